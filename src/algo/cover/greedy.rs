@@ -1,0 +1,50 @@
+//! Chvátal's greedy rule, within a factor 1 + ln(rows) of the optimum.
+
+use std::collections::BinaryHeap;
+
+use super::{Cover, SetCover};
+use crate::algo::graph::heap_key;
+
+impl SetCover {
+    /// Takes the allowed column with the least cost for each new row, until all rows are covered.
+    pub fn greedy(&self, allowed: impl Fn(u32) -> bool) -> Option<Cover> {
+        self.greedy_by(allowed, |_| 1.0)
+    }
+
+    /// As `greedy`, with rows that count as much as `worth` says. Each worth is positive.
+    pub fn greedy_by(&self, allowed: impl Fn(u32) -> bool, worth: impl Fn(u32) -> f64) -> Option<Cover> {
+        let mut times_covered = vec![0u32; self.rows.len()];
+        let price = |column: u32, times_covered: &[u32]| {
+            let new_rows = self.columns[column as usize].iter().filter(|&&row| times_covered[row as usize] == 0);
+            let gain: f64 = new_rows.map(|&row| worth(row)).sum();
+            (gain > 0.0).then(|| (heap_key(self.costs[column as usize] / gain), column))
+        };
+        let columns = (0..self.costs.len() as u32).filter(|&column| allowed(column));
+        let mut heap: BinaryHeap<_> = columns.filter_map(|column| price(column, &times_covered)).collect();
+        let (mut chosen, mut uncovered) = (Vec::new(), self.rows.len());
+        while uncovered > 0 {
+            // Prices only rise, so a column whose price is still as queued is the cheapest.
+            let queued = heap.pop()?;
+            match price(queued.1, &times_covered) {
+                Some(current) if current == queued => {
+                    chosen.push(queued.1);
+                    for &row in &self.columns[queued.1 as usize] {
+                        uncovered -= usize::from(times_covered[row as usize] == 0);
+                        times_covered[row as usize] += 1;
+                    }
+                }
+                current => heap.extend(current),
+            }
+        }
+        chosen.sort_by(|&a, &b| self.costs[b as usize].total_cmp(&self.costs[a as usize]));
+        chosen.retain(|&column| {
+            let rows = &self.columns[column as usize];
+            let needed = rows.iter().any(|&row| times_covered[row as usize] == 1);
+            if !needed {
+                rows.iter().for_each(|&row| times_covered[row as usize] -= 1);
+            }
+            needed
+        });
+        Some(self.cover(chosen))
+    }
+}

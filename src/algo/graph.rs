@@ -1,0 +1,151 @@
+//! A compact digraph, and a Dijkstra search that can be stepped and reused.
+//!
+//! petgraph's Dijkstra allocates a hash map for each call; we run millions of short searches.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Arc {
+    pub from: u32,
+    pub to: u32,
+    pub length: f64,
+}
+
+impl Arc {
+    pub fn reversed(self) -> Self {
+        Self { from: self.to, to: self.from, length: self.length }
+    }
+}
+
+/// An arc as its tail sees it. `arc` is its place in the list that the graph was built from.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Step {
+    pub to: u32,
+    pub arc: u32,
+    pub length: f64,
+}
+
+#[derive(Clone, Debug)]
+pub struct Digraph {
+    first_step: Vec<u32>,
+    steps: Vec<Step>,
+}
+
+impl Digraph {
+    pub fn new(vertices: usize, arcs: impl Iterator<Item = Arc> + Clone) -> Self {
+        let mut first_step = vec![0u32; vertices + 1];
+        arcs.clone().for_each(|arc| first_step[arc.from as usize + 1] += 1);
+        (0..vertices).for_each(|vertex| first_step[vertex + 1] += first_step[vertex]);
+        let mut next = first_step.clone();
+        let mut steps = vec![Step::default(); first_step[vertices] as usize];
+        for (index, arc) in arcs.enumerate() {
+            steps[next[arc.from as usize] as usize] = Step { to: arc.to, arc: index as u32, length: arc.length };
+            next[arc.from as usize] += 1;
+        }
+        Self { first_step, steps }
+    }
+
+    pub fn vertices(&self) -> usize {
+        self.first_step.len() - 1
+    }
+
+    pub fn steps(&self, from: u32) -> &[Step] {
+        &self.steps[self.first_step[from as usize] as usize..self.first_step[from as usize + 1] as usize]
+    }
+
+    pub fn arcs(&self) -> impl Iterator<Item = Arc> + Clone {
+        (0..self.vertices() as u32)
+            .flat_map(|from| self.steps(from).iter().map(move |step| Arc { from, to: step.to, length: step.length }))
+    }
+}
+
+/// Orders non-negative lengths as integers, smallest first in a `BinaryHeap`.
+pub fn heap_key(length: f64) -> Reverse<u64> {
+    Reverse((length + 0.0).to_bits())
+}
+
+#[derive(Clone, Copy)]
+struct Label {
+    distance: f64,
+    origin: u32,
+}
+
+const UNREACHED: Label = Label { distance: f64::INFINITY, origin: u32::MAX };
+
+/// A search costs time only for the vertices that it reaches.
+pub struct Search {
+    labels: Vec<Label>,
+    reached: Vec<u32>,
+    heap: BinaryHeap<(Reverse<u64>, u32)>,
+}
+
+impl Search {
+    pub fn new(vertices: usize) -> Self {
+        Self { labels: vec![UNREACHED; vertices], reached: Vec::new(), heap: BinaryHeap::new() }
+    }
+
+    /// Forgets the last search and starts from all of `origins` at once.
+    pub fn start(&mut self, origins: impl IntoIterator<Item = u32>) {
+        self.reached.drain(..).for_each(|vertex| self.labels[vertex as usize] = UNREACHED);
+        self.heap.clear();
+        for (origin, vertex) in origins.into_iter().enumerate() {
+            self.offer(vertex, Label { distance: 0.0, origin: origin as u32 });
+        }
+    }
+
+    fn offer(&mut self, vertex: u32, label: Label) {
+        let known = &mut self.labels[vertex as usize];
+        if label.distance < known.distance {
+            if known.distance == f64::INFINITY {
+                self.reached.push(vertex);
+            }
+            *known = label;
+            self.heap.push((heap_key(label.distance), vertex));
+        }
+    }
+
+    /// The nearest vertex that is not settled yet. The search goes on through it only after `expand`.
+    pub fn settle(&mut self) -> Option<(u32, f64)> {
+        while let Some((key, vertex)) = self.heap.pop() {
+            let distance = self.distance(vertex);
+            if key == heap_key(distance) {
+                return Some((vertex, distance));
+            }
+        }
+        None
+    }
+
+    pub fn expand(&mut self, graph: &Digraph, vertex: u32) {
+        let Label { distance, origin } = self.labels[vertex as usize];
+        for step in graph.steps(vertex) {
+            self.offer(step.to, Label { distance: distance + step.length, origin });
+        }
+    }
+
+    /// Goes on until the distance of `target` is final, and returns it.
+    pub fn run_to(&mut self, graph: &Digraph, target: u32) -> f64 {
+        while self.heap.peek().is_some_and(|&(key, _)| key > heap_key(self.distance(target))) {
+            if let Some((vertex, _)) = self.settle() {
+                self.expand(graph, vertex);
+            }
+        }
+        self.distance(target)
+    }
+
+    pub fn run(&mut self, graph: &Digraph) {
+        while let Some((vertex, _)) = self.settle() {
+            self.expand(graph, vertex);
+        }
+    }
+
+    pub fn distance(&self, vertex: u32) -> f64 {
+        self.labels[vertex as usize].distance
+    }
+
+    /// The place, among the origins, of the one nearest to `vertex`.
+    pub fn origin(&self, vertex: u32) -> Option<usize> {
+        let label = self.labels[vertex as usize];
+        label.distance.is_finite().then_some(label.origin as usize)
+    }
+}

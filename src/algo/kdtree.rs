@@ -1,0 +1,116 @@
+//! A k-d tree over points in the plane.
+
+use std::ops::Range;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Point {
+    pub x: f64,
+    pub y: f64,
+}
+
+impl Point {
+    pub fn squared_distance(self, other: Self) -> f64 {
+        (self.x - other.x) * (self.x - other.x) + (self.y - other.y) * (self.y - other.y)
+    }
+
+    pub fn distance(self, other: Self) -> f64 {
+        self.squared_distance(other).sqrt()
+    }
+}
+
+const LEAF_SIZE: usize = 12;
+
+/// A box of the tree. The children of an inner box are the next box and `second_child`.
+pub struct Branch {
+    low: Point,
+    high: Point,
+    pub slots: Range<u32>,
+    pub second_child: Option<u32>,
+}
+
+impl Branch {
+    fn squared_distance(&self, to: Point) -> f64 {
+        let nearest = Point { x: to.x.max(self.low.x).min(self.high.x), y: to.y.max(self.low.y).min(self.high.y) };
+        nearest.squared_distance(to)
+    }
+}
+
+pub struct KdTree {
+    /// The points in tree order, each with its index in the input. A place in this list is a *slot*.
+    pub slots: Vec<(Point, u32)>,
+    pub branches: Vec<Branch>,
+}
+
+/// The best answer of a search so far.
+pub struct Nearest {
+    pub slot: Option<u32>,
+    pub squared_distance: f64,
+}
+
+impl KdTree {
+    pub fn new(points: impl Iterator<Item = Point>) -> Self {
+        let mut tree = Self { slots: points.zip(0..).collect(), branches: Vec::new() };
+        tree.split(0, tree.slots.len());
+        tree
+    }
+
+    fn split(&mut self, start: usize, end: usize) {
+        let slots = &mut self.slots[start..end];
+        let mut low = Point { x: f64::INFINITY, y: f64::INFINITY };
+        let mut high = Point { x: f64::NEG_INFINITY, y: f64::NEG_INFINITY };
+        for (point, _) in slots.iter() {
+            low = Point { x: low.x.min(point.x), y: low.y.min(point.y) };
+            high = Point { x: high.x.max(point.x), y: high.y.max(point.y) };
+        }
+        let branch = self.branches.len();
+        self.branches.push(Branch { low, high, slots: start as u32..end as u32, second_child: None });
+        if slots.len() > LEAF_SIZE {
+            let half = slots.len() / 2;
+            if high.x - low.x >= high.y - low.y {
+                slots.select_nth_unstable_by(half, |a, b| a.0.x.total_cmp(&b.0.x));
+            } else {
+                slots.select_nth_unstable_by(half, |a, b| a.0.y.total_cmp(&b.0.y));
+            }
+            self.split(start, start + half);
+            self.branches[branch].second_child = Some(self.branches.len() as u32);
+            self.split(start + half, end);
+        }
+    }
+
+    /// The input index of the point nearest to `to` among those that `accept` takes, and its distance.
+    pub fn nearest(&self, to: Point, accept: impl Fn(usize) -> bool) -> Option<(usize, f64)> {
+        let mut best = Nearest { slot: None, squared_distance: f64::INFINITY };
+        self.improve(0, to, &|_| true, &|slot| accept(self.slots[slot as usize].1 as usize), &mut best);
+        best.slot.map(|slot| (self.slots[slot as usize].1 as usize, best.squared_distance.sqrt()))
+    }
+
+    /// Looks below `branch` for a slot nearer than `best`.
+    pub fn improve(
+        &self,
+        branch: u32,
+        to: Point,
+        enter: &impl Fn(u32) -> bool,
+        accept: &impl Fn(u32) -> bool,
+        best: &mut Nearest,
+    ) {
+        let Some(second) = self.branches[branch as usize].second_child else {
+            for slot in self.branches[branch as usize].slots.clone() {
+                let squared_distance = self.slots[slot as usize].0.squared_distance(to);
+                if squared_distance < best.squared_distance && accept(slot) {
+                    *best = Nearest { slot: Some(slot), squared_distance };
+                }
+            }
+            return;
+        };
+        let mut children =
+            [branch + 1, second].map(|child| (self.branches[child as usize].squared_distance(to), child));
+        if children[1].0 < children[0].0 {
+            children.swap(0, 1);
+        }
+        for (squared_distance, child) in children {
+            if squared_distance < best.squared_distance && enter(child) {
+                self.improve(child, to, enter, accept, best);
+            }
+        }
+    }
+}

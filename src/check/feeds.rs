@@ -1,0 +1,98 @@
+//! Plans in which each query names its providers.
+
+use petgraph::algo::kosaraju_scc;
+use petgraph::graph::DiGraph;
+
+use super::{Audit, Rule};
+use crate::error::InputError;
+use crate::model::holdings::{Holdings, Provider};
+use crate::model::ids::QueryId;
+use crate::model::plan::Feed;
+use crate::model::problem::Problem;
+use crate::model::region::{EMPTY, Regions};
+
+pub fn check(audit: &mut Audit, problem: Problem, feeds: &[Feed]) -> Result<(), InputError> {
+    let instance = audit.instance;
+    let holdings = instance.holdings(problem)?;
+    let composable = problem == Problem::SelectComposable;
+    let mut feeds = feeds.to_vec();
+    feeds.sort_unstable();
+    let mut regions = if composable { holdings.regions.clone() } else { Vec::new() };
+    let (mut links, mut bandwidths, mut rest) = (Vec::new(), Vec::new(), &feeds[..]);
+    for query in instance.query_ids() {
+        let own;
+        (own, rest) = rest.split_at(rest.iter().take_while(|feed| feed.query == query).count());
+        let (wanted, at, name) = (holdings.wanted(query), instance.queries[query].at, || instance.query_name(query));
+        if !instance.network.available[at] {
+            audit.breach(
+                Rule::NoPath,
+                format_args!("{} is on the unavailable node {:?}", name(), instance.network.name(at)),
+            );
+        }
+        if own.is_empty() && wanted.region != EMPTY {
+            audit.breach(Rule::Unserved, format_args!("{} has no feed", name()));
+        } else if let Some(pair) = own.windows(2).find(|pair| pair[0] == pair[1]) {
+            audit.breach(
+                Rule::Duplicate,
+                format_args!("{} takes from {} twice", name(), instance.provider_name(pair[0].from)),
+            );
+        } else if own.len() > 1 && !composable {
+            audit.breach(Rule::Composed, format_args!("{} has {} providers, and may have one", name(), own.len()));
+        } else if composable && !is_covered(holdings, &mut regions, query, own.iter().map(|feed| feed.from))? {
+            audit.breach(Rule::Unserved, format_args!("the pieces of {} do not cover its region", name()));
+        }
+        for feed in own {
+            let held = holdings.held(feed.from, wanted.stream);
+            let shipped = match composable {
+                true => holdings.piece(held, wanted).ok_or("any"),
+                false => holdings.contains(held, wanted).then_some(wanted.bandwidth).ok_or("all"),
+            };
+            match shipped {
+                Ok(bandwidth) => {
+                    links.push((instance.node_of(feed.from, wanted.stream), at));
+                    bandwidths.push(bandwidth);
+                }
+                Err(amount) => {
+                    let provider = instance.provider_name(feed.from);
+                    audit.breach(
+                        Rule::NotHeld,
+                        format_args!("{provider} does not hold {amount} of what {} asks for", name()),
+                    );
+                }
+            }
+        }
+    }
+    audit.charge(&links, bandwidths);
+    check_order(audit, &feeds);
+    Ok(())
+}
+
+/// Subtracts each provider's region from the query's, where the solvers go by cells.
+pub fn is_covered(
+    holdings: &Holdings,
+    regions: &mut Vec<Regions>,
+    query: QueryId,
+    providers: impl Iterator<Item = Provider>,
+) -> Result<bool, InputError> {
+    let wanted = holdings.wanted(query);
+    let mut held =
+        providers.map(|provider| holdings.held(provider, wanted.stream)).filter(|held| held.stream == wanted.stream);
+    let missing = held.try_fold(wanted.region, |missing, held| regions[wanted.stream].without(missing, held.region));
+    missing.map(|missing| missing == EMPTY).map_err(|cause| InputError::new("queries", cause))
+}
+
+fn check_order(audit: &mut Audit, feeds: &[Feed]) {
+    const NAMED: usize = 8;
+    let arcs = feeds
+        .iter()
+        .filter_map(|feed| if let Provider::Query(from) = feed.from { Some((from.0, feed.query.0)) } else { None });
+    let graph = DiGraph::<(), ()>::from_edges(arcs);
+    for group in kosaraju_scc(&graph).iter().filter(|group| group.len() > 1 || graph.contains_edge(group[0], group[0]))
+    {
+        let ids: Vec<_> = group.iter().take(NAMED).map(|query| &audit.instance.queries[query.index()].id).collect();
+        audit.breach(
+            Rule::Cycle,
+            format_args!("the feeds of {} queries go in a circle, among them {ids:?}", group.len()),
+        );
+    }
+}

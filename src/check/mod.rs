@@ -1,0 +1,155 @@
+//! Is this plan valid, and what does it cost?
+//!
+//! The checker shares only the model with the solvers, and walks each plan its own way.
+
+mod feeds;
+mod joins;
+mod servable;
+mod trees;
+
+use std::fmt;
+
+use serde::Serialize;
+
+use crate::error::Error;
+use crate::model::ids::NodeId;
+use crate::model::instance::Instance;
+use crate::model::plan::{Body, Plan};
+use crate::model::units::{Bandwidth, Cost};
+
+pub(crate) use servable::why_infeasible;
+
+/// A rule that a plan can break.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[non_exhaustive]
+pub enum Rule {
+    /// The plan names something that the instance does not have.
+    UnknownName,
+    /// Something that may appear once appears twice.
+    Duplicate,
+    /// A query does not get all that it asks for.
+    Unserved,
+    /// Data would have to come from where it is going.
+    Cycle,
+    /// A link has no path, or an end of it is unavailable.
+    NoPath,
+    /// An attribute goes to a node that does not ask for it.
+    Relay,
+    /// A sender does not hold what it is to send.
+    NotHeld,
+    /// A query has several providers where it may have one.
+    Composed,
+    /// A join tree has a stream that its query does not.
+    ForeignStream,
+    /// A shipped set of streams is not connected by the query's predicates.
+    CrossProduct,
+    /// A shipped set's rate is beyond what can be represented.
+    Overflow,
+}
+
+impl Rule {
+    /// The name that `check --json` prints.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::UnknownName => "unknown-name",
+            Self::Duplicate => "duplicate",
+            Self::Unserved => "unserved",
+            Self::Cycle => "cycle",
+            Self::NoPath => "no-path",
+            Self::Relay => "relay",
+            Self::NotHeld => "not-held",
+            Self::Composed => "composed",
+            Self::ForeignStream => "foreign-stream",
+            Self::CrossProduct => "cross-product",
+            Self::Overflow => "overflow",
+        }
+    }
+}
+
+impl Serialize for Rule {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(self.name())
+    }
+}
+
+/// One breach of a rule.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Violation {
+    /// The rule.
+    pub rule: Rule,
+    /// What breaks it.
+    pub message: String,
+}
+
+impl fmt::Display for Violation {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}: {}", self.rule.name(), self.message)
+    }
+}
+
+/// What the checker found.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Verdict {
+    /// Whether the plan breaks no rule.
+    pub valid: bool,
+    /// The network usage of a valid plan, in bytes a second × milliseconds.
+    pub cost: Option<f64>,
+    /// Each breach, up to 100 of each rule.
+    pub violations: Vec<Violation>,
+}
+
+const REPORTED_PER_RULE: usize = 100;
+
+/// Collects the breaches of a plan and the cost of its links.
+struct Audit<'a> {
+    instance: &'a Instance,
+    violations: Vec<Violation>,
+    counts: std::collections::BTreeMap<Rule, usize>,
+    cost: Cost,
+}
+
+impl Audit<'_> {
+    fn breach(&mut self, rule: Rule, message: impl fmt::Display) {
+        let count = self.counts.entry(rule).or_default();
+        *count += 1;
+        if *count <= REPORTED_PER_RULE {
+            self.violations.push(Violation { rule, message: message.to_string() });
+        }
+    }
+
+    /// Adds the cost of `links`, each from sender to receiver with the next of `bandwidths`.
+    fn charge(&mut self, links: &[(NodeId, NodeId)], bandwidths: impl IntoIterator<Item = Bandwidth>) {
+        let network = &self.instance.network;
+        for ((&(from, to), latency), bandwidth) in links.iter().zip(network.distances(links)).zip(bandwidths) {
+            if latency.has_path() {
+                self.cost += bandwidth * latency;
+            } else if let Some(down) = [from, to].into_iter().find(|&node| !network.available[node]) {
+                self.breach(Rule::NoPath, format_args!("node {:?} is unavailable", network.name(down)));
+            } else {
+                let (from, to) = (network.name(from), network.name(to));
+                self.breach(Rule::NoPath, format_args!("no path leads from {from:?} to {to:?}"));
+            }
+        }
+    }
+}
+
+/// Holds `plan` to the rules of its problem, and works out its cost.
+///
+/// A plan that breaks a rule is no error: the verdict names the rule. An error means that the plan's problem does
+/// not take this instance.
+pub fn check(instance: &Instance, plan: &Plan) -> Result<Verdict, Error> {
+    instance.prepare(plan.problem)?;
+    let mut audit = Audit { instance, violations: Vec::new(), counts: Default::default(), cost: Cost(0.0) };
+    plan.strangers(instance).iter().for_each(|stranger| audit.breach(Rule::UnknownName, stranger));
+    if audit.violations.is_empty() {
+        match &plan.body {
+            Body::Trees(trees) => trees::check(&mut audit, instance.holdings(plan.problem)?, trees),
+            Body::Feeds(feeds) => feeds::check(&mut audit, plan.problem, feeds)?,
+            Body::Joins(joins) => joins::check(&mut audit, instance.joins()?, joins),
+        }
+    }
+    let valid = audit.violations.is_empty();
+    Ok(Verdict { valid, cost: valid.then_some(audit.cost.0), violations: audit.violations })
+}

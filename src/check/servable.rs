@@ -1,0 +1,62 @@
+//! Whether any plan exists.
+//!
+//! Paths compose, so whatever a query could get through other queries it can get straight from the source or view
+//! where it started. An instance is therefore feasible exactly if each query can be served by those alone.
+
+use super::feeds::is_covered;
+use crate::error::InputError;
+use crate::model::holdings::Provider;
+use crate::model::ids::QueryId;
+use crate::model::instance::Instance;
+use crate::model::problem::{Problem, QueryKind};
+use crate::model::region::EMPTY;
+
+/// A query that no plan can serve and the reason, if there is one.
+pub fn why_infeasible(instance: &Instance, problem: Problem) -> Result<Option<String>, InputError> {
+    let network = &instance.network;
+    let place =
+        |query: QueryId| format!("{} at {:?}", instance.query_name(query), network.name(instance.queries[query].at));
+    if let Some(query) = instance.query_ids().find(|&query| !network.available[instance.queries[query].at]) {
+        return Ok(Some(format!("{}: its node is unavailable", place(query))));
+    }
+    let mut readers = vec![Vec::new(); instance.streams.len()];
+    for query in instance.query_ids() {
+        instance.statements[instance.queries[query].statement]
+            .inputs
+            .iter()
+            .for_each(|input| readers[input.stream].push(query));
+    }
+    let mut regions = None;
+    for id in instance.stream_ids().filter(|&id| !readers[id].is_empty()) {
+        let stream = &instance.streams[id];
+        let reached = network.reached_from(stream.source);
+        for &query in readers[id].iter().filter(|&&query| !reached[instance.queries[query].at]) {
+            let served = problem.kind() != QueryKind::Join && {
+                let holdings = instance.holdings(problem)?;
+                let (wanted, reaching) = (holdings.wanted(query), network.reaching(instance.queries[query].at));
+                let views = holdings.readers[id].views.iter().filter(|&&view| reaching[instance.views[view].at]);
+                let views = views.map(|&view| Provider::View(view));
+                let mut held = views.clone().map(|view| holdings.held(view, id));
+                match problem {
+                    _ if wanted.region == EMPTY => true,
+                    Problem::ProjectComposable => {
+                        wanted.columns.ones().all(|at| held.clone().any(|it| it.columns.contains(at)))
+                    }
+                    Problem::SelectComposable => {
+                        is_covered(holdings, regions.get_or_insert_with(|| holdings.regions.clone()), query, views)?
+                    }
+                    _ => held.any(|held| holdings.contains(held, wanted)),
+                }
+            };
+            if !served {
+                let state = if network.available[stream.source] { "has no path to it" } else { "is unavailable" };
+                let (name, source) = (&stream.name, network.name(stream.source));
+                return Ok(Some(format!(
+                    "{} cannot get stream {name:?}: its source {source:?} {state}, and no view stands in",
+                    place(query)
+                )));
+            }
+        }
+    }
+    Ok(None)
+}

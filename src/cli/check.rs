@@ -1,0 +1,34 @@
+use std::path::PathBuf;
+
+use super::{Exit, output};
+use crate::check::check;
+use crate::error::Error;
+use crate::model::instance::Instance;
+use crate::model::plan::Plan;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// The instance file
+    instance: PathBuf,
+    /// The plan file, which names its problem
+    plan: PathBuf,
+    /// Print one JSON object
+    #[arg(long)]
+    json: bool,
+}
+
+pub fn run(arguments: Arguments) -> Result<Exit, Error> {
+    let instance = Instance::load(&arguments.instance)?;
+    let plan = Plan::load(&instance, &arguments.plan)?;
+    output::warnings(&arguments.instance, &instance.warnings(plan.problem()));
+    let verdict = check(&instance, &plan)?;
+    match verdict.cost {
+        _ if arguments.json => output::json(&verdict)?,
+        Some(cost) => output::line(format_args!("valid for {}, at a cost of {cost}", plan.problem()))?,
+        None => {
+            output::line(format_args!("not valid for {}:", plan.problem()))?;
+            verdict.violations.iter().try_for_each(|violation| output::line(format_args!("  {violation}")))?;
+        }
+    }
+    Ok(if verdict.valid { Exit::Done } else { Exit::NoPlan })
+}

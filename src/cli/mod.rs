@@ -1,0 +1,88 @@
+//! The command line. A program of your own gets every command, with your solvers in it, from [`main`].
+
+mod bench;
+mod check;
+mod generate;
+mod import;
+mod output;
+mod report;
+mod solve;
+mod solvers;
+mod worker;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+use crate::error::Error;
+use crate::solve::Registry;
+
+const AFTER_HELP: &str = "\
+Example:
+  streamgrid generate select-boxes --size 40 --seed 1 --out boxes.json
+  streamgrid solve boxes.json --problem select-composable --out plan.json
+  streamgrid check boxes.json plan.json
+
+Exit status: 0 done; 1 no plan, or a plan that is not valid; 2 bad input or usage; 3 a fault of ours.";
+
+/// Finds, proves and benchmarks optimal plans for standing queries on a network of stream processors.
+#[derive(Parser)]
+#[command(name = "streamgrid", version, after_help = AFTER_HELP)]
+struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Find a plan for an instance, and prove it optimal if the solver can
+    Solve(solve::Arguments),
+    /// Hold a plan to the rules of its problem, and work out its cost
+    Check(check::Arguments),
+    /// List the solvers, with what each guarantees
+    Solvers(solvers::Arguments),
+    /// Write an instance of a seeded family
+    Generate(generate::Arguments),
+    /// Turn a file of another format into an instance
+    Import(import::Arguments),
+    /// Run a suite, and write its results and its report
+    Bench(bench::Arguments),
+    /// Write the report for saved results
+    Report(report::Arguments),
+    #[command(hide = true)]
+    Worker,
+}
+
+#[derive(Clone, Copy)]
+enum Exit {
+    Done = 0,
+    NoPlan = 1,
+    BadInput = 2,
+    Fault = 3,
+}
+
+fn conclude(result: Result<Exit, Error>) -> Exit {
+    result.unwrap_or_else(|error| {
+        output::remark(format_args!("error: {error}"));
+        if let Error::Fault(_) = error { Exit::Fault } else { Exit::BadInput }
+    })
+}
+
+/// Runs the command that this process was started with.
+///
+/// `bench` starts the same executable as its workers, so call this first thing in `main`, with the same solvers
+/// each time.
+pub fn main(registry: &Registry) -> ExitCode {
+    let run = || match Arguments::parse().command {
+        Command::Solve(arguments) => solve::run(arguments, registry),
+        Command::Check(arguments) => check::run(arguments),
+        Command::Solvers(arguments) => solvers::run(arguments, registry),
+        Command::Generate(arguments) => generate::run(arguments),
+        Command::Import(arguments) => import::run(arguments),
+        Command::Bench(arguments) => bench::run(arguments, registry),
+        Command::Report(arguments) => report::run(arguments),
+        Command::Worker => worker::run(registry),
+    };
+    let exit = std::panic::catch_unwind(std::panic::AssertUnwindSafe(run)).map_or(Exit::Fault, conclude);
+    ExitCode::from(exit as u8)
+}

@@ -1,0 +1,34 @@
+use super::{Exit, output};
+use crate::error::Error;
+use crate::model::problem::Problem;
+use crate::solve::{Guarantee, Registry};
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// Only the solvers of this problem
+    #[arg(long)]
+    problem: Option<Problem>,
+    /// Print one JSON list
+    #[arg(long)]
+    json: bool,
+}
+
+pub fn run(arguments: Arguments, registry: &Registry) -> Result<Exit, Error> {
+    let mut solvers: Vec<_> =
+        registry.solvers().filter(|info| arguments.problem.is_none_or(|it| it == info.problem)).collect();
+    solvers.sort_by_key(|info| info.problem);
+    if arguments.json {
+        return output::json(&solvers).map(|()| Exit::Done);
+    }
+    for of_problem in solvers.chunk_by(|a, b| a.problem == b.problem) {
+        output::line(of_problem[0].problem)?;
+        for info in of_problem {
+            let condition = match &info.guarantee {
+                Guarantee::Conditional { exact_when } => format!("; exact when {exact_when}"),
+                _ => String::new(),
+            };
+            output::line(format_args!("  {:14} {:12} {}{condition}", info.name, info.guarantee.name(), info.summary))?;
+        }
+    }
+    Ok(Exit::Done)
+}

@@ -1,0 +1,252 @@
+//! The instance format, key for key. `docs/formats.md` says what each means.
+
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Number, Value};
+
+use super::file;
+use super::json::{self, Pairs};
+use crate::error::Error;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub enum InstanceFormat {
+    #[default]
+    #[serde(rename = "streamgrid/1")]
+    First,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum AttributeType {
+    Int,
+    Real,
+    Text,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Delivery {
+    Multicast,
+    Unicast,
+}
+
+/// An instance as its file holds it, not yet validated.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct InstanceDoc {
+    pub format: InstanceFormat,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub name: Option<String>,
+    pub network: NetworkDoc,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub streams: Vec<StreamDoc>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub views: Vec<DemandDoc>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub queries: Vec<DemandDoc>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub selectivities: Vec<SelectivityDoc>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub join_rates: Vec<JoinRateDoc>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub operators: Vec<OperatorDoc>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub limits: Option<LimitsDoc>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rules: Option<RulesDoc>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub migration: Option<MigrationDoc>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct NetworkDoc {
+    pub nodes: Vec<NodeDoc>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub latency: Option<Vec<Vec<Option<f64>>>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub links: Option<Vec<LinkDoc>>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct NodeDoc {
+    pub id: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub label: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub x: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub y: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub lat: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub lon: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cpu: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub memory: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub power: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub speed: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub operators: Option<Vec<String>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub available: Option<bool>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cluster: Option<Value>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct LinkDoc {
+    pub from: String,
+    pub to: String,
+    pub latency: f64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub directed: Option<bool>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub bandwidth: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cost: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub available: Option<bool>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub stability: Option<f64>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct StreamDoc {
+    pub name: String,
+    pub source: String,
+    pub rate: f64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub window: Option<f64>,
+    pub attributes: Vec<AttributeDoc>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct AttributeDoc {
+    pub name: String,
+    pub width: f64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub r#type: Option<AttributeType>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub min: Option<Number>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub max: Option<Number>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub values: Option<Vec<String>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub weights: Option<Vec<f64>>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct DemandDoc {
+    pub id: String,
+    pub at: String,
+    pub sql: String,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct SelectivityDoc {
+    pub on: [String; 2],
+    pub selectivity: f64,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct JoinRateDoc {
+    pub streams: Vec<String>,
+    pub rate: f64,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct OperatorDoc {
+    pub id: String,
+    pub op: String,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub inputs: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub at: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rate: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub width: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cpu: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub memory: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub power: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub latency: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub state: Option<f64>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct LimitsDoc {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub latency: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub stability: Option<f64>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct RulesDoc {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cross_products: Option<bool>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub delivery: Option<Delivery>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct MigrationDoc {
+    pub horizon: f64,
+    #[serde(default)]
+    pub current: Pairs<String>,
+}
+
+impl InstanceDoc {
+    pub fn read(path: &Path) -> Result<Self, Error> {
+        file::read_with(path, |text| json::parse(&text))
+    }
+
+    pub fn write(&self, path: &Path) -> Result<(), Error> {
+        file::write_whole(path, |out| json::write(out, self))
+    }
+}
+
+impl NodeDoc {
+    pub fn new(id: impl Into<String>) -> Self {
+        Self { id: id.into(), ..Self::default() }
+    }
+}
+
+impl LinkDoc {
+    pub fn new(from: &str, to: &str, latency: f64) -> Self {
+        Self { from: from.into(), to: to.into(), latency, ..Self::default() }
+    }
+}
+
+impl AttributeDoc {
+    pub fn new(name: impl Into<String>, width: f64) -> Self {
+        Self { name: name.into(), width, ..Self::default() }
+    }
+
+    /// Makes it an int that is uniform on `0..values`.
+    pub fn counting(self, values: usize) -> Self {
+        Self { r#type: Some(AttributeType::Int), min: Some(0.into()), max: Some((values - 1).into()), ..self }
+    }
+}

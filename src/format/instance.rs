@@ -1,0 +1,118 @@
+//! From a document to a validated instance.
+
+use std::path::Path;
+
+use rayon::prelude::*;
+use rustc_hash::FxHashMap;
+
+use super::document::{DemandDoc, InstanceDoc};
+use super::validate::{self, Range, distinct, numbers};
+use super::{json, network, operators, streams};
+use crate::error::{Error, InputError};
+use crate::model::ids::StatementId;
+use crate::model::instance::{Demand, Instance, Workloads};
+use crate::model::network::Network;
+use crate::model::statement::{Condition, Statement};
+use crate::model::stream::{Domain, Stream};
+use crate::sql::Catalog;
+
+impl Instance {
+    /// Reads and validates an instance file.
+    pub fn load(path: impl AsRef<Path>) -> Result<Self, Error> {
+        let path = path.as_ref();
+        let instance = Self::from_document(&InstanceDoc::read(path)?).map_err(|error| error.in_file(path))?;
+        Ok(Self { file: Some(path.to_owned()), ..instance })
+    }
+
+    /// Validates an instance in the format `streamgrid/1`.
+    pub fn from_json(text: &str) -> Result<Self, Error> {
+        Ok(Self::from_document(&json::parse(text)?)?)
+    }
+
+    pub(crate) fn from_document(doc: &InstanceDoc) -> Result<Self, InputError> {
+        let limits = doc.limits.clone().unwrap_or_default();
+        numbers(
+            &[("latency", limits.latency, Range::NotNegative), ("stability", limits.stability, Range::NotNegative)],
+            "limits",
+        )?;
+        let network = network::network(&doc.network, limits.stability.unwrap_or(0.0))?;
+        let streams = streams::streams(&doc.streams, &network)?;
+        operators::check(doc, &network)?;
+        let mut texts = Texts::default();
+        let queries = texts.demands(&doc.queries, ("queries", "query"), &network)?;
+        let views = texts.demands(&doc.views, ("views", "view"), &network)?;
+        let catalog = Catalog::new(&streams);
+        let parsed: Vec<_> = texts.first_uses.par_iter().map(|(_, doc)| catalog.parse(&doc.sql)).collect();
+        let (mut statements, mut warnings) = (Vec::with_capacity(parsed.len()), Vec::new());
+        for (statement, (role, doc)) in parsed.into_iter().zip(&texts.first_uses) {
+            let statement = statement.map_err(|cause| InputError::new(format_args!("{role} {:?}", doc.id), cause))?;
+            if let Some(attribute) = unlisted_text(&statement, &streams) {
+                warnings.push(format!(
+                    "{role} {:?}: compares {attribute:?} with a text that is not among its `values`",
+                    doc.id
+                ));
+            }
+            statements.push(statement);
+        }
+        Ok(Self {
+            name: doc.name.clone(),
+            file: None,
+            statistics: streams::statistics(doc, &streams)?,
+            network,
+            streams,
+            statements,
+            queries,
+            views,
+            has_operators: !doc.operators.is_empty(),
+            warnings,
+            workloads: Workloads::default(),
+        })
+    }
+}
+
+/// The distinct SQL texts, so that each is parsed once.
+#[derive(Default)]
+struct Texts<'a> {
+    ids: FxHashMap<&'a str, StatementId>,
+    first_uses: Vec<(&'static str, &'a DemandDoc)>,
+}
+
+impl<'a> Texts<'a> {
+    fn demands(
+        &mut self,
+        docs: &'a [DemandDoc],
+        (list, role): (&str, &'static str),
+        network: &Network,
+    ) -> Result<Vec<Demand>, InputError> {
+        distinct(docs.iter().map(|doc| doc.id.as_str()), list)?;
+        let demand = |doc: &'a DemandDoc| {
+            let at = validate::node(network, &doc.at, format_args!("{role} {:?}, key `at`", doc.id))?;
+            let statement = *self.ids.entry(&doc.sql).or_insert_with(|| {
+                self.first_uses.push((role, doc));
+                StatementId::new(self.first_uses.len() - 1)
+            });
+            Ok(Demand { id: doc.id.clone(), at, statement })
+        };
+        docs.iter().map(demand).collect()
+    }
+}
+
+/// A text attribute that is compared with a value that it never takes, which is most likely a slip.
+fn unlisted_text<'a>(statement: &Statement, streams: &'a [Stream]) -> Option<&'a str> {
+    fn find<'a>(condition: &Condition, stream: &'a Stream) -> Option<&'a str> {
+        match condition {
+            Condition::Within(attribute, runs) => {
+                let attribute = &stream.attributes[*attribute];
+                let unlisted =
+                    matches!(attribute.domain, Some(Domain::Text { .. })) && runs.iter().any(|run| run.0 == run.1);
+                unlisted.then_some(&attribute.name)
+            }
+            Condition::All(parts) | Condition::Any(parts) => parts.iter().find_map(|part| find(part, stream)),
+            Condition::Not(inner) => find(inner, stream),
+        }
+    }
+    statement
+        .inputs
+        .iter()
+        .find_map(|input| input.filters.iter().find_map(|it| find(it, &streams[input.stream.index()])))
+}

@@ -1,0 +1,163 @@
+//! JSON with errors that name the place, and a layout of one list item a line.
+
+use std::fmt;
+use std::io::{self, Write};
+use std::marker::PhantomData;
+
+use rustc_hash::FxHashSet;
+use serde::de::{self, Deserialize, Deserializer, MapAccess};
+use serde::ser::{Serialize, Serializer};
+use serde_json::ser::Formatter;
+
+use crate::error::{InputError, unknown};
+
+pub fn parse<'a, T: Deserialize<'a>>(text: &'a str) -> Result<T, InputError> {
+    if !text.trim_start().starts_with('{') {
+        let found = if text.trim().is_empty() { "the file is empty" } else { "the text does not start with `{`" };
+        return Err(InputError::new("", format!("expected a JSON object, but {found}")));
+    }
+    serde_json::from_str(text).map_err(|error| {
+        // Tracking the path slows reading, so it is done only on a second pass.
+        let traced = serde_path_to_error::deserialize::<_, T>(&mut serde_json::Deserializer::from_str(text));
+        let path = traced.err().map(|error| error.path().to_string()).filter(|path| path != "." && path != "?");
+        let position = format!("line {}, column {}", error.line(), error.column());
+        let message = error.to_string();
+        let message = message.rsplit_once(" at line ").map_or(&*message, |split| split.0);
+        let cause = if error.is_eof() { format!("the file ends too early ({message})") } else { reword(message) };
+        InputError::new(
+            path.map_or(position.clone(), |path| format!("{} ({position})", path.trim_end_matches(".?"))),
+            cause,
+        )
+    })
+}
+
+/// Turns serde's "unknown field `x`, expected one of `a`, `b`" into a suggestion, and its type names into words.
+pub fn reword(message: &str) -> String {
+    for (prefix, kind) in [("unknown field `", "key"), ("unknown variant `", "value")] {
+        if let Some((name, known)) = message.strip_prefix(prefix).and_then(|rest| rest.rsplit_once("`, expected ")) {
+            return unknown(kind, name, known.split('`').skip(1).step_by(2));
+        }
+    }
+    match message.rsplit_once(", expected ") {
+        Some((found, "f64")) => format!("{found}, expected a number"),
+        Some((found, "usize" | "u64")) => format!("{found}, expected a whole number, zero or more"),
+        Some((found, wanted)) if wanted.starts_with("struct ") => format!("{found}, expected an object"),
+        _ => message.replace("missing field", "missing key").replace("duplicate field", "duplicate key"),
+    }
+}
+
+pub fn write(out: &mut dyn Write, value: &impl Serialize) -> io::Result<()> {
+    value.serialize(&mut serde_json::Serializer::with_formatter(&mut *out, Layout::default()))?;
+    out.write_all(b"\n")
+}
+
+pub fn to_string(value: &impl Serialize) -> String {
+    let mut bytes = Vec::new();
+    write(&mut bytes, value).expect("our types have string keys, and memory takes every write");
+    String::from_utf8(bytes).expect("serde_json writes UTF-8")
+}
+
+/// Breaks lines down to the items of the outermost list, and keeps each of those on one.
+#[derive(Default)]
+struct Layout {
+    depth: usize,
+    outermost_list: Option<usize>,
+    empty: bool,
+}
+
+impl Layout {
+    fn breaks_lines(&self) -> bool {
+        self.outermost_list.is_none_or(|depth| depth == self.depth)
+    }
+
+    fn open<W: ?Sized + Write>(&mut self, out: &mut W, bracket: u8) -> io::Result<()> {
+        (self.depth, self.empty) = (self.depth + 1, true);
+        self.outermost_list = self.outermost_list.or((bracket == b'[').then_some(self.depth));
+        out.write_all(&[bracket])
+    }
+
+    fn item<W: ?Sized + Write>(&mut self, out: &mut W, first: bool) -> io::Result<()> {
+        self.empty = false;
+        if self.breaks_lines() {
+            write!(out, "{}\n{:indent$}", if first { "" } else { "," }, "", indent = self.depth)
+        } else {
+            out.write_all(if first { b"" } else { b", " })
+        }
+    }
+
+    fn close<W: ?Sized + Write>(&mut self, out: &mut W, bracket: u8) -> io::Result<()> {
+        if self.breaks_lines() && !self.empty {
+            write!(out, "\n{:indent$}", "", indent = self.depth - 1)?;
+        }
+        self.outermost_list = self.outermost_list.filter(|&depth| depth < self.depth);
+        (self.depth, self.empty) = (self.depth - 1, false);
+        out.write_all(&[bracket])
+    }
+}
+
+impl Formatter for Layout {
+    fn begin_array<W: ?Sized + Write>(&mut self, out: &mut W) -> io::Result<()> {
+        self.open(out, b'[')
+    }
+
+    fn end_array<W: ?Sized + Write>(&mut self, out: &mut W) -> io::Result<()> {
+        self.close(out, b']')
+    }
+
+    fn begin_array_value<W: ?Sized + Write>(&mut self, out: &mut W, first: bool) -> io::Result<()> {
+        self.item(out, first)
+    }
+
+    fn begin_object<W: ?Sized + Write>(&mut self, out: &mut W) -> io::Result<()> {
+        self.open(out, b'{')
+    }
+
+    fn end_object<W: ?Sized + Write>(&mut self, out: &mut W) -> io::Result<()> {
+        self.close(out, b'}')
+    }
+
+    fn begin_object_key<W: ?Sized + Write>(&mut self, out: &mut W, first: bool) -> io::Result<()> {
+        self.item(out, first)
+    }
+
+    fn begin_object_value<W: ?Sized + Write>(&mut self, out: &mut W) -> io::Result<()> {
+        out.write_all(b": ")
+    }
+}
+
+/// An object whose keys are the user's. A repeated key is an error; a map would silently keep the last.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Pairs<V>(pub Vec<(String, V)>);
+
+impl<V: Serialize> Serialize for Pairs<V> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_map(self.0.iter().map(|(key, value)| (key, value)))
+    }
+}
+
+impl<'de, V: Deserialize<'de>> Deserialize<'de> for Pairs<V> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        struct Visitor<V>(PhantomData<V>);
+
+        impl<'de, V: Deserialize<'de>> de::Visitor<'de> for Visitor<V> {
+            type Value = Pairs<V>;
+
+            fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+                f.write_str("an object")
+            }
+
+            fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Pairs<V>, A::Error> {
+                let (mut pairs, mut seen) = (Vec::new(), FxHashSet::default());
+                while let Some((key, value)) = map.next_entry::<String, V>()? {
+                    if !seen.insert(key.clone()) {
+                        return Err(de::Error::custom(format_args!("duplicate key {key:?}")));
+                    }
+                    pairs.push((key, value));
+                }
+                Ok(Pairs(pairs))
+            }
+        }
+
+        deserializer.deserialize_map(Visitor(PhantomData))
+    }
+}

@@ -1,0 +1,129 @@
+//! The three forms of a network: a plane, a latency table and a list of links.
+
+use rayon::prelude::*;
+use rustc_hash::FxHashMap;
+
+use super::document::{LinkDoc, NetworkDoc, NodeDoc};
+use super::validate::{self, Range, number, numbers};
+use crate::algo::graph::Arc;
+use crate::algo::kdtree::Point;
+use crate::error::InputError;
+use crate::model::ids::NodeId;
+use crate::model::network::{Graph, Network, Shape};
+
+/// Links less stable than `least_stability` are left out.
+pub fn network(doc: &NetworkDoc, least_stability: f64) -> Result<Network, InputError> {
+    let mut by_name = FxHashMap::with_capacity_and_hasher(doc.nodes.len(), Default::default());
+    for (index, node) in doc.nodes.iter().enumerate() {
+        check_node(node, index)?;
+        if let Some(first) = by_name.insert(node.id.clone(), NodeId::new(index)) {
+            return Err(validate::duplicate(&node.id, "network.nodes", first.index(), index));
+        }
+    }
+    let mut network = Network {
+        names: doc.nodes.iter().map(|node| node.id.clone()).collect(),
+        by_name,
+        available: doc.nodes.iter().map(|node| node.available != Some(false)).collect(),
+        shape: Shape::Plane(Vec::new()),
+    };
+    let mut arcs = match (&doc.latency, &doc.links) {
+        (Some(_), Some(_)) => return Err(InputError::new("network", "has both `latency` and `links`; keep one")),
+        (Some(table), None) => table_arcs(table, doc.nodes.len())?,
+        (None, Some(links)) => link_arcs(links, &network, least_stability)?,
+        (None, None) => return Ok(Network { shape: Shape::Plane(points(&doc.nodes)?), ..network }),
+    };
+    arcs.retain(|arc| network.available[arc.from as usize] && network.available[arc.to as usize]);
+    network.shape = Shape::Graph(Graph::new(doc.nodes.len(), arcs));
+    Ok(network)
+}
+
+fn check_node(node: &NodeDoc, index: usize) -> Result<(), InputError> {
+    let fields = [
+        ("x", node.x, Range::Any),
+        ("y", node.y, Range::Any),
+        ("lat", node.lat, Range::Degrees(90.0)),
+        ("lon", node.lon, Range::Degrees(360.0)),
+        ("cpu", node.cpu, Range::NotNegative),
+        ("memory", node.memory, Range::NotNegative),
+        ("power", node.power, Range::NotNegative),
+        ("speed", node.speed, Range::Positive),
+    ];
+    if node.cluster.as_ref().is_some_and(|cluster| !cluster.is_string() && !cluster.is_number()) {
+        return Err(InputError::new(format_args!("network.nodes[{index}].cluster"), "must be a name or a number"));
+    }
+    numbers(&fields, format_args!("network.nodes[{index}]"))
+}
+
+fn points(nodes: &[NodeDoc]) -> Result<Vec<Point>, InputError> {
+    let point = |(index, node): (usize, &NodeDoc)| {
+        node.x.zip(node.y).map(|(x, y)| Point { x, y }).ok_or_else(|| {
+            let cause =
+                format!("node {:?} needs `x` and `y`, since the network has neither `latency` nor `links`", node.id);
+            InputError::new(format_args!("network.nodes[{index}]"), cause)
+        })
+    };
+    nodes.iter().enumerate().map(point).collect()
+}
+
+fn table_arcs(table: &[Vec<Option<f64>>], nodes: usize) -> Result<Vec<Arc>, InputError> {
+    if table.len() != nodes {
+        return Err(InputError::new("network.latency", format!("has {} rows for {nodes} nodes", table.len())));
+    }
+    let mut arcs = Vec::new();
+    for (from, row) in table.iter().enumerate() {
+        if row.len() != nodes {
+            let cause = format!("has {} entries for {nodes} nodes", row.len());
+            return Err(InputError::new(format_args!("network.latency[{from}]"), cause));
+        }
+        for (to, latency) in row.iter().enumerate().filter_map(|(to, entry)| Some((to, entry.filter(|_| to != from)?)))
+        {
+            let length = number(latency, Range::NotNegative, format_args!("network.latency[{from}][{to}]"))?;
+            arcs.push(Arc { from: from as u32, to: to as u32, length });
+        }
+    }
+    Ok(arcs)
+}
+
+fn is_usable(link: &LinkDoc) -> bool {
+    link.available != Some(false)
+}
+
+fn stability(link: &LinkDoc) -> f64 {
+    link.stability.unwrap_or(1.0)
+}
+
+fn link_arcs(links: &[LinkDoc], network: &Network, least_stability: f64) -> Result<Vec<Arc>, InputError> {
+    let mut directions = Vec::with_capacity(2 * links.len());
+    for (index, link) in links.iter().enumerate() {
+        let fields = [
+            ("latency", Some(link.latency), Range::NotNegative),
+            ("bandwidth", link.bandwidth, Range::NotNegative),
+            ("cost", link.cost, Range::NotNegative),
+            ("stability", link.stability, Range::NotNegative),
+        ];
+        numbers(&fields, format_args!("network.links[{index}]"))?;
+        let from = validate::node(network, &link.from, format_args!("network.links[{index}].from"))?;
+        let to = validate::node(network, &link.to, format_args!("network.links[{index}].to"))?;
+        directions.push((from, to, index));
+        directions.extend((link.directed != Some(true)).then_some((to, from, index)));
+    }
+    directions.par_sort_unstable();
+    let values = |link: &LinkDoc| {
+        (link.latency, link.bandwidth, link.cost.unwrap_or(link.latency), is_usable(link), stability(link))
+    };
+    let mut arcs = Vec::with_capacity(directions.len());
+    for listings in directions.chunk_by(|a, b| (a.0, a.1) == (b.0, b.1)) {
+        let (from, to, first) = listings[0];
+        let link = &links[first];
+        if let Some(&(_, _, other)) = listings[1..].iter().find(|other| values(&links[other.2]) != values(link)) {
+            let (from, to) = (network.name(from), network.name(to));
+            let cause =
+                format!("the link from {from:?} to {to:?} is also network.links[{first}], with different values");
+            return Err(InputError::new(format_args!("network.links[{other}]"), cause));
+        }
+        if from != to && is_usable(link) && stability(link) >= least_stability {
+            arcs.push(Arc { from: from.0, to: to.0, length: link.latency + 0.0 });
+        }
+    }
+    Ok(arcs)
+}

@@ -1,0 +1,250 @@
+//! The plan format. `docs/formats.md` describes it.
+
+use std::borrow::Cow;
+use std::path::Path;
+
+use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
+
+use super::file;
+use super::json::{self, Pairs};
+use crate::error::{Error, InputError, unknown};
+use crate::model::holdings::Provider;
+use crate::model::ids::{AttributeId, NodeId, QueryId, StreamId, ViewId};
+use crate::model::instance::Instance;
+use crate::model::plan::{Body, Feed, JoinTree, Plan, Tree};
+use crate::model::problem::Problem;
+use crate::model::statement::Column;
+
+#[derive(Default, Serialize, Deserialize)]
+enum PlanFormat {
+    #[default]
+    #[serde(rename = "streamgrid-plan/1")]
+    First,
+}
+
+/// A name that is borrowed where it can be: a plan can hold millions.
+#[derive(Serialize, Deserialize)]
+#[serde(transparent)]
+struct Name<'a>(#[serde(borrow)] Cow<'a, str>);
+
+fn name(text: &str) -> Name<'_> {
+    Name(text.into())
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields, bound(deserialize = "'de: 'a"))]
+struct PlanDoc<'a> {
+    #[serde(default)]
+    format: PlanFormat,
+    problem: Problem,
+    /// For the reader only. The checker works out its own.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    cost: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    trees: Option<Vec<TreeDoc<'a>>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    feeds: Option<Vec<FeedDoc<'a>>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    joins: Option<Vec<JoinDoc<'a>>>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields, bound(deserialize = "'de: 'a"))]
+struct TreeDoc<'a> {
+    stream: Name<'a>,
+    attribute: Name<'a>,
+    links: Vec<[Name<'a>; 2]>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields, bound(deserialize = "'de: 'a"))]
+struct FeedDoc<'a> {
+    query: Name<'a>,
+    from: Name<'a>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields, bound(deserialize = "'de: 'a"))]
+struct JoinDoc<'a> {
+    query: Name<'a>,
+    sends: Pairs<Option<Name<'a>>>,
+}
+
+/// The key that holds the plans of `problem`.
+fn body_key(problem: Problem) -> &'static str {
+    match problem {
+        Problem::ProjectComposable => "trees",
+        Problem::ProjectNoncomposable | Problem::SelectComposable | Problem::SelectNoncomposable => "feeds",
+        Problem::Join => "joins",
+    }
+}
+
+/// Looks names up, and notes those that the instance does not have.
+struct Names<'a> {
+    instance: &'a Instance,
+    streams: FxHashMap<&'a str, usize>,
+    queries: FxHashMap<&'a str, usize>,
+    views: FxHashMap<&'a str, usize>,
+    unknown: Vec<String>,
+}
+
+/// Each suggestion compares with every known name, so only the first few misses get one.
+const SUGGESTIONS: usize = 10;
+
+fn note<'a, T>(misses: &mut Vec<String>, kind: &str, name: &str, known: impl Iterator<Item = &'a str>) -> Option<T> {
+    misses.push(unknown(kind, name, known.take(if misses.len() < SUGGESTIONS { usize::MAX } else { 0 })));
+    None
+}
+
+fn find(misses: &mut Vec<String>, kind: &str, name: &str, known: &FxHashMap<&str, usize>) -> Option<usize> {
+    known.get(name).copied().or_else(|| note(misses, kind, name, known.keys().copied()))
+}
+
+impl<'a> Names<'a> {
+    fn new(instance: &'a Instance) -> Self {
+        Self {
+            instance,
+            streams: instance.streams.iter().map(|stream| stream.name.as_str()).zip(0..).collect(),
+            queries: instance.queries.iter().map(|query| query.id.as_str()).zip(0..).collect(),
+            views: instance.views.iter().map(|view| view.id.as_str()).zip(0..).collect(),
+            unknown: Vec::new(),
+        }
+    }
+
+    fn node(&mut self, name: &str) -> Option<NodeId> {
+        let network = &self.instance.network;
+        let known = network.names.iter().map(String::as_str);
+        network.by_name.get(name).copied().or_else(|| note(&mut self.unknown, "node", name, known))
+    }
+
+    fn stream(&mut self, name: &str) -> Option<StreamId> {
+        find(&mut self.unknown, "stream", name, &self.streams).map(StreamId::new)
+    }
+
+    fn query(&mut self, name: &str) -> Option<QueryId> {
+        find(&mut self.unknown, "query", name, &self.queries).map(QueryId::new)
+    }
+
+    fn provider(&mut self, name: &str) -> Option<Provider> {
+        match name.split_once(':') {
+            Some(("query", id)) => self.query(id).map(Provider::Query),
+            Some(("view", id)) => {
+                find(&mut self.unknown, "view", id, &self.views).map(|view| Provider::View(ViewId::new(view)))
+            }
+            _ if name == "source" => Some(Provider::Source),
+            _ => note(&mut self.unknown, "provider", name, ["source", "view:ID", "query:ID"].into_iter()),
+        }
+    }
+
+    fn tree(&mut self, doc: &TreeDoc) -> Option<Tree> {
+        let stream = self.stream(&doc.stream.0)?;
+        let mut known = self.instance.streams[stream].attributes.iter().map(|attribute| attribute.name.as_str());
+        let all = known.clone();
+        let found = known.position(|name| name == doc.attribute.0);
+        let attribute =
+            AttributeId::new(found.or_else(|| note(&mut self.unknown, "attribute", &doc.attribute.0, all))?);
+        let links = doc.links.iter().filter_map(|[from, to]| self.node(&from.0).zip(self.node(&to.0))).collect();
+        Some(Tree { column: Column { stream, attribute }, links })
+    }
+
+    fn feed(&mut self, doc: &FeedDoc) -> Option<Feed> {
+        Some(Feed { query: self.query(&doc.query.0)?, from: self.provider(&doc.from.0)? })
+    }
+
+    fn join(&mut self, doc: &JoinDoc) -> Option<JoinTree> {
+        let query = self.query(&doc.query.0)?;
+        let send = |(stream, parent): &(String, Option<Name>)| match parent {
+            Some(parent) => Some((self.stream(stream)?, Some(self.stream(&parent.0)?))),
+            None => Some((self.stream(stream)?, None)),
+        };
+        Some(JoinTree { query, sends: doc.sends.0.iter().filter_map(send).collect() })
+    }
+}
+
+impl Plan {
+    /// Reads a plan file for `instance`.
+    pub fn load(instance: &Instance, path: impl AsRef<Path>) -> Result<Self, Error> {
+        file::read_with(path.as_ref(), |text| Self::parse(instance, &text))
+    }
+
+    /// Reads a plan in the format `streamgrid-plan/1`. Whether it is valid is for [`check`](crate::check()) to say.
+    pub fn from_json(instance: &Instance, text: &str) -> Result<Self, Error> {
+        Ok(Self::parse(instance, text)?)
+    }
+
+    fn parse(instance: &Instance, text: &str) -> Result<Self, InputError> {
+        let doc: PlanDoc = json::parse(text)?;
+        let wanted = body_key(doc.problem);
+        let present = [("trees", doc.trees.is_some()), ("feeds", doc.feeds.is_some()), ("joins", doc.joins.is_some())];
+        if let Some((stray, _)) = present.into_iter().find(|&(key, present)| present && key != wanted) {
+            return Err(InputError::new(stray, format!("a plan for {} has `{wanted}`, not `{stray}`", doc.problem)));
+        }
+        let mut names = Names::new(instance);
+        let body = match doc {
+            PlanDoc { trees: Some(trees), .. } => {
+                Body::Trees(trees.iter().filter_map(|tree| names.tree(tree)).collect())
+            }
+            PlanDoc { feeds: Some(feeds), .. } => {
+                Body::Feeds(feeds.iter().filter_map(|feed| names.feed(feed)).collect())
+            }
+            PlanDoc { joins: Some(joins), .. } => {
+                Body::Joins(joins.iter().filter_map(|join| names.join(join)).collect())
+            }
+            _ => {
+                return Err(InputError::new(
+                    "",
+                    format!("missing key `{wanted}`, which a plan for {} needs", doc.problem),
+                ));
+            }
+        };
+        Ok(Self { problem: doc.problem, body, unknown_names: names.unknown })
+    }
+
+    /// The plan in the format `streamgrid-plan/1`. Fails if it was not made for `instance`.
+    pub fn to_json(&self, instance: &Instance) -> Result<String, Error> {
+        Ok(json::to_string(&self.document(instance, None)?))
+    }
+
+    pub(crate) fn save(&self, instance: &Instance, cost: Option<f64>, path: &Path) -> Result<(), Error> {
+        let doc = self.document(instance, cost)?;
+        file::write_whole(path, |out| json::write(out, &doc))
+    }
+
+    fn document<'a>(&self, instance: &'a Instance, cost: Option<f64>) -> Result<PlanDoc<'a>, InputError> {
+        if let Some(stranger) = self.strangers(instance).first() {
+            return Err(InputError::new("plan", stranger));
+        }
+        let stream = |stream: StreamId| name(&instance.streams[stream].name);
+        let query = |query: QueryId| name(&instance.queries[query].id);
+        let tree = |tree: &Tree| TreeDoc {
+            stream: stream(tree.column.stream),
+            attribute: name(&instance.streams[tree.column.stream].attributes[tree.column.attribute].name),
+            links: tree
+                .links
+                .iter()
+                .map(|&(from, to)| [from, to].map(|node| name(instance.network.name(node))))
+                .collect(),
+        };
+        let feed = |feed: &Feed| FeedDoc {
+            query: query(feed.query),
+            from: match feed.from {
+                Provider::Source => name("source"),
+                Provider::View(view) => Name(format!("view:{}", instance.views[view].id).into()),
+                Provider::Query(other) => Name(format!("query:{}", instance.queries[other].id).into()),
+            },
+        };
+        let join = |join: &JoinTree| JoinDoc {
+            query: query(join.query),
+            sends: Pairs(join.sends.iter().map(|&(from, to)| (stream(from).0.into_owned(), to.map(stream))).collect()),
+        };
+        let mut doc =
+            PlanDoc { format: PlanFormat::First, problem: self.problem, cost, trees: None, feeds: None, joins: None };
+        match &self.body {
+            Body::Trees(trees) => doc.trees = Some(trees.iter().map(tree).collect()),
+            Body::Feeds(feeds) => doc.feeds = Some(feeds.iter().map(feed).collect()),
+            Body::Joins(joins) => doc.joins = Some(joins.iter().map(join).collect()),
+        }
+        Ok(doc)
+    }
+}

@@ -1,0 +1,149 @@
+//! Streams, their attributes, and what is stated about their joins.
+
+use rustc_hash::FxHashMap;
+use serde_json::Number;
+
+use super::document::{AttributeDoc, AttributeType, InstanceDoc, StreamDoc};
+use super::validate::{self, Range, distinct, number, numbers};
+use crate::error::{InputError, unknown};
+use crate::model::ids::{AttributeId, StreamId};
+use crate::model::join::Statistics;
+use crate::model::network::Network;
+use crate::model::statement::{Column, Equality};
+use crate::model::stream::{Attribute, Domain, Stream};
+
+/// Regions recurse once for each attribute with a type.
+const TYPED_ATTRIBUTE_LIMIT: usize = 2000;
+
+pub fn streams(docs: &[StreamDoc], network: &Network) -> Result<Vec<Stream>, InputError> {
+    distinct(docs.iter().map(|doc| doc.name.as_str()), "streams")?;
+    docs.iter().enumerate().map(|(index, doc)| stream(doc, network, &format!("streams[{index}]"))).collect()
+}
+
+fn stream(doc: &StreamDoc, network: &Network, place: &str) -> Result<Stream, InputError> {
+    numbers(&[("rate", Some(doc.rate), Range::NotNegative), ("window", doc.window, Range::Positive)], place)?;
+    let list = format!("{place}.attributes");
+    if doc.attributes.is_empty() {
+        return Err(InputError::new(list, "a stream needs at least one attribute"));
+    }
+    if doc.attributes.iter().filter(|attribute| attribute.r#type.is_some()).count() > TYPED_ATTRIBUTE_LIMIT {
+        return Err(InputError::new(
+            list,
+            format!("at most {TYPED_ATTRIBUTE_LIMIT} attributes of a stream may have a type"),
+        ));
+    }
+    distinct(doc.attributes.iter().map(|attribute| attribute.name.as_str()), &list)?;
+    let attribute = |(index, doc): (usize, &AttributeDoc)| {
+        let place = format!("{list}[{index}]");
+        let width = number(doc.width, Range::NotNegative, format_args!("{place}.width"))?;
+        let domain = domain(doc, &place)?;
+        Ok(Attribute { name: doc.name.clone(), width, domain })
+    };
+    Ok(Stream {
+        name: doc.name.clone(),
+        source: validate::node(network, &doc.source, format_args!("{place}.source"))?,
+        rate: doc.rate + 0.0,
+        window: doc.window,
+        attributes: doc.attributes.iter().enumerate().map(attribute).collect::<Result<_, InputError>>()?,
+    })
+}
+
+fn domain(doc: &AttributeDoc, place: &str) -> Result<Option<Domain>, InputError> {
+    let error = |cause: &str| InputError::new(place, format!("attribute {:?}: {cause}", doc.name));
+    let whole = |number: &Number| {
+        let exact_float = number.as_f64().filter(|value| value.fract() == 0.0 && value.abs() < 9e18);
+        let value = number.as_i64().or(exact_float.map(|value| value as i64));
+        value.ok_or_else(|| error("`min` and `max` of an int must be whole numbers of at most 64 bits"))
+    };
+    let real =
+        |value: &Number, key| number(value.as_f64().unwrap_or(f64::NAN), Range::Any, format_args!("{place}.{key}"));
+    match (doc.r#type, &doc.min, &doc.max, &doc.values, &doc.weights) {
+        (None, None, None, None, None) => Ok(None),
+        (None, ..) => Err(error("`min`, `max`, `values` and `weights` need a `type`")),
+        (Some(AttributeType::Int), Some(min), Some(max), None, None) => match (whole(min)?, whole(max)?) {
+            (min, max) if min <= max => Ok(Some(Domain::Int { min, max })),
+            _ => Err(error("`min` is above `max`")),
+        },
+        (Some(AttributeType::Real), Some(min), Some(max), None, None) => match (real(min, "min")?, real(max, "max")?) {
+            (min, max) if min < max => Ok(Some(Domain::Real { min, max })),
+            _ => Err(error("`min` of a real must be below `max`")),
+        },
+        (Some(AttributeType::Text), None, None, Some(values), weights) => {
+            distinct(values.iter().map(String::as_str), format_args!("{place}.values"))?;
+            let weights = weights.clone().unwrap_or_else(|| vec![1.0; values.len()]);
+            if weights.len() != values.len() {
+                return Err(error(&format!("there are {} `weights` for {} `values`", weights.len(), values.len())));
+            }
+            let checked = (0..)
+                .zip(&weights)
+                .map(|(at, &it)| number(it, Range::NotNegative, format_args!("{place}.weights[{at}]")));
+            let total: f64 = checked.sum::<Result<_, _>>()?;
+            if total <= 0.0 {
+                return Err(error("a text needs at least one value with a weight above zero"));
+            }
+            Ok(Some(Domain::Text {
+                values: values.clone(),
+                shares: weights.iter().map(|weight| weight / total).collect(),
+            }))
+        }
+        (Some(AttributeType::Text), ..) => {
+            Err(error("a text takes `values` and optional `weights`, and no `min` or `max`"))
+        }
+        _ => Err(error("an int or a real takes `min` and `max`, and no `values` or `weights`")),
+    }
+}
+
+pub fn statistics(doc: &InstanceDoc, streams: &[Stream]) -> Result<Statistics, InputError> {
+    let cross_products = doc.rules.as_ref().is_some_and(|rules| rules.cross_products == Some(true));
+    let mut statistics = Statistics { cross_products, ..Statistics::default() };
+    let mut columns = FxHashMap::default();
+    for (stream, id) in streams.iter().zip(0..).filter(|_| !doc.selectivities.is_empty()) {
+        for (attribute, at) in stream.attributes.iter().zip(0..) {
+            let column = Column { stream: StreamId(id), attribute: AttributeId(at) };
+            // Names with dots can collide; such a name then stands for nothing.
+            columns
+                .entry(format!("{}.{}", stream.name, attribute.name))
+                .and_modify(|it| *it = None)
+                .or_insert(Some(column));
+        }
+    }
+    for (index, stated) in doc.selectivities.iter().enumerate() {
+        let error = |cause: String| InputError::new(format_args!("selectivities[{index}]"), cause);
+        let column = |name: &String| match columns.get(name) {
+            Some(column) => column.ok_or_else(|| error(format!("{name:?} could be more than one attribute"))),
+            None => Err(error(unknown("attribute", name, columns.keys().map(String::as_str)))),
+        };
+        let equality = Equality::new(column(&stated.on[0])?, column(&stated.on[1])?);
+        if equality.0.stream == equality.1.stream {
+            return Err(error("`on` must name attributes of two different streams".into()));
+        }
+        let value = number(stated.selectivity, Range::Fraction, format_args!("selectivities[{index}].selectivity"))?;
+        if let Some(earlier) = statistics.selectivities.insert(equality, value).filter(|&earlier| earlier != value) {
+            return Err(error(format!(
+                "{} = {} is listed twice, as {earlier} and as {value}",
+                stated.on[0], stated.on[1]
+            )));
+        }
+    }
+    let ids: FxHashMap<_, _> =
+        streams.iter().zip(0..).map(|(stream, id)| (stream.name.as_str(), StreamId(id))).collect();
+    let mut listed = FxHashMap::default();
+    for (index, stated) in doc.join_rates.iter().enumerate() {
+        let error = |cause: String| InputError::new(format_args!("join_rates[{index}]"), cause);
+        distinct(stated.streams.iter().map(String::as_str), format_args!("join_rates[{index}].streams"))?;
+        let id = |name: &String| {
+            ids.get(name.as_str()).copied().ok_or_else(|| error(unknown("stream", name, ids.keys().copied())))
+        };
+        let mut set = stated.streams.iter().map(id).collect::<Result<Vec<_>, _>>()?;
+        set.sort_unstable();
+        let rate = number(stated.rate, Range::NotNegative, format_args!("join_rates[{index}].rate"))?;
+        match listed.insert(set.clone(), (index, rate)) {
+            _ if set.is_empty() => return Err(error("`streams` is empty".into())),
+            Some((first, other)) if other != rate => {
+                return Err(error(format!("join_rates[{first}] gives these streams another rate")));
+            }
+            _ => statistics.rates.push((set, rate)),
+        }
+    }
+    Ok(statistics)
+}

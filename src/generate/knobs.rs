@@ -1,0 +1,115 @@
+//! The settings of a family, under the same names on the command line and in a suite.
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use super::Family;
+use crate::error::InputError;
+use crate::format::json;
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "kebab-case")]
+pub enum Topology {
+    /// Uniform points, with Euclidean distance
+    Plane,
+    /// Preferential attachment, two links a node
+    ScaleFree,
+    /// A long-haul core, with local clusters hanging off it
+    TransitStub,
+    /// A random tree, plus half as many links again
+    Sparse,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, clap::Args)]
+#[serde(deny_unknown_fields)]
+pub struct Knobs {
+    /// How much the queries have in common, from 0 to 1
+    #[arg(long, value_name = "SHARE")]
+    pub overlap: Option<f64>,
+    /// The kind of network [default: plane]
+    #[arg(long)]
+    pub topology: Option<Topology>,
+    /// The number of nodes [default: grows with the size]
+    #[arg(long, value_name = "N")]
+    pub nodes: Option<usize>,
+    /// How far each direction's latency may stray from the link's, from 0 to 1 [default: 0]
+    #[arg(long, value_name = "SHARE")]
+    pub asymmetry: Option<f64>,
+    /// The number of attributes
+    #[arg(long, value_name = "N")]
+    pub attributes: Option<usize>,
+    /// The number of views
+    #[arg(long, value_name = "N")]
+    pub views: Option<usize>,
+    /// The number of queries, where the size counts something else [default: 1]
+    #[arg(long, value_name = "N")]
+    pub queries: Option<usize>,
+    /// The number of streams in the pool
+    #[arg(long, value_name = "N")]
+    pub streams: Option<usize>,
+    /// The number of values of each attribute
+    #[arg(long, value_name = "N")]
+    pub resolution: Option<usize>,
+}
+
+const NETWORK_KNOBS: [&str; 3] = ["topology", "nodes", "asymmetry"];
+const RANGES: [(&str, f64, f64); 8] = [
+    ("overlap", 0.0, 1.0),
+    ("asymmetry", 0.0, 1.0),
+    ("nodes", 1.0, 5e6),
+    ("attributes", 1.0, 1000.0),
+    ("views", 0.0, 1e6),
+    ("queries", 1.0, 1000.0),
+    ("streams", 2.0, 128.0),
+    ("resolution", 2.0, 1e9),
+];
+
+impl Knobs {
+    /// The knobs that are set.
+    pub fn values(&self) -> Map<String, Value> {
+        let Ok(Value::Object(mut values)) = serde_json::to_value(self) else { return Map::new() };
+        values.retain(|_, value| !value.is_null());
+        values
+    }
+
+    pub fn from_values(values: Map<String, Value>) -> Result<Self, InputError> {
+        serde_json::from_value(Value::Object(values))
+            .map_err(|error| InputError::new("knobs", json::reword(&error.to_string())))
+    }
+
+    pub fn with(&self, knob: &str, value: &str) -> Result<Self, InputError> {
+        let mut values = self.values();
+        values.insert(knob.into(), serde_json::from_str(value).unwrap_or_else(|_| value.into()));
+        Self::from_values(values)
+    }
+
+    /// `name=value` for each knob that is set.
+    pub fn settings(&self) -> Vec<String> {
+        self.values().iter().map(|(knob, value)| format!("{knob}={}", value.to_string().trim_matches('"'))).collect()
+    }
+
+    pub(super) fn check(&self, family: &Family, has_network: bool) -> Result<(), InputError> {
+        let values = self.values();
+        for knob in values.keys().map(String::as_str) {
+            if NETWORK_KNOBS.contains(&knob) && has_network {
+                return Err(InputError::new(knob, "this knob shapes a generated network, and a network was given"));
+            }
+            if !NETWORK_KNOBS.contains(&knob) && !family.knobs.contains(&knob) {
+                let known = [family.knobs, &NETWORK_KNOBS].concat().join(", ");
+                return Err(InputError::new(knob, format!("{} has no such knob; it has {known}", family.name)));
+            }
+        }
+        for (knob, least, most) in RANGES {
+            // JSON has no NaN, so the shares are read from their fields.
+            let value = match knob {
+                "overlap" => self.overlap,
+                "asymmetry" => self.asymmetry,
+                _ => values.get(knob).and_then(Value::as_f64),
+            };
+            if let Some(value) = value.filter(|value| !(least..=most).contains(value)) {
+                return Err(InputError::new(knob, format!("must be between {least} and {most}, but is {value}")));
+            }
+        }
+        Ok(())
+    }
+}

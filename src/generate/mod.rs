@@ -1,0 +1,188 @@
+//! Seeded families of instances.
+//!
+//! A recipe gives the same bytes on any machine: all randomness is ChaCha's, and all arithmetic is either exact in
+//! IEEE 754 or done by `libm`.
+
+mod joins;
+mod knobs;
+mod projects;
+mod selects;
+mod topology;
+
+pub use knobs::Knobs;
+
+use self::topology::Sites;
+use crate::algo::random::Random;
+use crate::error::{Error, InputError, unknown};
+use crate::format::document::{DemandDoc, InstanceDoc, NetworkDoc};
+use crate::format::json;
+use crate::model::instance::Instance;
+use crate::model::problem::QueryKind;
+
+pub struct Family {
+    pub name: &'static str,
+    pub kind: QueryKind,
+    /// What `size` counts.
+    pub unit: &'static str,
+    sizes: std::ops::RangeInclusive<usize>,
+    /// Whether its shape makes an NP-hard problem polynomial.
+    pub easy: bool,
+    pub summary: &'static str,
+    /// Those that it takes besides the knobs of the network.
+    pub knobs: &'static [&'static str],
+    build: fn(&mut Draft) -> Result<(), InputError>,
+}
+
+const fn family(
+    (name, kind): (&'static str, QueryKind),
+    (unit, sizes): (&'static str, std::ops::RangeInclusive<usize>),
+    knobs: &'static [&'static str],
+    build: fn(&mut Draft) -> Result<(), InputError>,
+    summary: &'static str,
+) -> Family {
+    Family { name, kind, unit, sizes, easy: false, summary, knobs, build }
+}
+
+const QUERIES: (&str, std::ops::RangeInclusive<usize>) = ("queries", 1..=5_000_000);
+const STREAMS: (&str, std::ops::RangeInclusive<usize>) = ("streams", 1..=128);
+const PROJECT_KNOBS: &[&str] = &["overlap", "attributes", "views"];
+const JOIN_KNOBS: &[&str] = &["overlap", "queries"];
+
+#[rustfmt::skip]
+pub const FAMILIES: &[Family] = {
+    use QueryKind::{Join, Project, Select};
+    &[
+        family(("project-uniform", Project), QUERIES, PROJECT_KNOBS, projects::uniform, "attribute sets of any size, all equally likely"),
+        family(("project-skewed", Project), QUERIES, PROJECT_KNOBS, projects::skewed, "attribute sets drawn by Zipf popularity"),
+        family(("select-boxes", Select), QUERIES, &["overlap", "attributes", "views", "resolution"], selects::boxes, "overlapping boxes, far from the source"),
+        family(("select-nested", Select), QUERIES, &["overlap", "attributes", "views"], selects::nested, "boxes inside boxes, on real attributes"),
+        family(("select-mixed", Select), QUERIES, &["overlap", "views"], selects::mixed, "AND, OR and NOT over int, real and text"),
+        family(("select-cover", Select), ("views", 2..=20_000), &["overlap", "queries"], selects::cover, "set cover: views of random values, at like distances"),
+        Family { easy: true, ..family(("join-chain", Join), STREAMS, JOIN_KNOBS, joins::chain, "each stream joins the next") },
+        Family { easy: true, ..family(("join-cycle", Join), STREAMS, JOIN_KNOBS, joins::cycle, "a chain whose ends join too") },
+        family(("join-star", Join), STREAMS, JOIN_KNOBS, joins::star, "one stream joins all the others"),
+        family(("join-clique", Join), STREAMS, JOIN_KNOBS, joins::clique, "all pairs join, a few of them selectively"),
+        family(("join-flat", Join), STREAMS, JOIN_KNOBS, joins::flat, "a clique in which many orders cost about the same"),
+        family(("join-shared", Join), ("queries", 1..=100_000), &["overlap", "streams"], joins::shared, "many clique queries over one pool of streams"),
+    ]
+};
+
+impl Family {
+    pub fn find(name: &str) -> Result<&'static Self, InputError> {
+        let found = FAMILIES.iter().find(|family| family.name == name);
+        found.ok_or_else(|| InputError::new("", unknown("family", name, FAMILIES.iter().map(|family| family.name))))
+    }
+
+    pub fn check(&self, size: usize, knobs: &Knobs, has_network: bool) -> Result<(), InputError> {
+        if !self.sizes.contains(&size) {
+            let (least, most) = (self.sizes.start(), self.sizes.end());
+            return Err(InputError::new(
+                "size",
+                format!("{} takes {least} to {most} {}, not {size}", self.name, self.unit),
+            ));
+        }
+        knobs.check(self, has_network)
+    }
+}
+
+/// An instance while a family builds it.
+struct Draft<'a> {
+    size: usize,
+    knobs: &'a Knobs,
+    own_network: Option<&'a NetworkDoc>,
+    random: Random,
+    doc: InstanceDoc,
+}
+
+impl Draft<'_> {
+    /// The user's network, or a new one with `nodes` unless a knob says otherwise.
+    fn sites(&mut self, nodes: usize) -> Result<Sites, InputError> {
+        match self.own_network {
+            Some(network) => Sites::on(network.clone(), self.doc.limits.clone()),
+            None => Sites::generate(self.knobs, self.knobs.nodes.unwrap_or(nodes), &mut self.random),
+        }
+    }
+
+    /// Adds `views` views and `queries` queries, each at a random site.
+    fn add_demands(
+        &mut self,
+        sites: Sites,
+        (views, queries): (usize, usize),
+        mut sql: impl FnMut(&mut Random) -> String,
+    ) {
+        let mut demand = |id: String| DemandDoc { id, at: sites.pick(&mut self.random), sql: sql(&mut self.random) };
+        self.doc.views = (0..views).map(|index| demand(format!("v{index}"))).collect();
+        self.doc.queries = (0..queries).map(|index| demand(format!("q{index}"))).collect();
+        self.doc.network = sites.network;
+    }
+}
+
+/// Rounds to three decimals, which keeps files short.
+fn rounded(value: f64) -> f64 {
+    (value * 1000.0).round() / 1000.0
+}
+
+/// A family, a size and a seed, which together name one instance.
+///
+/// ```
+/// let instance = streamgrid::Recipe::new("select-boxes", 12, 1).with("overlap", "0.8")?.instance()?;
+/// assert_eq!(instance.name(), Some("select-boxes-12-1 overlap=0.8"));
+/// # Ok::<(), streamgrid::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct Recipe {
+    pub(crate) family: String,
+    pub(crate) size: usize,
+    pub(crate) seed: u64,
+    pub(crate) knobs: Knobs,
+    /// An instance whose network is used.
+    pub(crate) base: Option<std::sync::Arc<InstanceDoc>>,
+}
+
+impl Recipe {
+    /// `streamgrid generate --help` lists the families and their knobs.
+    pub fn new(family: impl Into<String>, size: usize, seed: u64) -> Self {
+        Self { family: family.into(), size, seed, knobs: Knobs::default(), base: None }
+    }
+
+    /// Sets a knob, by the name and value that the command line takes.
+    pub fn with(self, knob: &str, value: &str) -> Result<Self, Error> {
+        Ok(Self { knobs: self.knobs.with(knob, value)?, ..self })
+    }
+
+    /// The instance.
+    pub fn instance(&self) -> Result<Instance, Error> {
+        Ok(Instance::from_document(&self.document()?)?)
+    }
+
+    /// The instance in the format `streamgrid/1`.
+    pub fn to_json(&self) -> Result<String, Error> {
+        Ok(json::to_string(&self.document()?))
+    }
+
+    pub(crate) fn name(&self) -> String {
+        let network =
+            self.base.as_ref().map(|base| format!("on {}", base.name.as_deref().unwrap_or("a given network")));
+        let words = [format!("{}-{}-{}", self.family, self.size, self.seed)]
+            .into_iter()
+            .chain(self.knobs.settings())
+            .chain(network);
+        words.collect::<Vec<_>>().join(" ")
+    }
+
+    pub(crate) fn document(&self) -> Result<InstanceDoc, InputError> {
+        let family = Family::find(&self.family)?;
+        family.check(self.size, &self.knobs, self.base.is_some())?;
+        let limits = self.base.as_ref().and_then(|base| base.limits.clone());
+        let mut draft = Draft {
+            size: self.size,
+            knobs: &self.knobs,
+            own_network: self.base.as_ref().map(|base| &base.network),
+            // Sizes of one seed must not be prefixes of each other, or a series would measure one draw.
+            random: Random::new(self.seed ^ (self.size as u64).rotate_right(24)),
+            doc: InstanceDoc { name: Some(self.name()), limits, ..InstanceDoc::default() },
+        };
+        (family.build)(&mut draft)?;
+        Ok(draft.doc)
+    }
+}

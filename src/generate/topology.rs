@@ -1,0 +1,183 @@
+//! Networks for generated instances. Generated nodes lie in a square of side 100 ms.
+
+use std::collections::BTreeSet;
+
+use petgraph::algo::kosaraju_scc;
+use petgraph::graph::DiGraph;
+
+use super::knobs::{Knobs, Topology};
+use super::rounded;
+use crate::algo::kdtree::Point;
+use crate::algo::random::Random;
+use crate::error::InputError;
+use crate::format::document::{InstanceDoc, LimitsDoc, LinkDoc, NetworkDoc, NodeDoc};
+use crate::model::ids::NodeId;
+use crate::model::instance::Instance;
+use crate::model::network::Shape;
+
+const SIDE: f64 = 100.0;
+const REMOTE: Point = Point { x: 600.0, y: 50.0 };
+const TABLE_LIMIT: usize = 3000;
+
+/// A network, and the nodes of it that can all reach each other.
+pub struct Sites {
+    pub network: NetworkDoc,
+    usable: Vec<usize>,
+    /// The far end of a user's network. A generated network gets a new node instead.
+    far_end: Option<usize>,
+}
+
+fn anywhere(random: &mut Random) -> Point {
+    Point { x: rounded(random.real(0.0, SIDE)), y: rounded(random.real(0.0, SIDE)) }
+}
+
+/// Pairs of nodes, the smaller first.
+#[derive(Default)]
+struct Edges(BTreeSet<(usize, usize)>);
+
+impl Edges {
+    fn add(&mut self, a: usize, b: usize) -> bool {
+        a != b && self.0.insert((a.min(b), a.max(b)))
+    }
+
+    /// A random tree over `nodes`, plus half as many edges again.
+    fn connect(&mut self, nodes: std::ops::Range<usize>, random: &mut Random) {
+        let (first, count) = (nodes.start, nodes.len());
+        (1..count).for_each(|node| _ = self.add(first + random.below(node), first + node));
+        let mut extra = if count > 3 { count / 2 } else { 0 };
+        while extra > 0 {
+            extra -= usize::from(self.add(first + random.below(count), first + random.below(count)));
+        }
+    }
+}
+
+fn scale_free(nodes: usize, random: &mut Random) -> Edges {
+    // A node is listed once for each of its links, so a uniform draw prefers hubs.
+    let (mut edges, mut ends) = (Edges::default(), vec![0]);
+    for node in 1..nodes {
+        for other in [*random.pick(&ends), *random.pick(&ends)] {
+            if edges.add(node, other) {
+                ends.extend([node, other]);
+            }
+        }
+    }
+    edges
+}
+
+/// Moves the nodes of each stub next to their transit node.
+fn transit_stub(points: &mut [Point], random: &mut Random) -> Edges {
+    let (mut edges, transit) = (Edges::default(), (points.len().isqrt() / 2).max(2).min(points.len()));
+    edges.connect(0..transit, random);
+    let mut first = transit;
+    while first < points.len() {
+        let (stub, gateway) = (first..points.len().min(first + random.between(2, 8)), random.below(transit));
+        let near = |centre: Point, reach: f64, random: &mut Random| Point {
+            x: rounded(centre.x + random.real(-reach, reach)),
+            y: rounded(centre.y + random.real(-reach, reach)),
+        };
+        let centre = near(points[gateway], 8.0, random);
+        points[stub.clone()].iter_mut().for_each(|point| *point = near(centre, 1.5, random));
+        edges.add(gateway, first);
+        first = stub.end;
+        edges.connect(stub, random);
+    }
+    edges
+}
+
+fn node_at(id: String, point: Point) -> NodeDoc {
+    NodeDoc { x: Some(point.x), y: Some(point.y), ..NodeDoc::new(id) }
+}
+
+impl Sites {
+    pub fn generate(knobs: &Knobs, nodes: usize, random: &mut Random) -> Result<Self, InputError> {
+        let (topology, asymmetry) = (knobs.topology.unwrap_or(Topology::Plane), knobs.asymmetry.unwrap_or(0.0));
+        let mut points: Vec<_> = (0..nodes).map(|_| anywhere(random)).collect();
+        let edges = match topology {
+            Topology::Plane => None,
+            Topology::ScaleFree => Some(scale_free(nodes, random)),
+            Topology::TransitStub => Some(transit_stub(&mut points, random)),
+            Topology::Sparse => {
+                let mut edges = Edges::default();
+                edges.connect(0..nodes, random);
+                Some(edges)
+            }
+        };
+        let mut network = NetworkDoc::default();
+        network.nodes = points.iter().enumerate().map(|(index, &point)| node_at(format!("n{index}"), point)).collect();
+        let mut latency = |a: usize, b: usize| {
+            let stray = if asymmetry > 0.0 { random.real(-asymmetry, asymmetry) } else { 0.0 };
+            rounded(points[a].distance(points[b]) * (1.0 + stray))
+        };
+        if let Some(edges) = edges {
+            let one_way = (asymmetry > 0.0).then_some(true);
+            let directions = edges.0.into_iter().flat_map(|(a, b)| [Some((a, b)), one_way.map(|_| (b, a))]).flatten();
+            let link = |(a, b): (usize, usize)| LinkDoc {
+                directed: one_way,
+                ..LinkDoc::new(&network.nodes[a].id, &network.nodes[b].id, latency(a, b))
+            };
+            network.links = Some(directions.map(link).collect());
+        } else if asymmetry > 0.0 {
+            if nodes > TABLE_LIMIT {
+                let cause =
+                    format!("an asymmetric plane is a table, of at most {TABLE_LIMIT} nodes; choose another topology");
+                return Err(InputError::new("asymmetry", cause));
+            }
+            network.latency = Some((0..nodes).map(|a| (0..nodes).map(|b| Some(latency(a, b))).collect()).collect());
+        }
+        Ok(Self { network, usable: (0..nodes).collect(), far_end: None })
+    }
+
+    /// Uses the largest part of `network` within which every node reaches every other.
+    pub fn on(network: NetworkDoc, limits: Option<LimitsDoc>) -> Result<Self, InputError> {
+        let doc = InstanceDoc { network, limits, ..InstanceDoc::default() };
+        let model = Instance::from_document(&doc)?.network;
+        let mut usable: Vec<usize> = (0..model.len()).filter(|&node| model.available[node]).collect();
+        if let Shape::Graph(graph) = &model.shape {
+            let arcs = graph
+                .forward
+                .arcs()
+                .map(|arc| (arc.from, arc.to))
+                .chain(usable.iter().map(|&node| (node as u32, node as u32)));
+            let parts = kosaraju_scc(&DiGraph::<(), ()>::from_edges(arcs))
+                .into_iter()
+                .filter(|part| model.available[part[0].index()]);
+            let largest = parts.max_by_key(|part| (part.len(), part.iter().max().copied()));
+            usable = largest.into_iter().flatten().map(|node| node.index()).collect();
+            usable.sort_unstable();
+        }
+        let first = *usable.first().ok_or_else(|| InputError::new("network", "has no available node"))?;
+        let nodes: Vec<_> = usable.iter().map(|&node| NodeId::new(node)).collect();
+        let table = model.table(&[NodeId::new(first)], &nodes);
+        let far_end = (0..usable.len())
+            .max_by(|&a, &b| table.get(0, a).0.total_cmp(&table.get(0, b).0))
+            .map(|place| usable[place]);
+        Ok(Self { network: doc.network, usable, far_end })
+    }
+
+    pub fn pick(&self, random: &mut Random) -> String {
+        self.network.nodes[*random.pick(&self.usable)].id.clone()
+    }
+
+    /// `count` nodes, distinct while they last.
+    pub fn pick_many(&self, count: usize, random: &mut Random) -> Vec<String> {
+        let mut places = random.sample(self.usable.len(), count);
+        random.shuffle(&mut places);
+        places.iter().cycle().take(count).map(|&place| self.network.nodes[self.usable[place]].id.clone()).collect()
+    }
+
+    /// A node far from the others. With the source there, sharing is worth much.
+    pub fn remote(&mut self) -> String {
+        if let Some(node) = self.far_end {
+            return self.network.nodes[node].id.clone();
+        }
+        let NetworkDoc { nodes, latency, links } = &mut self.network;
+        let haul = REMOTE.x - SIDE / 2.0;
+        links.iter_mut().for_each(|links| links.push(LinkDoc::new("origin", &nodes[0].id, haul)));
+        if let Some(table) = latency {
+            table.iter_mut().for_each(|row| row.push(Some(haul)));
+            table.push(vec![Some(haul); nodes.len() + 1]);
+        }
+        nodes.push(node_at("origin".into(), REMOTE));
+        "origin".into()
+    }
+}

@@ -1,0 +1,209 @@
+//! Safe calls into HiGHS, for what good_lp and the `highs` crate do not offer.
+
+use std::cell::Cell;
+use std::ffi::{CStr, c_char, c_int, c_void};
+use std::ptr::null;
+
+use highs_sys::{self as sys, HighsInt};
+
+use super::{Limits, Row};
+use crate::algo::deadline::Deadline;
+use crate::error::Error;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Status {
+    Optimal,
+    Infeasible,
+    Stopped,
+    Failed(HighsInt),
+}
+
+/// What HiGHS tells while it solves an integer program.
+pub enum Progress<'a> {
+    Solution(&'a [f64]),
+    Bound(f64),
+}
+
+type Listener<'a> = (&'a (dyn Fn(Progress) + Sync), Deadline);
+
+pub struct Highs(highs::Model);
+
+pub fn version() -> String {
+    // SAFETY: these return constants.
+    unsafe { format!("{}.{}.{}", sys::Highs_versionMajor(), sys::Highs_versionMinor(), sys::Highs_versionPatch()) }
+}
+
+fn require(status: HighsInt, call: &str) -> Result<(), Error> {
+    if status == sys::STATUS_ERROR { Err(Error::fault(format!("HiGHS refused {call}"))) } else { Ok(()) }
+}
+
+unsafe extern "C" fn relay(
+    kind: c_int,
+    _message: *const c_char,
+    out: *const sys::HighsCallbackDataOut,
+    input: *mut sys::HighsCallbackDataIn,
+    listener: *mut c_void,
+) {
+    // SAFETY: `run_with` passes a `Listener` that outlives the run, and HiGHS passes live structs.
+    let (&(listen, deadline), out, input) = unsafe { (&*listener.cast::<Listener>(), &*out, input.as_mut()) };
+    if kind == sys::kHighsCallbackMipImprovingSolution && !out.mip_solution.is_null() {
+        // SAFETY: HiGHS states the length.
+        listen(Progress::Solution(unsafe {
+            std::slice::from_raw_parts(out.mip_solution, out.mip_solution_size as usize)
+        }));
+    } else if let Some(input) = input {
+        listen(Progress::Bound(out.mip_dual_bound));
+        input.user_interrupt = deadline.passed().into();
+    }
+}
+
+// SAFETY, for every call below: the pointer is that of a live model, and each slice has the length that HiGHS
+// reads or writes, since it is made from the model's own counts or checked against them.
+impl Highs {
+    pub fn new(model: highs::Model, limits: Limits) -> Result<Self, Error> {
+        thread_local!(static THREADS: Cell<usize> = const { Cell::new(0) });
+        // HiGHS keeps one pool for each calling thread, and refuses to run with another size.
+        if ![0, limits.threads].contains(&THREADS.replace(limits.threads)) {
+            unsafe { sys::Highs_resetGlobalScheduler(1) };
+        }
+        let mut highs = Self(model);
+        highs.0.make_quiet();
+        highs.set("threads", limits.threads as i32)?;
+        highs.set("random_seed", (limits.seed % (1 << 31)) as i32)?;
+        Ok(highs)
+    }
+
+    fn raw(&mut self) -> *mut c_void {
+        self.0.as_mut_ptr()
+    }
+
+    pub fn set(&mut self, option: &str, value: impl highs::HighsOptionValue) -> Result<(), Error> {
+        self.0.try_set_option(option, value).map_err(|_| Error::fault(format!("HiGHS refused the option {option}")))
+    }
+
+    pub fn set_costs(&mut self, costs: &[f64]) -> Result<(), Error> {
+        assert_eq!(costs.len(), self.0.num_cols());
+        require(
+            unsafe { sys::Highs_changeColsCostByRange(self.raw(), 0, costs.len() as HighsInt - 1, costs.as_ptr()) },
+            "costs",
+        )
+    }
+
+    /// Each change is a column, ascending, with its lower and upper bound.
+    pub fn set_bounds(&mut self, changes: &[(usize, f64, f64)]) -> Result<(), Error> {
+        let columns: Vec<_> = changes.iter().map(|change| change.0 as HighsInt).collect();
+        let (lower, upper): (Vec<_>, Vec<_>) = changes.iter().map(|change| (change.1, change.2)).unzip();
+        let count = columns.len() as HighsInt;
+        require(
+            unsafe {
+                sys::Highs_changeColsBoundsBySet(self.raw(), count, columns.as_ptr(), lower.as_ptr(), upper.as_ptr())
+            },
+            "bounds",
+        )
+    }
+
+    pub fn add_rows<'a>(&mut self, rows: impl Iterator<Item = &'a Row>) -> Result<(), Error> {
+        let (mut lower, mut starts, mut columns, mut values) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+        for row in rows {
+            lower.push(row.at_least as f64);
+            starts.push(columns.len() as HighsInt);
+            columns.extend(row.terms.iter().map(|term| term.0 as HighsInt));
+            values.extend(row.terms.iter().map(|term| f64::from(term.1)));
+        }
+        let (upper, rows, terms) =
+            (vec![f64::INFINITY; lower.len()], lower.len() as HighsInt, columns.len() as HighsInt);
+        let status = unsafe {
+            sys::Highs_addRows(
+                self.raw(),
+                rows,
+                lower.as_ptr(),
+                upper.as_ptr(),
+                terms,
+                starts.as_ptr(),
+                columns.as_ptr(),
+                values.as_ptr(),
+            )
+        };
+        require(status, "rows")
+    }
+
+    pub fn delete_rows(&mut self, doomed: &[bool]) -> Result<(), Error> {
+        assert_eq!(doomed.len(), self.0.num_rows());
+        let mut mask: Vec<HighsInt> = doomed.iter().map(|&doomed| doomed.into()).collect();
+        require(unsafe { sys::Highs_deleteRowsByMask(self.raw(), mask.as_mut_ptr()) }, "to delete rows")
+    }
+
+    pub fn set_start(&mut self, values: &[f64]) -> Result<(), Error> {
+        assert_eq!(values.len(), self.0.num_cols());
+        require(unsafe { sys::Highs_setSolution(self.raw(), values.as_ptr(), null(), null(), null()) }, "a warm start")
+    }
+
+    /// Forgets the basis and the solution.
+    pub fn clear(&mut self) {
+        unsafe { sys::Highs_clearSolver(self.raw()) };
+    }
+
+    pub fn run(&mut self, deadline: Deadline) -> Result<Status, Error> {
+        self.set("time_limit", deadline.left().as_secs_f64())?;
+        let status = unsafe {
+            // The clock otherwise adds up across runs.
+            sys::Highs_zeroAllClocks(self.raw());
+            sys::Highs_run(self.raw());
+            sys::Highs_getModelStatus(self.raw())
+        };
+        Ok(match status {
+            sys::MODEL_STATUS_OPTIMAL => Status::Optimal,
+            sys::MODEL_STATUS_INFEASIBLE | sys::MODEL_STATUS_UNBOUNDED_OR_INFEASIBLE => Status::Infeasible,
+            sys::MODEL_STATUS_REACHED_TIME_LIMIT
+            | sys::MODEL_STATUS_REACHED_ITERATION_LIMIT
+            | sys::MODEL_STATUS_REACHED_INTERRUPT
+            | sys::MODEL_STATUS_REACHED_MEMORY_LIMIT => Status::Stopped,
+            other => Status::Failed(other),
+        })
+    }
+
+    pub fn run_with(&mut self, deadline: Deadline, listen: &(dyn Fn(Progress) + Sync)) -> Result<Status, Error> {
+        let kinds = [sys::kHighsCallbackMipImprovingSolution, sys::kHighsCallbackMipInterrupt];
+        let mut listener: Listener = (listen, deadline);
+        require(unsafe { sys::Highs_setCallback(self.raw(), Some(relay), (&raw mut listener).cast()) }, "a callback")?;
+        let started = kinds
+            .into_iter()
+            .try_for_each(|kind| require(unsafe { sys::Highs_startCallback(self.raw(), kind) }, "a callback"));
+        let status = started.and_then(|()| self.run(deadline));
+        for kind in kinds {
+            unsafe { sys::Highs_stopCallback(self.raw(), kind) };
+        }
+        status
+    }
+
+    fn count(&mut self, name: &CStr) -> HighsInt {
+        let mut value = 0;
+        unsafe { sys::Highs_getIntInfoValue(self.raw(), name.as_ptr(), &mut value) };
+        value
+    }
+
+    pub fn has_feasible_solution(&mut self) -> bool {
+        self.count(c"primal_solution_status") == sys::SOLUTION_STATUS_FEASIBLE
+    }
+
+    pub fn dual_bound(&mut self) -> f64 {
+        let mut bound = 0.0;
+        unsafe { sys::Highs_getDoubleInfoValue(self.raw(), c"mip_dual_bound".as_ptr(), &mut bound) };
+        bound
+    }
+
+    /// The values of the columns and the prices of the rows. Zeros stand for what the last run did not find.
+    pub fn solution(&mut self) -> (Vec<f64>, Vec<f64>) {
+        let (mut values, mut prices) = (vec![0.0; self.0.num_cols()], vec![0.0; self.0.num_rows()]);
+        let none = std::ptr::null_mut();
+        unsafe { sys::Highs_getSolution(self.raw(), values.as_mut_ptr(), none, none, prices.as_mut_ptr()) };
+        (values, prices)
+    }
+
+    /// Row prices along which the dual of an infeasible LP grows without end.
+    pub fn dual_ray(&mut self) -> Option<Vec<f64>> {
+        let (mut found, mut ray) = (0, vec![0.0; self.0.num_rows()]);
+        unsafe { sys::Highs_getDualRay(self.raw(), &mut found, ray.as_mut_ptr()) };
+        (found != 0).then_some(ray)
+    }
+}

@@ -1,0 +1,190 @@
+//! Integer programs, written with good_lp and solved whole by HiGHS.
+
+use good_lp::{Constraint, ProblemVariables, SolverModel, Variable, variable};
+use rustc_hash::FxHashMap;
+
+use super::highs::{Highs, Progress, Status};
+use super::{Limits, scale_for};
+use crate::error::Error;
+
+/// A tenth of the gap that `optimal` allows, which leaves room for rounding the solution.
+const RELATIVE_GAP: f64 = 1e-7;
+/// Below this scaled cost, HiGHS's absolute tolerances are no longer far below that gap.
+const WELL_SCALED: f64 = 256.0;
+
+#[derive(Default)]
+pub struct Model {
+    variables: ProblemVariables,
+    columns: FxHashMap<Variable, usize>,
+    costs: Vec<f64>,
+    /// Whether each column can be taken to be 0 or 1.
+    switches: Vec<bool>,
+    rows: Vec<Constraint>,
+    start: Option<Vec<f64>>,
+}
+
+pub struct Values<'a> {
+    columns: &'a FxHashMap<Variable, usize>,
+    values: &'a [f64],
+}
+
+impl Values<'_> {
+    pub fn is_on(&self, variable: Variable) -> bool {
+        self.values[self.columns[&variable]] > 0.5
+    }
+}
+
+pub enum Event<'a> {
+    Solution(&'a Values<'a>),
+    Bound(f64),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Solved {
+    /// Optimality is for the caller to infer: it holds where a checked plan meets the bound.
+    Bound(f64),
+    Infeasible,
+}
+
+impl Model {
+    fn column(&mut self, definition: good_lp::VariableDefinition, cost: f64, switch: bool) -> Variable {
+        let variable = self.variables.add(definition);
+        self.columns.insert(variable, self.costs.len());
+        self.costs.push(cost);
+        self.switches.push(switch);
+        variable
+    }
+
+    pub fn binary(&mut self, cost: f64) -> Variable {
+        self.column(variable().binary(), cost, true)
+    }
+
+    /// Continuous, but 0 or 1 in some optimum whenever the binaries are.
+    pub fn implied_binary(&mut self, cost: f64) -> Variable {
+        self.column(variable().min(0).max(1), cost, true)
+    }
+
+    /// Free of cost, between zero and `most`.
+    pub fn continuous(&mut self, most: f64) -> Variable {
+        self.column(variable().min(0).max(most), 0.0, false)
+    }
+
+    pub fn add(&mut self, row: Constraint) {
+        self.rows.push(row);
+    }
+
+    /// Starts from the feasible solution in which just these variables are 1. Call it after adding all variables.
+    pub fn start_from(&mut self, on: impl IntoIterator<Item = Variable>) {
+        let mut values = vec![0.0; self.costs.len()];
+        on.into_iter().for_each(|variable| values[self.columns[&variable]] = 1.0);
+        self.start = Some(values);
+    }
+
+    /// Tells `listen` each better solution and bound. `known_cost` is that of some solution, and sets the scale.
+    pub fn minimise(
+        self,
+        known_cost: Option<f64>,
+        limits: Limits,
+        listen: &(dyn Fn(Event) + Sync),
+    ) -> Result<Solved, Error> {
+        let Self { variables, columns, costs, switches, rows, mut start } = self;
+        let tell = |values: &[f64]| listen(Event::Solution(&Values { columns: &columns, values }));
+        // HiGHS refuses a model without columns, and reports no bound for one without integers.
+        let mut variables = variables;
+        variables.add(variable().binary());
+        start.iter_mut().for_each(|start| start.push(0.0));
+        let problem = variables.minimise(0).using(good_lp::highs).with_all(rows);
+        let mut highs = Highs::new(problem.try_into_inner().map_err(|error| Error::fault(error.to_string()))?, limits)?;
+        highs.set("parallel", if limits.threads > 1 { "choose" } else { "off" })?;
+        highs.set("mip_rel_gap", RELATIVE_GAP)?;
+        highs.set("mip_abs_gap", 0.0)?;
+        let mut ceiling = known_cost.unwrap_or_else(|| costs.iter().copied().fold(0.0, f64::max));
+        let mut presolving = true;
+        loop {
+            // A switch that costs more than a whole solution is off. Leaving it in would widen the range of costs.
+            let too_dear = |column: &usize| switches[*column] && costs[*column] > ceiling * (1.0 + 1e-9);
+            highs
+                .set_bounds(&(0..costs.len()).filter(too_dear).map(|column| (column, 0.0, 0.0)).collect::<Vec<_>>())?;
+            let scale = scale_for(ceiling);
+            let scaled = (0..costs.len()).map(|column| if too_dear(&column) { 0.0 } else { costs[column] * scale });
+            highs.set_costs(&scaled.chain([0.0]).collect::<Vec<_>>())?;
+            start.take().map_or(Ok(()), |start| highs.set_start(&start))?;
+            let trusted =
+                |bound: f64| if bound.is_finite() && bound >= WELL_SCALED / 2.0 { bound / scale } else { 0.0 };
+            let status = highs.run_with(limits.deadline, &|progress| match progress {
+                Progress::Solution(values) => tell(values),
+                Progress::Bound(bound) => listen(Event::Bound(trusted(bound))),
+            })?;
+            match status {
+                Status::Infeasible if !presolving => return Ok(Solved::Infeasible),
+                Status::Failed(code) if !presolving => {
+                    return Err(Error::fault(format!("HiGHS failed with model status {code}")));
+                }
+                // Presolve has called feasible models infeasible.
+                Status::Infeasible | Status::Failed(_) => {
+                    presolving = false;
+                    highs.clear();
+                    highs.set("presolve", "off")?;
+                }
+                Status::Optimal | Status::Stopped => {
+                    let bound = trusted(highs.dual_bound());
+                    if !highs.has_feasible_solution() {
+                        return Ok(Solved::Bound(bound));
+                    }
+                    let values = highs.solution().0;
+                    tell(&values);
+                    let cost: f64 =
+                        costs.iter().zip(&values).filter(|pair| *pair.1 > 1e-5).map(|(cost, value)| cost * value).sum();
+                    if status == Status::Stopped || cost == 0.0 || cost * scale >= WELL_SCALED || cost >= ceiling {
+                        return Ok(Solved::Bound(bound));
+                    }
+                    // At most this, even where implied binaries are fractional.
+                    ceiling = cost * 1.001;
+                    highs.clear();
+                }
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Mutex;
+    use std::time::Duration;
+
+    use good_lp::constraint;
+
+    use super::*;
+    use crate::algo::deadline::Deadline;
+
+    fn limits(threads: usize) -> Limits {
+        Limits { deadline: Deadline::after(Duration::from_secs(600)), threads, seed: 0 }
+    }
+
+    #[test]
+    fn tells_close_costs_apart_at_any_scale_beside_a_huge_one() {
+        for (unit, threads) in [(1e-12, 1), (1.0, 2), (1e15, 1)] {
+            let mut model = Model::default();
+            let [a, b, c, huge] = [1.00002, 1.0, 1.00001, 1e14].map(|cost| model.binary(cost * unit));
+            [a + b + huge, b + c + huge, a + c + huge].into_iter().for_each(|sum| model.add(constraint!(sum >= 1)));
+            let last = Mutex::new([false; 4]);
+            let solved = model.minimise(None, limits(threads), &|event| {
+                if let Event::Solution(values) = event {
+                    *last.lock().unwrap() = [a, b, c, huge].map(|variable| values.is_on(variable));
+                }
+            });
+            let Ok(Solved::Bound(bound)) = solved else { panic!("{solved:?}") };
+            assert_eq!(*last.lock().unwrap(), [false, true, true, false]);
+            assert!((bound / unit - 2.00001).abs() < 1e-6, "{bound}");
+        }
+    }
+
+    #[test]
+    fn handles_an_empty_and_an_infeasible_model() {
+        assert_eq!(Model::default().minimise(None, limits(1), &|_| {}).unwrap(), Solved::Bound(0.0));
+        let mut model = Model::default();
+        let (a, b) = (model.binary(1.0), model.binary(1.0));
+        model.add(constraint!(2 * a + 2 * b == 1));
+        assert_eq!(model.minimise(None, limits(1), &|_| {}).unwrap(), Solved::Infeasible);
+    }
+}

@@ -1,0 +1,93 @@
+//! A latency for each edge: as measured, else from coordinates, else estimated.
+
+use super::{Drawing, Edge, Settings};
+use crate::error::InputError;
+use crate::import::count;
+
+const EARTH_RADIUS_KM: f64 = 6371.0;
+/// About the speed of light in fibre.
+const KM_PER_MS: f64 = 200.0;
+const SMOOTHING_ROUNDS: usize = 200;
+
+/// A unit vector from the centre of the earth.
+type Direction = [f64; 3];
+
+fn direction(latitude: f64, longitude: f64) -> Direction {
+    let ((up, around), (east, ahead)) = (libm::sincos(latitude.to_radians()), libm::sincos(longitude.to_radians()));
+    [around * ahead, around * east, up]
+}
+
+fn length(vector: Direction) -> f64 {
+    vector.iter().map(|part| part * part).sum::<f64>().sqrt()
+}
+
+/// Along the great circle, to a nanosecond.
+fn latency_between(a: Direction, b: Direction) -> f64 {
+    let chord = length([0, 1, 2].map(|axis| a[axis] - b[axis]));
+    (2.0 * libm::asin((chord / 2.0).min(1.0)) * EARTH_RADIUS_KM / KM_PER_MS * 1e6).round() / 1e6
+}
+
+/// Puts each node without coordinates amid its neighbours, if its component has any with.
+fn interpolate(known: &[Option<Direction>], edges: &[Edge]) -> Vec<Option<Direction>> {
+    let mut placed = known.to_vec();
+    for _ in 0..SMOOTHING_ROUNDS {
+        let mut sums = vec![[0.0; 3]; known.len()];
+        for (node, neighbour) in edges.iter().flat_map(|edge| [(edge.from, edge.to), (edge.to, edge.from)]) {
+            placed[neighbour].iter().for_each(|at| (0..3).for_each(|axis| sums[node][axis] += at[axis]));
+        }
+        let amid = |sum: Direction| (length(sum) > 1e-9).then(|| sum.map(|part| part / length(sum)));
+        placed = known.iter().zip(sums).map(|(known, sum)| known.or_else(|| amid(sum))).collect();
+    }
+    placed
+}
+
+pub fn of_edges(drawing: &Drawing, settings: &Settings, remarks: &mut Vec<String>) -> Result<Vec<f64>, InputError> {
+    let known: Vec<_> = drawing.nodes.iter().map(|node| Some(direction(node.lat?, node.lon?))).collect();
+    let by_place =
+        |places: &[Option<Direction>], edge: &Edge| Some(latency_between(places[edge.from]?, places[edge.to]?));
+    let one_way = if settings.round_trip { 0.5 } else { 1.0 };
+    let stated: Vec<_> = drawing
+        .edges
+        .iter()
+        .map(|edge| edge.measured.map(|ms| ms * one_way).or_else(|| by_place(&known, edge)))
+        .collect();
+    let measured = drawing.edges.iter().filter(|edge| edge.measured.is_some()).count();
+    let missing = stated.iter().filter(|latency| latency.is_none()).count();
+    let mut remark =
+        |links: usize, how: &str| remarks.extend((links > 0).then(|| format!("{}: {how}", count(links, "link"))));
+    remark(measured, if settings.round_trip { "half the measured round trip" } else { "latency as measured" });
+    remark(stated.len() - measured - missing, "latency from coordinates, at 200 km per ms");
+    if let Some(default) = settings.default_latency.or((missing == 0).then_some(0.0)) {
+        remark(missing, &format!("the default latency of {default} ms"));
+        return Ok(stated.into_iter().map(|latency| latency.unwrap_or(default)).collect());
+    }
+    let placed = interpolate(&known, &drawing.edges);
+    // A node with one neighbour would be placed on top of it, so its link gets a typical latency.
+    let guess = |edge: &Edge| by_place(&placed, edge).filter(|&latency| latency > 1e-3);
+    let mut typical: Vec<f64> = stated.iter().flatten().copied().filter(|&latency| latency > 0.0).collect();
+    if typical.is_empty() {
+        typical.extend(drawing.edges.iter().filter_map(guess));
+    }
+    typical.sort_by(f64::total_cmp);
+    let median = *typical.get(typical.len() / 2).ok_or_else(|| {
+        let keys = match &drawing.numeric_keys[..] {
+            [] => String::new(),
+            keys => format!(", or --latency-key NAME if one of these holds it: {}", keys.join(", ")),
+        };
+        InputError::new(
+            "",
+            format!("no link has a latency, or coordinates at both ends; pass --default-latency MS{keys}"),
+        )
+    })?;
+    remark(
+        missing,
+        &format!(
+            "latency estimated, since an end has no coordinates: it is placed amid its neighbours, or else the link gets the median, {median} ms; --default-latency overrides this"
+        ),
+    );
+    Ok(stated
+        .into_iter()
+        .zip(&drawing.edges)
+        .map(|(latency, edge)| latency.or_else(|| guess(edge)).unwrap_or(median))
+        .collect())
+}

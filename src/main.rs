@@ -1,0 +1,3 @@
+fn main() -> std::process::ExitCode {
+    streamgrid::cli::main(&streamgrid::Registry::default())
+}

@@ -1,0 +1,48 @@
+//! Places in the lists of an instance, one type a list.
+
+macro_rules! ids {
+    ($($(#[$doc:meta])* $name:ident),* $(,)?) => {$(
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        pub struct $name(pub u32);
+
+        impl $name {
+            pub fn new(index: usize) -> Self {
+                Self(index as u32)
+            }
+
+            pub fn index(self) -> usize {
+                self.0 as usize
+            }
+        }
+
+        impl<T> std::ops::Index<$name> for Vec<T> {
+            type Output = T;
+
+            fn index(&self, id: $name) -> &T {
+                &self[id.index()]
+            }
+        }
+
+        impl<T> std::ops::IndexMut<$name> for Vec<T> {
+            fn index_mut(&mut self, id: $name) -> &mut T {
+                &mut self[id.index()]
+            }
+        }
+    )*};
+}
+
+ids! {
+    NodeId,
+    StreamId,
+    /// An attribute within its stream.
+    AttributeId,
+    QueryId,
+    ViewId,
+    /// A distinct SQL text.
+    StatementId,
+    /// A distinct set of columns or rows of a stream.
+    ContentId,
+    /// A region within the store of its stream.
+    RegionId,
+}

@@ -1,0 +1,14 @@
+//! Validated instances, and what solvers and the checker both read from them: distances, regions and rates.
+
+pub mod cells;
+pub mod holdings;
+pub mod ids;
+pub mod instance;
+pub mod join;
+pub mod network;
+pub mod plan;
+pub mod problem;
+pub mod region;
+pub mod statement;
+pub mod stream;
+pub mod units;

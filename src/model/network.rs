@@ -1,0 +1,191 @@
+//! Nodes, and the latency of the best path between them.
+//!
+//! No table of all pairs is kept: distances are searched for when they are asked for, in batches.
+
+use rayon::prelude::*;
+use rustc_hash::FxHashMap;
+
+use super::ids::NodeId;
+use super::units::Latency;
+use crate::algo::graph::{Arc, Digraph, Search};
+use crate::algo::kdtree::Point;
+
+#[derive(Debug)]
+pub struct Network {
+    pub names: Vec<String>,
+    pub by_name: FxHashMap<String, NodeId>,
+    pub available: Vec<bool>,
+    pub shape: Shape,
+}
+
+#[derive(Debug)]
+pub enum Shape {
+    Plane(Vec<Point>),
+    /// A list of links or a latency table, without what is unavailable.
+    Graph(Graph),
+}
+
+#[derive(Debug)]
+pub struct Graph {
+    pub forward: Digraph,
+    /// `None` if every arc has a twin of the same length.
+    reversed: Option<Digraph>,
+}
+
+impl Graph {
+    /// No two arcs have the same ends.
+    pub fn new(nodes: usize, mut arcs: Vec<Arc>) -> Self {
+        arcs.par_sort_unstable_by_key(|arc| (arc.from, arc.to));
+        let forward = Digraph::new(nodes, arcs.iter().copied());
+        let reversed = Digraph::new(nodes, arcs.iter().map(|arc| arc.reversed()));
+        let symmetric = forward.arcs().eq(reversed.arcs());
+        Self { forward, reversed: (!symmetric).then_some(reversed) }
+    }
+
+    pub fn backward(&self) -> &Digraph {
+        self.reversed.as_ref().unwrap_or(&self.forward)
+    }
+
+    /// One search for each distinct sender, or each distinct receiver if they are fewer.
+    fn distances(&self, pairs: &[(NodeId, NodeId)]) -> Vec<Latency> {
+        let nodes = self.forward.vertices();
+        let distinct = |end: fn(&(NodeId, NodeId)) -> NodeId| {
+            let mut seen = vec![false; nodes];
+            pairs.iter().filter(|pair| !std::mem::replace(&mut seen[end(pair)], true)).count()
+        };
+        let forward = distinct(|pair| pair.0) <= distinct(|pair| pair.1);
+        let graph = if forward { &self.forward } else { self.backward() };
+        let oriented = pairs.iter().zip(0u32..).map(|(&(a, b), at)| if forward { (a, b, at) } else { (b, a, at) });
+        let mut asked: Vec<_> = oriented.map(|(origin, target, at)| (origin.0, target.0, at, 0.0)).collect();
+        asked.par_sort_unstable_by_key(|ask| ask.0);
+        let mut groups: Vec<_> = asked.chunk_by_mut(|a, b| a.0 == b.0).collect();
+        let batch = groups.len().div_ceil(4 * rayon::current_num_threads()).max(1);
+        groups.par_chunks_mut(batch).for_each(|groups| {
+            let mut search = Search::new(nodes);
+            for group in groups {
+                search.start([group[0].0]);
+                group.iter_mut().for_each(|ask| ask.3 = search.run_to(graph, ask.1));
+            }
+        });
+        let mut found = vec![Latency(0.0); pairs.len()];
+        asked.iter().for_each(|ask| found[ask.2 as usize] = Latency(ask.3));
+        found
+    }
+}
+
+/// Distances from a list of senders to a list of receivers, by their places in those lists.
+pub struct Table {
+    receivers: usize,
+    latencies: Vec<Latency>,
+}
+
+impl Table {
+    pub fn get(&self, sender: usize, receiver: usize) -> Latency {
+        self.latencies[sender * self.receivers + receiver]
+    }
+}
+
+impl Network {
+    pub fn len(&self) -> usize {
+        self.names.len()
+    }
+
+    pub fn name(&self, node: NodeId) -> &str {
+        &self.names[node]
+    }
+
+    /// Whether the links are the same both ways, which makes every distance symmetric.
+    pub fn is_symmetric(&self) -> bool {
+        !matches!(&self.shape, Shape::Graph(graph) if graph.reversed.is_some())
+    }
+
+    /// The distance of each (sender, receiver). An unavailable node has no path, even to itself.
+    pub fn distances(&self, pairs: &[(NodeId, NodeId)]) -> Vec<Latency> {
+        let mut found = match &self.shape {
+            Shape::Plane(points) => {
+                pairs.iter().map(|&(from, to)| Latency(points[from].distance(points[to]))).collect()
+            }
+            Shape::Graph(graph) => graph.distances(pairs),
+        };
+        for (latency, &(from, to)) in found.iter_mut().zip(pairs) {
+            if !(self.available[from] && self.available[to]) {
+                *latency = Latency(f64::INFINITY);
+            }
+        }
+        found
+    }
+
+    pub fn table(&self, senders: &[NodeId], receivers: &[NodeId]) -> Table {
+        let pairs: Vec<_> = senders.iter().flat_map(|&from| receivers.iter().map(move |&to| (from, to))).collect();
+        Table { receivers: receivers.len(), latencies: self.distances(&pairs) }
+    }
+
+    /// For each node, whether a path leads to it from `origin`.
+    pub fn reached_from(&self, origin: NodeId) -> Vec<bool> {
+        self.connected(origin, |graph| &graph.forward)
+    }
+
+    /// For each node, whether a path leads from it to `target`.
+    pub fn reaching(&self, target: NodeId) -> Vec<bool> {
+        self.connected(target, Graph::backward)
+    }
+
+    fn connected(&self, start: NodeId, direction: impl Fn(&Graph) -> &Digraph) -> Vec<bool> {
+        let mut reached = vec![false; self.len()];
+        match &self.shape {
+            _ if !self.available[start] => {}
+            Shape::Plane(_) => reached.clone_from(&self.available),
+            Shape::Graph(graph) => {
+                let mut open = vec![start.0];
+                reached[start] = true;
+                while let Some(node) = open.pop() {
+                    let next = direction(graph).steps(node).iter().map(|step| step.to);
+                    open.extend(next.filter(|&to| !std::mem::replace(&mut reached[to as usize], true)));
+                }
+            }
+        }
+        reached
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::algo::random::Random;
+
+    #[test]
+    fn distances_and_reach_match_floyd_warshall() {
+        for seed in 0..100 {
+            let mut random = Random::new(seed);
+            let count = random.between(1, 9);
+            let mut naive = vec![vec![f64::INFINITY; count]; count];
+            let mut arcs = Vec::new();
+            for (from, to) in (0..count).flat_map(|from| (0..count).map(move |to| (from, to))) {
+                if from == to {
+                    naive[from][to] = 0.0;
+                } else if random.chance(0.3) {
+                    naive[from][to] = random.below(9) as f64;
+                    arcs.push(Arc { from: from as u32, to: to as u32, length: naive[from][to] });
+                }
+            }
+            for (via, from, to) in (0..count.pow(3)).map(|n| (n / count / count, n / count % count, n % count)) {
+                naive[from][to] = naive[from][to].min(naive[from][via] + naive[via][to]);
+            }
+            let network = Network {
+                names: vec![String::new(); count],
+                by_name: FxHashMap::default(),
+                available: vec![true; count],
+                shape: Shape::Graph(Graph::new(count, arcs)),
+            };
+            let nodes: Vec<_> = (0..count).map(NodeId::new).collect();
+            let table = network.table(&nodes, &nodes);
+            for (from, to) in (0..count * count).map(|n| (n / count, n % count)) {
+                assert_eq!(table.get(from, to).0, naive[from][to]);
+                assert_eq!(network.table(&nodes, &[nodes[to]]).get(from, 0).0, naive[from][to]);
+                assert_eq!(network.reached_from(nodes[from])[to], naive[from][to].is_finite());
+                assert_eq!(network.reaching(nodes[to])[from], naive[from][to].is_finite());
+                assert!(!network.is_symmetric() || naive[from][to] == naive[to][from]);
+            }
+        }
+    }
+}

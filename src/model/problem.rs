@@ -1,0 +1,92 @@
+//! The sets of rules under which an instance can be solved.
+
+use std::fmt;
+use std::str::FromStr;
+
+use serde::{Deserialize, Serialize};
+
+use crate::error::{InputError, unknown};
+
+/// A set of rules for serving the queries of an instance. `docs/problems.md` defines each.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(into = "&'static str", try_from = "String")]
+#[non_exhaustive]
+pub enum Problem {
+    /// Each attribute travels alone, through the nodes that ask for it. In P.
+    ProjectComposable,
+    /// Each query takes all its columns from one provider. In P.
+    ProjectNoncomposable,
+    /// Each query takes whole pieces that together cover its region. NP-hard.
+    SelectComposable,
+    /// Each query takes its region from one provider. In P for conjunctions, or a fixed number of attributes.
+    SelectNoncomposable,
+    /// Each query joins its streams along a tree of their sources. NP-hard.
+    Join,
+}
+
+/// The kind of query that a problem takes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum QueryKind {
+    Project,
+    Select,
+    Join,
+}
+
+impl Problem {
+    /// Every problem.
+    pub const ALL: &[Self] = &[
+        Self::ProjectComposable,
+        Self::ProjectNoncomposable,
+        Self::SelectComposable,
+        Self::SelectNoncomposable,
+        Self::Join,
+    ];
+
+    /// The name that files and the command line use.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::ProjectComposable => "project-composable",
+            Self::ProjectNoncomposable => "project-noncomposable",
+            Self::SelectComposable => "select-composable",
+            Self::SelectNoncomposable => "select-noncomposable",
+            Self::Join => "join",
+        }
+    }
+
+    pub(crate) fn kind(self) -> QueryKind {
+        match self {
+            Self::ProjectComposable | Self::ProjectNoncomposable => QueryKind::Project,
+            Self::SelectComposable | Self::SelectNoncomposable => QueryKind::Select,
+            Self::Join => QueryKind::Join,
+        }
+    }
+}
+
+impl fmt::Display for Problem {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.name())
+    }
+}
+
+impl FromStr for Problem {
+    type Err = InputError;
+
+    fn from_str(name: &str) -> Result<Self, InputError> {
+        let found = Self::ALL.iter().copied().find(|problem| problem.name() == name);
+        found.ok_or_else(|| InputError::new("", unknown("problem", name, Self::ALL.iter().map(|it| it.name()))))
+    }
+}
+
+impl TryFrom<String> for Problem {
+    type Error = InputError;
+
+    fn try_from(name: String) -> Result<Self, InputError> {
+        name.parse()
+    }
+}
+
+impl From<Problem> for &'static str {
+    fn from(problem: Problem) -> Self {
+        problem.name()
+    }
+}

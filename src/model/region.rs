@@ -1,0 +1,346 @@
+//! Exact sets of tuples.
+//!
+//! A region is a reduced decision diagram: a fork cuts one attribute's line into runs, and each run leads to a
+//! region over later attributes. Equal sets have equal ids, and a conjunction of one-attribute conditions is a chain.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::ids::{AttributeId, RegionId};
+use super::statement::Condition;
+use super::stream::{Domain, Position, Stream};
+
+pub const EMPTY: RegionId = RegionId(0);
+pub const FULL: RegionId = RegionId(1);
+
+/// The most runs that the regions of one stream may hold, which is about 1.5 GiB.
+const RUN_LIMIT: usize = 20_000_000;
+
+#[derive(Debug, thiserror::Error)]
+#[error("the conditions on one stream need more than {RUN_LIMIT} intervals to be held exactly; simplify them")]
+pub struct TooIntricate;
+
+/// Where a run starts, and what it leads to. It ends where the next starts.
+pub type Run = (Position, RegionId);
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+struct Fork {
+    attribute: AttributeId,
+    runs: Vec<Run>,
+}
+
+/// Past every attribute: where `EMPTY` and `FULL` fork.
+const NO_ATTRIBUTE: AttributeId = AttributeId(u32::MAX);
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Operation {
+    And,
+    Or,
+    Without,
+}
+
+type Memo<T> = FxHashMap<(RegionId, RegionId), T>;
+
+/// The regions of one stream.
+#[derive(Clone, Debug)]
+pub struct Regions {
+    domains: Vec<Domain>,
+    forks: Vec<Fork>,
+    shares: Vec<f64>,
+    ids: FxHashMap<Fork, RegionId>,
+    run_count: usize,
+}
+
+/// Walks two lists of runs together, giving each stretch `(start, end, a, b)` on which both are constant.
+fn overlay<'a>(
+    mut a: &'a [Run],
+    mut b: &'a [Run],
+    line_end: Position,
+) -> impl Iterator<Item = (Position, Position, RegionId, RegionId)> + 'a {
+    let mut start = a[0].0;
+    std::iter::from_fn(move || {
+        (start < line_end).then(|| {
+            let end_of = |runs: &[Run]| runs.get(1).map_or(line_end, |next| next.0);
+            let end = end_of(a).min(end_of(b));
+            let stretch = (start, end, a[0].1, b[0].1);
+            (a, b) = (&a[usize::from(end_of(a) == end)..], &b[usize::from(end_of(b) == end)..]);
+            start = end;
+            stretch
+        })
+    })
+}
+
+impl Regions {
+    pub fn new(stream: &Stream) -> Self {
+        // No condition names an attribute without a type, so any domain serves for it.
+        let domain = |domain: &Option<Domain>| domain.clone().unwrap_or(Domain::Int { min: 0, max: 0 });
+        Self {
+            domains: stream.attributes.iter().map(|attribute| domain(&attribute.domain)).collect(),
+            forks: vec![Fork { attribute: NO_ATTRIBUTE, runs: Vec::new() }; 2],
+            shares: vec![0.0, 1.0],
+            ids: FxHashMap::default(),
+            run_count: 0,
+        }
+    }
+
+    pub fn domain(&self, attribute: AttributeId) -> &Domain {
+        &self.domains[attribute]
+    }
+
+    /// The share of the stream's tuples that lie in `region`. It can be zero for a region that is not empty.
+    pub fn share(&self, region: RegionId) -> f64 {
+        self.shares[region]
+    }
+
+    /// The first attribute that `region` depends on, and its runs.
+    pub fn fork(&self, region: RegionId) -> Option<(AttributeId, &[Run])> {
+        let fork = &self.forks[region];
+        (fork.attribute != NO_ATTRIBUTE).then_some((fork.attribute, &fork.runs))
+    }
+
+    /// Calls `visit` with the runs of both regions on the first attribute that either depends on.
+    fn aligned<T>(
+        &self,
+        a: RegionId,
+        b: RegionId,
+        visit: impl FnOnce(AttributeId, &[Run], &[Run], Position) -> T,
+    ) -> T {
+        let attribute = self.forks[a].attribute.min(self.forks[b].attribute);
+        let (start, end) = self.domains[attribute].span();
+        let (whole_a, whole_b) = ([(start, a)], [(start, b)]);
+        let runs_a = if self.forks[a].attribute == attribute { &self.forks[a].runs[..] } else { &whole_a };
+        let runs_b = if self.forks[b].attribute == attribute { &self.forks[b].runs[..] } else { &whole_b };
+        visit(attribute, runs_a, runs_b, end)
+    }
+
+    fn intern(&mut self, attribute: AttributeId, mut runs: Vec<Run>) -> Result<RegionId, TooIntricate> {
+        runs.dedup_by_key(|run| run.1);
+        if let [(_, only)] = runs[..] {
+            return Ok(only);
+        }
+        let fork = Fork { attribute, runs };
+        if let Some(&known) = self.ids.get(&fork) {
+            return Ok(known);
+        }
+        self.run_count += fork.runs.len() + 2;
+        if self.run_count > RUN_LIMIT {
+            return Err(TooIntricate);
+        }
+        let domain = &self.domains[attribute];
+        let stretches = overlay(&fork.runs, &fork.runs, domain.span().1).filter(|stretch| stretch.2 != EMPTY);
+        let share = stretches.map(|(start, end, rest, _)| domain.share(start, end) * self.shares[rest]).sum();
+        let id = RegionId::new(self.forks.len());
+        self.shares.push(share);
+        self.forks.push(fork.clone());
+        self.ids.insert(fork, id);
+        Ok(id)
+    }
+
+    fn apply(
+        &mut self,
+        op: Operation,
+        a: RegionId,
+        b: RegionId,
+        memo: &mut Memo<RegionId>,
+    ) -> Result<RegionId, TooIntricate> {
+        match (op, a, b) {
+            (Operation::And, EMPTY, _) | (Operation::And, _, EMPTY) => return Ok(EMPTY),
+            (Operation::Or, FULL, _) | (Operation::Or, _, FULL) => return Ok(FULL),
+            (Operation::Without, EMPTY, _) | (Operation::Without, _, FULL) => return Ok(EMPTY),
+            (Operation::And, FULL, other) | (Operation::And, other, FULL) => return Ok(other),
+            (Operation::Or, EMPTY, other) | (Operation::Or | Operation::Without, other, EMPTY) => return Ok(other),
+            _ if a == b => return Ok(if op == Operation::Without { EMPTY } else { a }),
+            _ => {}
+        }
+        if let Some(&known) = memo.get(&(a, b)) {
+            return Ok(known);
+        }
+        if memo.len() > RUN_LIMIT {
+            return Err(TooIntricate);
+        }
+        let (attribute, stretches) = self.aligned(a, b, |at, a, b, end| (at, overlay(a, b, end).collect::<Vec<_>>()));
+        let runs = stretches.into_iter().map(|(start, _, a, b)| Ok((start, self.apply(op, a, b, memo)?)));
+        let runs = runs.collect::<Result<_, _>>()?;
+        let region = self.intern(attribute, runs)?;
+        memo.insert((a, b), region);
+        Ok(region)
+    }
+
+    pub fn without(&mut self, a: RegionId, b: RegionId) -> Result<RegionId, TooIntricate> {
+        self.apply(Operation::Without, a, b, &mut Memo::default())
+    }
+
+    /// Combines in pairs, so that a long list does not rebuild a growing region for each item.
+    fn fold(&mut self, op: Operation, parts: &[Condition]) -> Result<RegionId, TooIntricate> {
+        match parts {
+            [] => Ok(if op == Operation::And { FULL } else { EMPTY }),
+            [only] => self.of(only),
+            _ => {
+                let (left, right) = parts.split_at(parts.len() / 2);
+                let (left, right) = (self.fold(op, left)?, self.fold(op, right)?);
+                self.apply(op, left, right, &mut Memo::default())
+            }
+        }
+    }
+
+    pub fn of_all(&mut self, conditions: &[Condition]) -> Result<RegionId, TooIntricate> {
+        self.fold(Operation::And, conditions)
+    }
+
+    pub fn of(&mut self, condition: &Condition) -> Result<RegionId, TooIntricate> {
+        match condition {
+            Condition::All(parts) => self.fold(Operation::And, parts),
+            Condition::Any(parts) => self.fold(Operation::Or, parts),
+            Condition::Not(inner) => self.of(inner).and_then(|inner| self.without(FULL, inner)),
+            Condition::Within(attribute, spans) => {
+                let (line_start, line_end) = self.domains[*attribute].span();
+                let mut spans: Vec<_> =
+                    spans.iter().map(|span| (span.0.max(line_start), span.1.min(line_end))).collect();
+                spans.retain(|span| span.0 < span.1);
+                spans.sort_unstable();
+                let (mut runs, mut reached) = (Vec::new(), line_start);
+                for (start, end) in spans {
+                    runs.extend((start > reached).then_some((reached, EMPTY)));
+                    runs.push((start, FULL));
+                    reached = reached.max(end);
+                }
+                runs.extend((reached < line_end).then_some((reached, EMPTY)));
+                self.intern(*attribute, runs)
+            }
+        }
+    }
+
+    /// Whether every tuple of `inner` lies in `outer`.
+    pub fn contains(&self, outer: RegionId, inner: RegionId) -> bool {
+        self.contains_below(outer, inner, 0, &mut FxHashSet::default())
+    }
+
+    fn contains_below(
+        &self,
+        outer: RegionId,
+        inner: RegionId,
+        depth: usize,
+        seen: &mut FxHashSet<(RegionId, RegionId)>,
+    ) -> bool {
+        // Remembering pairs keeps deep diagrams polynomial, and only slows shallow ones.
+        const SHALLOW: usize = 3;
+        if outer == inner || outer == FULL || inner == EMPTY {
+            return true;
+        }
+        if outer == EMPTY || inner == FULL {
+            return false;
+        }
+        (depth >= SHALLOW && !seen.insert((outer, inner)))
+            || self.aligned(outer, inner, |_, outer, inner, end| {
+                overlay(outer, inner, end)
+                    .all(|(_, _, outer, inner)| self.contains_below(outer, inner, depth + 1, seen))
+            })
+    }
+
+    /// The share of tuples in both regions, or `None` if no tuple is.
+    pub fn overlap(&self, a: RegionId, b: RegionId) -> Option<f64> {
+        self.overlap_below(a, b, &mut Memo::default())
+    }
+
+    fn overlap_below(&self, a: RegionId, b: RegionId, memo: &mut Memo<Option<f64>>) -> Option<f64> {
+        match (a, b) {
+            (EMPTY, _) | (_, EMPTY) => return None,
+            (FULL, other) | (other, FULL) => return Some(self.shares[other]),
+            _ if a == b => return Some(self.shares[a]),
+            _ => {}
+        }
+        if let Some(&known) = memo.get(&(a, b)) {
+            return known;
+        }
+        let share = self.aligned(a, b, |attribute, a, b, end| {
+            let part =
+                |(start, end, a, b)| Some(self.overlap_below(a, b, memo)? * self.domains[attribute].share(start, end));
+            overlay(a, b, end).filter_map(part).reduce(|sum, part| sum + part)
+        });
+        memo.insert((a, b), share);
+        share
+    }
+}
+
+#[cfg(test)]
+pub mod tests {
+    use super::*;
+    use crate::algo::random::Random;
+    use crate::model::ids::NodeId;
+    use crate::model::stream::{Attribute, real_position};
+
+    /// A stream whose tuples fall into few enough classes to list: `grid` has one tuple of each, with its share.
+    pub fn stream() -> Stream {
+        let text = Domain::Text { values: ["x", "y", "z"].map(String::from).to_vec(), shares: vec![0.75, 0.25, 0.0] };
+        let bit = Domain::Int { min: 0, max: 1 };
+        let domains = [Domain::Int { min: -1, max: 2 }, Domain::Real { min: -1.0, max: 1.0 }, text, bit.clone(), bit];
+        let attributes = domains.map(|domain| Attribute { name: String::new(), width: 1.0, domain: Some(domain) });
+        Stream { name: String::new(), source: NodeId(0), rate: 1.0, window: None, attributes: attributes.into() }
+    }
+
+    pub fn grid() -> Vec<(Vec<Position>, f64)> {
+        let reals = [(-1.0, 0.0), (-0.5, 0.5), (0.0, 0.0), (0.5, 0.5), (1.0, 0.0)];
+        let axes = [
+            (-1..=2).map(|value| (value, 0.25)).collect(),
+            reals.map(|(value, share)| (real_position(value), share)).to_vec(),
+            vec![(0, 0.75), (1, 0.25), (2, 0.0)],
+            vec![(0, 0.5), (1, 0.5)],
+            vec![(0, 0.5), (1, 0.5)],
+        ];
+        axes.iter().fold(vec![(Vec::new(), 1.0)], |tuples, axis: &Vec<(Position, f64)>| {
+            let extend = |(tuple, share): &(Vec<Position>, f64)| {
+                axis.iter().map(|(value, part)| ([&tuple[..], &[*value]].concat(), share * part)).collect::<Vec<_>>()
+            };
+            tuples.iter().flat_map(extend).collect()
+        })
+    }
+
+    pub fn random_condition(random: &mut Random, depth: usize) -> Condition {
+        let parts =
+            |random: &mut Random| (0..random.between(1, 3)).map(|_| random_condition(random, depth - 1)).collect();
+        match if depth == 0 { 3 } else { random.below(4) } {
+            0 => Condition::All(parts(random)),
+            1 => Condition::Any(parts(random)),
+            2 => Condition::Not(Box::new(random_condition(random, depth - 1))),
+            _ => {
+                let attribute = random.below(5);
+                let cut = |random: &mut Random| match attribute {
+                    1 => real_position(random.below(5) as f64 - 2.0) + random.below(2) as Position,
+                    _ => random.below(6) as Position - 2,
+                };
+                let spans = (0..random.between(1, 3)).map(|_| (cut(random), cut(random))).collect();
+                Condition::Within(AttributeId::new(attribute), spans)
+            }
+        }
+    }
+
+    pub fn holds(condition: &Condition, tuple: &[Position]) -> bool {
+        match condition {
+            Condition::Within(at, spans) => spans.iter().any(|span| (span.0..span.1).contains(&tuple[at.index()])),
+            Condition::All(parts) => parts.iter().all(|part| holds(part, tuple)),
+            Condition::Any(parts) => parts.iter().any(|part| holds(part, tuple)),
+            Condition::Not(inner) => !holds(inner, tuple),
+        }
+    }
+
+    #[test]
+    fn set_operations_match_testing_every_tuple() {
+        let (mut regions, grid, mut random) = (Regions::new(&stream()), grid(), Random::new(1));
+        let mut shareless = 0;
+        for _ in 0..3000 {
+            let (a, b) = (random_condition(&mut random, 4), random_condition(&mut random, 4));
+            let share = |keep: fn(bool, bool) -> bool| {
+                let kept = grid.iter().filter(|(tuple, _)| keep(holds(&a, tuple), holds(&b, tuple)));
+                kept.map(|tuple| tuple.1).reduce(|sum, share| sum + share)
+            };
+            let (region_a, region_b) = (regions.of(&a).unwrap(), regions.of(&b).unwrap());
+            assert_eq!(regions.share(region_a), share(|a, _| a).unwrap_or(0.0));
+            assert_eq!(regions.overlap(region_a, region_b), share(|a, b| a && b));
+            assert_eq!(regions.contains(region_a, region_b), share(|a, b| b && !a).is_none());
+            assert_eq!(region_a == region_b, share(|a, b| a != b).is_none());
+            let rest = regions.without(region_a, region_b).unwrap();
+            assert_eq!((rest != EMPTY).then(|| regions.share(rest)), share(|a, b| a && !b));
+            shareless += usize::from(rest != EMPTY && regions.share(rest) == 0.0);
+        }
+        assert!(shareless > 0);
+    }
+}

@@ -1,0 +1,98 @@
+//! What a SQL text asks for, with its names resolved.
+
+use super::ids::{AttributeId, StreamId};
+use super::problem::QueryKind;
+use super::stream::Position;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Statement {
+    pub inputs: Vec<Input>,
+    /// Sorted, and without repeats.
+    pub equalities: Vec<Equality>,
+    pub output: Output,
+}
+
+/// A stream in the FROM clause.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Input {
+    pub stream: StreamId,
+    pub window: Option<Window>,
+    /// The conditions on this stream alone. All must hold.
+    pub filters: Vec<Condition>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Window {
+    Seconds(f64),
+    Rows(u64),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Column {
+    pub stream: StreamId,
+    pub attribute: AttributeId,
+}
+
+/// A join predicate. The smaller column is first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Equality(pub Column, pub Column);
+
+impl Equality {
+    pub fn new(a: Column, b: Column) -> Self {
+        Self(a.min(b), a.max(b))
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Output {
+    All,
+    /// Sorted, and without repeats.
+    Columns(Vec<Column>),
+    Aggregates {
+        calls: Vec<Aggregate>,
+        group_by: Vec<Column>,
+    },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Aggregate {
+    pub function: Function,
+    /// `None` for `COUNT(*)`.
+    pub argument: Option<Column>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Function {
+    Count,
+    Sum,
+    Avg,
+    Min,
+    Max,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Condition {
+    /// The attribute lies in one of these half-open runs, which may overlap or pass the ends of its domain.
+    Within(AttributeId, Vec<(Position, Position)>),
+    /// True if empty.
+    All(Vec<Condition>),
+    /// False if empty.
+    Any(Vec<Condition>),
+    Not(Box<Condition>),
+}
+
+impl Statement {
+    /// What keeps this statement from being of `kind`, if anything does.
+    pub fn foreign_part(&self, kind: QueryKind) -> Option<&'static str> {
+        let any_input = |has: fn(&Input) -> bool| self.inputs.iter().any(has);
+        let parts = [
+            (matches!(self.output, Output::Aggregates { .. }), None, "an aggregate"),
+            (self.inputs.len() > 1, Some(QueryKind::Join), "a join"),
+            (matches!(self.output, Output::Columns(_)), Some(QueryKind::Project), "a list of columns"),
+            (any_input(|input| !input.filters.is_empty()), Some(QueryKind::Select), "a filter condition"),
+            (any_input(|input| matches!(input.window, Some(Window::Rows(_)))), None, "a row window"),
+            (any_input(|input| input.window.is_some()), Some(QueryKind::Join), "a window"),
+        ];
+        parts.into_iter().find(|&(present, home, _)| present && home != Some(kind)).map(|part| part.2)
+    }
+}

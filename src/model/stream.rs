@@ -1,0 +1,92 @@
+//! Streams, their attributes, and the line on which the values of an attribute lie.
+
+use super::ids::{AttributeId, NodeId};
+use super::units::Bandwidth;
+
+#[derive(Debug)]
+pub struct Stream {
+    pub name: String,
+    pub source: NodeId,
+    /// Tuples a second.
+    pub rate: f64,
+    /// Seconds.
+    pub window: Option<f64>,
+    pub attributes: Vec<Attribute>,
+}
+
+#[derive(Debug)]
+pub struct Attribute {
+    pub name: String,
+    /// Bytes.
+    pub width: f64,
+    pub domain: Option<Domain>,
+}
+
+impl Stream {
+    pub fn width(&self) -> f64 {
+        self.attributes.iter().map(|attribute| attribute.width).sum()
+    }
+
+    pub fn attribute_bandwidth(&self, attribute: AttributeId) -> Bandwidth {
+        Bandwidth(self.rate * self.attributes[attribute].width)
+    }
+}
+
+/// A place on an attribute's line, so that every set of values is a union of half-open runs of positions.
+///
+/// An integer is its own position, and a text has that of its place in the list. On the reals, each float has an
+/// even position and the open gap after it the odd one, so `a < 4.5` and `a > 4.5` leave exactly one position out.
+pub type Position = i128;
+
+#[derive(Clone, Debug)]
+pub enum Domain {
+    Int {
+        min: i64,
+        max: i64,
+    },
+    Real {
+        min: f64,
+        max: f64,
+    },
+    /// The shares sum to 1.
+    Text {
+        values: Vec<String>,
+        shares: Vec<f64>,
+    },
+}
+
+pub fn real_position(value: f64) -> Position {
+    let steps_from_zero = Position::from(value.abs().to_bits());
+    2 * if value < 0.0 { -steps_from_zero } else { steps_from_zero }
+}
+
+/// The float at `position`, or just before it.
+pub fn real_at(position: Position) -> f64 {
+    let steps_from_zero = position.div_euclid(2);
+    f64::from_bits(steps_from_zero.unsigned_abs() as u64) * if steps_from_zero < 0 { -1.0 } else { 1.0 }
+}
+
+impl Domain {
+    /// The first position, and the one after the last.
+    pub fn span(&self) -> (Position, Position) {
+        match self {
+            Self::Int { min, max } => (Position::from(*min), Position::from(*max) + 1),
+            Self::Real { min, max } => (real_position(*min), real_position(*max) + 1),
+            Self::Text { values, .. } => (0, values.len() as Position),
+        }
+    }
+
+    /// The share of tuples whose value lies in `start..end`.
+    pub fn share(&self, start: Position, end: Position) -> f64 {
+        match self {
+            Self::Int { min, max } => (end - start) as f64 / (Position::from(*max) + 1 - Position::from(*min)) as f64,
+            Self::Real { min, max } => (real_at(end) - real_at(start)) / (max - min),
+            Self::Text { shares, .. } => shares[start as usize..end as usize].iter().sum(),
+        }
+    }
+
+    pub fn distinct_values(&self) -> Option<f64> {
+        let (start, end) = self.span();
+        (!matches!(self, Self::Real { .. })).then_some((end - start) as f64)
+    }
+}

@@ -1,0 +1,41 @@
+//! Holds every solver's proof against every other's plan.
+
+use std::collections::BTreeMap;
+
+use super::row::Row;
+use crate::engine::{OPTIMALITY_TOLERANCE, Status};
+
+/// The rows about each instance and problem, in the order in which they first appear.
+pub fn by_question<'a>(rows: impl IntoIterator<Item = &'a Row>) -> Vec<Vec<&'a Row>> {
+    let (mut places, mut groups) = (BTreeMap::new(), Vec::<Vec<&Row>>::new());
+    for row in rows {
+        let place = *places.entry(row.question()).or_insert(groups.len());
+        groups.resize_with(groups.len().max(place + 1), Vec::new);
+        groups[place].push(row);
+    }
+    groups
+}
+
+/// What a row proves that no plan goes below.
+fn claim(row: &Row) -> Option<f64> {
+    match row.summary.status {
+        Status::Infeasible => Some(f64::INFINITY),
+        Status::Optimal => row.summary.bound.or(row.summary.cost),
+        _ => row.summary.bound,
+    }
+}
+
+/// The contradiction, if any, among `rows`, which are about one instance and problem.
+pub fn among(rows: &[&Row]) -> Option<String> {
+    let published = rows.iter().find_map(|row| row.setting.published).map(|optimum| (optimum, "the published optimum"));
+    let figures = |of: fn(&Row) -> Option<f64>| {
+        rows.iter().filter_map(move |row| Some((of(row)?, row.summary.solver.as_str()))).chain(published)
+    };
+    let (cost, finder) = figures(|row| row.summary.cost).min_by(|a, b| a.0.total_cmp(&b.0))?;
+    let (bound, prover) = figures(claim).max_by(|a, b| a.0.total_cmp(&b.0))?;
+    let proof = if bound.is_finite() { format!("no plan costs less than {bound}") } else { "there is no plan".into() };
+    let (instance, problem) = (&rows[0].instance, rows[0].summary.problem);
+    (bound > cost * (1.0 + 2.0 * OPTIMALITY_TOLERANCE)).then(|| {
+        format!("{instance} as {problem}: {prover} says that {proof}, but {finder} has a plan that costs {cost}")
+    })
+}

@@ -1,0 +1,101 @@
+//! What a solver is given besides the instance: its limits, and a place for what it has found so far.
+
+use std::sync::Mutex;
+use std::time::Duration;
+
+use super::{Attempt, Outcome, Stop};
+use crate::algo::deadline::Deadline;
+use crate::algo::lock;
+use crate::error::Error;
+use crate::ilp::{Event, Limits, Model, Solved, Values};
+use crate::model::plan::{Body, Plan};
+use crate::model::problem::Problem;
+
+/// Receives a solver's progress.
+pub trait Listener: Sync {
+    fn offer(&self, plan: Plan);
+    fn raise_bound(&self, bound: f64);
+    fn note(&self, note: String);
+}
+
+/// The limits of one run, and the way to hand in plans and bounds that survive if the run is stopped.
+#[derive(Clone, Copy)]
+pub struct Context<'a> {
+    pub(crate) problem: Problem,
+    pub(crate) limits: Limits,
+    pub(crate) listener: &'a dyn Listener,
+}
+
+impl Context<'_> {
+    /// The problem to solve.
+    pub fn problem(&self) -> Problem {
+        self.problem
+    }
+
+    /// The time until the limit, or zero.
+    pub fn time_left(&self) -> Duration {
+        self.limits.deadline.left()
+    }
+
+    /// How many threads the solver may keep busy.
+    pub fn threads(&self) -> usize {
+        self.limits.threads
+    }
+
+    /// The seed for any random choice.
+    pub fn seed(&self) -> u64 {
+        self.limits.seed
+    }
+
+    /// Hands in a plan. It is checked, and kept if it is the cheapest so far.
+    pub fn offer(&self, plan: Plan) {
+        self.listener.offer(plan);
+    }
+
+    /// States that no plan costs less than `bound`.
+    pub fn raise_bound(&self, bound: f64) {
+        self.listener.raise_bound(bound);
+    }
+
+    pub(super) fn note(&self, note: impl Into<String>) {
+        self.listener.note(note.into());
+    }
+
+    pub(super) fn deadline(&self) -> Deadline {
+        self.limits.deadline
+    }
+
+    pub(super) fn until(self, deadline: Deadline) -> Self {
+        Self { limits: Limits { deadline, ..self.limits }, ..self }
+    }
+
+    pub(super) fn in_time(&self) -> Result<(), Stop> {
+        if self.deadline().passed() { Err(Stop::OutOfTime) } else { Ok(()) }
+    }
+
+    pub(super) fn plan(&self, body: Body) -> Plan {
+        Plan::new(self.problem, body)
+    }
+
+    /// Solves a model of the whole instance, which is known to have a plan. `read` turns a solution into that plan.
+    pub(super) fn solve_model(
+        &self,
+        model: Model,
+        known_cost: Option<f64>,
+        read: impl Fn(&Values) -> Body + Sync,
+    ) -> Attempt {
+        self.in_time()?;
+        let last = Mutex::new(None);
+        let solved = model.minimise(known_cost, self.limits, &|event| match event {
+            Event::Solution(values) => self.offer(lock(&last).insert(self.plan(read(values))).clone()),
+            Event::Bound(bound) => self.raise_bound(bound),
+        })?;
+        match solved {
+            Solved::Bound(bound) => self.raise_bound(bound),
+            Solved::Infeasible => {
+                return Err(Error::fault("HiGHS calls the model infeasible, although every query can be served").into());
+            }
+        }
+        lock(&last).take().map(Outcome::Feasible).ok_or(Stop::OutOfTime)
+    }
+}

@@ -1,0 +1,71 @@
+//! `brute-force` for the forest problems: every choice of senders that forms no cycle. Exact, in O(nⁿ).
+
+use super::choices::{System, body, systems};
+use crate::model::instance::Instance;
+use crate::model::units::Cost;
+use crate::solve::{Attempt, BRUTE_FORCE_LIMIT, Context, Outcome, Stop};
+
+pub fn solve(instance: &Instance, context: &Context) -> Attempt {
+    let systems = systems(instance, context)?;
+    let plans = systems.iter().map(|system| system.choices.iter().map(|choices| choices.len() as f64).product::<f64>());
+    Stop::if_above(plans.sum(), BRUTE_FORCE_LIMIT, "choices of senders")?;
+    let mut best: Vec<_> = systems.iter().map(System::direct_picks).collect();
+    let mut proved = Cost(0.0);
+    for (index, system) in systems.iter().enumerate() {
+        let mut listing = Listing {
+            system,
+            context,
+            picks: Vec::new(),
+            least: system.cost(&best[index]),
+            best: &mut best[index],
+            steps: 0,
+        };
+        let listed = listing.extend(Cost(0.0));
+        if let Err(stop) = listed {
+            context.offer(context.plan(body(context.problem, &systems, &best)));
+            context.raise_bound(proved.0);
+            return Err(stop);
+        }
+        proved += listing.least;
+    }
+    Ok(Outcome::Optimal { plan: context.plan(body(context.problem, &systems, &best)), cost: proved.0 })
+}
+
+struct Listing<'a> {
+    system: &'a System,
+    context: &'a Context<'a>,
+    picks: Vec<usize>,
+    least: Cost,
+    best: &'a mut Vec<usize>,
+    steps: u64,
+}
+
+impl Listing<'_> {
+    fn extend(&mut self, mut cost: Cost) -> Result<(), Stop> {
+        let (all, before) = (&self.system.choices, self.picks.len());
+        // A receiver without a choice takes its source or view, and needs no frame of its own.
+        while let Some([only]) = all.get(self.picks.len()).map(Vec::as_slice) {
+            cost += only.cost;
+            self.picks.push(0);
+        }
+        let receiver = self.picks.len();
+        self.steps += 1;
+        if self.steps.is_multiple_of(1 << 14) {
+            self.context.in_time()?;
+        }
+        if receiver == all.len() && cost < self.least {
+            self.least = cost;
+            self.best.clone_from(&self.picks);
+        }
+        for (pick, choice) in all.get(receiver).into_iter().flatten().enumerate() {
+            let mut upstream = std::iter::successors(choice.via, |&sender| all[sender][*self.picks.get(sender)?].via);
+            if upstream.all(|sender| sender != receiver) {
+                self.picks.push(pick);
+                self.extend(cost + choice.cost)?;
+                self.picks.pop();
+            }
+        }
+        self.picks.truncate(before);
+        Ok(())
+    }
+}

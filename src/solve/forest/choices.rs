@@ -1,0 +1,123 @@
+//! The forest problems as their definitions state them: each receiver picks one sender, and the picks form no cycle.
+//!
+//! Nothing is left out or merged here, so the ILP and brute force test the reductions of the fast solvers.
+
+use super::overlay::{columns, holders_and_askers, without_empty};
+use crate::model::holdings::Provider;
+use crate::model::ids::{NodeId, QueryId};
+use crate::model::instance::Instance;
+use crate::model::plan::{Body, Feed, Tree};
+use crate::model::problem::Problem;
+use crate::model::statement::Column;
+use crate::model::units::{Bandwidth, Cost};
+use crate::solve::{Context, Stop, TEXTBOOK_LIMIT};
+
+pub struct Choice {
+    /// The receiver that would send, or `None` for a source or a view.
+    pub via: Option<usize>,
+    pub cost: Cost,
+    sender: usize,
+}
+
+enum Names {
+    Attribute { column: Column, senders: Vec<NodeId>, receivers: Vec<NodeId> },
+    Queries { senders: Vec<Provider>, receivers: Vec<QueryId> },
+}
+
+/// One attribute of `project-composable`, or one stream of a noncomposable problem.
+pub struct System {
+    /// By receiver.
+    pub choices: Vec<Vec<Choice>>,
+    names: Names,
+}
+
+/// The receivers are the last of the senders. `bandwidth` is `None` where a sender cannot serve a receiver.
+fn choices(
+    instance: &Instance,
+    senders: &[NodeId],
+    receivers: usize,
+    bandwidth: impl Fn(usize, usize) -> Option<Bandwidth>,
+) -> Vec<Vec<Choice>> {
+    let outsiders = senders.len() - receivers;
+    let table = instance.network.table(senders, &senders[outsiders..]);
+    let of_receiver = |receiver: usize| {
+        let others = (0..senders.len())
+            .filter(|&sender| sender != outsiders + receiver && table.get(sender, receiver).has_path());
+        let choice = |sender: usize| {
+            Some(Choice {
+                via: sender.checked_sub(outsiders),
+                cost: bandwidth(sender, receiver)? * table.get(sender, receiver),
+                sender,
+            })
+        };
+        others.filter_map(choice).collect()
+    };
+    (0..receivers).map(of_receiver).collect()
+}
+
+pub fn systems(instance: &Instance, context: &Context) -> Result<Vec<System>, Stop> {
+    let holdings = instance.holdings(context.problem)?;
+    let (mut systems, mut pairs) = (Vec::new(), 0.0);
+    let mut count = |senders: usize, receivers: usize| {
+        pairs += senders as f64 * receivers as f64;
+        Stop::if_above(pairs, TEXTBOOK_LIMIT, "or more pairs of sender and receiver")
+    };
+    if context.problem == Problem::ProjectComposable {
+        for column in columns(instance) {
+            let (holders, receivers) = holders_and_askers(instance, holdings, column);
+            let senders = [&holders[..], &receivers].concat();
+            count(senders.len(), receivers.len())?;
+            let bandwidth = instance.streams[column.stream].attribute_bandwidth(column.attribute);
+            let choices = choices(instance, &senders, receivers.len(), |_, _| Some(bandwidth));
+            systems.push(System { choices, names: Names::Attribute { column, senders, receivers } });
+        }
+        return Ok(systems);
+    }
+    for stream in instance.stream_ids() {
+        let (senders, receivers): (Vec<_>, _) =
+            (holdings.providers(stream).collect(), holdings.readers[stream].queries.clone());
+        count(senders.len(), receivers.len())?;
+        let nodes: Vec<_> = senders.iter().map(|&sender| instance.node_of(sender, stream)).collect();
+        let choices = choices(instance, &nodes, receivers.len(), |sender, receiver| {
+            let wanted = holdings.wanted(receivers[receiver]);
+            holdings.contains(holdings.held(senders[sender], stream), wanted).then_some(wanted.bandwidth)
+        });
+        systems.push(System { choices, names: Names::Queries { senders, receivers } });
+    }
+    Ok(systems)
+}
+
+impl System {
+    /// Each receiver's cheapest source or view. A feasible instance has one for each.
+    pub fn direct_picks(&self) -> Vec<usize> {
+        let cheapest = |choices: &Vec<Choice>| {
+            let direct = (0..choices.len()).filter(|&pick| choices[pick].via.is_none());
+            direct.min_by(|&a, &b| choices[a].cost.0.total_cmp(&choices[b].cost.0)).unwrap_or(0)
+        };
+        self.choices.iter().map(cheapest).collect()
+    }
+
+    pub fn cost(&self, picks: &[usize]) -> Cost {
+        self.choices.iter().zip(picks).map(|(choices, &pick)| choices[pick].cost).sum()
+    }
+}
+
+/// The plan in which each receiver of each system takes the choice that `picks` names.
+pub fn body(problem: Problem, systems: &[System], picks: &[Vec<usize>]) -> Body {
+    let (mut trees, mut feeds) = (Vec::new(), Vec::new());
+    for (system, picks) in systems.iter().zip(picks) {
+        let picked = system.choices.iter().zip(picks).map(|(choices, &pick)| choices[pick].sender);
+        match &system.names {
+            Names::Attribute { column, senders, receivers } => {
+                trees.push(Tree {
+                    column: *column,
+                    links: picked.map(|at| senders[at]).zip(receivers.iter().copied()).collect(),
+                });
+            }
+            Names::Queries { senders, receivers } => {
+                feeds.extend(picked.zip(receivers).map(|(at, &query)| Feed { query, from: senders[at] }));
+            }
+        }
+    }
+    if problem == Problem::ProjectComposable { without_empty(trees) } else { Body::Feeds(feeds) }
+}

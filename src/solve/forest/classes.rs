@@ -1,0 +1,147 @@
+//! The noncomposable problems, without building the poset.
+//!
+//! Strict containment has no cycles, so each class of queries with equal results is a forest problem of its own,
+//! whose providers are all that contain it. Only the nearest of those matters to a query, so a search spreads from
+//! it and tests containment until one is found.
+
+use rustc_hash::FxHashMap;
+
+use super::span::{Entry, FEW, Growth, Sender, Workspace};
+use super::{Served, serve_all};
+use crate::algo::kdtree::KdTree;
+use crate::model::holdings::{Content, Holdings, Provider};
+use crate::model::ids::{ContentId, NodeId, QueryId};
+use crate::model::instance::Instance;
+use crate::model::network::{Network, Shape};
+use crate::model::plan::{Body, Feed};
+use crate::model::units::{Cost, Latency};
+use crate::solve::{Context, Stop};
+
+/// Queries with equal results.
+pub struct Class {
+    pub content: ContentId,
+    /// Distinct and ascending.
+    pub nodes: Vec<NodeId>,
+    /// In the order of their nodes.
+    queries: Vec<(NodeId, QueryId)>,
+}
+
+pub fn classes(instance: &Instance, holdings: &Holdings) -> Vec<Class> {
+    let queries = holdings.readers.iter().flat_map(|readers| &readers.queries);
+    let mut keyed: Vec<_> =
+        queries.map(|&query| (holdings.of_query[query], instance.queries[query].at, query)).collect();
+    keyed.sort_unstable();
+    let class = |members: &[(ContentId, NodeId, QueryId)]| {
+        let mut nodes: Vec<_> = members.iter().map(|member| member.1).collect();
+        nodes.dedup();
+        Class { content: members[0].0, nodes, queries: members.iter().map(|member| (member.1, member.2)).collect() }
+    };
+    keyed.chunk_by(|a, b| a.0 == b.0).map(class).collect()
+}
+
+impl Class {
+    pub fn providers(&self) -> impl Iterator<Item = (Provider, NodeId)> {
+        self.queries.iter().map(|&(node, query)| (Provider::Query(query), node))
+    }
+
+    /// `entries` are for `self.nodes`, and `provider` looks up the places that they name.
+    pub fn serve(
+        &self,
+        (instance, context, space): (&Instance, &Context, &mut Workspace),
+        entries: &[Entry],
+        growth: Growth,
+        provider: impl Fn(usize) -> Provider,
+    ) -> Result<(Vec<Feed>, Cost), Stop> {
+        let (senders, length) = space.forest(&instance.network, &self.nodes, entries, growth, context)?;
+        let by_node: Vec<_> = self.queries.chunk_by(|a, b| a.0 == b.0).collect();
+        let mut feeds = Vec::with_capacity(self.queries.len());
+        for (queries, sender) in by_node.iter().zip(senders) {
+            let from = match sender {
+                Sender::Provider(place) => provider(place),
+                Sender::Member(node) => Provider::Query(by_node[node][0].1),
+            };
+            feeds.push(Feed { query: queries[0].1, from });
+            feeds.extend(queries[1..].iter().map(|other| Feed { query: other.1, from: Provider::Query(queries[0].1) }));
+        }
+        Ok((feeds, instance.holdings(context.problem)?.contents[self.content].bandwidth * length))
+    }
+}
+
+pub fn sorted(feeds: Vec<Vec<Feed>>) -> Body {
+    let mut feeds = feeds.concat();
+    feeds.sort_unstable();
+    Body::Feeds(feeds)
+}
+
+/// The available providers of one stream, in the order of their nodes.
+struct Directory {
+    providers: Vec<(NodeId, Provider, ContentId)>,
+    tree: Option<KdTree>,
+    first_at: FxHashMap<u32, usize>,
+}
+
+impl Directory {
+    fn new(network: &Network, mut providers: Vec<(NodeId, Provider, ContentId)>) -> Self {
+        providers.retain(|provider| network.available[provider.0]);
+        providers.sort_unstable();
+        let (tree, first_at) = match &network.shape {
+            Shape::Plane(points) => {
+                (Some(KdTree::new(providers.iter().map(|provider| points[provider.0]))), FxHashMap::default())
+            }
+            Shape::Graph(_) => {
+                (None, providers.iter().enumerate().rev().map(|(place, provider)| (provider.0.0, place)).collect())
+            }
+        };
+        Self { providers, tree, first_at }
+    }
+
+    fn nearest(&self, network: &Network, to: NodeId, accept: impl Fn(usize) -> bool, space: &mut Workspace) -> Entry {
+        match &network.shape {
+            Shape::Plane(points) => {
+                self.tree.as_ref()?.nearest(points[to], accept).map(|(place, it)| (place, Latency(it)))
+            }
+            Shape::Graph(graph) => {
+                let search = space.search(graph);
+                search.start([to.0]);
+                loop {
+                    let (node, distance) = search.settle()?;
+                    let first = self.first_at.get(&node).copied().unwrap_or(self.providers.len());
+                    let mut here = (first..self.providers.len()).take_while(|&place| self.providers[place].0.0 == node);
+                    if let Some(place) = here.find(|&place| accept(place)) {
+                        return Some((place, Latency(distance)));
+                    }
+                    search.expand(graph.backward(), node);
+                }
+            }
+        }
+    }
+}
+
+pub(super) fn feeds(instance: &Instance, context: &Context, growth: Growth) -> Result<Served, Stop> {
+    let (holdings, network) = (instance.holdings(context.problem)?, &instance.network);
+    let directory = |stream| {
+        let listed =
+            holdings.providers(stream).map(|it| (instance.node_of(it, stream), it, holdings.held_id(it, stream)));
+        Directory::new(network, listed.collect())
+    };
+    let directories: Vec<_> = instance.stream_ids().map(directory).collect();
+    let served = serve_all(&classes(instance, holdings), context, |class, space| {
+        let wanted: &Content = &holdings.contents[class.content];
+        let directory = &directories[wanted.stream];
+        let provides = |place: usize| {
+            let (_, provider, held) = directory.providers[place];
+            !(held == class.content && matches!(provider, Provider::Query(_)))
+                && holdings.contains(&holdings.contents[held], wanted)
+        };
+        let entries: Vec<Entry> = if class.nodes.len() <= FEW {
+            class.nodes.iter().map(|&node| directory.nearest(network, node, provides, space)).collect()
+        } else {
+            let places: Vec<_> = (0..directory.providers.len()).filter(|&place| provides(place)).collect();
+            let nodes: Vec<_> = places.iter().map(|&place| directory.providers[place].0).collect();
+            let entries = space.entries(network, &nodes, &class.nodes);
+            entries.into_iter().map(|entry| entry.map(|(at, latency)| (places[at], latency))).collect()
+        };
+        class.serve((instance, context, space), &entries, growth, |place| directory.providers[place].1)
+    });
+    Ok(served.map(sorted))
+}

@@ -1,0 +1,97 @@
+//! The three problems in P. Each falls apart into groups that need one and the same data: the nodes that ask for
+//! an attribute, or the queries with equal results. A group is served by a forest that grows from its providers.
+
+pub mod brute_force;
+mod choices;
+mod classes;
+pub mod no_sharing;
+pub mod overlay;
+pub mod poset;
+mod span;
+pub mod textbook;
+
+use rayon::prelude::*;
+
+use self::span::{Growth, Workspace};
+use super::{Attempt, Context, Outcome, Stop};
+use crate::model::instance::Instance;
+use crate::model::plan::{Body, Plan};
+use crate::model::problem::Problem;
+use crate::model::units::Cost;
+
+pub fn auto(instance: &Instance, context: &Context) -> Attempt {
+    solve_by(instance, context, Growth::exact_on(&instance.network))
+}
+
+/// Exact for any distances: Chu-Liu/Edmonds in each group, in O(m log² n) for m candidate arcs.
+pub fn arborescence(instance: &Instance, context: &Context) -> Attempt {
+    solve_by(instance, context, Growth::Arborescence)
+}
+
+fn solve_by(instance: &Instance, context: &Context, growth: Growth) -> Attempt {
+    let served = match context.problem {
+        Problem::ProjectComposable => overlay::trees(instance, context, growth)?,
+        _ => classes::feeds(instance, context, growth)?,
+    };
+    conclude(instance, context, growth, served)
+}
+
+/// The best plan with one provider a query, if there is one. It is a valid start where pieces are allowed.
+pub fn one_provider_each(instance: &Instance, context: &Context) -> Option<Plan> {
+    let served = classes::feeds(instance, context, Growth::exact_on(&instance.network)).ok()?;
+    served.stop.is_none().then(|| context.plan(served.body))
+}
+
+/// The groups that were served, and why the others were not.
+struct Served<B = Body> {
+    body: B,
+    cost: Cost,
+    stop: Option<Stop>,
+}
+
+impl<B> Served<B> {
+    fn map(self, wrap: impl FnOnce(B) -> Body) -> Served {
+        Served { body: wrap(self.body), cost: self.cost, stop: self.stop }
+    }
+}
+
+/// Serves the groups in parallel, until time is up.
+fn serve_all<G: Sync, T: Send>(
+    groups: &[G],
+    context: &Context,
+    serve: impl Fn(&G, &mut Workspace) -> Result<(T, Cost), Stop> + Sync,
+) -> Served<Vec<T>> {
+    let results: Vec<_> = groups
+        .par_iter()
+        .map_init(Workspace::default, |space, group| context.in_time().and_then(|()| serve(group, space)))
+        .collect();
+    let mut served = Served { body: Vec::with_capacity(groups.len()), cost: Cost(0.0), stop: None };
+    for result in results {
+        match result {
+            Ok((part, cost)) => {
+                served.body.push(part);
+                served.cost += cost;
+            }
+            Err(stop) => served.stop = served.stop.or(Some(stop)),
+        }
+    }
+    served
+}
+
+fn conclude(instance: &Instance, context: &Context, growth: Growth, served: Served) -> Attempt {
+    let exact = growth == Growth::Arborescence || instance.network.is_symmetric();
+    match served.stop {
+        None if exact => Ok(Outcome::Optimal { plan: context.plan(served.body), cost: served.cost.0 }),
+        None => {
+            context.note("distances are not symmetric, so Prim's algorithm is only a heuristic here");
+            Ok(Outcome::Feasible(context.plan(served.body)))
+        }
+        Some(stop) => {
+            if exact {
+                context.raise_bound(served.cost.0);
+            }
+            no_sharing::offer(instance, context)?;
+            Err(stop)
+        }
+    }
+}

@@ -1,0 +1,53 @@
+//! `poset-prim`: Algorithms 2 and 3 of stream-grids. The classes of equal queries are ordered by strict
+//! containment; then, level by level, Prim's algorithm joins each class to all that contain it.
+//!
+//! Exact if distances are symmetric. The poset takes c² containment tests for c classes.
+
+use rayon::prelude::*;
+
+use super::classes::{classes, sorted};
+use super::span::Growth;
+use super::{conclude, no_sharing, serve_all};
+use crate::model::holdings::Provider;
+use crate::model::instance::Instance;
+use crate::solve::{Attempt, Context, Stop};
+
+const CLASS_LIMIT: f64 = 50_000.0;
+
+pub fn solve(instance: &Instance, context: &Context) -> Attempt {
+    let holdings = instance.holdings(context.problem)?;
+    let classes = classes(instance, holdings);
+    Stop::if_above(classes.len() as f64, CLASS_LIMIT, "distinct queries")?;
+    let content = |class: usize| &holdings.contents[classes[class].content];
+    let containing = |inner: usize| {
+        let outers =
+            (0..classes.len()).filter(|&outer| outer != inner && holdings.contains(content(outer), content(inner)));
+        context.in_time().map(|()| outers.map(|outer| outer as u32).collect())
+    };
+    let above: Vec<Vec<u32>> = match (0..classes.len()).into_par_iter().map(containing).collect() {
+        Ok(above) => above,
+        Err(stop) => return no_sharing::offer(instance, context).and(Err(stop)),
+    };
+    // Whatever contains a class has fewer classes above it, so one pass in this order settles every level.
+    let mut order: Vec<usize> = (0..classes.len()).collect();
+    order.sort_by_key(|&class| above[class].len());
+    let mut levels = vec![0u32; classes.len()];
+    for &class in &order {
+        levels[class] = 1 + above[class].iter().map(|&outer| levels[outer as usize]).max().unwrap_or(0);
+    }
+    order.sort_by_key(|&class| levels[class]);
+    context.note(format!("the poset has {} classes on {} levels", classes.len(), levels.iter().max().unwrap_or(&0)));
+    let served = serve_all(&order, context, |&class, space| {
+        let (wanted, stream) = (content(class), content(class).stream);
+        let level_zero = holdings.providers(stream).take_while(|provider| !matches!(provider, Provider::Query(_)));
+        let level_zero = level_zero
+            .filter(|&it| holdings.contains(holdings.held(it, stream), wanted))
+            .map(|it| (it, instance.node_of(it, stream)));
+        let providers = level_zero.chain(above[class].iter().flat_map(|&outer| classes[outer as usize].providers()));
+        let (providers, nodes): (Vec<_>, Vec<_>) =
+            providers.filter(|provider| instance.network.available[provider.1]).unzip();
+        let entries = space.entries(&instance.network, &nodes, &classes[class].nodes);
+        classes[class].serve((instance, context, space), &entries, Growth::Prim, |place| providers[place])
+    });
+    conclude(instance, context, Growth::Prim, served.map(sorted))
+}

@@ -1,0 +1,164 @@
+//! The least forest that joins the members of one group to its providers.
+//!
+//! Most of the n² arcs between members are never made. An arc is useless if it is no shorter than its head's way
+//! to a provider, or if its path passes another member; and with symmetric distances, if it is in no spanning tree.
+
+use crate::algo::arborescence;
+use crate::algo::graph::{Arc, Search};
+use crate::algo::kdtree::{KdTree, Point};
+use crate::algo::spanning;
+use crate::error::Error;
+use crate::model::ids::NodeId;
+use crate::model::network::{Graph, Network, Shape};
+use crate::model::units::Latency;
+use crate::solve::{Context, Stop};
+
+/// Up to this many members, a search for each beats building a structure for all.
+pub const FEW: usize = 40;
+const ARC_LIMIT: f64 = 6e7;
+const NO_MEMBER: u32 = u32::MAX;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Growth {
+    Prim,
+    Arborescence,
+}
+
+impl Growth {
+    pub fn exact_on(network: &Network) -> Self {
+        if network.is_symmetric() { Self::Prim } else { Self::Arborescence }
+    }
+}
+
+/// The provider nearest to a member, by its place in some list, if any reaches it.
+pub type Entry = Option<(usize, Latency)>;
+
+#[derive(Clone, Copy)]
+pub enum Sender {
+    Provider(usize),
+    Member(usize),
+}
+
+/// Memory as large as the network, made when first needed and kept from group to group.
+#[derive(Default)]
+pub struct Workspace {
+    search: Option<Search>,
+    member_at: Vec<u32>,
+}
+
+impl Workspace {
+    pub fn search(&mut self, graph: &Graph) -> &mut Search {
+        self.search.get_or_insert_with(|| Search::new(graph.forward.vertices()))
+    }
+
+    /// The providers are available.
+    pub fn entries(&mut self, network: &Network, providers: &[NodeId], members: &[NodeId]) -> Vec<Entry> {
+        match &network.shape {
+            Shape::Plane(points) if members.len().min(providers.len()) <= FEW => {
+                let nearest = |&member: &NodeId| {
+                    let squared = providers.iter().map(|&provider| points[provider].squared_distance(points[member]));
+                    squared
+                        .enumerate()
+                        .min_by(|a, b| a.1.total_cmp(&b.1))
+                        .map(|(at, squared)| (at, Latency(squared.sqrt())))
+                };
+                members.iter().map(nearest).collect()
+            }
+            Shape::Plane(points) => {
+                let tree = KdTree::new(providers.iter().map(|&provider| points[provider]));
+                members
+                    .iter()
+                    .map(|&member| tree.nearest(points[member], |_| true).map(|(at, it)| (at, Latency(it))))
+                    .collect()
+            }
+            Shape::Graph(graph) => {
+                let search = self.search(graph);
+                search.start(providers.iter().map(|provider| provider.0));
+                let nearest = |member: &NodeId| {
+                    let latency = Latency(search.run_to(&graph.forward, member.0));
+                    Some((search.origin(member.0)?, latency))
+                };
+                members.iter().map(nearest).collect()
+            }
+        }
+    }
+
+    /// The sender of each member, and the length of the forest. The members are distinct nodes.
+    pub fn forest(
+        &mut self,
+        network: &Network,
+        members: &[NodeId],
+        entries: &[Entry],
+        growth: Growth,
+        context: &Context,
+    ) -> Result<(Vec<Sender>, Latency), Stop> {
+        let root = members.len() as u32;
+        let reach: Vec<f64> = entries.iter().map(|entry| entry.map_or(f64::INFINITY, |entry| entry.1.0)).collect();
+        let both_ways = |edges: Vec<Arc>| edges.into_iter().flat_map(|edge| [edge, edge.reversed()]).collect();
+        let mut arcs: Vec<Arc> = match &network.shape {
+            _ if members.len() < 2 => Vec::new(),
+            Shape::Plane(points) if members.len() <= FEW => {
+                all_pairs(members.iter().map(|&member| points[member]).collect())
+            }
+            Shape::Plane(points) => both_ways(spanning::in_plane(members.iter().map(|&member| points[member]))),
+            Shape::Graph(graph) if network.is_symmetric() && members.len() > FEW => {
+                let sites: Vec<u32> = members.iter().map(|member| member.0).collect();
+                both_ways(spanning::in_graph(&graph.forward, &sites, self.search(graph)))
+            }
+            Shape::Graph(graph) => self.direct_arcs(graph, members, &reach, context)?,
+        };
+        arcs.retain(|arc| arc.length < reach[arc.to as usize]);
+        arcs.extend(
+            (0..root).map(|to| Arc { from: root, to, length: reach[to as usize] }).filter(|arc| arc.length.is_finite()),
+        );
+        let entering = match growth {
+            Growth::Prim => arborescence::prim(members.len() + 1, &arcs),
+            Growth::Arborescence => arborescence::minimum(members.len() + 1, &arcs),
+        };
+        let entering = entering.ok_or_else(|| Error::fault("a member of a group has no provider"))?;
+        let sender = |(member, &arc): (usize, &usize)| match entries[member] {
+            Some((provider, _)) if arcs[arc].from == root => Sender::Provider(provider),
+            _ => Sender::Member(arcs[arc].from as usize),
+        };
+        Ok((
+            entering.iter().enumerate().map(sender).collect(),
+            Latency(entering.iter().map(|&arc| arcs[arc].length).sum()),
+        ))
+    }
+
+    /// Searches backwards from each member, no further than its provider and never through another member.
+    fn direct_arcs(
+        &mut self,
+        graph: &Graph,
+        members: &[NodeId],
+        reach: &[f64],
+        context: &Context,
+    ) -> Result<Vec<Arc>, Stop> {
+        let mut member_at = std::mem::take(&mut self.member_at);
+        member_at.resize(graph.forward.vertices(), NO_MEMBER);
+        members.iter().zip(0..).for_each(|(&node, member)| member_at[node] = member);
+        let (search, mut arcs) = (self.search(graph), Vec::new());
+        for (node, to) in members.iter().zip(0..) {
+            context.in_time()?;
+            Stop::if_above(arcs.len() as f64, ARC_LIMIT, "or more candidate links in one tree")?;
+            search.start([node.0]);
+            while let Some((node, length)) = search.settle().filter(|found| found.1 < reach[to as usize]) {
+                match member_at[node as usize] {
+                    from if from != NO_MEMBER && from != to => arcs.push(Arc { from, to, length }),
+                    _ => search.expand(graph.backward(), node),
+                }
+            }
+        }
+        members.iter().for_each(|&node| member_at[node] = NO_MEMBER);
+        self.member_at = member_at;
+        Ok(arcs)
+    }
+}
+
+fn all_pairs(points: Vec<Point>) -> Vec<Arc> {
+    let pairs =
+        (0..points.len()).flat_map(|from| (0..points.len()).map(move |to| (from, to))).filter(|(from, to)| from != to);
+    pairs
+        .map(|(from, to)| Arc { from: from as u32, to: to as u32, length: points[from].distance(points[to]) })
+        .collect()
+}

@@ -1,0 +1,56 @@
+//! `ilp-textbook` for the forest problems: the single-commodity flow model of a spanning arborescence.
+//!
+//! With x(s, r) = 1 if s sends to r, and n receivers:
+//!
+//! ```text
+//! minimise  Σ cost(s, r) x(s, r)
+//! Σ_s x(s, r) = 1                      for each receiver r
+//! Σ_s f(s, r) − Σ_t f(r, t) = 1        for each receiver r
+//! 0 ≤ f(s, r) ≤ n x(s, r)
+//! ```
+//!
+//! Exact. HiGHS may take exponential time on it, although the problems are in P.
+
+use good_lp::{Expression, Variable, constraint};
+
+use super::choices::{System, body, systems};
+use crate::ilp::Model;
+use crate::model::instance::Instance;
+use crate::model::units::Cost;
+use crate::solve::{Attempt, Context};
+
+pub fn solve(instance: &Instance, context: &Context) -> Attempt {
+    let systems = systems(instance, context)?;
+    let mut model = Model::default();
+    let sends: Vec<_> = systems.iter().map(|system| add_system(&mut model, system)).collect();
+    let direct: Vec<_> = systems.iter().map(System::direct_picks).collect();
+    context.offer(context.plan(body(context.problem, &systems, &direct)));
+    let known: Cost = systems.iter().zip(&direct).map(|(system, picks)| system.cost(picks)).sum();
+    context.solve_model(model, Some(known.0), |values| {
+        let pick = |options: &Vec<Variable>| options.iter().position(|&option| values.is_on(option)).unwrap_or(0);
+        body(
+            context.problem,
+            &systems,
+            &sends.iter().map(|system| system.iter().map(pick).collect()).collect::<Vec<_>>(),
+        )
+    })
+}
+
+fn add_system(model: &mut Model, system: &System) -> Vec<Vec<Variable>> {
+    let receivers = system.choices.len() as f64;
+    let mut kept = vec![Expression::default(); system.choices.len()];
+    let mut sends = Vec::new();
+    for (receiver, choices) in system.choices.iter().enumerate() {
+        let options: Vec<_> = choices.iter().map(|choice| model.binary(choice.cost.0)).collect();
+        model.add(constraint!(options.iter().sum::<Expression>() == 1));
+        for (choice, &option) in choices.iter().zip(&options) {
+            let flow = model.continuous(receivers);
+            model.add(constraint!(flow <= receivers * option));
+            kept[receiver] += flow;
+            choice.via.into_iter().for_each(|sender| kept[sender] -= flow);
+        }
+        sends.push(options);
+    }
+    kept.into_iter().for_each(|kept| model.add(constraint!(kept == 1)));
+    sends
+}

@@ -1,0 +1,199 @@
+//! The recurrence of `dp` for one task, written out as steps, so that it can be run again under other link prices
+//! and turned into rows of an ILP. A *state* is a set at a site; a tree is a derivation of the last state.
+
+use rustc_hash::FxHashMap;
+
+use super::ledger::Ledger;
+use super::task::{Parents, Task};
+use crate::algo::bits;
+use crate::model::join::Members;
+use crate::solve::{Context, Stop};
+
+/// A stream at its own source, which needs no step.
+pub const GIVEN: u32 = 0;
+
+#[derive(Clone, Copy)]
+pub enum Action {
+    /// Joins the input with this other state.
+    Merge(u32),
+    /// Ships the input over one of the task's links.
+    Ship { link: u32, from: u8, to: u8 },
+}
+
+#[derive(Clone, Copy)]
+pub struct Step {
+    pub output: u32,
+    pub input: u32,
+    pub action: Action,
+}
+
+pub struct Derivations {
+    members: usize,
+    /// Each step comes after all that make its inputs.
+    pub steps: Vec<Step>,
+    pub states: usize,
+    pub goal: u32,
+    /// For each of the task's links, its number in the ledger.
+    pub links: Vec<u32>,
+}
+
+/// The least cost of each state, and the step that reaches it.
+#[derive(Default)]
+pub struct Costs {
+    least: Vec<f64>,
+    via: Vec<u32>,
+}
+
+impl Derivations {
+    /// Takes one from `budget` for each step.
+    pub fn new(task: &Task, ledger: &mut Ledger, budget: &mut usize, context: &Context) -> Result<Self, Stop> {
+        let too_large = || Stop::TooLarge("the queries that share streams have too many ways to join them".into());
+        let sets =
+            bits::connected_sets(&task.neighbours, task.all(), *budget / task.sites.len()).ok_or_else(too_large)?;
+        let rows: FxHashMap<Members, usize> = sets.iter().copied().zip(0..).collect();
+        let state = |set: Members, site: usize| {
+            if set.count_ones() == 1 && task.is_within(set, site) {
+                GIVEN
+            } else {
+                (1 + rows[&set] * task.sites.len() + site) as u32
+            }
+        };
+        let (mut steps, mut links, mut places, clique) =
+            (Vec::new(), Vec::new(), FxHashMap::default(), task.is_clique());
+        for &set in &sets {
+            context.in_time()?;
+            bits::for_each_split(&task.neighbours, set, &mut |part| {
+                for site in bits::members(set).chain([task.sink()]) {
+                    // On a clique any child can be the last to arrive, so one is chosen: that with the lowest stream.
+                    let arrives = if task.is_within(part, site) { set ^ part } else { part };
+                    let others = if site == task.sink() { set } else { set & !bits::single(site) };
+                    if !clique || bits::has(arrives, bits::lowest(others)) {
+                        steps.push(Step {
+                            output: state(set, site),
+                            input: state(part, site),
+                            action: Action::Merge(state(set ^ part, site)),
+                        });
+                    }
+                }
+            });
+            for (shipment, number) in ledger.shipments(task, set) {
+                let link = *places.entry(number).or_insert_with(|| {
+                    links.push(number);
+                    links.len() as u32 - 1
+                });
+                let action = Action::Ship { link, from: shipment.from as u8, to: shipment.to as u8 };
+                steps.push(Step { output: state(set, shipment.to), input: state(set, shipment.from), action });
+            }
+            if steps.len() > *budget {
+                return Err(too_large());
+            }
+        }
+        *budget -= steps.len();
+        Ok(Self {
+            members: task.len(),
+            steps,
+            states: 1 + sets.len() * task.sites.len(),
+            goal: state(task.all(), task.sink()),
+            links,
+        })
+    }
+
+    fn step_cost(step: &Step, least: &[f64], prices: &[f64]) -> f64 {
+        least[step.input as usize]
+            + match step.action {
+                Action::Merge(other) => least[other as usize],
+                Action::Ship { link, .. } => prices[link as usize],
+            }
+    }
+
+    /// The cost of the best tree at `prices`, which are by link.
+    pub fn run(&self, prices: &[f64], costs: &mut Costs) -> f64 {
+        costs.least.clear();
+        costs.least.resize(self.states, f64::INFINITY);
+        costs.via.resize(self.states, 0);
+        costs.least[GIVEN as usize] = 0.0;
+        for (step, index) in self.steps.iter().zip(0..) {
+            let cost = Self::step_cost(step, &costs.least, prices);
+            if cost < costs.least[step.output as usize] {
+                (costs.least[step.output as usize], costs.via[step.output as usize]) = (cost, index);
+            }
+        }
+        costs.least[self.goal as usize]
+    }
+
+    /// The steps of the best tree of the last `run`, which found one.
+    pub fn steps_taken(&self, costs: &Costs) -> Vec<usize> {
+        let (mut taken, mut open) = (Vec::new(), vec![self.goal]);
+        while let Some(state) = open.pop() {
+            if state != GIVEN {
+                let index = costs.via[state as usize] as usize;
+                taken.push(index);
+                open.push(self.steps[index].input);
+                if let Action::Merge(other) = self.steps[index].action {
+                    open.push(other);
+                }
+            }
+        }
+        taken
+    }
+
+    /// That tree, and its links.
+    pub fn tree(&self, costs: &Costs) -> (Parents, Vec<u32>) {
+        let (mut parents, mut links) = (vec![0; self.members], Vec::new());
+        for index in self.steps_taken(costs) {
+            if let Action::Ship { link, from, to } = self.steps[index].action {
+                parents[usize::from(from)] = usize::from(to);
+                links.push(link);
+            }
+        }
+        (parents, links)
+    }
+
+    /// Keeps the steps that are in some tree of cost at most `ceiling` at `prices`. Links keep their numbers.
+    pub fn prune(&mut self, prices: &[f64], ceiling: f64) {
+        let mut costs = Costs::default();
+        self.run(prices, &mut costs);
+        // What the rest of the best tree through each state costs.
+        let mut rest = vec![f64::INFINITY; self.states];
+        rest[self.goal as usize] = 0.0;
+        let mut kept = Vec::new();
+        for step in self.steps.iter().rev() {
+            let above = rest[step.output as usize];
+            if above + Self::step_cost(step, &costs.least, prices) <= ceiling {
+                let mut offer =
+                    |state: u32, beside: f64| rest[state as usize] = rest[state as usize].min(above + beside);
+                match step.action {
+                    Action::Merge(other) => {
+                        offer(step.input, costs.least[other as usize]);
+                        offer(other, costs.least[step.input as usize]);
+                    }
+                    Action::Ship { link, .. } => offer(step.input, prices[link as usize]),
+                }
+                kept.push(*step);
+            }
+        }
+        let mut numbers = FxHashMap::from_iter([(GIVEN, GIVEN)]);
+        let mut renumber = |state: &mut u32| {
+            let next = numbers.len() as u32;
+            *state = *numbers.entry(*state).or_insert(next);
+        };
+        kept.reverse();
+        for step in &mut kept {
+            [&mut step.input, &mut step.output].into_iter().for_each(&mut renumber);
+            if let Action::Merge(other) = &mut step.action {
+                renumber(other);
+            }
+        }
+        renumber(&mut self.goal);
+        (self.steps, self.states) = (kept, numbers.len());
+    }
+
+    /// The links that some step still uses, each once.
+    pub fn links_in_use(&self) -> Vec<u32> {
+        let link = |step: &Step| if let Action::Ship { link, .. } = step.action { Some(link) } else { None };
+        let mut links: Vec<_> = self.steps.iter().filter_map(link).collect();
+        links.sort_unstable();
+        links.dedup();
+        links
+    }
+}

@@ -1,0 +1,31 @@
+//! `join`: an in-tree for each query, where links with equal content and ends are paid once.
+
+pub mod brute_force;
+mod derivations;
+pub mod dp;
+pub mod dp_plain;
+pub mod greedy;
+mod kernel;
+mod ledger;
+pub mod shared;
+mod table;
+mod task;
+pub mod textbook;
+
+use self::ledger::Forest;
+use super::{Attempt, Context, Outcome};
+use crate::model::instance::Instance;
+
+pub fn auto(instance: &Instance, context: &Context) -> Attempt {
+    let tasks = task::tasks(instance)?;
+    let mut forest = greedy::forest(&tasks, context);
+    shared::prove_groups(&mut forest, context, |forest, group, context| match group {
+        &[only] => dp::prove(forest, only, context),
+        _ => shared::prove(forest, group, context),
+    })
+}
+
+/// Every stream goes straight to the query.
+pub fn ship_all(instance: &Instance, context: &Context) -> Attempt {
+    Ok(Outcome::Feasible(Forest::ship_all(&task::tasks(instance)?).plan(context)))
+}

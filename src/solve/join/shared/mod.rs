@@ -1,0 +1,75 @@
+//! `ilp-shared`: many queries that share links. With y(s) = 1 if a query's tree takes step s of its recurrence, and
+//! z(l) = 1 if link l is paid:
+//!
+//! ```text
+//! minimise  Σ cost(l) z(l)
+//! Σ y(steps that make a state) = Σ y(steps that use it)        for each state of each query; 1 for its last state
+//! Σ y(steps of query q over l) ≤ z(l)                          for each query q and link l
+//! ```
+//!
+//! The first rows alone describe each query's trees exactly, so only sharing makes the LP fractional. Before HiGHS
+//! sees the model, a Lagrangian bound removes the steps that no better plan takes, which is often all of them.
+//!
+//! Exact, and exponential at worst. Where the steps are too many to list, it gives a plan and a bound.
+
+mod model;
+mod prices;
+mod wide;
+
+use self::prices::Market;
+use super::ledger::Forest;
+use super::{greedy, task};
+use crate::model::instance::Instance;
+use crate::solve::{Attempt, Context, Outcome, Stop};
+
+/// A group is proved when its bound is within this share of its cost. `optimal` allows 1e-6.
+const TOLERANCE: f64 = 5e-7;
+
+pub fn solve(instance: &Instance, context: &Context) -> Attempt {
+    let tasks = task::tasks(instance)?;
+    prove_groups(&mut greedy::forest(&tasks, context), context, prove)
+}
+
+/// Runs `prove` on each group of tasks that share streams. It improves their trees, and returns a bound for the group.
+pub fn prove_groups(
+    forest: &mut Forest,
+    context: &Context,
+    prove: impl Fn(&mut Forest, &[usize], &Context) -> Result<f64, Stop>,
+) -> Attempt {
+    context.offer(forest.plan(context));
+    let groups = task::groups(forest.tasks);
+    let (mut bound, mut cost, mut stop) = (0.0, 0.0, None);
+    for (done, group) in groups.iter().enumerate() {
+        let share = (2.0 / (groups.len() - done + 1) as f64).max(0.25);
+        match prove(forest, group, &context.until(context.deadline().part(share))) {
+            Ok(proved) => bound += proved,
+            Err(Stop::Failed(error)) => return Err(error.into()),
+            Err(other) => stop = Some(other),
+        }
+        cost += forest.cost_of(group);
+    }
+    context.raise_bound(bound);
+    if bound >= cost * (1.0 - TOLERANCE) {
+        return Ok(Outcome::Optimal { plan: forest.plan(context), cost });
+    }
+    context.offer(forest.plan(context));
+    stop.map_or_else(|| context.in_time().map(|()| Outcome::Feasible(forest.plan(context))), Err)
+}
+
+pub fn prove(forest: &mut Forest, group: &[usize], context: &Context) -> Result<f64, Stop> {
+    let mut market = match Market::new(forest, group, &context.until(context.deadline().part(0.5))) {
+        Ok(market) => market,
+        Err(Stop::Failed(error)) => return Err(error.into()),
+        Err(stop) => {
+            if let Stop::TooLarge(reason) = stop {
+                context.note(reason);
+            }
+            return Ok(wide::bound(forest, group, context));
+        }
+    };
+    let bound = market.raise_bound(forest, &context.until(context.deadline().part(0.5)));
+    if bound >= market.best_cost * (1.0 - TOLERANCE) || context.deadline().passed() {
+        return Ok(bound);
+    }
+    Ok(model::solve(&market, forest, context)?.max(bound))
+}

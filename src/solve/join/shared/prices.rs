@@ -1,0 +1,243 @@
+//! The Lagrangian side of `ilp-shared`. Split the cost of each link, in any way, among the queries that could use
+//! it: the queries' own optima at those prices then add up to a lower bound. Subgradient steps shift cost toward the
+//! queries that do use a link.
+
+use rayon::prelude::*;
+
+use super::TOLERANCE;
+use crate::algo::random::Random;
+use crate::solve::join::derivations::{Costs, Derivations};
+use crate::solve::join::ledger::{Forest, Ledger};
+use crate::solve::join::task::Parents;
+use crate::solve::{Context, Stop};
+
+const STEP_LIMIT: usize = 30_000_000;
+const ROUNDS_PER_PRUNING: usize = 25;
+const PATIENCE: usize = 20;
+const ROUND_LIMIT: usize = 3000;
+
+/// One task, with a price for each of its links.
+pub struct Buyer {
+    pub task: usize,
+    pub derivations: Derivations,
+    prices: Vec<f64>,
+    best_prices: Vec<f64>,
+    costs: Costs,
+    value: f64,
+    tree: (Parents, Vec<u32>),
+}
+
+pub struct Market {
+    pub buyers: Vec<Buyer>,
+    pub link_costs: Vec<f64>,
+    /// By link: the buyers that could use it, and their own numbers for it.
+    pub takers: Vec<Vec<(u32, u32)>>,
+    pub best_cost: f64,
+    /// The links of the best plan, ascending, once `settle` has found one as good as the start.
+    pub best_links: Vec<usize>,
+    /// Whether the group is the whole instance, so that its bound is the instance's.
+    pub is_everything: bool,
+}
+
+impl Buyer {
+    fn choose(&mut self, prices: Option<&[f64]>) {
+        self.value = self.derivations.run(prices.unwrap_or(&self.prices), &mut self.costs);
+        if self.value.is_finite() {
+            self.tree = self.derivations.tree(&self.costs);
+        }
+    }
+
+    fn links(&self) -> impl Iterator<Item = usize> {
+        self.tree.1.iter().map(|&link| self.derivations.links[link as usize] as usize)
+    }
+}
+
+/// Moves `prices` to the nearest point that is not negative and sums to `total`.
+fn project(prices: &mut [f64], total: f64) {
+    let mut sorted = prices.to_vec();
+    sorted.sort_unstable_by(|a, b| b.total_cmp(a));
+    let (mut sum, mut shift) = (0.0, f64::NEG_INFINITY);
+    for (count, price) in (1..).zip(sorted) {
+        sum += price;
+        shift = shift.max((sum - total) / f64::from(count));
+    }
+    prices.iter_mut().for_each(|price| *price = (*price - shift).max(0.0));
+    // Rounding must not leave the sum above the cost, or the bound would not hold.
+    let excess = prices.iter().sum::<f64>() / total;
+    if excess > 1.0 {
+        prices.iter_mut().for_each(|price| *price /= excess);
+    }
+}
+
+impl Market {
+    pub fn new(forest: &Forest, group: &[usize], context: &Context) -> Result<Self, Stop> {
+        let (mut ledger, mut budget) = (Ledger::default(), STEP_LIMIT);
+        let buyer = |&task: &usize| {
+            let derivations = Derivations::new(&forest.tasks[task], &mut ledger, &mut budget, context)?;
+            let prices = vec![0.0; derivations.links.len()];
+            Ok(Buyer {
+                task,
+                derivations,
+                best_prices: prices.clone(),
+                prices,
+                costs: Costs::default(),
+                value: 0.0,
+                tree: Default::default(),
+            })
+        };
+        let buyers = group.iter().map(buyer).collect::<Result<_, Stop>>()?;
+        let (best_cost, is_everything) = (forest.cost_of(group), group.len() == forest.tasks.len());
+        let mut market = Self {
+            buyers,
+            link_costs: ledger.costs,
+            takers: Vec::new(),
+            best_cost,
+            best_links: Vec::new(),
+            is_everything,
+        };
+        market.share_out();
+        market.drop_dominated_steps();
+        Ok(market)
+    }
+
+    /// Lists the takers of each link, and gives them in equal parts what their prices leave of its cost.
+    fn share_out(&mut self) {
+        self.takers = vec![Vec::new(); self.link_costs.len()];
+        for (buyer, index) in self.buyers.iter().zip(0..) {
+            let links = buyer.derivations.links_in_use().into_iter();
+            links.for_each(|link| self.takers[buyer.derivations.links[link as usize] as usize].push((index, link)));
+        }
+        for (takers, cost) in self.takers.iter().zip(&self.link_costs) {
+            let paid: f64 = takers.iter().map(|&(buyer, link)| self.buyers[buyer as usize].prices[link as usize]).sum();
+            let part = (cost - paid).max(0.0) / takers.len() as f64;
+            takers.iter().for_each(|&(buyer, link)| self.buyers[buyer as usize].prices[link as usize] += part);
+        }
+    }
+
+    /// A tree is useless if the links that only it could use cost more than its query's own optimum.
+    fn drop_dominated_steps(&mut self) {
+        let (costs, takers) = (&self.link_costs, &self.takers);
+        self.buyers.par_iter_mut().for_each(|buyer| {
+            let links = || buyer.derivations.links.iter().map(|&link| link as usize);
+            let alone =
+                buyer.derivations.run(&links().map(|link| costs[link]).collect::<Vec<_>>(), &mut Costs::default());
+            let private: Vec<_> = links().map(|link| if takers[link].len() == 1 { costs[link] } else { 0.0 }).collect();
+            buyer.derivations.prune(&private, alone * (1.0 + 1e-9));
+        });
+        self.share_out();
+    }
+
+    /// From the buyers' trees, lets each in turn take its best answer to the others, and keeps the plan if it is the best.
+    fn settle(&mut self, forest: &mut Forest, random: &mut Random, context: &Context) {
+        let mut users = vec![0u32; self.link_costs.len()];
+        self.buyers.iter().flat_map(Buyer::links).for_each(|link| users[link] += 1);
+        let (mut order, mut cost) = ((0..self.buyers.len()).collect::<Vec<_>>(), f64::INFINITY);
+        loop {
+            random.shuffle(&mut order);
+            for &index in &order {
+                let buyer = &mut self.buyers[index];
+                buyer.links().for_each(|link| users[link] -= 1);
+                let price = |&link: &u32| if users[link as usize] > 0 { 0.0 } else { self.link_costs[link as usize] };
+                buyer.choose(Some(&buyer.derivations.links.iter().map(price).collect::<Vec<_>>()));
+                buyer.links().for_each(|link| users[link] += 1);
+            }
+            let settled = users.iter().zip(&self.link_costs).filter(|link| *link.0 > 0).map(|link| link.1).sum();
+            if std::mem::replace(&mut cost, settled) <= settled * (1.0 + 1e-9) || context.deadline().passed() {
+                break;
+            }
+        }
+        if cost < self.best_cost || (self.best_links.is_empty() && cost <= self.best_cost * (1.0 + 1e-12)) {
+            (self.best_cost, self.best_links) = (cost, (0..users.len()).filter(|&link| users[link] > 0).collect());
+            self.buyers.iter().for_each(|buyer| forest.trees[buyer.task].clone_from(&buyer.tree.0));
+            if self.is_everything {
+                context.offer(forest.plan(context));
+            }
+        }
+    }
+
+    /// Has every buyer choose at its prices, and returns the bound.
+    fn evaluate(&mut self) -> f64 {
+        self.buyers.par_iter_mut().with_min_len(8).for_each(|buyer| buyer.choose(None));
+        self.buyers.iter().map(|buyer| buyer.value).sum()
+    }
+
+    /// Shifts prices by `length` ÷ the squared subgradient. Returns false if the buyers agree on every link.
+    fn shift_prices(&mut self, length: f64) -> bool {
+        let mut used: Vec<_> = self
+            .buyers
+            .iter()
+            .zip(0u32..)
+            .flat_map(|(buyer, index)| buyer.links().map(move |link| (link, index)))
+            .collect();
+        used.sort_unstable();
+        let by_link = || used.chunk_by(|a, b| a.0 == b.0);
+        let uses = |users: &[(usize, u32)], buyer: u32| users.iter().any(|user| user.1 == buyer);
+        let price = |buyers: &[Buyer], (buyer, link): (u32, u32)| buyers[buyer as usize].prices[link as usize];
+        // Only the users of a link and the others that still pay for it can move.
+        let squared = |users: &[(usize, u32)]| {
+            let idle = self.takers[users[0].0]
+                .iter()
+                .filter(|&&taker| !uses(users, taker.0) && price(&self.buyers, taker) > 0.0)
+                .count();
+            (users.len() * idle) as f64 / (users.len() + idle) as f64
+        };
+        let norm: f64 = by_link().map(squared).sum();
+        for users in by_link().filter(|users| norm > 0.0 && self.takers[users[0].0].len() > 1) {
+            let takers = &self.takers[users[0].0];
+            let raised = |&taker: &(u32, u32)| {
+                price(&self.buyers, taker) + if uses(users, taker.0) { length / norm } else { 0.0 }
+            };
+            let mut prices: Vec<_> = takers.iter().map(raised).collect();
+            project(&mut prices, self.link_costs[users[0].0]);
+            takers
+                .iter()
+                .zip(prices)
+                .for_each(|(&(buyer, link), price)| self.buyers[buyer as usize].prices[link as usize] = price);
+        }
+        norm > 0.0
+    }
+
+    /// Drops each step whose cheapest use would lift `bound`, that of the last `evaluate`, above the best plan.
+    fn prune(&mut self, bound: f64) {
+        let room = self.best_cost * (1.0 + 1e-9) - bound;
+        self.buyers.par_iter_mut().for_each(|buyer| buyer.derivations.prune(&buyer.prices, buyer.value + room));
+        self.share_out();
+    }
+
+    /// Raises the bound until it stalls, improving the trees and dropping steps on the way.
+    pub fn raise_bound(&mut self, forest: &mut Forest, context: &Context) -> f64 {
+        let (mut best, mut step_size, mut stalled) = (f64::NEG_INFINITY, 1.0, 0);
+        let mut random = Random::new(context.seed());
+        for round in 0..ROUND_LIMIT {
+            let bound = self.evaluate().min(self.best_cost);
+            stalled += 1;
+            if bound > best {
+                stalled = if bound - best > 1e-3 * (self.best_cost - bound) { 0 } else { stalled };
+                best = bound;
+                self.buyers.iter_mut().for_each(|buyer| buyer.best_prices.clone_from(&buyer.prices));
+            }
+            if stalled >= PATIENCE {
+                (step_size, stalled) = (step_size / 2.0, 0);
+            }
+            if best >= self.best_cost * (1.0 - TOLERANCE) || step_size < 2e-3 || context.deadline().passed() {
+                break;
+            }
+            if round % ROUNDS_PER_PRUNING == 0 {
+                self.prune(bound);
+                self.settle(forest, &mut random, context);
+                if self.is_everything {
+                    context.raise_bound(best.min(self.best_cost));
+                }
+            } else if !self.shift_prices(step_size * (self.best_cost - bound)) {
+                break;
+            }
+        }
+        self.buyers.iter_mut().for_each(|buyer| buyer.prices.clone_from(&buyer.best_prices));
+        self.share_out();
+        let bound = self.evaluate().min(self.best_cost);
+        self.settle(forest, &mut random, context);
+        self.evaluate();
+        self.prune(bound.min(self.best_cost));
+        bound.max(best).min(self.best_cost)
+    }
+}

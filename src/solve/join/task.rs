@@ -1,0 +1,153 @@
+//! The unit of join planning: one connected component of one query.
+
+use petgraph::unionfind::UnionFind;
+use rustc_hash::FxHashMap;
+
+use crate::algo::bits;
+use crate::error::InputError;
+use crate::model::ids::{NodeId, QueryId, StreamId};
+use crate::model::instance::Instance;
+use crate::model::join::{JoinContent, JoinQuery, Members};
+use crate::model::units::{Bandwidth, Latency};
+
+/// Its members are numbered from zero. *Site* i is the source of member i, and the last site is the query's node.
+pub struct Task<'a> {
+    pub query: QueryId,
+    join: &'a JoinQuery,
+    /// Each member's place in the query.
+    places: Vec<usize>,
+    pub neighbours: Vec<Members>,
+    pub sites: Vec<NodeId>,
+    latencies: Vec<Latency>,
+}
+
+/// The site to which each member sends.
+pub type Parents = Vec<usize>;
+
+/// A set goes from the source of one of its members to another site.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Shipment {
+    pub set: Members,
+    pub from: usize,
+    pub to: usize,
+}
+
+/// Shipments with equal links are paid once.
+pub type Link = (JoinContent, NodeId, NodeId);
+
+pub fn tasks(instance: &Instance) -> Result<Vec<Task<'_>>, InputError> {
+    let mut tasks = Vec::new();
+    for (join, query) in instance.joins()?.iter().zip(instance.query_ids()) {
+        for component in join.components() {
+            let places: Vec<_> = bits::members(component).collect();
+            let local =
+                |set: Members| (0..places.len()).filter(|&at| bits::has(set, places[at])).map(bits::single).sum();
+            let neighbours = places.iter().map(|&place| local(join.neighbours[place])).collect();
+            let sites = places.iter().map(|&place| join.members[place].source).chain([join.at]).collect();
+            tasks.push(Task { query, join, places, neighbours, sites, latencies: Vec::new() });
+        }
+    }
+    let pairs = |task: &Task| {
+        task.sites[..task.len()]
+            .iter()
+            .flat_map(|&from| task.sites.iter().map(move |&to| (from, to)))
+            .collect::<Vec<_>>()
+    };
+    let mut latencies = instance.network.distances(&tasks.iter().flat_map(pairs).collect::<Vec<_>>()).into_iter();
+    for task in &mut tasks {
+        task.latencies = latencies.by_ref().take(task.len() * task.sites.len()).collect();
+    }
+    Ok(tasks)
+}
+
+/// The tasks, in groups that have no stream in common and so share no link. Smallest first.
+pub fn groups(tasks: &[Task]) -> Vec<Vec<usize>> {
+    let (mut merged, mut first_reader) = (UnionFind::new(tasks.len()), FxHashMap::default());
+    for (index, task) in tasks.iter().enumerate() {
+        (0..task.len())
+            .for_each(|member| _ = merged.union(index, *first_reader.entry(task.stream(member)).or_insert(index)));
+    }
+    let mut groups = vec![Vec::new(); tasks.len()];
+    merged.into_labeling().into_iter().enumerate().for_each(|(index, group)| groups[group].push(index));
+    groups.retain(|group| !group.is_empty());
+    groups.sort_by_key(|group| group.iter().map(|&task| tasks[task].len()).sum::<usize>());
+    groups
+}
+
+impl Task<'_> {
+    pub fn len(&self) -> usize {
+        self.places.len()
+    }
+
+    /// The site of the query.
+    pub fn sink(&self) -> usize {
+        self.len()
+    }
+
+    pub fn all(&self) -> Members {
+        bits::first(self.len())
+    }
+
+    /// Whether `site` is the source of a member of `set`.
+    pub fn is_within(&self, set: Members, site: usize) -> bool {
+        site != self.sink() && bits::has(set, site)
+    }
+
+    pub fn is_connected(&self, set: Members) -> bool {
+        bits::component(&self.neighbours, set) == set
+    }
+
+    pub fn is_clique(&self) -> bool {
+        self.neighbours.iter().all(|near| near.count_ones() as usize == self.len() - 1)
+    }
+
+    pub fn stream(&self, member: usize) -> StreamId {
+        self.join.members[self.places[member]].stream
+    }
+
+    fn in_query(&self, set: Members) -> Members {
+        if self.len() == self.join.len() {
+            set
+        } else {
+            bits::members(set).map(|member| bits::single(self.places[member])).sum()
+        }
+    }
+
+    pub fn bandwidth(&self, set: Members) -> Bandwidth {
+        self.join.bandwidth(self.in_query(set))
+    }
+
+    pub fn content(&self, set: Members) -> JoinContent {
+        self.join.content(self.in_query(set))
+    }
+
+    pub fn latency(&self, from: usize, to: usize) -> Latency {
+        self.latencies[from * self.sites.len() + to]
+    }
+
+    pub fn cost(&self, shipment: Shipment) -> f64 {
+        (self.bandwidth(shipment.set) * self.latency(shipment.from, shipment.to)).0
+    }
+
+    pub fn link(&self, shipment: Shipment) -> Link {
+        (self.content(shipment.set), self.sites[shipment.from], self.sites[shipment.to])
+    }
+
+    /// Every way to ship `set` for which there is a path.
+    pub fn shipments_of(&self, set: Members) -> impl Iterator<Item = Shipment> {
+        let outside = (0..self.sites.len()).filter(move |&to| !self.is_within(set, to));
+        let all = outside.flat_map(move |to| bits::members(set).map(move |from| Shipment { set, from, to }));
+        all.filter(|shipment| self.latency(shipment.from, shipment.to).has_path())
+    }
+
+    /// What each member sends in the in-tree `parents`.
+    pub fn shipments(&self, parents: &[usize]) -> Vec<Shipment> {
+        let mut sent: Vec<_> = parents.iter().enumerate().map(|(from, &to)| Shipment { set: 0, from, to }).collect();
+        for member in 0..self.len() {
+            let path =
+                std::iter::successors(Some(member), |&site| Some(parents[site]).filter(|&next| next != self.sink()));
+            path.for_each(|site| sent[site].set |= bits::single(member));
+        }
+        sent
+    }
+}

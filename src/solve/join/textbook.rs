@@ -1,0 +1,81 @@
+//! `ilp-textbook` for `join`. With y(q, T, r, v) = 1 if in query q the source of r sends the connected set T to site
+//! v, and z(l) = 1 if link l is paid:
+//!
+//! ```text
+//! minimise  Σ cost(l) z(l)
+//! Σ y(q, T, r, v) = 1                                  for each stream r of q
+//! Σ_{T has i} y(q, T, ·, r) = Σ_{T has i} y(q, T, r, ·)    for each other stream i: r sends on just what it gets
+//! Σ_{T has i} y(q, T, ·, q's node) = 1                 for each stream i of q
+//! Σ y(q, shipments over l) ≤ z(l)                      for each query q and link l
+//! ```
+//!
+//! Exact. It has O(n² 2ⁿ) variables for a clique of n streams.
+
+use std::collections::BTreeMap;
+
+use good_lp::{Expression, Variable, constraint};
+
+use super::ledger::{Forest, Ledger};
+use super::task::{self, Shipment, Task};
+use crate::algo::bits;
+use crate::ilp::Model;
+use crate::model::instance::Instance;
+use crate::solve::{Attempt, Context, Stop, TEXTBOOK_LIMIT};
+
+pub fn solve(instance: &Instance, context: &Context) -> Attempt {
+    let tasks = task::tasks(instance)?;
+    let (mut ledger, mut options, mut coefficients) = (Ledger::default(), Vec::new(), 0.0);
+    for task in &tasks {
+        let limit = TEXTBOOK_LIMIT as usize / task.sites.len();
+        let sets = bits::connected_sets(&task.neighbours, task.all(), limit);
+        let sets =
+            sets.ok_or_else(|| Stop::TooLarge(format!("a query has more than {limit} connected sets of streams")))?;
+        let sizes = sets.iter().map(|set| f64::from(set.count_ones()));
+        coefficients += sizes.map(|size| size * (task.sites.len() as f64 - size) * (2.0 * size + 1.0)).sum::<f64>();
+        Stop::if_above(coefficients, 10.0 * TEXTBOOK_LIMIT, "or more coefficients")?;
+        options.push(sets.into_iter().flat_map(|set| ledger.shipments(task, set)).collect::<Vec<_>>());
+    }
+    let ship_all = Forest::ship_all(&tasks);
+    context.offer(ship_all.plan(context));
+    let mut model = Model::default();
+    let paid: Vec<_> = ledger.costs.iter().map(|&cost| model.implied_binary(cost)).collect();
+    let sends: Vec<_> =
+        tasks.iter().zip(&options).map(|(task, options)| add_task(&mut model, task, options, &paid)).collect();
+    context.solve_model(model, Some(ship_all.cost_of(&(0..tasks.len()).collect::<Vec<_>>())), |values| {
+        let mut forest = ship_all.clone();
+        for (parents, sends) in forest.trees.iter_mut().zip(&sends) {
+            sends
+                .iter()
+                .filter(|send| values.is_on(send.1))
+                .for_each(|(shipment, _)| parents[shipment.from] = shipment.to);
+        }
+        forest.body()
+    })
+}
+
+fn add_task(
+    model: &mut Model,
+    task: &Task,
+    options: &[(Shipment, u32)],
+    paid: &[Variable],
+) -> Vec<(Shipment, Variable)> {
+    // By site and stream: how often the stream leaves, less how often it arrives.
+    let mut outflow = vec![vec![Expression::default(); task.len()]; task.sites.len()];
+    let (mut loads, mut sends) = (BTreeMap::<u32, Expression>::new(), Vec::new());
+    for &(shipment, link) in options {
+        let sent = model.binary(0.0);
+        for member in bits::members(shipment.set) {
+            outflow[shipment.from][member] += sent;
+            outflow[shipment.to][member] -= sent;
+        }
+        *loads.entry(link).or_default() += sent;
+        sends.push((shipment, sent));
+    }
+    for (site, outflow) in outflow.into_iter().enumerate() {
+        for (member, outflow) in outflow.into_iter().enumerate() {
+            model.add(constraint!(outflow == f64::from(site == member) - f64::from(site == task.sink())));
+        }
+    }
+    loads.into_iter().for_each(|(link, load)| model.add(constraint!(load <= paid[link as usize])));
+    sends
+}

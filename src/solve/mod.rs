@@ -1,0 +1,84 @@
+//! The solvers, and what each is given and gives back.
+
+mod context;
+mod forest;
+mod join;
+mod registry;
+mod select;
+
+pub use context::{Context, Listener};
+pub use registry::{Guarantee, Registry, SolverInfo};
+
+use crate::error::{Error, InputError};
+use crate::model::instance::Instance;
+use crate::model::plan::Plan;
+
+/// A method for one problem. Add yours to a [`Registry`], and every command can use it.
+pub trait Solver: Send + Sync {
+    /// Its name, its problem and what it guarantees.
+    fn info(&self) -> SolverInfo;
+
+    /// Looks for a plan. It should return soon after [`Context::time_left`] is zero.
+    ///
+    /// The instance is of the problem's kind. Whatever comes back is checked before anyone sees it.
+    fn solve(&self, instance: &Instance, context: &Context) -> Result<Outcome, Error>;
+}
+
+/// What a solver claims.
+#[derive(Debug)]
+#[non_exhaustive]
+pub enum Outcome {
+    /// No plan is cheaper than this one. The checker must arrive at the same cost.
+    Optimal {
+        /// The plan.
+        plan: Plan,
+        /// Its cost, by the solver's own reckoning.
+        cost: f64,
+    },
+    /// A plan. It counts as optimal only if it meets a bound given to [`Context::raise_bound`].
+    Feasible(Plan),
+    /// No plan exists, for this reason.
+    Infeasible(String),
+    /// Nothing beyond what was given to the [`Context`], for this reason.
+    Unknown(String),
+}
+
+/// Why a built-in solver ends early.
+#[derive(Debug)]
+enum Stop {
+    TooLarge(String),
+    OutOfTime,
+    Failed(Error),
+}
+
+impl From<Error> for Stop {
+    fn from(error: Error) -> Self {
+        Self::Failed(error)
+    }
+}
+
+impl From<InputError> for Stop {
+    fn from(error: InputError) -> Self {
+        Self::Failed(error.into())
+    }
+}
+
+impl Stop {
+    /// Stops if `count` of `what` are more than a solver can take.
+    fn if_above(count: f64, limit: f64, what: &str) -> Result<(), Self> {
+        let figure =
+            |number: f64| if number < 1e7 { format!("{number}") } else { format!("{:.1e}", number.min(f64::MAX)) };
+        if count > limit {
+            Err(Self::TooLarge(format!("{} {what}, and the limit is {}", figure(count), figure(limit))))
+        } else {
+            Ok(())
+        }
+    }
+}
+
+type Attempt = Result<Outcome, Stop>;
+
+/// The most variables or coefficients that a textbook model may have.
+const TEXTBOOK_LIMIT: f64 = 3e6;
+/// The most plans that brute force may list.
+const BRUTE_FORCE_LIMIT: f64 = 3e8;

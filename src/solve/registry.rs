@@ -1,0 +1,162 @@
+//! The list of solvers. A new solver is one file and one line here, and the agreement tests find it.
+
+use std::sync::Arc;
+
+use serde::Serialize;
+
+use super::{Attempt, Context, Outcome, Solver, Stop, forest, join, select};
+use crate::error::{Error, InputError, unknown};
+use crate::model::instance::Instance;
+use crate::model::problem::Problem;
+
+/// What a solver promises, given enough time.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[serde(tag = "guarantee", rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Guarantee {
+    /// It proves an optimum, or says that the instance is too large for it.
+    Exact,
+    /// It is exact on some instances, and a heuristic on the others.
+    Conditional {
+        /// On which it is exact.
+        exact_when: String,
+    },
+    /// It promises only that a plan which it returns is valid.
+    Heuristic,
+}
+
+impl Guarantee {
+    pub(crate) fn name(&self) -> &'static str {
+        match self {
+            Self::Exact => "exact",
+            Self::Conditional { .. } => "conditional",
+            Self::Heuristic => "heuristic",
+        }
+    }
+}
+
+/// How a solver is listed.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct SolverInfo {
+    /// Its name, which is unique within its problem.
+    pub name: String,
+    /// The problem that it solves.
+    pub problem: Problem,
+    /// What it promises.
+    #[serde(flatten)]
+    pub guarantee: Guarantee,
+    /// Its method, in a line.
+    pub summary: String,
+}
+
+impl SolverInfo {
+    /// Describes a solver.
+    pub fn new(name: impl Into<String>, problem: Problem, guarantee: Guarantee, summary: impl Into<String>) -> Self {
+        Self { name: name.into(), problem, guarantee, summary: summary.into() }
+    }
+}
+
+type Method = fn(&Instance, &Context) -> Attempt;
+
+struct BuiltIn(SolverInfo, Method);
+
+impl Solver for BuiltIn {
+    fn info(&self) -> SolverInfo {
+        self.0.clone()
+    }
+
+    fn solve(&self, instance: &Instance, context: &Context) -> Result<Outcome, Error> {
+        self.1(instance, context).or_else(|stop| match stop {
+            Stop::TooLarge(reason) => Ok(Outcome::Unknown(format!("too large for {}: {reason}", self.0.name))),
+            Stop::OutOfTime => Ok(Outcome::Unknown("the time limit was reached".into())),
+            Stop::Failed(error) => Err(error),
+        })
+    }
+}
+
+#[rustfmt::skip]
+fn built_in() -> Vec<(&'static [Problem], &'static str, Guarantee, Method, &'static str)> {
+    use Guarantee::{Exact, Heuristic};
+    use Problem::*;
+    const FORESTS: &[Problem] = &[ProjectComposable, ProjectNoncomposable, SelectNoncomposable];
+    const WHOLE_RESULTS: &[Problem] = &[ProjectNoncomposable, SelectNoncomposable];
+    let when = |condition: &str| Guarantee::Conditional { exact_when: condition.into() };
+    let (symmetric, unshared) = (when("distances are symmetric"), when("no two queries read the same stream"));
+    vec![
+        (FORESTS, "auto", Exact, forest::auto, "spanning trees if distances are symmetric, else arborescences"),
+        (&[ProjectComposable], "mst-overlay", symmetric.clone(), forest::overlay::solve, "the paper's overlay: one spanning tree an attribute"),
+        (WHOLE_RESULTS, "poset-prim", symmetric, forest::poset::solve, "the paper's containment poset, then Prim within each class"),
+        (FORESTS, "arborescence", Exact, forest::arborescence, "minimum arborescences by Chu-Liu/Edmonds"),
+        (FORESTS, "no-sharing", Heuristic, forest::no_sharing::solve, "everything from the source"),
+        (FORESTS, "ilp-textbook", Exact, forest::textbook::solve, "one sender for each receiver, and a flow that rules out cycles"),
+        (FORESTS, "brute-force", Exact, forest::brute_force::solve, "every choice of senders"),
+
+        (&[SelectComposable], "auto", Exact, select::auto, "set-cover search for a query on its own, else branch and cut"),
+        (&[SelectComposable], "ilp-cuts", Exact, select::cuts::solve, "branch and cut with cover, cut-set, cluster and cycle rows"),
+        (&[SelectComposable], "order-dp", Exact, select::order_dp::solve, "dynamic program over the orders of the queries"),
+        (&[SelectComposable], "local-search", Heuristic, select::local_search::solve, "greedy set cover, then local search over orders"),
+        (&[SelectComposable], "greedy", Heuristic, select::greedy::solve, "greedy set covers, serving first the query that has least to gain by waiting"),
+        (&[SelectComposable], "no-sharing", Heuristic, forest::no_sharing::solve, "everything from the source"),
+        (&[SelectComposable], "ilp-textbook", Exact, select::textbook::solve, "cover rows, and big-M ranks that rule out cycles"),
+        (&[SelectComposable], "brute-force", Exact, select::brute_force::solve, "every order, and every set of providers"),
+
+        (&[Join], "auto", Exact, join::auto, "the dynamic program for a query on its own, else the shared-link ILP"),
+        (&[Join], "dp", unshared.clone(), join::dp::solve, "pruned dynamic program over connected sets, with vector instructions and threads"),
+        (&[Join], "dp-plain", unshared, join::dp_plain::solve, "the same recurrence, unpruned and on one thread"),
+        (&[Join], "ilp-shared", Exact, join::shared::solve, "Lagrangian pruning, then an ILP over each query's derivations"),
+        (&[Join], "each-alone", Heuristic, join::dp::each_alone, "each query's own optimum; links that coincide are paid once"),
+        (&[Join], "greedy", Heuristic, join::greedy::solve, "merges the pair of subtrees that saves most, reusing paid links"),
+        (&[Join], "ship-all", Heuristic, join::ship_all, "every stream straight to the query"),
+        (&[Join], "ilp-textbook", Exact, join::textbook::solve, "a variable for each set, sender and receiver"),
+        (&[Join], "brute-force", Exact, join::brute_force::solve, "every combination of in-trees"),
+    ]
+}
+
+/// The solvers that can be asked for by name. [`Registry::default`] holds the built-in ones.
+#[derive(Clone)]
+pub struct Registry {
+    solvers: Vec<(SolverInfo, Arc<dyn Solver>)>,
+}
+
+impl Default for Registry {
+    fn default() -> Self {
+        let mut solvers: Vec<(SolverInfo, Arc<dyn Solver>)> = Vec::new();
+        for (problems, name, guarantee, method, summary) in built_in() {
+            for &problem in problems {
+                let info = SolverInfo::new(name, problem, guarantee.clone(), summary);
+                solvers.push((info.clone(), Arc::new(BuiltIn(info, method))));
+            }
+        }
+        solvers.sort_by_key(|solver| solver.0.problem);
+        Self { solvers }
+    }
+}
+
+impl Registry {
+    /// Adds a solver. Fails if its problem has one of that name.
+    pub fn add(&mut self, solver: impl Solver + 'static) -> Result<(), Error> {
+        let info = solver.info();
+        if self.find(info.problem, &info.name).is_ok() {
+            return Err(
+                InputError::new("", format!("{} already has a solver named {:?}", info.problem, info.name)).into()
+            );
+        }
+        self.solvers.push((info, Arc::new(solver)));
+        Ok(())
+    }
+
+    /// Every solver of every problem.
+    pub fn solvers(&self) -> impl Iterator<Item = &SolverInfo> {
+        self.solvers.iter().map(|solver| &solver.0)
+    }
+
+    pub(crate) fn find(&self, problem: Problem, name: &str) -> Result<&(SolverInfo, Arc<dyn Solver>), InputError> {
+        let of_problem = self.solvers.iter().filter(|solver| solver.0.problem == problem);
+        let known = of_problem.clone().map(|solver| solver.0.name.as_str());
+        let mut of_problem = of_problem;
+        of_problem
+            .find(|solver| solver.0.name == name)
+            .ok_or_else(|| InputError::new("", unknown(&format!("{problem} solver"), name, known)))
+    }
+}

@@ -1,0 +1,83 @@
+//! `ilp-cuts`: branch and cut, with x(p, q) = 1 if query q takes the piece of provider p.
+//!
+//! ```text
+//! minimise  Σ cost(p, q) x(p, q)
+//! cover     Σ_{p holds c} x(p, q) ≥ 1                        for each query q and cell c of its region
+//! cut set   Σ_{q in S} Σ_{p not in S, holds c} x(p, q) ≥ 1       for each cell c and set S of queries that want it
+//! cluster   Σ_{q in S} Σ_{p not in S, holds c(q)} x(p, q) ≥ 1    for each set S, and a cell c(q) of each member
+//! cycle     Σ_{(p, q) in C} x(p, q) ≤ |C| − 1                  for each cycle C of queries
+//! ```
+//!
+//! The member of S that is served first gets all its cells from outside S, which is why a cluster row holds; cover
+//! and cut-set rows are its special cases. All rows are added as they are violated. Local search gives the start,
+//! and rounds LP solutions along the way. Exact, and exponential at worst.
+
+use super::board::{Board, Seat};
+use super::local_search::{OrderSearch, order_of};
+use super::pieces;
+use super::separation::{Layout, Support};
+use crate::algo::deadline::Deadline;
+use crate::algo::random::Random;
+use crate::ilp::Row;
+use crate::ilp::branch_cut::{self, Effort, Program};
+use crate::model::instance::Instance;
+use crate::solve::{Attempt, Context, Stop};
+
+pub fn solve(instance: &Instance, context: &Context) -> Attempt {
+    let groups = pieces::groups(instance, context)?;
+    Board::new(&groups, context).prove_each(|seat, context| prove(instance, seat, context))
+}
+
+pub fn prove(instance: &Instance, seat: Seat, context: &Context) -> Result<(), Stop> {
+    let mut search = OrderSearch::new(seat.group, context.deadline().part(0.2));
+    search.start_from(&order_of(seat.group, &seat.covers()));
+    search.anneal(2, 0.0, &mut Random::new(context.seed()), |covers| seat.improve(covers));
+    let layout = Layout::new(instance.holdings(context.problem)?, seat.group);
+    let bound = branch_cut::solve(&Covering { seat, layout, deadline: context.deadline() }, context.limits)?;
+    seat.raise_bound(bound);
+    Ok(())
+}
+
+struct Covering<'a> {
+    seat: Seat<'a>,
+    layout: Layout<'a>,
+    deadline: Deadline,
+}
+
+impl Program for Covering<'_> {
+    fn costs(&self) -> &[f64] {
+        &self.layout.costs
+    }
+
+    fn separate(&self, values: &[f64], effort: Effort, random: &mut Random) -> Vec<Row> {
+        let covers = self.layout.cover_rows(values);
+        if !covers.is_empty() && (effort == Effort::Node || covers.len() > self.seat.group.needs.len()) {
+            return covers;
+        }
+        let mut support = Support::new(&self.layout, values);
+        [covers, support.cycle_rows(), support.cluster_rows(effort, random, self.deadline)].concat()
+    }
+
+    fn round(&self, values: &[f64], effort: Effort, random: &mut Random) {
+        let order = Support::new(&self.layout, values).serving_order();
+        if let Some(covers) = self.layout.covers_within(values, &order) {
+            self.seat.improve(covers);
+        }
+        let mut search = OrderSearch::new(self.seat.group, self.deadline);
+        search.start_from(&order);
+        let (sweeps, heat) = match effort {
+            Effort::Root => (6, 0.02),
+            Effort::Node if search.cost() < 1.02 * self.seat.cost() => (1, 0.0),
+            Effort::Node => (0, 0.0),
+        };
+        search.anneal(sweeps, heat, random, |covers| self.seat.improve(covers));
+    }
+
+    fn best_cost(&self) -> f64 {
+        self.seat.cost()
+    }
+
+    fn bounded(&self, bound: f64) {
+        self.seat.raise_bound(bound);
+    }
+}

@@ -1,0 +1,26 @@
+//! `select-composable`: a weighted set cover for each query, tied together by the rule that feeds form no cycle.
+
+mod board;
+pub mod brute_force;
+pub mod cuts;
+pub mod greedy;
+pub mod local_search;
+pub mod order_dp;
+mod pieces;
+mod separation;
+mod set_cover;
+pub mod textbook;
+
+use self::board::Board;
+use super::{Attempt, Context, forest};
+use crate::model::instance::Instance;
+
+pub fn auto(instance: &Instance, context: &Context) -> Attempt {
+    // This is the answer if the instance turns out too large to cut into pieces.
+    forest::one_provider_each(instance, context).into_iter().for_each(|plan| context.offer(plan));
+    let groups = pieces::groups(instance, context)?;
+    Board::new(&groups, context).prove_each(|seat, context| match seat.group.needs.len() {
+        1 => set_cover::prove(seat, context),
+        _ => cuts::prove(instance, seat, context),
+    })
+}

@@ -1,0 +1,123 @@
+//! `order-dp`: a plan has no cycle exactly if its queries can be served in some order, so with cover(q, S) the
+//! cheapest cover of q by sources, views and the queries of S,
+//!
+//! ```text
+//! best(S) = min over q in S of best(S − q) + cover(q, S − q)
+//! ```
+//!
+//! Exact, with n 2ⁿ steps and at most as many set covers for a group of n queries.
+
+use rayon::prelude::*;
+
+use super::board::{Board, Seat};
+use super::pieces::{self, Need};
+use super::set_cover;
+use crate::algo::cover::{Cover, SmallSearch, Watcher};
+use crate::algo::deadline::Deadline;
+use crate::model::instance::Instance;
+use crate::solve::{Attempt, Context, Stop};
+
+const GROUP_LIMIT: f64 = 24.0;
+const SMALL_SEARCH_NODES: usize = 5000;
+
+pub fn solve(instance: &Instance, context: &Context) -> Attempt {
+    let groups = pieces::groups(instance, context)?;
+    let largest = groups.last().map_or(0, |group| group.needs.len());
+    Stop::if_above(largest as f64, GROUP_LIMIT, "queries that could feed each other")?;
+    Board::new(&groups, context).prove_each(|seat, context| match seat.group.needs.len() {
+        1 => set_cover::prove(seat, context),
+        _ => prove(seat, context),
+    })
+}
+
+impl Watcher for Deadline {
+    fn should_stop(&mut self) -> bool {
+        self.passed()
+    }
+}
+
+/// The best covers of one query, for every set of feeders.
+struct Covers {
+    /// The queries that can feed it.
+    feeders: Vec<u32>,
+    /// Each cover, with the set of places in `feeders` that it uses.
+    distinct: Vec<(Cover, usize)>,
+    by_subset: Vec<u32>,
+}
+
+fn cheapest(
+    need: &Need,
+    served: impl Fn(u32) -> bool,
+    search: &mut SmallSearch,
+    context: &Context,
+) -> Result<Cover, Stop> {
+    context.in_time()?;
+    let allowed = need.allowed(&served);
+    if let (Some(cover), true) = search.cheapest(&need.problem, &allowed, f64::INFINITY, SMALL_SEARCH_NODES) {
+        return Ok(cover);
+    }
+    let rows = need.problem.rows.iter().map(|row| row.iter().copied().filter(|&column| allowed(column)).collect());
+    let restricted = crate::algo::cover::SetCover::new(need.problem.costs.clone(), rows.collect());
+    let (cover, bound) = restricted.solve(need.greedy(&served), &mut context.deadline());
+    if bound < cover.cost { Err(Stop::OutOfTime) } else { Ok(cover) }
+}
+
+impl Covers {
+    fn new(need: &Need, context: &Context) -> Result<Self, Stop> {
+        let feeders: Vec<u32> = need.feeders.iter().flatten().copied().collect();
+        let bit = |feeder: u32| 1usize << feeders.partition_point(|&other| other < feeder);
+        let (mut distinct, mut by_subset) = (Vec::<(Cover, usize)>::new(), vec![0; 1 << feeders.len()]);
+        let mut search = SmallSearch::default();
+        for subset in (0..by_subset.len()).rev() {
+            // The best cover of a larger set is also the best here, if it does not use the extra feeder.
+            let mut larger = (0..feeders.len())
+                .map(|place| subset | 1 << place)
+                .filter(|&larger| larger != subset)
+                .map(|it| by_subset[it]);
+            by_subset[subset] = match larger.find(|&cover| distinct[cover as usize].1 & !subset == 0) {
+                Some(inherited) => inherited,
+                None => {
+                    let cover = cheapest(need, |feeder| subset & bit(feeder) != 0, &mut search, context)?;
+                    let used = cover.columns.iter().filter_map(|&column| need.feeders[column as usize]).map(bit).sum();
+                    distinct.push((cover, used));
+                    distinct.len() as u32 - 1
+                }
+            };
+        }
+        Ok(Self { feeders, distinct, by_subset })
+    }
+
+    fn given(&self, served: usize) -> &Cover {
+        let subset: usize =
+            self.feeders.iter().enumerate().map(|(place, feeder)| (served >> feeder & 1) << place).sum();
+        &self.distinct[self.by_subset[subset] as usize].0
+    }
+}
+
+fn prove(seat: Seat, context: &Context) -> Result<(), Stop> {
+    let needs = &seat.group.needs;
+    let unhindered = needs.iter().map(|need| Ok(cheapest(need, |_| true, &mut SmallSearch::default(), context)?.cost));
+    seat.raise_bound(unhindered.sum::<Result<f64, Stop>>()?);
+    let covers = needs.par_iter().map(|need| Covers::new(need, context)).collect::<Result<Vec<_>, _>>()?;
+    let mut best = vec![0.0; 1 << needs.len()];
+    let last_of = |set: usize, best: &[f64]| {
+        let members = (0..needs.len()).filter(|query| set >> query & 1 == 1);
+        let costs = members.map(|query| (best[set ^ 1 << query] + covers[query].given(set ^ 1 << query).cost, query));
+        costs.min_by(|a, b| a.0.total_cmp(&b.0)).unwrap_or_default()
+    };
+    for set in 1..best.len() {
+        if set.is_multiple_of(1 << 12) {
+            context.in_time()?;
+        }
+        best[set] = last_of(set, &best).0;
+    }
+    let (mut chosen, mut set) = (vec![Cover::default(); needs.len()], best.len() - 1);
+    while set != 0 {
+        let query = last_of(set, &best).1;
+        set ^= 1 << query;
+        chosen[query] = covers[query].given(set).clone();
+    }
+    seat.improve(chosen);
+    seat.raise_bound(best[best.len() - 1]);
+    Ok(())
+}

@@ -1,0 +1,53 @@
+//! `ilp-textbook` for `select-composable`, with x(p, q) = 1 if query q takes the piece of provider p, and a rank
+//! t(q) in [0, n − 1] for each of a stream's n queries:
+//!
+//! ```text
+//! minimise  Σ cost(p, q) x(p, q)
+//! Σ_{p holds c} x(p, q) ≥ 1                for each query q and cell c of its region
+//! t(q) ≥ t(p) + 1 − n (1 − x(p, q))        for each query p that could feed q
+//! ```
+//!
+//! Exact, and exponential at worst.
+
+use good_lp::{Expression, constraint};
+
+use super::pieces::{self, Form};
+use crate::ilp::Model;
+use crate::model::instance::Instance;
+use crate::model::plan::Body;
+use crate::solve::{Attempt, Context, Stop, TEXTBOOK_LIMIT};
+
+pub fn solve(instance: &Instance, context: &Context) -> Attempt {
+    let groups = instance.stream_ids().map(|stream| pieces::of_stream(instance, context, stream, Form::Plain));
+    let groups = groups.collect::<Result<Vec<_>, _>>()?;
+    let needs = || groups.iter().flat_map(|group| &group.needs);
+    let coefficients = needs().flat_map(|need| &need.problem.rows).map(|row| row.len() as f64);
+    Stop::if_above(coefficients.sum(), 10.0 * TEXTBOOK_LIMIT, "coefficients")?;
+    let (mut model, mut takes) = (Model::default(), Vec::new());
+    for group in &groups {
+        let count = group.needs.len() as f64;
+        let ranks: Vec<_> = group.needs.iter().map(|_| model.continuous(count - 1.0)).collect();
+        for (need, &rank) in group.needs.iter().zip(&ranks) {
+            context.in_time()?;
+            let pieces: Vec<_> = need.problem.costs.iter().map(|&cost| model.binary(cost)).collect();
+            for row in &need.problem.rows {
+                model.add(constraint!(row.iter().map(|&column| pieces[column as usize]).sum::<Expression>() >= 1));
+            }
+            for (feeder, &piece) in
+                need.feeders.iter().zip(&pieces).filter_map(|(feeder, piece)| Some(((*feeder)?, piece)))
+            {
+                model.add(constraint!(rank >= ranks[feeder as usize] + 1 - count * (1 - piece)));
+            }
+            takes.push(pieces);
+        }
+    }
+    let direct: Vec<_> = needs().map(|need| need.greedy(|_| false)).collect();
+    let feeds = needs().zip(&direct).flat_map(|(need, cover)| need.feeds(cover.columns.iter().copied()));
+    context.offer(context.plan(Body::Feeds(feeds.collect())));
+    context.solve_model(model, Some(direct.iter().map(|cover| cover.cost).sum()), |values| {
+        let feeds = needs().zip(&takes).flat_map(|(need, pieces)| {
+            need.feeds((0..).zip(pieces).filter(|piece| values.is_on(*piece.1)).map(|piece| piece.0))
+        });
+        Body::Feeds(feeds.collect())
+    })
+}
