@@ -15,6 +15,8 @@ enum Rates {
     Keyed,
     /// Unit rates and mild predicates, so that no order stands out.
     Flat,
+    /// The first stream is light and the others heavy, and each join about keeps the first one's bandwidth.
+    Tour,
 }
 
 pub fn chain(draft: &mut Draft) -> Result<(), InputError> {
@@ -35,6 +37,10 @@ pub fn clique(draft: &mut Draft) -> Result<(), InputError> {
 
 pub fn flat(draft: &mut Draft) -> Result<(), InputError> {
     by_streams(draft, |_, _, _| true, Rates::Flat)
+}
+
+pub fn tour(draft: &mut Draft) -> Result<(), InputError> {
+    by_streams(draft, |a, _, _| a == 0, Rates::Tour)
 }
 
 pub fn shared(draft: &mut Draft) -> Result<(), InputError> {
@@ -78,10 +84,12 @@ fn build(
         let (rate, window) = match rates {
             Rates::Keyed => (random.between(10, 100) as f64, *random.pick(&[1.0, 2.0, 5.0])),
             Rates::Flat => (1.0, *random.pick(&[1.0, 1.0, 1.0, 1.0, 3.0])),
+            Rates::Tour if at == 0 => (1.0, 0.1),
+            Rates::Tour => (random.between(100, 400) as f64, 10.0),
         };
+        let payload = if rates == Rates::Tour && at == 0 { 1000.0 } else { *random.pick(&[8.0, 16.0, 32.0]) };
         let keys = bits::members(neighbours[at]).map(|other| AttributeDoc::new(format!("k{other}"), 1.0));
-        let attributes =
-            std::iter::once(AttributeDoc::new("payload", *random.pick(&[8.0, 16.0, 32.0]))).chain(keys).collect();
+        let attributes = std::iter::once(AttributeDoc::new("payload", payload)).chain(keys).collect();
         draft.doc.streams.push(StreamDoc { name: format!("R{at}"), source, rate, window: Some(window), attributes });
     }
     let earlier = |b: usize| neighbours[b] & bits::first(b);
@@ -90,6 +98,7 @@ fn build(
         for a in bits::members(earlier(b)) {
             let selectivity = match rates {
                 Rates::Keyed if a == keyed => random.real(0.15, 1.2) / (stream.rate * stream.window.unwrap_or(1.0)),
+                Rates::Tour => random.real(0.9, 1.05) / (stream.rate * stream.window.unwrap_or(1.0)),
                 _ => random.real(0.75, 0.95),
             };
             let on = [format!("R{a}.k{b}"), format!("R{b}.k{a}")];

@@ -63,6 +63,7 @@ pub const FAMILIES: &[Family] = {
         family(("join-star", Join), STREAMS, JOIN_KNOBS, joins::star, "one stream joins all the others"),
         family(("join-clique", Join), STREAMS, JOIN_KNOBS, joins::clique, "all pairs join, a few of them selectively"),
         family(("join-flat", Join), STREAMS, JOIN_KNOBS, joins::flat, "a clique in which many orders cost about the same"),
+        family(("join-tour", Join), STREAMS, JOIN_KNOBS, joins::tour, "a star whose hub must visit heavy streams: a travelling salesman"),
         family(("join-shared", Join), ("queries", 1..=100_000), &["overlap", "streams"], joins::shared, "many clique queries over one pool of streams"),
     ]
 };

@@ -1,20 +1,7 @@
 //! Holds every solver's proof against every other's plan.
 
-use std::collections::BTreeMap;
-
 use super::row::Row;
 use crate::engine::{OPTIMALITY_TOLERANCE, Status};
-
-/// The rows about each instance and problem, in the order in which they first appear.
-pub fn by_question<'a>(rows: impl IntoIterator<Item = &'a Row>) -> Vec<Vec<&'a Row>> {
-    let (mut places, mut groups) = (BTreeMap::new(), Vec::<Vec<&Row>>::new());
-    for row in rows {
-        let place = *places.entry(row.question()).or_insert(groups.len());
-        groups.resize_with(groups.len().max(place + 1), Vec::new);
-        groups[place].push(row);
-    }
-    groups
-}
 
 /// What a row proves that no plan goes below.
 fn claim(row: &Row) -> Option<f64> {

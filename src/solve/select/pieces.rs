@@ -10,6 +10,7 @@ use crate::model::holdings::{Holdings, Provider};
 use crate::model::ids::{QueryId, StreamId};
 use crate::model::instance::Instance;
 use crate::model::plan::Feed;
+use crate::solve::forest::no_sharing;
 use crate::solve::{Context, Stop};
 
 const PAIR_LIMIT: f64 = 2.5e7;
@@ -103,6 +104,8 @@ pub fn of_stream(instance: &Instance, context: &Context, stream: StreamId, form:
 
 /// The strongly connected groups of the instance, smallest first.
 pub fn groups(instance: &Instance, context: &Context) -> Result<Vec<Group>, Stop> {
+    // This is the answer if time runs out here.
+    no_sharing::offer(instance, context)?;
     let mut groups = Vec::new();
     for stream in instance.stream_ids() {
         let whole = of_stream(instance, context, stream, Form::Reduced)?;

@@ -15,9 +15,11 @@ use super::pieces::{self, Form};
 use crate::ilp::Model;
 use crate::model::instance::Instance;
 use crate::model::plan::Body;
+use crate::solve::forest::no_sharing;
 use crate::solve::{Attempt, Context, Stop, TEXTBOOK_LIMIT};
 
 pub fn solve(instance: &Instance, context: &Context) -> Attempt {
+    no_sharing::offer(instance, context)?;
     let groups = instance.stream_ids().map(|stream| pieces::of_stream(instance, context, stream, Form::Plain));
     let groups = groups.collect::<Result<Vec<_>, _>>()?;
     let needs = || groups.iter().flat_map(|group| &group.needs);

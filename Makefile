@@ -1,0 +1,35 @@
+# Everything builds with --release, so that HiGHS is compiled once.
+OUT ?= out/bench
+DATA ?=
+PYTHON ?= python3
+# Recipes read these from the environment, so that any character is safe in a path.
+export OUT DATA
+
+BENCH = cargo run --release --locked --quiet -- bench instances/default.toml --fresh
+
+.PHONY: build toolchain test lint bench microbench reference
+
+build: toolchain
+	cargo build --release --locked
+
+toolchain:
+	@command -v $(PYTHON) >/dev/null || { echo "Python 3 is missing. Install it, then run make again." >&2; exit 1; }
+	@$(PYTHON) scripts/toolchain.py
+
+test: toolchain
+	cargo test --release --locked
+
+lint: toolchain
+	cargo fmt --check
+	cargo clippy --release --locked --all-targets -- -D warnings
+	cargo check --release --locked
+
+bench: build
+	$(BENCH) --out "$$OUT" $${DATA:+--data "$$DATA"}
+
+microbench: toolchain
+	cargo bench --locked --bench hot_paths
+
+reference: build
+	rm -rf reports/reference/figures
+	$(BENCH) --out reports/reference $${DATA:+--data "$$DATA"}

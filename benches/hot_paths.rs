@@ -1,0 +1,58 @@
+//! The hot paths, each beside its plainer rival where it has one. Compare figures only within one run.
+
+use std::hint::black_box;
+use std::time::Duration;
+
+use criterion::{Criterion, SamplingMode};
+use streamgrid::Problem::*;
+use streamgrid::{Instance, Options, Problem, Recipe, Registry, Status};
+
+fn recipe(family: &str, size: usize, knobs: &[(&str, &str)]) -> Recipe {
+    knobs.iter().fold(Recipe::new(family, size, 1), |recipe, (knob, value)| recipe.with(knob, value).unwrap())
+}
+
+/// Each contestant is a solver and its threads. A time includes checking the plan.
+fn race(criterion: &mut Criterion, recipe: &Recipe, problem: Problem, contestants: &[(&str, usize)]) {
+    let (instance, registry) = (recipe.instance().unwrap(), Registry::default());
+    let mut group = criterion.benchmark_group(format!("{problem}/{}", instance.name().unwrap()));
+    group.sampling_mode(SamplingMode::Flat);
+    for &(solver, threads) in contestants {
+        let mut options = Options::new(problem).with_solver(solver);
+        options.threads = threads;
+        group.bench_function(format!("{solver}, threads {threads}"), |bencher| {
+            bencher.iter(|| {
+                assert_eq!(streamgrid::solve(&instance, &registry, &options).unwrap().summary.status, Status::Optimal)
+            });
+        });
+    }
+}
+
+fn read_and_check(criterion: &mut Criterion, recipe: &Recipe, problem: Problem) {
+    let (text, instance) = (recipe.to_json().unwrap(), recipe.instance().unwrap());
+    let plan = streamgrid::solve(&instance, &Registry::default(), &Options::new(problem)).unwrap().plan.unwrap();
+    let mut group = criterion.benchmark_group(format!("model/{}", instance.name().unwrap()));
+    group.bench_function("read", |bencher| bencher.iter(|| Instance::from_json(black_box(&text)).unwrap()));
+    group.bench_function("check", |bencher| bencher.iter(|| streamgrid::check(&instance, black_box(&plan)).unwrap()));
+}
+
+fn main() {
+    let brief = Criterion::default()
+        .sample_size(10)
+        .warm_up_time(Duration::from_millis(300))
+        .measurement_time(Duration::from_secs(2));
+    let criterion = &mut brief.configure_from_args();
+    for (family, size) in [("join-flat", 16), ("join-tour", 16), ("join-chain", 64)] {
+        race(criterion, &recipe(family, size, &[]), Join, &[("dp-plain", 1), ("dp", 1), ("dp", 2)]);
+    }
+    race(criterion, &recipe("join-shared", 20, &[]), Join, &[("ilp-textbook", 2), ("ilp-shared", 2)]);
+    race(criterion, &recipe("select-boxes", 30, &[]), SelectComposable, &[("ilp-textbook", 2), ("ilp-cuts", 2)]);
+    race(criterion, &recipe("select-cover", 90, &[]), SelectComposable, &[("ilp-textbook", 2), ("auto", 2)]);
+    race(criterion, &recipe("select-nested", 4000, &[]), SelectNoncomposable, &[("poset-prim", 2), ("auto", 2)]);
+    for topology in ["plane", "sparse"] {
+        let projects = recipe("project-uniform", 20_000, &[("topology", topology)]);
+        race(criterion, &projects, ProjectComposable, &[("arborescence", 2), ("mst-overlay", 2)]);
+        read_and_check(criterion, &projects, ProjectComposable);
+    }
+    read_and_check(criterion, &recipe("select-mixed", 4000, &[]), SelectNoncomposable);
+    criterion.final_summary();
+}

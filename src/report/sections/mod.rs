@@ -1,0 +1,52 @@
+//! What the report says, a section a file. A section without data is left out.
+
+mod classes;
+mod collections;
+mod gaps;
+mod runs;
+mod savings;
+mod scaling;
+
+use super::document::Block;
+use super::study::Study;
+use crate::run::row::Ended;
+
+const ALERT_ITEMS: usize = 20;
+
+pub fn all(study: &Study) -> Vec<Block> {
+    let broken = study.rows.iter().filter(|row| matches!(row.ended, Ended::Crashed | Ended::Rejected));
+    let broken = broken.map(|row| {
+        format!(
+            "{} on {}: {}",
+            row.summary.solver,
+            row.instance,
+            row.summary.note.as_deref().unwrap_or("no reason given")
+        )
+    });
+    let alerts = [
+        alert("These results contradict each other, so at least one solver is wrong.", study.contradictions.clone()),
+        alert("These runs crashed, or gave an answer that the checker rejected.", broken.collect()),
+    ];
+    let sections = [
+        ("Complexity classes", classes::blocks(study)),
+        ("Scaling", scaling::blocks(study)),
+        ("Heuristics", gaps::blocks(study)),
+        ("What composition saves", savings::blocks(study)),
+        ("Real input", collections::blocks(study)),
+        ("Runs and method", runs::blocks(study)),
+    ];
+    let sections = sections.into_iter().filter(|section| !section.1.is_empty());
+    alerts
+        .into_iter()
+        .flatten()
+        .chain(sections.flat_map(|(title, blocks)| std::iter::once(Block::Section(title.into())).chain(blocks)))
+        .collect()
+}
+
+fn alert(title: &str, mut items: Vec<String>) -> Option<Block> {
+    if items.len() > ALERT_ITEMS {
+        let more = items.split_off(ALERT_ITEMS).len();
+        items.push(format!("and {more} more"));
+    }
+    (!items.is_empty()).then(|| Block::Alert(title.into(), items))
+}

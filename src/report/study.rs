@@ -1,0 +1,140 @@
+//! The rows, arranged by instance and by series.
+
+use std::collections::BTreeMap;
+
+use super::fit::{FEWEST_SIZES, Growth, SHORTEST_FITTED};
+use crate::engine::Status;
+use crate::model::problem::Problem;
+use crate::run::contradiction;
+use crate::run::row::{Origin, Row};
+
+/// Groups `items` by key, in the order in which the keys first appear.
+pub fn grouped<T, K: Ord + Clone>(items: impl IntoIterator<Item = T>, key: impl Fn(&T) -> K) -> Vec<(K, Vec<T>)> {
+    let (mut places, mut groups) = (BTreeMap::new(), Vec::<(K, Vec<T>)>::new());
+    for item in items {
+        let place = *places.entry(key(&item)).or_insert_with_key(|key| {
+            groups.push((key.clone(), Vec::new()));
+            groups.len() - 1
+        });
+        groups[place].1.push(item);
+    }
+    groups
+}
+
+/// One instance under one problem, with the latest row of each solver.
+pub struct Question<'a> {
+    pub problem: Problem,
+    pub rows: Vec<&'a Row>,
+    /// Proved by some solver, and contradicted by none.
+    pub optimum: Option<f64>,
+    pub contradicted: bool,
+}
+
+impl<'a> Question<'a> {
+    pub fn row(&self, solver: &str) -> Option<&'a Row> {
+        self.rows.iter().copied().find(|row| row.summary.solver == solver)
+    }
+
+    pub fn origin(&self) -> Option<&'a Origin> {
+        self.rows[0].setting.generated.as_ref()
+    }
+
+    /// The family, or the collection that the instance belongs to.
+    pub fn source(&self) -> &'a str {
+        let setting = &self.rows[0].setting;
+        setting.collection.as_deref().or(self.origin().map(|origin| origin.family.as_str())).unwrap_or("files")
+    }
+}
+
+/// One solver on the growing sizes of one family.
+pub struct Series<'a> {
+    pub problem: Problem,
+    /// The family with its knobs.
+    pub family: String,
+    pub origin: &'a Origin,
+    pub solver: &'a str,
+    /// Ascending.
+    pub by_size: Vec<(usize, Vec<&'a Row>)>,
+}
+
+impl Series<'_> {
+    fn proved_sizes(&self) -> impl Iterator<Item = &(usize, Vec<&Row>)> {
+        self.by_size.iter().filter(|(_, rows)| rows.iter().all(|row| row.is_proved()))
+    }
+
+    /// The largest size at which every instance was proved, and whether nothing larger was tried.
+    pub fn largest_proved(&self) -> Option<(usize, bool)> {
+        let size = self.proved_sizes().last()?.0;
+        Some((size, size == self.by_size[self.by_size.len() - 1].0))
+    }
+
+    /// A size with an unproved instance is left out whole: its proved ones are the easy ones.
+    pub fn growth(&self) -> Option<Growth> {
+        let times = |rows: &[&Row]| rows.iter().map(|row| row.summary.seconds.max(1e-6)).collect::<Vec<_>>();
+        let sizes = self.proved_sizes().map(|(size, rows)| (*size as f64, times(rows)));
+        let long_enough =
+            sizes.filter(|(size, times)| *size > 0.0 && super::numbers::median(times) >= Some(SHORTEST_FITTED));
+        Growth::of(
+            &long_enough.flat_map(|(size, times)| times.into_iter().map(move |time| (size, time))).collect::<Vec<_>>(),
+        )
+    }
+
+    pub fn time_limit(&self) -> Option<f64> {
+        self.by_size.iter().flat_map(|size| &size.1).filter_map(|row| row.setting.time_limit).reduce(f64::max)
+    }
+}
+
+pub struct Study<'a> {
+    pub rows: &'a [Row],
+    pub questions: Vec<Question<'a>>,
+    pub series: Vec<Series<'a>>,
+    pub contradictions: Vec<String>,
+}
+
+pub fn family_name(origin: &Origin) -> String {
+    let knobs = origin.knobs.iter().map(|(knob, value)| format!(" {knob}={}", value.to_string().trim_matches('"')));
+    let network = origin.network.iter().map(|network| format!(" on {network}"));
+    std::iter::once(origin.family.clone()).chain(knobs).chain(network).collect()
+}
+
+impl<'a> Study<'a> {
+    pub fn new(rows: &'a [Row]) -> Self {
+        let (mut questions, mut contradictions) = (Vec::new(), Vec::new());
+        for ((problem, _), all) in grouped(rows, |row| row.question()) {
+            let contradiction = contradiction::among(&all);
+            let proved =
+                all.iter().filter(|row| row.summary.status == Status::Optimal).filter_map(|row| row.summary.cost);
+            let optimum = proved.reduce(f64::min).filter(|_| contradiction.is_none());
+            let latest =
+                grouped(all, |row| &row.summary.solver).into_iter().filter_map(|(_, rows)| rows.last().copied());
+            questions.push(Question {
+                problem,
+                rows: latest.collect(),
+                optimum,
+                contradicted: contradiction.is_some(),
+            });
+            contradictions.extend(contradiction);
+        }
+        let timed = questions.iter().flat_map(|question| &question.rows).filter(|row| !row.is_heuristic());
+        let timed = timed.filter_map(|&row| Some((row, row.setting.generated.as_ref()?)));
+        let mut series = Vec::new();
+        for ((problem, family), rows) in grouped(timed, |(row, origin)| (row.summary.problem, family_name(origin))) {
+            if grouped(&rows, |(_, origin)| origin.size).len() < FEWEST_SIZES {
+                continue;
+            }
+            for (solver, rows) in grouped(rows, |(row, _)| row.summary.solver.as_str()) {
+                let origin = rows[0].1;
+                let by_size = grouped(rows, |(_, origin)| origin.size).into_iter();
+                let mut by_size: Vec<_> =
+                    by_size.map(|(size, rows)| (size, rows.into_iter().map(|row| row.0).collect())).collect();
+                by_size.sort_by_key(|size| size.0);
+                series.push(Series { problem, family: family.clone(), origin, solver, by_size });
+            }
+        }
+        Self { rows, questions, series, contradictions }
+    }
+
+    pub fn of(&self, problem: Problem) -> impl Iterator<Item = &Question<'a>> {
+        self.questions.iter().filter(move |question| question.problem == problem)
+    }
+}

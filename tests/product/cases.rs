@@ -1,0 +1,42 @@
+//! Small instances whose optima were found by two unrelated methods.
+
+use std::collections::BTreeMap;
+
+use streamgrid::{Instance, Problem, Status};
+
+use crate::support::{hold_to_guarantees, in_project, solve};
+
+fn case(name: &str) -> Instance {
+    Instance::load(in_project("instances/cases").join(name)).unwrap()
+}
+
+#[test]
+fn every_solver_keeps_its_guarantee_on_every_case() {
+    let table = std::fs::read_to_string(in_project("instances/cases/optima.csv")).unwrap();
+    let mut answers = BTreeMap::<_, Vec<bool>>::new();
+    for line in table.lines().skip(1) {
+        let [file, problem, optimum] = line.split(',').collect::<Vec<_>>()[..] else { panic!("{line}") };
+        let (instance, optimum) = (case(file), optimum.parse().unwrap_or(f64::INFINITY));
+        // The table also holds optima of problems that are not in this version.
+        for problem in problem.parse::<Problem>().into_iter() {
+            for summary in hold_to_guarantees(&instance, problem, optimum, &[]) {
+                answers.entry((problem, summary.solver)).or_default().push(summary.status != Status::Unknown);
+            }
+        }
+    }
+    assert_eq!(answers.len(), streamgrid::Registry::default().solvers().count());
+    for (solver, answered) in answers {
+        assert!(2 * answered.iter().filter(|&&it| it).count() > answered.len(), "{solver:?} mostly gives up");
+    }
+}
+
+#[test]
+fn prim_loses_on_one_way_latency_and_does_not_claim_otherwise() {
+    let instance = case("one-way-latency.json");
+    for (problem, solver) in
+        [(Problem::ProjectComposable, "mst-overlay"), (Problem::ProjectNoncomposable, "poset-prim")]
+    {
+        let summary = solve(&instance, problem, solver);
+        assert_eq!((summary.status, summary.cost, summary.bound), (Status::Feasible, Some(5.0), None));
+    }
+}

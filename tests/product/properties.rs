@@ -1,0 +1,249 @@
+//! What must hold on any instance.
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use serde_json::{Value, json};
+use streamgrid::Problem::*;
+use streamgrid::{Options, Problem, Recipe, Registry, Status, Summary};
+
+use crate::support::{hold_to_guarantees, instance, optimum, same, solve};
+use crate::worlds::{World, node_of};
+
+const SLOW: [&str; 2] = ["ilp-textbook", "brute-force"];
+
+fn agreed(world: &World, problem: Problem, except: &[&str]) -> (f64, Vec<Summary>) {
+    let instance = instance(&world.doc);
+    let optimum = optimum(&instance, problem);
+    let summaries = hold_to_guarantees(&instance, problem, optimum, except);
+    for summary in
+        summaries.iter().filter(|it| world.is_symmetric && ["mst-overlay", "poset-prim"].contains(&it.solver.as_str()))
+    {
+        assert!(matches!(summary.status, Status::Optimal | Status::Infeasible), "{summary:?}");
+    }
+    (optimum, summaries)
+}
+
+/// Also checks that the looser rules cost no more, and that the seeds meet savings and infeasibility.
+fn hold_pair(build: impl Fn(u64) -> World, composable: Problem, noncomposable: Problem) {
+    let (mut saved, mut infeasible) = (0, 0);
+    for world in (0..200).map(build) {
+        let (loose, strict) = (agreed(&world, composable, &[]).0, agreed(&world, noncomposable, &[]).0);
+        assert!(loose < strict || same(loose, strict), "{}", world.doc);
+        saved += usize::from(!same(loose, strict));
+        infeasible += usize::from(loose.is_infinite());
+    }
+    assert!(saved > 10 && infeasible > 10, "{saved} {infeasible}");
+}
+
+#[test]
+fn project_solvers_keep_their_guarantees() {
+    hold_pair(
+        |seed| World::new(seed, 6, seed % 3 == 0).with_projects(seed as usize % 4, 7),
+        ProjectComposable,
+        ProjectNoncomposable,
+    );
+}
+
+#[test]
+fn select_solvers_keep_their_guarantees() {
+    hold_pair(
+        |seed| World::new(seed, 7, seed % 3 == 0).with_selects(seed as usize % 4, 6),
+        SelectComposable,
+        SelectNoncomposable,
+    );
+}
+
+#[test]
+fn join_solvers_keep_their_guarantees() {
+    let mut shared = 0;
+    for seed in 0..240 {
+        let (streams, queries) = [(6, 1), (4, 2), (3, 4), (2, 3)][seed as usize % 4];
+        let (optimum, summaries) = agreed(&World::new(seed, 6, seed % 7 == 0).with_joins(streams, queries), Join, &[]);
+        let of = |solver: &str| summaries.iter().find(|summary| summary.solver == solver).unwrap();
+        assert!(
+            queries > 1
+                || ["dp", "dp-plain"].iter().all(|dp| matches!(of(dp).status, Status::Optimal | Status::Infeasible))
+        );
+        shared += usize::from(of("each-alone").cost.is_some_and(|alone| !same(alone, optimum)));
+    }
+    assert!(shared > 5, "{shared}");
+}
+
+/// The first stream's attributes that a project query or view lists.
+fn columns(demand: &Value) -> BTreeSet<char> {
+    let (list, stream) = demand["sql"].as_str().unwrap()[7..].split_once(" FROM ").unwrap();
+    "abc".chars().filter(|&name| stream == "S0" && (list == "*" || list.contains(name))).collect()
+}
+
+#[test]
+fn infeasible_is_said_exactly_when_some_attribute_cannot_arrive() {
+    let mut saved_by_a_view = 0;
+    for seed in 0..400 {
+        let mut world = World::new(seed, 5, true).with_projects(4, 2);
+        world.doc["queries"].as_array_mut().unwrap().retain(|query| !columns(query).is_empty());
+        let list = |key: &str| world.doc[key].as_array().unwrap().iter();
+        let reaches = |from: &Value, query: &Value| world.distance[node_of(from)][node_of(&query["at"])].is_finite();
+        let cut_off: Vec<_> =
+            list("queries").filter(|query| !reaches(&world.doc["streams"][0]["source"], query)).collect();
+        let near =
+            |query: &Value| list("views").filter(|view| reaches(&view["at"], query)).map(columns).collect::<Vec<_>>();
+        let by_parts = cut_off
+            .iter()
+            .all(|query| columns(query).iter().all(|name| near(query).iter().any(|held| held.contains(name))));
+        let by_one = cut_off.iter().all(|query| near(query).iter().any(|held| held.is_superset(&columns(query))));
+        let instance = instance(&world.doc);
+        assert_eq!(agreed(&world, ProjectComposable, &[]).0.is_finite(), by_parts, "{}", world.doc);
+        assert_eq!(optimum(&instance, ProjectNoncomposable).is_finite(), by_one, "{}", world.doc);
+        assert!(by_parts || solve(&instance, ProjectComposable, "auto").note.unwrap().starts_with("query \"queries"));
+        saved_by_a_view += usize::from(by_parts && !cut_off.is_empty());
+    }
+    assert!(saved_by_a_view > 5);
+}
+
+/// Prim over the whole table, from the nodes in `tree`.
+fn spanning_length(distance: &[Vec<f64>], mut tree: Vec<usize>, mut rest: Vec<usize>) -> f64 {
+    let mut length = 0.0;
+    while !rest.is_empty() {
+        let pairs =
+            tree.iter().flat_map(|&from| rest.iter().enumerate().map(move |(place, &to)| (distance[from][to], place)));
+        let (step, place) = pairs.min_by(|a, b| a.0.total_cmp(&b.0)).unwrap();
+        tree.push(rest.swap_remove(place));
+        length += step;
+    }
+    length
+}
+
+#[test]
+fn the_sparse_methods_for_large_groups_match_prim_on_the_whole_table() {
+    for seed in 0..20 {
+        let mut world = World::new(seed, 130, false).with_projects(3, 600);
+        world.doc["queries"].as_array_mut().unwrap().retain(|query| !columns(query).is_empty());
+        let (by_attribute, by_query) =
+            (agreed(&world, ProjectComposable, &SLOW).0, agreed(&world, ProjectNoncomposable, &SLOW).0);
+        let stream = &world.doc["streams"][0];
+        let nodes = |key: &str, keep: &dyn Fn(BTreeSet<char>) -> bool| {
+            world.doc[key]
+                .as_array()
+                .unwrap()
+                .iter()
+                .filter(|it| keep(columns(it)))
+                .map(|it| node_of(&it["at"]))
+                .collect::<Vec<_>>()
+        };
+        let usage = |wanted: &BTreeSet<char>, holders: Vec<usize>, askers: Vec<usize>| {
+            let width: f64 = wanted
+                .iter()
+                .map(|&name| stream["attributes"][name as usize - 'a' as usize]["width"].as_f64().unwrap())
+                .sum();
+            let holders =
+                [holders, nodes("views", &|held| held.is_superset(wanted)), vec![node_of(&stream["source"])]].concat();
+            let distinct = |nodes: Vec<usize>| BTreeSet::from_iter(nodes).into_iter().collect();
+            stream["rate"].as_f64().unwrap()
+                * width
+                * spanning_length(&world.distance, distinct(holders), distinct(askers))
+        };
+        let attributes =
+            "abc".chars().map(|name| usage(&[name].into(), Vec::new(), nodes("queries", &|it| it.contains(&name))));
+        let classes = ["a", "b", "c", "ab", "bc", "ac", "abc"].map(|class| class.chars().collect::<BTreeSet<_>>());
+        let above = |class: &BTreeSet<char>| nodes("queries", &|it| it.is_superset(class) && it != *class);
+        let classes = classes.iter().map(|class| usage(class, above(class), nodes("queries", &|it| it == *class)));
+        for (found, naive) in [(by_attribute, attributes.sum::<f64>()), (by_query, classes.sum())] {
+            assert!(
+                same(found, naive) || (found < naive && !world.is_symmetric),
+                "seed {seed}: {found} against {naive}"
+            );
+        }
+    }
+}
+
+#[test]
+fn branch_and_cut_matches_the_order_dp_where_it_must_cut_and_branch() {
+    for seed in 0..30 {
+        agreed(&World::new(seed, 14, false).with_selects(2, 13), SelectComposable, &SLOW);
+        let family = ["select-boxes", "select-nested", "select-mixed"][seed as usize % 3];
+        let recipe = Recipe::new(family, 13, seed).with("overlap", "0.8").unwrap().with("asymmetry", "0.5").unwrap();
+        let instance = recipe.instance().unwrap();
+        hold_to_guarantees(&instance, SelectComposable, optimum(&instance, SelectComposable), &SLOW);
+        let instance = Recipe::new("select-cover", 60, seed).instance().unwrap();
+        hold_to_guarantees(&instance, SelectComposable, optimum(&instance, SelectComposable), &[]);
+    }
+}
+
+#[test]
+fn pruning_keeps_the_optimum_of_larger_joins() {
+    for seed in 0..30 {
+        agreed(&World::new(seed, 12, false).with_joins(11, 1), Join, &["ilp-textbook", "ilp-shared"]);
+        let family = ["join-flat", "join-star", "join-clique", "join-cycle", "join-chain"][seed as usize % 5];
+        let wide = Recipe::new(family, if seed % 5 < 3 { 13 } else { 30 }, seed)
+            .with("asymmetry", "0.5")
+            .unwrap()
+            .instance()
+            .unwrap();
+        hold_to_guarantees(&wide, Join, optimum(&wide, Join), &["ilp-textbook", "ilp-shared"]);
+        let many = Recipe::new("join-shared", 10, seed)
+            .with("streams", "6")
+            .unwrap()
+            .with("overlap", "0.67")
+            .unwrap()
+            .instance()
+            .unwrap();
+        hold_to_guarantees(&many, Join, optimum(&many, Join), &[]);
+    }
+}
+
+#[test]
+fn optima_scale_with_latency_from_tiny_to_huge() {
+    for (seed, factor) in (0..24).map(|seed| (5 * seed + 4, [1e-12, 1e15][seed as usize % 2])) {
+        let world = || World::new(seed, 6, false);
+        let worlds = [
+            (world().with_projects(1, 6), ProjectComposable),
+            (world().with_selects(2, 6), SelectComposable),
+            (world().with_joins(4, 2), Join),
+        ];
+        for (mut world, problem) in worlds {
+            let unscaled = optimum(&instance(&world.doc), problem);
+            for link in world.doc["network"]["links"].as_array_mut().unwrap() {
+                link["latency"] = json!(link["latency"].as_f64().unwrap() * factor);
+            }
+            hold_to_guarantees(&instance(&world.doc), problem, unscaled * factor, &[]);
+        }
+    }
+}
+
+#[test]
+fn an_instance_without_queries_costs_nothing() {
+    let empty = instance(&json!({"format": "streamgrid/1", "network": {"nodes": []}}));
+    for &problem in Problem::ALL {
+        assert!(hold_to_guarantees(&empty, problem, 0.0, &[]).iter().all(|summary| summary.cost == Some(0.0)));
+    }
+}
+
+/// Whenever the limit strikes, the plan is valid and the bound is true. How far a solver gets is not tested.
+#[test]
+fn a_solver_that_is_stopped_keeps_a_plan_and_a_true_bound() {
+    let recipes = [
+        (Recipe::new("project-skewed", 30, 1), ProjectComposable),
+        (Recipe::new("project-skewed", 30, 1), ProjectNoncomposable),
+        (Recipe::new("select-boxes", 40, 1), SelectComposable),
+        (Recipe::new("select-boxes", 9, 1), SelectComposable),
+        (Recipe::new("select-cover", 100, 1), SelectComposable),
+        (Recipe::new("join-flat", 14, 1), Join),
+        (Recipe::new("join-shared", 30, 1), Join),
+    ];
+    let registry = Registry::default();
+    for (recipe, problem) in recipes {
+        let instance = recipe.instance().unwrap();
+        let optimum = optimum(&instance, problem);
+        for (info, milliseconds) in
+            registry.solvers().filter(|info| info.problem == problem).flat_map(|info| [0, 3, 30].map(|it| (info, it)))
+        {
+            let mut options = Options::new(problem).with_solver(&info.name);
+            options.time_limit = Duration::from_millis(milliseconds);
+            let summary = streamgrid::solve(&instance, &registry, &options).unwrap().summary;
+            let too_large = summary.note.as_ref().is_some_and(|note| note.starts_with("too large"));
+            assert!(too_large || summary.cost.is_some_and(|cost| cost >= optimum * (1.0 - 2e-6)), "{summary:?}");
+            assert!(summary.bound.is_none_or(|bound| bound <= optimum * (1.0 + 2e-6)), "{summary:?}");
+        }
+    }
+}

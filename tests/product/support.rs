@@ -1,0 +1,135 @@
+//! What the tests share.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use serde_json::{Value, json};
+use streamgrid::{Guarantee, Instance, Options, Plan, Problem, Registry, Status, Summary};
+
+pub fn instance(doc: &Value) -> Instance {
+    Instance::from_json(&doc.to_string()).unwrap_or_else(|error| panic!("{error}\n{doc}"))
+}
+
+/// Also sends the plan through its file format and the checker.
+pub fn solve(instance: &Instance, problem: Problem, solver: &str) -> Summary {
+    let solution = streamgrid::solve(instance, &Registry::default(), &Options::new(problem).with_solver(solver));
+    let solution = solution.unwrap_or_else(|error| panic!("{:?}: {error}", instance.name()));
+    let reread = solution.plan.map(|plan| Plan::from_json(instance, &plan.to_json(instance).unwrap()).unwrap());
+    assert_eq!(reread.map(|plan| streamgrid::check(instance, &plan).unwrap().cost.unwrap()), solution.summary.cost);
+    solution.summary
+}
+
+/// What `auto` proves: infinity if there is no plan.
+pub fn optimum(instance: &Instance, problem: Problem) -> f64 {
+    let summary = solve(instance, problem, "auto");
+    assert!(matches!(summary.status, Status::Optimal | Status::Infeasible), "{:?}: {summary:?}", instance.name());
+    summary.cost.unwrap_or(f64::INFINITY)
+}
+
+pub fn same(a: f64, b: f64) -> bool {
+    a == b || (a - b).abs() <= 2e-6 * a.min(b)
+}
+
+/// Holds each registered solver but those in `except` to its guarantee, and returns what they said.
+pub fn hold_to_guarantees(instance: &Instance, problem: Problem, optimum: f64, except: &[&str]) -> Vec<Summary> {
+    let registry = Registry::default();
+    let solvers = registry.solvers().filter(|info| info.problem == problem && !except.contains(&info.name.as_str()));
+    let hold = |info: &streamgrid::SolverInfo| {
+        let summary = solve(instance, problem, &info.name);
+        let context = format!("{:?}, whose optimum is {optimum}: {summary:?}", instance.name());
+        let proved = matches!(summary.status, Status::Optimal | Status::Infeasible);
+        let cost = summary.cost.unwrap_or(f64::INFINITY);
+        assert!(same(cost, optimum) || (cost > optimum && !proved), "{context}");
+        assert!(summary.bound.is_none_or(|bound| bound < optimum || same(bound, optimum)), "{context}");
+        let too_large = summary.note.as_ref().is_some_and(|note| note.starts_with("too large"));
+        match info.guarantee {
+            Guarantee::Exact => assert!(proved || too_large, "{context}"),
+            Guarantee::Heuristic => assert!(!proved, "{context}"),
+            _ => assert!(proved || too_large || summary.status == Status::Feasible, "{context}"),
+        }
+        summary
+    };
+    solvers.map(hold).collect()
+}
+
+/// D is the source, A and B are near each other, and nothing leads to X.
+pub fn tiny(queries: &[(&str, &str, &str)]) -> Value {
+    let digit = |name: &str| json!({"name": name, "width": 1, "type": "int", "min": 0, "max": 9});
+    let stream = |name: &str, source: &str| json!({"name": name, "source": source, "rate": 10, "window": 1, "attributes": [digit("a"), digit("b")]});
+    json!({
+        "format": "streamgrid/1",
+        "network": {
+            "nodes": [{"id": "D"}, {"id": "A"}, {"id": "B"}, {"id": "X"}, {"id": "off", "available": false}],
+            "links": [
+                {"from": "D", "to": "A", "latency": 10},
+                {"from": "A", "to": "B", "latency": 1},
+                {"from": "X", "to": "B", "latency": 2, "directed": true},
+                {"from": "off", "to": "B", "latency": 1}
+            ]
+        },
+        "streams": [stream("S", "D"), stream("R", "A"), stream("T", "X"), stream("U", "B")],
+        "queries": queries.iter().map(|(id, at, sql)| json!({"id": id, "at": at, "sql": sql})).collect::<Vec<_>>()
+    })
+}
+
+pub fn in_project(path: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
+}
+
+pub struct Output {
+    pub status: i32,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl Output {
+    pub fn json(&self) -> Value {
+        serde_json::from_str(&self.stdout).unwrap_or_else(|error| panic!("{error}: {}{}", self.stdout, self.stderr))
+    }
+}
+
+/// A scratch folder in which the program runs.
+pub struct Folder(pub tempfile::TempDir);
+
+impl Folder {
+    pub fn new() -> Self {
+        Self(tempfile::tempdir().unwrap())
+    }
+
+    pub fn write(&self, name: &str, text: impl ToString) {
+        std::fs::write(self.0.path().join(name), text.to_string()).unwrap();
+    }
+
+    pub fn read(&self, name: &str) -> String {
+        std::fs::read_to_string(self.0.path().join(name)).unwrap()
+    }
+
+    pub fn has(&self, name: &str) -> bool {
+        self.0.path().join(name).exists()
+    }
+
+    pub fn run(&self, words: &str) -> Output {
+        let output = Command::new(env!("CARGO_BIN_EXE_streamgrid"))
+            .args(words.split(' '))
+            .current_dir(self.0.path())
+            .output()
+            .unwrap();
+        let text = |bytes| String::from_utf8(bytes).unwrap();
+        Output { status: output.status.code().unwrap(), stdout: text(output.stdout), stderr: text(output.stderr) }
+    }
+
+    #[track_caller]
+    pub fn succeed(&self, words: &str) -> Output {
+        let output = self.run(words);
+        assert_eq!(output.status, 0, "{words}: {}", output.stderr);
+        output
+    }
+
+    /// Exit status 2, nothing on standard output, and a message with all of `parts`.
+    #[track_caller]
+    pub fn refuse(&self, words: &str, parts: &[&str]) {
+        let output = self.run(words);
+        assert_eq!((output.status, output.stdout.as_str()), (2, ""), "{words}: {}", output.stderr);
+        assert!(parts.iter().all(|part| output.stderr.contains(part)), "{words}: {}", output.stderr);
+    }
+}
