@@ -13,7 +13,7 @@ use crate::error::{Error, InputError};
 use crate::ilp::Limits;
 use crate::model::instance::Instance;
 use crate::model::plan::Plan;
-use crate::model::problem::Problem;
+use crate::model::problem::{Problem, QueryKind};
 use crate::solve::{Context, Guarantee, Listener, Outcome, Registry};
 
 /// `optimal` means that no plan is cheaper by more than this share.
@@ -179,6 +179,11 @@ impl Listener for Run<'_> {
         }
     }
 
+    fn withdraw(&self) {
+        let mut findings = lock(&self.findings);
+        (findings.best, findings.bound) = (None, None);
+    }
+
     fn note(&self, note: String) {
         lock(&self.findings).note = Some(note);
     }
@@ -291,7 +296,8 @@ impl<'a> Run<'a> {
             Some(reason) if info.guarantee == Guarantee::Heuristic => Outcome::Unknown(reason),
             Some(reason) => Outcome::Infeasible(reason),
             None => match solver.solve(self.instance, &Context { problem, limits, listener: self })? {
-                Outcome::Infeasible(_) => {
+                Outcome::Infeasible(reason) if info.guarantee == Guarantee::Heuristic => Outcome::Unknown(reason),
+                Outcome::Infeasible(_) if problem.kind() != QueryKind::Any => {
                     return Err(Error::fault(format!("solver {:?} calls a feasible instance infeasible", info.name)));
                 }
                 outcome => outcome,
@@ -311,7 +317,9 @@ impl<'a> Run<'a> {
             },
             Outcome::Feasible(plan) => self.offer(plan),
             Outcome::Infeasible(reason) => {
-                lock(&self.findings).infeasible = true;
+                let mut findings = lock(&self.findings);
+                (findings.infeasible, findings.bound) = (true, None);
+                drop(findings);
                 self.note(reason);
             }
             Outcome::Unknown(reason) => self.note(reason),

@@ -28,6 +28,11 @@ impl Error {
         move |source| Self::Io { path: path.to_owned(), source }
     }
 
+    /// Names the file of bad input, unless one is named already.
+    pub(crate) fn in_file(self, file: &Path) -> Self {
+        if let Self::Input(error) = self { error.in_file(file).into() } else { self }
+    }
+
     pub(crate) fn fault(message: impl Into<String>) -> Self {
         Self::Fault(message.into())
     }

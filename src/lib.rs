@@ -23,6 +23,7 @@
 mod algo;
 mod check;
 pub mod cli;
+mod compile;
 mod engine;
 mod error;
 mod format;
@@ -34,6 +35,8 @@ mod report;
 mod run;
 mod solve;
 mod sql;
+mod sweep;
+mod timeline;
 
 pub use check::{Rule, Verdict, Violation, check};
 pub use engine::{Options, Solution, Status, Summary, solve};

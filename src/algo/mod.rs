@@ -7,10 +7,17 @@ pub mod deadline;
 pub mod graph;
 pub mod kdtree;
 pub mod max_flow;
+pub mod paths;
 pub mod random;
 pub mod spanning;
 
 /// Locks a mutex even if a thread panicked with it: that panic reaches the caller by another way.
 pub fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+}
+
+/// The first `bytes` of the SHA-256 of `text`, in hex.
+pub fn digest(text: &str, bytes: usize) -> String {
+    use sha2::Digest;
+    sha2::Sha256::digest(text.as_bytes()).iter().take(bytes).map(|byte| format!("{byte:02x}")).collect()
 }

@@ -70,7 +70,7 @@ pub fn check(audit: &mut Audit, problem: Problem, feeds: &[Feed]) -> Result<(), 
 /// Subtracts each provider's region from the query's, where the solvers go by cells.
 pub fn is_covered(
     holdings: &Holdings,
-    regions: &mut Vec<Regions>,
+    regions: &mut [Regions],
     query: QueryId,
     providers: impl Iterator<Item = Provider>,
 ) -> Result<bool, InputError> {

@@ -4,8 +4,10 @@
 
 mod feeds;
 mod joins;
+mod placement;
 mod servable;
 mod trees;
+mod usage;
 
 use std::fmt;
 
@@ -18,6 +20,7 @@ use crate::model::plan::{Body, Plan};
 use crate::model::units::{Bandwidth, Cost};
 
 pub(crate) use servable::why_infeasible;
+pub(crate) use usage::{Load, Usage};
 
 /// A rule that a plan can break.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -45,6 +48,22 @@ pub enum Rule {
     CrossProduct,
     /// A shipped set's rate is beyond what can be represented.
     Overflow,
+    /// The weighted tuple latency is above its limit.
+    Latency,
+    /// A link carries more than its bandwidth.
+    Bandwidth,
+    /// The operators on a node need more cpu, memory or power than it has.
+    Capacity,
+    /// An operator or a route uses a node or a link that is down or unstable.
+    Availability,
+    /// A node does not run an operator's kind.
+    Support,
+    /// An operator is not on the node to which it is pinned.
+    Pinned,
+    /// A route is not a path of links between its operators' nodes.
+    Route,
+    /// More state moves than its limit allows.
+    StateMoved,
 }
 
 impl Rule {
@@ -62,6 +81,14 @@ impl Rule {
             Self::ForeignStream => "foreign-stream",
             Self::CrossProduct => "cross-product",
             Self::Overflow => "overflow",
+            Self::Latency => "latency",
+            Self::Bandwidth => "bandwidth",
+            Self::Capacity => "capacity",
+            Self::Availability => "availability",
+            Self::Support => "support",
+            Self::Pinned => "pinned",
+            Self::Route => "route",
+            Self::StateMoved => "state-moved",
         }
     }
 }
@@ -98,6 +125,8 @@ pub struct Verdict {
     pub cost: Option<f64>,
     /// Each breach, up to 100 of each rule.
     pub violations: Vec<Violation>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) usage: Option<Usage>,
 }
 
 const REPORTED_PER_RULE: usize = 100;
@@ -143,13 +172,15 @@ pub fn check(instance: &Instance, plan: &Plan) -> Result<Verdict, Error> {
     instance.prepare(plan.problem)?;
     let mut audit = Audit { instance, violations: Vec::new(), counts: Default::default(), cost: Cost(0.0) };
     plan.strangers(instance).iter().for_each(|stranger| audit.breach(Rule::UnknownName, stranger));
+    let mut usage = None;
     if audit.violations.is_empty() {
         match &plan.body {
             Body::Trees(trees) => trees::check(&mut audit, instance.holdings(plan.problem)?, trees),
             Body::Feeds(feeds) => feeds::check(&mut audit, plan.problem, feeds)?,
+            Body::Placement(it) => usage = placement::check(&mut audit, instance.work()?, plan.problem, it),
             Body::Joins(joins) => joins::check(&mut audit, instance.joins()?, joins),
         }
     }
     let valid = audit.violations.is_empty();
-    Ok(Verdict { valid, cost: valid.then_some(audit.cost.0), violations: audit.violations })
+    Ok(Verdict { valid, cost: valid.then_some(audit.cost.0), violations: audit.violations, usage })
 }

@@ -2,6 +2,7 @@
 //!
 //! Paths compose, so whatever a query could get through other queries it can get straight from the source or view
 //! where it started. An instance is therefore feasible exactly if each query can be served by those alone.
+//! Placement has limits too, so there this finds only the plain cases, and a solver proves the others.
 
 use super::feeds::is_covered;
 use crate::error::InputError;
@@ -13,6 +14,9 @@ use crate::model::region::EMPTY;
 
 /// A query that no plan can serve and the reason, if there is one.
 pub fn why_infeasible(instance: &Instance, problem: Problem) -> Result<Option<String>, InputError> {
+    if problem.kind() == QueryKind::Any {
+        return Ok(super::placement::why_infeasible(instance, instance.work()?));
+    }
     let network = &instance.network;
     let place =
         |query: QueryId| format!("{} at {:?}", instance.query_name(query), network.name(instance.queries[query].at));
@@ -49,7 +53,11 @@ pub fn why_infeasible(instance: &Instance, problem: Problem) -> Result<Option<St
                 }
             };
             if !served {
-                let state = if network.available[stream.source] { "has no path to it" } else { "is unavailable" };
+                let state = if network.available[stream.source] {
+                    "has no path to it over the links that are available and stable enough"
+                } else {
+                    "is unavailable"
+                };
                 let (name, source) = (&stream.name, network.name(stream.source));
                 return Ok(Some(format!(
                     "{} cannot get stream {name:?}: its source {source:?} {state}, and no view stands in",

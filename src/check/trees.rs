@@ -51,7 +51,7 @@ fn check_column(
     holdings: &Holdings,
     column: Column,
     links: &[(NodeId, NodeId)],
-    marks: &mut Vec<Mark>,
+    marks: &mut [Mark],
 ) {
     let instance = audit.instance;
     let (network, readers, name) = (&instance.network, &holdings.readers[column.stream], instance.column_name(column));

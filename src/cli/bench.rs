@@ -54,8 +54,8 @@ pub fn run(arguments: Arguments, registry: &Registry) -> Result<Exit, Error> {
         return Err(InputError::new("", "--data must name a folder").in_file(data).into());
     }
     let suite = Suite::load(&arguments.suite, arguments.data.as_deref(), registry)?;
-    output::warnings(&arguments.suite, &suite.skipped);
-    let mut bench = Bench::new(&suite, &arguments.out, arguments.fresh)?;
+    output::warnings(&arguments.suite, &suite.warnings);
+    let mut bench = Bench::new(&suite, &arguments.out, registry, arguments.fresh)?;
     let style = ProgressStyle::with_template("{bar:30} {pos}/{len} {elapsed} {wide_msg}")
         .unwrap_or_else(|_| ProgressStyle::default_bar());
     let (bar, earlier) = (Bar(ProgressBar::new(suite.runs() as u64).with_style(style)), bench.rows().len());

@@ -1,6 +1,6 @@
 use std::path::PathBuf;
 
-use super::{Exit, output};
+use super::{Exit, output, usage};
 use crate::check::check;
 use crate::error::Error;
 use crate::model::instance::Instance;
@@ -30,5 +30,6 @@ pub fn run(arguments: Arguments) -> Result<Exit, Error> {
             verdict.violations.iter().try_for_each(|violation| output::line(format_args!("  {violation}")))?;
         }
     }
+    verdict.usage.iter().filter(|_| !arguments.json).try_for_each(usage::print)?;
     Ok(if verdict.valid { Exit::Done } else { Exit::NoPlan })
 }

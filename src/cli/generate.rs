@@ -23,6 +23,9 @@ pub struct Arguments {
     /// Where to write the instance
     #[arg(long, value_name = "INSTANCE")]
     out: PathBuf,
+    /// Write a timeline of this many changes instead, for a placement family
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..))]
+    steps: Option<u16>,
     #[command(flatten, next_help_heading = "Knobs")]
     knobs: Knobs,
 }
@@ -33,15 +36,23 @@ fn families() -> String {
     });
     let example = "streamgrid generate join-star --size 8 --seed 3 --queries 4 --topology transit-stub --out star.json";
     format!(
-        "Families (all take topology, nodes and asymmetry too):\n{}\nExample:\n  {example}",
+        "Families (all but the placement ones take topology, nodes and asymmetry too):\n{}\nExample:\n  {example}",
         lines.collect::<String>()
     )
 }
 
-pub fn run(Arguments { family, size, seed, network, out, knobs }: Arguments) -> Result<Exit, Error> {
+pub fn run(Arguments { family, size, seed, network, out, steps, knobs }: Arguments) -> Result<Exit, Error> {
     output::check_target(&out, network.as_deref())?;
-    let base = network.map(|path| read_network(&path).map(Arc::new)).transpose()?;
-    let doc = Recipe { family, size, seed, knobs, base }.document()?;
+    let imported = network.map(|path| read_network(&path)).transpose()?;
+    imported.iter().flat_map(|it| &it.remarks).for_each(|remark| output::remark(format_args!("network: {remark}")));
+    let base = imported.map(|imported| Arc::new(imported.doc));
+    let recipe = Recipe { family, size, seed, knobs, base };
+    if let Some(steps) = steps {
+        recipe.timeline(steps.into())?.write(&out)?;
+        output::remark(format_args!("wrote {} (steps: {steps})", out.display()));
+        return Ok(Exit::Done);
+    }
+    let doc = recipe.document()?;
     doc.write(&out)?;
     let (nodes, streams, views, queries) =
         (doc.network.nodes.len(), doc.streams.len(), doc.views.len(), doc.queries.len());

@@ -2,12 +2,16 @@
 
 mod bench;
 mod check;
+mod explain;
 mod generate;
 mod import;
 mod output;
 mod report;
 mod solve;
 mod solvers;
+mod sweep;
+mod timeline;
+mod usage;
 mod worker;
 
 use std::process::ExitCode;
@@ -41,6 +45,12 @@ enum Command {
     Check(check::Arguments),
     /// List the solvers, with what each guarantees
     Solvers(solvers::Arguments),
+    /// Print the DAG of operators that the queries compile to
+    Explain(explain::Arguments),
+    /// Find the exact trade-off of a placement's cost against latency, or against state moved
+    Sweep(sweep::Arguments),
+    /// Run migration policies along a timeline of changes
+    Timeline(timeline::Arguments),
     /// Write an instance of a seeded family
     Generate(generate::Arguments),
     /// Turn a file of another format into an instance
@@ -77,6 +87,9 @@ pub fn main(registry: &Registry) -> ExitCode {
         Command::Solve(arguments) => solve::run(arguments, registry),
         Command::Check(arguments) => check::run(arguments),
         Command::Solvers(arguments) => solvers::run(arguments, registry),
+        Command::Explain(arguments) => explain::run(arguments, registry),
+        Command::Sweep(arguments) => sweep::run(arguments, registry),
+        Command::Timeline(arguments) => timeline::run(arguments, registry),
         Command::Generate(arguments) => generate::run(arguments),
         Command::Import(arguments) => import::run(arguments),
         Command::Bench(arguments) => bench::run(arguments, registry),

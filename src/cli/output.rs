@@ -84,3 +84,24 @@ pub fn exit_now(exit: Exit) -> ! {
     // SAFETY: `_exit` has no preconditions.
     unsafe { libc::_exit(exit as i32) }
 }
+
+/// To twelve digits, which hides the noise of summing.
+pub fn figure(value: f64) -> String {
+    format!("{value:.11e}").parse::<f64>().unwrap_or(value).to_string()
+}
+
+/// Columns as wide as their widest cell.
+pub fn table(rows: &[Vec<String>]) -> Result<(), Error> {
+    let width = |column: usize| {
+        rows.iter().filter_map(|row| row.get(column)).map(|cell| cell.chars().count()).max().unwrap_or(0)
+    };
+    let widths: Vec<_> = (0..rows.first().map_or(0, Vec::len)).map(width).collect();
+    rows.iter().try_for_each(|row| {
+        line(row.iter().zip(&widths).map(|(cell, width)| format!("{cell:width$}  ")).collect::<String>().trim_end())
+    })
+}
+
+/// Six digits, or a dash for what is not known.
+pub fn brief(value: impl Into<Option<f64>>) -> String {
+    value.into().map_or("-".into(), |value| figure(format!("{value:.5e}").parse().unwrap_or(value)))
+}

@@ -14,7 +14,12 @@ pub struct Arguments {
 }
 
 pub fn run(Arguments { folder }: Arguments) -> Result<Exit, Error> {
-    let contradictions = write(&results::load(&folder)?, &folder)?;
+    let (rows, torn) = results::load(&folder)?;
+    output::warnings(
+        &folder.join(results::FILE_NAME),
+        &Vec::from_iter(torn.then(|| "its last line is cut short, and is left out".into())),
+    );
+    let contradictions = write(&rows, &folder)?;
     Ok(fail_on(&contradictions))
 }
 

@@ -2,12 +2,13 @@ use std::path::PathBuf;
 use std::sync::mpsc::{RecvTimeoutError, channel};
 use std::time::Duration;
 
-use super::output::{self, Diversion};
-use super::{Exit, conclude};
+use super::output::{self, Diversion, figure};
+use super::{Exit, conclude, usage};
+use crate::check::check;
 use crate::engine::{Options, Run, Solution, Summary, grace};
 use crate::error::Error;
 use crate::model::instance::Instance;
-use crate::model::problem::Problem;
+use crate::model::problem::{Problem, QueryKind};
 use crate::run::suite;
 use crate::solve::Registry;
 
@@ -41,7 +42,7 @@ pub struct Arguments {
     json: bool,
 }
 
-fn time_limit(text: &str) -> Result<Duration, String> {
+pub fn time_limit(text: &str) -> Result<Duration, String> {
     suite::seconds(text.parse().map_err(|_| "must be a number of seconds")?)
 }
 
@@ -59,7 +60,7 @@ pub fn run(arguments: Arguments, registry: &Registry) -> Result<Exit, Error> {
     let (diversion, (sender, result)) = (Diversion::start()?, channel());
     let exit = std::thread::scope(|scope| {
         let run = &run;
-        scope.spawn(move || sender.send(run.solve(registry)));
+        scope.spawn(move || _ = sender.send(run.solve(registry)));
         let (solution, overran) = loop {
             match result.recv_timeout(Duration::from_millis(20)) {
                 Ok(solution) => break (solution, false),
@@ -90,20 +91,33 @@ fn present(
     if overran {
         summary.note = Some("stopped after the time limit".into());
     }
-    let saved =
-        plan.as_ref().zip(arguments.out.as_ref()).map_or(Ok(()), |(plan, out)| plan.save(instance, summary.cost, out));
-    if arguments.json { output::json(&summary) } else { output::line(describe(&summary)) }?;
+    let is_placement = summary.problem.kind() == QueryKind::Any;
+    let usage = plan
+        .as_ref()
+        .filter(|_| is_placement)
+        .map(|plan| check(instance, plan))
+        .transpose()?
+        .and_then(|verdict| verdict.usage);
+    let saved = plan
+        .as_ref()
+        .zip(arguments.out.as_ref())
+        .map_or(Ok(()), |(plan, out)| plan.save(instance, summary.cost, usage.as_ref(), out));
+    if arguments.json {
+        output::json(&summary)?;
+    } else {
+        output::line(describe(&summary))?;
+        usage.iter().try_for_each(usage::print)?;
+    }
     saved.map(|()| if plan.is_some() { Exit::Done } else { Exit::NoPlan })
 }
 
 fn describe(summary: &Summary) -> String {
-    let figure = |value: f64| format!("{value:.11e}").parse::<f64>().unwrap_or(value);
     let lines = [
         ("problem", Some(summary.problem.to_string())),
         ("solver", Some(summary.solver.clone())),
         ("status", Some(summary.status.name().into())),
         ("cost", summary.cost.map(|cost| format!("{} (bytes/s × ms)", figure(cost)))),
-        ("bound", summary.bound.map(|bound| figure(bound).to_string())),
+        ("bound", summary.bound.map(|bound| figure(bound))),
         ("gap", summary.gap.map(|gap| format!("{:.4}%", 100.0 * gap))),
         ("seconds", Some(format!("{:.3}", summary.seconds))),
         ("note", summary.note.clone()),

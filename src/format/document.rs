@@ -8,6 +8,7 @@ use serde_json::{Number, Value};
 use super::file;
 use super::json::{self, Pairs};
 use crate::error::Error;
+use crate::model::placement::cost_model::CostModel;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub enum InstanceFormat {
@@ -33,7 +34,7 @@ pub enum Delivery {
 
 /// An instance as its file holds it, not yet validated.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[serde(remote = "Self", deny_unknown_fields)]
 pub struct InstanceDoc {
     pub format: InstanceFormat,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -57,10 +58,13 @@ pub struct InstanceDoc {
     pub rules: Option<RulesDoc>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub migration: Option<MigrationDoc>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[serde(default, deserialize_with = "json::optional_object")]
+    pub compile: Option<CostModel>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[serde(remote = "Self", deny_unknown_fields)]
 pub struct NetworkDoc {
     pub nodes: Vec<NodeDoc>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -70,7 +74,7 @@ pub struct NetworkDoc {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[serde(remote = "Self", deny_unknown_fields)]
 pub struct NodeDoc {
     pub id: String,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -100,7 +104,7 @@ pub struct NodeDoc {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[serde(remote = "Self", deny_unknown_fields)]
 pub struct LinkDoc {
     pub from: String,
     pub to: String,
@@ -118,7 +122,7 @@ pub struct LinkDoc {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[serde(remote = "Self", deny_unknown_fields)]
 pub struct StreamDoc {
     pub name: String,
     pub source: String,
@@ -129,7 +133,7 @@ pub struct StreamDoc {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[serde(remote = "Self", deny_unknown_fields)]
 pub struct AttributeDoc {
     pub name: String,
     pub width: f64,
@@ -146,7 +150,7 @@ pub struct AttributeDoc {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[serde(remote = "Self", deny_unknown_fields)]
 pub struct DemandDoc {
     pub id: String,
     pub at: String,
@@ -154,24 +158,26 @@ pub struct DemandDoc {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[serde(remote = "Self", deny_unknown_fields)]
 pub struct SelectivityDoc {
     pub on: [String; 2],
     pub selectivity: f64,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[serde(remote = "Self", deny_unknown_fields)]
 pub struct JoinRateDoc {
     pub streams: Vec<String>,
     pub rate: f64,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[serde(remote = "Self", deny_unknown_fields)]
 pub struct OperatorDoc {
     pub id: String,
     pub op: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub label: Option<String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub inputs: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -193,8 +199,10 @@ pub struct OperatorDoc {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[serde(remote = "Self", deny_unknown_fields)]
 pub struct LimitsDoc {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub state_moved: Option<f64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub latency: Option<f64>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -202,7 +210,7 @@ pub struct LimitsDoc {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[serde(remote = "Self", deny_unknown_fields)]
 pub struct RulesDoc {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cross_products: Option<bool>,
@@ -211,7 +219,7 @@ pub struct RulesDoc {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[serde(remote = "Self", deny_unknown_fields)]
 pub struct MigrationDoc {
     pub horizon: f64,
     #[serde(default)]
@@ -250,3 +258,19 @@ impl AttributeDoc {
         Self { r#type: Some(AttributeType::Int), min: Some(0.into()), max: Some((values - 1).into()), ..self }
     }
 }
+
+json::objects!(
+    InstanceDoc,
+    NetworkDoc,
+    NodeDoc,
+    LinkDoc,
+    StreamDoc,
+    AttributeDoc,
+    DemandDoc,
+    SelectivityDoc,
+    JoinRateDoc,
+    OperatorDoc,
+    LimitsDoc,
+    RulesDoc,
+    MigrationDoc
+);

@@ -19,9 +19,13 @@ use crate::sql::Catalog;
 impl Instance {
     /// Reads and validates an instance file.
     pub fn load(path: impl AsRef<Path>) -> Result<Self, Error> {
-        let path = path.as_ref();
-        let instance = Self::from_document(&InstanceDoc::read(path)?).map_err(|error| error.in_file(path))?;
-        Ok(Self { file: Some(path.to_owned()), ..instance })
+        Ok(Self::load_with_document(path.as_ref())?.1)
+    }
+
+    pub(crate) fn load_with_document(path: &Path) -> Result<(InstanceDoc, Self), Error> {
+        let doc = InstanceDoc::read(path)?;
+        let instance = Self::from_document(&doc).map_err(|error| error.in_file(path))?;
+        Ok((doc, Self { file: Some(path.to_owned()), ..instance }))
     }
 
     /// Validates an instance in the format `streamgrid/1`.
@@ -32,12 +36,16 @@ impl Instance {
     pub(crate) fn from_document(doc: &InstanceDoc) -> Result<Self, InputError> {
         let limits = doc.limits.clone().unwrap_or_default();
         numbers(
-            &[("latency", limits.latency, Range::NotNegative), ("stability", limits.stability, Range::NotNegative)],
+            &[
+                ("latency", limits.latency, Range::NotNegative),
+                ("stability", limits.stability, Range::NotNegative),
+                ("state_moved", limits.state_moved, Range::NotNegative),
+            ],
             "limits",
         )?;
         let network = network::network(&doc.network, limits.stability.unwrap_or(0.0))?;
         let streams = streams::streams(&doc.streams, &network)?;
-        operators::check(doc, &network)?;
+        let terms = operators::terms(doc, &network)?;
         let mut texts = Texts::default();
         let queries = texts.demands(&doc.queries, ("queries", "query"), &network)?;
         let views = texts.demands(&doc.views, ("views", "view"), &network)?;
@@ -63,7 +71,7 @@ impl Instance {
             statements,
             queries,
             views,
-            has_operators: !doc.operators.is_empty(),
+            terms,
             warnings,
             workloads: Workloads::default(),
         })

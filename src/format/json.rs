@@ -31,6 +31,13 @@ pub fn parse<'a, T: Deserialize<'a>>(text: &'a str) -> Result<T, InputError> {
     })
 }
 
+/// Reads a value that lies at `place` in its file.
+pub fn from_value<'a, T: Deserialize<'a>>(value: &'a serde_json::Value, place: &str) -> Result<T, InputError> {
+    serde_path_to_error::deserialize(value).map_err(|error| {
+        InputError::new(format!("{place}.{}", error.path()).trim_matches('.'), reword(&error.inner().to_string()))
+    })
+}
+
 /// Turns serde's "unknown field `x`, expected one of `a`, `b`" into a suggestion, and its type names into words.
 pub fn reword(message: &str) -> String {
     for (prefix, kind) in [("unknown field `", "key"), ("unknown variant `", "value")] {
@@ -41,6 +48,7 @@ pub fn reword(message: &str) -> String {
     match message.rsplit_once(", expected ") {
         Some((found, "f64")) => format!("{found}, expected a number"),
         Some((found, "usize" | "u64")) => format!("{found}, expected a whole number, zero or more"),
+        _ if message == "trailing characters" => "there is more here than the format has room for".into(),
         Some((found, wanted)) if wanted.starts_with("struct ") => format!("{found}, expected an object"),
         _ => message.replace("missing field", "missing key").replace("duplicate field", "duplicate key"),
     }
@@ -160,4 +168,61 @@ impl<'de, V: Deserialize<'de>> Deserialize<'de> for Pairs<V> {
 
         deserializer.deserialize_map(Visitor(PhantomData))
     }
+}
+
+/// A struct whose derived reader is its own `deserialize`, by `#[serde(remote = "Self")]`.
+pub trait Fields<'de>: Sized {
+    fn read<D: Deserializer<'de>>(fields: D) -> Result<Self, D::Error>;
+}
+
+pub struct ObjectVisitor<T>(pub PhantomData<T>);
+
+impl<'de, T: Fields<'de>> de::Visitor<'de> for ObjectVisitor<T> {
+    type Value = T;
+
+    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str("an object")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, map: A) -> Result<T, A::Error> {
+        T::read(de::value::MapAccessDeserializer::new(map))
+    }
+}
+
+/// Makes these structs refuse a list, which serde would read by position.
+macro_rules! objects {
+    ($($name:ident $(<$life:lifetime>)?),*) => {$(
+        impl<'de $(: $life, $life)?> $crate::format::json::Fields<'de> for $name $(<$life>)? {
+            fn read<D: serde::Deserializer<'de>>(fields: D) -> Result<Self, D::Error> {
+                Self::deserialize(fields)
+            }
+        }
+
+        impl<'de $(: $life, $life)?> serde::Deserialize<'de> for $name $(<$life>)? {
+            fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+                deserializer.deserialize_map($crate::format::json::ObjectVisitor(std::marker::PhantomData))
+            }
+        }
+
+        impl$(<$life>)? serde::Serialize for $name $(<$life>)? {
+            fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+                Self::serialize(self, serializer)
+            }
+        }
+    )*};
+}
+
+pub(super) use objects;
+
+/// As `objects!`, for a struct of the model.
+pub fn optional_object<'de, D: Deserializer<'de>, T: de::DeserializeOwned>(
+    deserializer: D,
+) -> Result<Option<T>, D::Error> {
+    let fields = Option::<Pairs<serde_json::Value>>::deserialize(deserializer)?;
+    let read = |fields: Pairs<_>| match fields.0.iter().find(|field: &&(String, serde_json::Value)| field.1.is_array())
+    {
+        Some((key, _)) => Err(de::Error::custom(format_args!("`{key}` cannot be a list"))),
+        None => serde_json::from_value(fields.0.into_iter().collect()).map_err(de::Error::custom),
+    };
+    fields.map(read).transpose()
 }

@@ -5,9 +5,10 @@ pub mod file;
 mod instance;
 pub mod json;
 mod network;
-mod operators;
+pub mod operators;
 mod plan;
 mod streams;
+pub mod timeline;
 mod validate;
 
 pub use validate::LARGEST;

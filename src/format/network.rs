@@ -10,6 +10,8 @@ use crate::algo::kdtree::Point;
 use crate::error::InputError;
 use crate::model::ids::NodeId;
 use crate::model::network::{Graph, Network, Shape};
+use crate::model::placement::Host;
+use crate::model::placement::fabric::Link;
 
 /// Links less stable than `least_stability` are left out.
 pub fn network(doc: &NetworkDoc, least_stability: f64) -> Result<Network, InputError> {
@@ -25,16 +27,40 @@ pub fn network(doc: &NetworkDoc, least_stability: f64) -> Result<Network, InputE
         by_name,
         available: doc.nodes.iter().map(|node| node.available != Some(false)).collect(),
         shape: Shape::Plane(Vec::new()),
+        hosts: (0..).map(NodeId).zip(doc.nodes.iter().map(host)).filter(|entry| entry.1 != Host::UNLIMITED).collect(),
+        links: None,
+        links_down: Vec::new(),
     };
     let mut arcs = match (&doc.latency, &doc.links) {
         (Some(_), Some(_)) => return Err(InputError::new("network", "has both `latency` and `links`; keep one")),
         (Some(table), None) => table_arcs(table, doc.nodes.len())?,
-        (None, Some(links)) => link_arcs(links, &network, least_stability)?,
+        (None, Some(links)) => {
+            let (usable, down) = directions(links, &network, least_stability)?;
+            network.links_down = down;
+            network
+                .links
+                .insert(usable)
+                .iter()
+                .map(|link| Arc { from: link.from.0, to: link.to.0, length: link.latency })
+                .collect()
+        }
         (None, None) => return Ok(Network { shape: Shape::Plane(points(&doc.nodes)?), ..network }),
     };
     arcs.retain(|arc| network.available[arc.from as usize] && network.available[arc.to as usize]);
     network.shape = Shape::Graph(Graph::new(doc.nodes.len(), arcs));
     Ok(network)
+}
+
+fn host(node: &NodeDoc) -> Host {
+    Host {
+        capacity: [node.cpu, node.memory, node.power].map(|limit| limit.unwrap_or(f64::INFINITY)),
+        speed: node.speed.unwrap_or(1.0),
+        kinds: node.operators.clone(),
+        cluster: node
+            .cluster
+            .as_ref()
+            .map(|cluster| cluster.as_str().map_or_else(|| cluster.to_string(), String::from)),
+    }
 }
 
 fn check_node(node: &NodeDoc, index: usize) -> Result<(), InputError> {
@@ -92,7 +118,14 @@ fn stability(link: &LinkDoc) -> f64 {
     link.stability.unwrap_or(1.0)
 }
 
-fn link_arcs(links: &[LinkDoc], network: &Network, least_stability: f64) -> Result<Vec<Arc>, InputError> {
+type Ends = (NodeId, NodeId);
+
+/// The directions that can be used, and those that cannot.
+fn directions(
+    links: &[LinkDoc],
+    network: &Network,
+    least_stability: f64,
+) -> Result<(Vec<Link>, Vec<Ends>), InputError> {
     let mut directions = Vec::with_capacity(2 * links.len());
     for (index, link) in links.iter().enumerate() {
         let fields = [
@@ -111,7 +144,7 @@ fn link_arcs(links: &[LinkDoc], network: &Network, least_stability: f64) -> Resu
     let values = |link: &LinkDoc| {
         (link.latency, link.bandwidth, link.cost.unwrap_or(link.latency), is_usable(link), stability(link))
     };
-    let mut arcs = Vec::with_capacity(directions.len());
+    let (mut usable, mut down) = (Vec::with_capacity(directions.len()), Vec::new());
     for listings in directions.chunk_by(|a, b| (a.0, a.1) == (b.0, b.1)) {
         let (from, to, first) = listings[0];
         let link = &links[first];
@@ -121,9 +154,13 @@ fn link_arcs(links: &[LinkDoc], network: &Network, least_stability: f64) -> Resu
                 format!("the link from {from:?} to {to:?} is also network.links[{first}], with different values");
             return Err(InputError::new(format_args!("network.links[{other}]"), cause));
         }
-        if from != to && is_usable(link) && stability(link) >= least_stability {
-            arcs.push(Arc { from: from.0, to: to.0, length: link.latency + 0.0 });
+        if !(is_usable(link) && stability(link) >= least_stability && network.available[from] && network.available[to])
+        {
+            down.push((from, to));
+        } else if from != to {
+            let (latency, bandwidth) = (link.latency + 0.0, link.bandwidth.unwrap_or(f64::INFINITY) + 0.0);
+            usable.push(Link { from, to, latency, bandwidth, cost: link.cost.unwrap_or(latency) + 0.0 });
         }
     }
-    Ok(arcs)
+    Ok((usable, down))
 }

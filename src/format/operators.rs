@@ -1,47 +1,128 @@
-//! Explicit operators, and where they run now.
+//! What an instance states for placement and migration: operators, their cost model, and where they run now.
 
-use petgraph::algo::toposort;
-use petgraph::graph::DiGraph;
-
-use super::document::InstanceDoc;
+use super::document::{Delivery, InstanceDoc, OperatorDoc};
 use super::validate::{self, Range, distinct, numbers};
 use crate::error::{InputError, unknown};
+use crate::model::ids::OperatorId;
 use crate::model::network::Network;
+use crate::model::placement::Terms;
+use crate::model::placement::cost_model::CostModel;
+use crate::model::placement::dag::{Dag, Operator};
 
-pub fn check(doc: &InstanceDoc, network: &Network) -> Result<(), InputError> {
-    let ids = distinct(doc.operators.iter().map(|operator| operator.id.as_str()), "operators")?;
-    let mut edges = Vec::new();
-    for (index, operator) in doc.operators.iter().enumerate() {
+pub fn terms(doc: &InstanceDoc, network: &Network) -> Result<Terms, InputError> {
+    let limits = doc.limits.clone().unwrap_or_default();
+    let horizon = doc.migration.as_ref().map(|migration| migration.horizon);
+    numbers(&[("horizon", horizon, Range::Positive)], "migration")?;
+    let place = |(operator, node): &(String, String)| {
+        Ok((operator.clone(), validate::node(network, node, format_args!("migration.current.{operator}"))?))
+    };
+    Ok(Terms {
+        operators: operators(&doc.operators, network)?,
+        cost_model: cost_model(doc.compile.unwrap_or_default())?,
+        unicast: doc.rules.as_ref().is_some_and(|rules| rules.delivery == Some(Delivery::Unicast)),
+        latency_limit: limits.latency.unwrap_or(f64::INFINITY),
+        state_limit: limits.state_moved.unwrap_or(f64::INFINITY),
+        horizon: horizon.unwrap_or(1.0),
+        current: doc
+            .migration
+            .iter()
+            .flat_map(|migration| &migration.current.0)
+            .map(place)
+            .collect::<Result<_, InputError>>()?,
+    })
+}
+
+fn amounts(fields: &[(&str, Option<f64>)], place: &str) -> Result<(), InputError> {
+    numbers(&fields.iter().map(|&(key, value)| (key, value, Range::NotNegative)).collect::<Vec<_>>(), place)
+}
+
+fn cost_model(model: CostModel) -> Result<CostModel, InputError> {
+    amounts(&model.cpu_per_tuple.entries(), "compile.cpu_per_tuple")?;
+    amounts(&model.latency.entries(), "compile.latency")?;
+    let constants = [
+        ("memory_per_operator", model.memory_per_operator),
+        ("memory_per_byte", model.memory_per_byte),
+        ("power_per_cpu", model.power_per_cpu),
+        ("aggregate_width", model.aggregate_width),
+    ];
+    amounts(&constants.map(|(key, value)| (key, Some(value))), "compile").map(|()| model)
+}
+
+fn operators(docs: &[OperatorDoc], network: &Network) -> Result<Vec<Operator>, InputError> {
+    let ids = distinct(docs.iter().map(|doc| doc.id.as_str()), "operators")?;
+    let operator = |(index, doc): (usize, &OperatorDoc)| {
         let place = format!("operators[{index}]");
-        let fields = [
-            ("rate", operator.rate),
-            ("width", operator.width),
-            ("cpu", operator.cpu),
-            ("memory", operator.memory),
-            ("power", operator.power),
-            ("latency", operator.latency),
-            ("state", operator.state),
-        ];
-        numbers(&fields.map(|(key, value)| (key, value, Range::NotNegative)), &place)?;
-        operator.at.iter().try_for_each(|at| validate::node(network, at, format_args!("{place}.at")).map(drop))?;
-        for input in &operator.inputs {
-            let missing =
-                || InputError::new(format_args!("{place}.inputs"), unknown("operator", input, ids.keys().copied()));
-            edges.push((*ids.get(input.as_str()).ok_or_else(missing)? as u32, index as u32));
-        }
-    }
-    toposort(&DiGraph::<(), ()>::from_edges(edges), None).map_err(|cycle| {
-        let index = cycle.node_id().index();
+        let OperatorDoc { rate, width, cpu, memory, power, latency, state, .. } = *doc;
+        amounts(
+            &[
+                ("rate", rate),
+                ("width", width),
+                ("cpu", cpu),
+                ("memory", memory),
+                ("power", power),
+                ("latency", latency),
+                ("state", state),
+            ],
+            &place,
+        )?;
+        let list = format!("{place}.inputs");
+        distinct(doc.inputs.iter().map(String::as_str), &list)?;
+        let input = |id: &String| match ids.get(id.as_str()).map(|&input| (input, &docs[input])) {
+            None => Err(InputError::new(&list, unknown("operator", id, ids.keys().copied()))),
+            Some(_) if doc.op == "source" => Err(InputError::new(&list, "a source has no inputs")),
+            Some((_, input)) if input.op == "sink" => {
+                Err(InputError::new(&list, format!("{id:?} is a sink, and has no output")))
+            }
+            Some((input, OperatorDoc { rate: Some(_), width: Some(_), .. })) => Ok(OperatorId::new(input)),
+            Some((input, _)) => Err(InputError::new(
+                format_args!("operators[{input}]"),
+                format!("{id:?} feeds {:?}, so it needs `rate` and `width`", doc.id),
+            )),
+        };
+        let or_zero = |value: Option<f64>| value.unwrap_or(0.0) + 0.0;
+        Ok(Operator {
+            id: doc.id.clone(),
+            kind: doc.op.clone(),
+            label: doc.label.clone(),
+            inputs: doc.inputs.iter().map(input).collect::<Result<_, _>>()?,
+            at: doc.at.as_ref().map(|at| validate::node(network, at, format_args!("{place}.at"))).transpose()?,
+            rate: or_zero(rate),
+            width: or_zero(width),
+            needs: [cpu, memory, power].map(or_zero),
+            latency: or_zero(latency),
+            state: or_zero(state),
+        })
+    };
+    let dag = Dag::new(docs.iter().enumerate().map(operator).collect::<Result<_, InputError>>()?);
+    let on_cycle = |id: OperatorId| {
         InputError::new(
-            format_args!("operators[{index}]"),
-            format!("operator {:?} lies on a cycle of inputs", doc.operators[index].id),
+            format_args!("operators[{}]", id.0),
+            format!("operator {:?} lies on a cycle of inputs", docs[id.index()].id),
         )
-    })?;
-    if let Some(migration) = &doc.migration {
-        numbers(&[("horizon", Some(migration.horizon), Range::Positive)], "migration")?;
-        for (operator, node) in &migration.current.0 {
-            validate::node(network, node, format_args!("migration.current.{operator}"))?;
+    };
+    dag.map(|dag| dag.operators).map_err(on_cycle)
+}
+
+/// The operators of `dag` as an instance would list them.
+pub fn documents(dag: &Dag, network: &Network) -> Vec<OperatorDoc> {
+    let document = |operator: &Operator| {
+        let (stated, output) =
+            (|value: f64| (value > 0.0).then_some(value), |value: f64| (!operator.is_sink()).then_some(value));
+        let [cpu, memory, power] = operator.needs.map(stated);
+        OperatorDoc {
+            id: operator.id.clone(),
+            op: operator.kind.clone(),
+            label: operator.label.clone(),
+            inputs: operator.inputs.iter().map(|&input| dag.operators[input].id.clone()).collect(),
+            at: operator.at.map(|node| network.name(node).into()),
+            rate: output(operator.rate),
+            width: output(operator.width),
+            cpu,
+            memory,
+            power,
+            latency: stated(operator.latency),
+            state: stated(operator.state),
         }
-    }
-    Ok(())
+    };
+    dag.operators.iter().map(document).collect()
 }

@@ -5,14 +5,16 @@ use std::path::Path;
 
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 use super::file;
 use super::json::{self, Pairs};
+use crate::check::Usage;
 use crate::error::{Error, InputError, unknown};
 use crate::model::holdings::Provider;
-use crate::model::ids::{AttributeId, NodeId, QueryId, StreamId, ViewId};
+use crate::model::ids::{AttributeId, NodeId, OperatorId, QueryId, StreamId, ViewId};
 use crate::model::instance::Instance;
-use crate::model::plan::{Body, Feed, JoinTree, Plan, Tree};
+use crate::model::plan::{Body, Feed, JoinTree, Placement, Plan, Route, Tree};
 use crate::model::problem::Problem;
 use crate::model::statement::Column;
 
@@ -33,24 +35,39 @@ fn name(text: &str) -> Name<'_> {
 }
 
 #[derive(Serialize, Deserialize)]
-#[serde(deny_unknown_fields, bound(deserialize = "'de: 'a"))]
+#[serde(remote = "Self", deny_unknown_fields, bound(deserialize = "'de: 'a"))]
 struct PlanDoc<'a> {
     #[serde(default)]
     format: PlanFormat,
     problem: Problem,
     /// For the reader only. The checker works out its own.
     #[serde(skip_serializing_if = "Option::is_none")]
-    cost: Option<f64>,
+    cost: Option<Value>,
     #[serde(skip_serializing_if = "Option::is_none")]
     trees: Option<Vec<TreeDoc<'a>>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     feeds: Option<Vec<FeedDoc<'a>>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     joins: Option<Vec<JoinDoc<'a>>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    hosts: Option<Pairs<Name<'a>>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    routes: Option<Vec<RouteDoc<'a>>>,
+    /// For the reader only.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    usage: Option<Value>,
 }
 
 #[derive(Serialize, Deserialize)]
-#[serde(deny_unknown_fields, bound(deserialize = "'de: 'a"))]
+#[serde(remote = "Self", deny_unknown_fields, bound(deserialize = "'de: 'a"))]
+struct RouteDoc<'a> {
+    from: Name<'a>,
+    to: Name<'a>,
+    path: Vec<Name<'a>>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "Self", deny_unknown_fields, bound(deserialize = "'de: 'a"))]
 struct TreeDoc<'a> {
     stream: Name<'a>,
     attribute: Name<'a>,
@@ -58,14 +75,14 @@ struct TreeDoc<'a> {
 }
 
 #[derive(Serialize, Deserialize)]
-#[serde(deny_unknown_fields, bound(deserialize = "'de: 'a"))]
+#[serde(remote = "Self", deny_unknown_fields, bound(deserialize = "'de: 'a"))]
 struct FeedDoc<'a> {
     query: Name<'a>,
     from: Name<'a>,
 }
 
 #[derive(Serialize, Deserialize)]
-#[serde(deny_unknown_fields, bound(deserialize = "'de: 'a"))]
+#[serde(remote = "Self", deny_unknown_fields, bound(deserialize = "'de: 'a"))]
 struct JoinDoc<'a> {
     query: Name<'a>,
     sends: Pairs<Option<Name<'a>>>,
@@ -77,6 +94,7 @@ fn body_key(problem: Problem) -> &'static str {
         Problem::ProjectComposable => "trees",
         Problem::ProjectNoncomposable | Problem::SelectComposable | Problem::SelectNoncomposable => "feeds",
         Problem::Join => "joins",
+        Problem::Placement | Problem::Migration => "hosts",
     }
 }
 
@@ -124,6 +142,16 @@ impl<'a> Names<'a> {
 
     fn query(&mut self, name: &str) -> Option<QueryId> {
         find(&mut self.unknown, "query", name, &self.queries).map(QueryId::new)
+    }
+
+    fn operator(&mut self, id: &str) -> Option<OperatorId> {
+        let known = &self.instance.work().ok()?.dag.by_id;
+        known.get(id).copied().or_else(|| note(&mut self.unknown, "operator", id, known.keys().map(String::as_str)))
+    }
+
+    fn route(&mut self, doc: &RouteDoc) -> Option<Route> {
+        let path = doc.path.iter().map(|node| self.node(&node.0)).collect::<Option<_>>()?;
+        Some(Route { from: self.operator(&doc.from.0)?, to: self.operator(&doc.to.0)?, path })
     }
 
     fn provider(&mut self, name: &str) -> Option<Provider> {
@@ -176,7 +204,13 @@ impl Plan {
     fn parse(instance: &Instance, text: &str) -> Result<Self, InputError> {
         let doc: PlanDoc = json::parse(text)?;
         let wanted = body_key(doc.problem);
-        let present = [("trees", doc.trees.is_some()), ("feeds", doc.feeds.is_some()), ("joins", doc.joins.is_some())];
+        let present = [
+            ("trees", doc.trees.is_some()),
+            ("feeds", doc.feeds.is_some()),
+            ("joins", doc.joins.is_some()),
+            ("hosts", doc.hosts.is_some()),
+            ("routes", doc.routes.is_some() && wanted != "hosts"),
+        ];
         if let Some((stray, _)) = present.into_iter().find(|&(key, present)| present && key != wanted) {
             return Err(InputError::new(stray, format!("a plan for {} has `{wanted}`, not `{stray}`", doc.problem)));
         }
@@ -185,6 +219,14 @@ impl Plan {
             PlanDoc { trees: Some(trees), .. } => {
                 Body::Trees(trees.iter().filter_map(|tree| names.tree(tree)).collect())
             }
+            PlanDoc { hosts: Some(hosts), routes, .. } => Body::Placement(Placement {
+                hosts: hosts
+                    .0
+                    .iter()
+                    .filter_map(|(operator, node)| names.operator(operator).zip(names.node(&node.0)))
+                    .collect(),
+                routes: routes.iter().flatten().filter_map(|route| names.route(route)).collect(),
+            }),
             PlanDoc { feeds: Some(feeds), .. } => {
                 Body::Feeds(feeds.iter().filter_map(|feed| names.feed(feed)).collect())
             }
@@ -203,15 +245,25 @@ impl Plan {
 
     /// The plan in the format `streamgrid-plan/1`. Fails if it was not made for `instance`.
     pub fn to_json(&self, instance: &Instance) -> Result<String, Error> {
-        Ok(json::to_string(&self.document(instance, None)?))
+        Ok(json::to_string(&self.document(instance)?))
     }
 
-    pub(crate) fn save(&self, instance: &Instance, cost: Option<f64>, path: &Path) -> Result<(), Error> {
-        let doc = self.document(instance, cost)?;
+    pub(crate) fn save(
+        &self,
+        instance: &Instance,
+        cost: Option<f64>,
+        usage: Option<&Usage>,
+        path: &Path,
+    ) -> Result<(), Error> {
+        let doc = PlanDoc {
+            cost: cost.map(Value::from),
+            usage: usage.and_then(|usage| serde_json::to_value(usage).ok()),
+            ..self.document(instance)?
+        };
         file::write_whole(path, |out| json::write(out, &doc))
     }
 
-    fn document<'a>(&self, instance: &'a Instance, cost: Option<f64>) -> Result<PlanDoc<'a>, InputError> {
+    fn document<'a>(&self, instance: &'a Instance) -> Result<PlanDoc<'a>, InputError> {
         if let Some(stranger) = self.strangers(instance).first() {
             return Err(InputError::new("plan", stranger));
         }
@@ -238,13 +290,37 @@ impl Plan {
             query: query(join.query),
             sends: Pairs(join.sends.iter().map(|&(from, to)| (stream(from).0.into_owned(), to.map(stream))).collect()),
         };
-        let mut doc =
-            PlanDoc { format: PlanFormat::First, problem: self.problem, cost, trees: None, feeds: None, joins: None };
+        let mut doc = PlanDoc {
+            format: PlanFormat::First,
+            problem: self.problem,
+            cost: None,
+            trees: None,
+            feeds: None,
+            joins: None,
+            hosts: None,
+            routes: None,
+            usage: None,
+        };
         match &self.body {
             Body::Trees(trees) => doc.trees = Some(trees.iter().map(tree).collect()),
+            Body::Placement(Placement { hosts, routes }) => {
+                let (operators, node) =
+                    (&instance.work()?.dag.operators, |node: NodeId| name(instance.network.name(node)));
+                let route = |it: &Route| RouteDoc {
+                    from: name(&operators[it.from].id),
+                    to: name(&operators[it.to].id),
+                    path: it.path.iter().copied().map(node).collect(),
+                };
+                doc.hosts = Some(Pairs(
+                    hosts.iter().map(|&(operator, host)| (operators[operator].id.clone(), node(host))).collect(),
+                ));
+                doc.routes = Some(routes.iter().map(route).collect());
+            }
             Body::Feeds(feeds) => doc.feeds = Some(feeds.iter().map(feed).collect()),
             Body::Joins(joins) => doc.joins = Some(joins.iter().map(join).collect()),
         }
         Ok(doc)
     }
 }
+
+json::objects!(PlanDoc<'a>, RouteDoc<'a>, TreeDoc<'a>, FeedDoc<'a>, JoinDoc<'a>);

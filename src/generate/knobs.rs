@@ -41,19 +41,23 @@ pub struct Knobs {
     /// The number of views
     #[arg(long, value_name = "N")]
     pub views: Option<usize>,
-    /// The number of queries, where the size counts something else [default: 1]
+    /// The number of queries, where the size counts something else
     #[arg(long, value_name = "N")]
     pub queries: Option<usize>,
-    /// The number of streams in the pool
+    /// The number of streams, where the size counts something else
     #[arg(long, value_name = "N")]
     pub streams: Option<usize>,
     /// The number of values of each attribute
     #[arg(long, value_name = "N")]
     pub resolution: Option<usize>,
+    /// How tight the limits of a placement are, from 0 to 1
+    #[arg(long, value_name = "SHARE")]
+    pub tightness: Option<f64>,
 }
 
 const NETWORK_KNOBS: [&str; 3] = ["topology", "nodes", "asymmetry"];
-const RANGES: [(&str, f64, f64); 8] = [
+const RANGES: [(&str, f64, f64); 9] = [
+    ("tightness", 0.0, 1.0),
     ("overlap", 0.0, 1.0),
     ("asymmetry", 0.0, 1.0),
     ("nodes", 1.0, 5e6),
@@ -91,6 +95,12 @@ impl Knobs {
     pub(super) fn check(&self, family: &Family, has_network: bool) -> Result<(), InputError> {
         let values = self.values();
         for knob in values.keys().map(String::as_str) {
+            if NETWORK_KNOBS.contains(&knob) && family.kind == crate::model::problem::QueryKind::Any {
+                return Err(InputError::new(
+                    knob,
+                    format!("{} has a network of its own, of as many nodes as its size", family.name),
+                ));
+            }
             if NETWORK_KNOBS.contains(&knob) && has_network {
                 return Err(InputError::new(knob, "this knob shapes a generated network, and a network was given"));
             }
@@ -103,6 +113,7 @@ impl Knobs {
             // JSON has no NaN, so the shares are read from their fields.
             let value = match knob {
                 "overlap" => self.overlap,
+                "tightness" => self.tightness,
                 "asymmetry" => self.asymmetry,
                 _ => values.get(knob).and_then(Value::as_f64),
             };

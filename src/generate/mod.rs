@@ -7,9 +7,14 @@ mod joins;
 mod knobs;
 mod projects;
 mod selects;
+mod tiers;
+mod timelines;
 mod topology;
+mod variant;
+mod workload;
 
 pub use knobs::Knobs;
+pub use variant::Variant;
 
 use self::topology::Sites;
 use crate::algo::random::Random;
@@ -46,11 +51,13 @@ const fn family(
 const QUERIES: (&str, std::ops::RangeInclusive<usize>) = ("queries", 1..=5_000_000);
 const STREAMS: (&str, std::ops::RangeInclusive<usize>) = ("streams", 1..=128);
 const PROJECT_KNOBS: &[&str] = &["overlap", "attributes", "views"];
+const NODES: (&str, std::ops::RangeInclusive<usize>) = ("nodes", 4..=100_000);
+const PLACEMENT_KNOBS: &[&str] = &["overlap", "queries", "streams", "tightness"];
 const JOIN_KNOBS: &[&str] = &["overlap", "queries"];
 
 #[rustfmt::skip]
 pub const FAMILIES: &[Family] = {
-    use QueryKind::{Join, Project, Select};
+    use QueryKind::{Any, Join, Project, Select};
     &[
         family(("project-uniform", Project), QUERIES, PROJECT_KNOBS, projects::uniform, "attribute sets of any size, all equally likely"),
         family(("project-skewed", Project), QUERIES, PROJECT_KNOBS, projects::skewed, "attribute sets drawn by Zipf popularity"),
@@ -65,6 +72,8 @@ pub const FAMILIES: &[Family] = {
         family(("join-flat", Join), STREAMS, JOIN_KNOBS, joins::flat, "a clique in which many orders cost about the same"),
         family(("join-tour", Join), STREAMS, JOIN_KNOBS, joins::tour, "a star whose hub must visit heavy streams: a travelling salesman"),
         family(("join-shared", Join), ("queries", 1..=100_000), &["overlap", "streams"], joins::shared, "many clique queries over one pool of streams"),
+        family(("placement-sensor", Any), NODES, PLACEMENT_KNOBS, tiers::sensor, "sensors, cluster heads and a base station, with mixed SQL"),
+        family(("placement-fog", Any), NODES, PLACEMENT_KNOBS, tiers::fog, "edge devices, fog sites and a cloud, with mixed SQL"),
     ]
 };
 

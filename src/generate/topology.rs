@@ -102,8 +102,8 @@ impl Sites {
                 Some(edges)
             }
         };
-        let mut network = NetworkDoc::default();
-        network.nodes = points.iter().enumerate().map(|(index, &point)| node_at(format!("n{index}"), point)).collect();
+        let named = points.iter().enumerate().map(|(index, &point)| node_at(format!("n{index}"), point));
+        let mut network = NetworkDoc { nodes: named.collect(), ..NetworkDoc::default() };
         let mut latency = |a: usize, b: usize| {
             let stray = if asymmetry > 0.0 { random.real(-asymmetry, asymmetry) } else { 0.0 };
             rounded(points[a].distance(points[b]) * (1.0 + stray))

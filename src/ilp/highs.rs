@@ -156,6 +156,7 @@ impl Highs {
             sys::MODEL_STATUS_INFEASIBLE | sys::MODEL_STATUS_UNBOUNDED_OR_INFEASIBLE => Status::Infeasible,
             sys::MODEL_STATUS_REACHED_TIME_LIMIT
             | sys::MODEL_STATUS_REACHED_ITERATION_LIMIT
+            | sys::MODEL_STATUS_REACHED_SOLUTION_LIMIT
             | sys::MODEL_STATUS_REACHED_INTERRUPT
             | sys::MODEL_STATUS_REACHED_MEMORY_LIMIT => Status::Stopped,
             other => Status::Failed(other),

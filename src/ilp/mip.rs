@@ -21,6 +21,7 @@ pub struct Model {
     switches: Vec<bool>,
     rows: Vec<Constraint>,
     start: Option<Vec<f64>>,
+    pub stops_at_first_solution: bool,
 }
 
 pub struct Values<'a> {
@@ -87,7 +88,7 @@ impl Model {
         limits: Limits,
         listen: &(dyn Fn(Event) + Sync),
     ) -> Result<Solved, Error> {
-        let Self { variables, columns, costs, switches, rows, mut start } = self;
+        let Self { variables, columns, costs, switches, rows, mut start, stops_at_first_solution } = self;
         let tell = |values: &[f64]| listen(Event::Solution(&Values { columns: &columns, values }));
         // HiGHS refuses a model without columns, and reports no bound for one without integers.
         let mut variables = variables;
@@ -98,6 +99,7 @@ impl Model {
         highs.set("parallel", if limits.threads > 1 { "choose" } else { "off" })?;
         highs.set("mip_rel_gap", RELATIVE_GAP)?;
         highs.set("mip_abs_gap", 0.0)?;
+        highs.set("mip_max_improving_sols", if stops_at_first_solution { 1 } else { i32::MAX })?;
         let mut ceiling = known_cost.unwrap_or_else(|| costs.iter().copied().fold(0.0, f64::max));
         let mut presolving = true;
         loop {

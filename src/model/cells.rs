@@ -9,6 +9,7 @@ use rustc_hash::FxHashMap;
 
 use super::ids::{AttributeId, RegionId};
 use super::region::{EMPTY, Regions};
+use crate::algo::deadline::Deadline;
 
 /// The most (class, region) pairs held at once, which is about 1 GiB.
 const ENTRY_LIMIT: usize = 100_000_000;
@@ -72,13 +73,21 @@ impl Refinement<'_> {
     }
 }
 
-/// The cells into which `list` cuts the region `within`, in the order of their holders.
-pub fn cells(regions: &Regions, within: RegionId, list: &[RegionId]) -> Result<Vec<Cell>, TooManyCells> {
+/// The cells into which `list` cuts the region `within`, in the order of their holders. It also gives up
+/// at the deadline.
+pub fn cells(
+    regions: &Regions,
+    within: RegionId,
+    list: &[RegionId],
+    deadline: Deadline,
+) -> Result<Vec<Cell>, TooManyCells> {
     let mut refinement = Refinement { regions, open: BTreeMap::new(), done: FxHashMap::default(), entries: 0 };
     let everything: Class = std::iter::once((u32::MAX, within)).chain((0..).zip(list.iter().copied())).collect();
     refinement.add(&everything, 1.0)?;
     while let Some((attribute, classes)) = refinement.open.pop_first() {
-        classes.into_iter().try_for_each(|(class, share)| refinement.cut(attribute, class, share))?;
+        classes.into_iter().try_for_each(|(class, share)| {
+            if deadline.passed() { Err(TooManyCells) } else { refinement.cut(attribute, class, share) }
+        })?;
     }
     let cell = |(class, share): (Class, f64)| Cell { holders: class[1..].iter().map(|entry| entry.0).collect(), share };
     let mut cells: Vec<_> = refinement.done.into_iter().map(cell).collect();
@@ -88,6 +97,8 @@ pub fn cells(regions: &Regions, within: RegionId, list: &[RegionId]) -> Result<V
 
 #[cfg(test)]
 mod tests {
+    use std::time::Duration;
+
     use super::*;
     use crate::algo::random::Random;
     use crate::model::ids::NodeId;
@@ -108,7 +119,7 @@ mod tests {
             }
             let list: Vec<_> = conditions.iter().map(|condition| regions.of(condition).unwrap()).collect();
             let naive: Vec<_> = naive.into_iter().map(|(holders, share)| Cell { holders, share }).collect();
-            assert_eq!(cells(&regions, list[6], &list[..6]).unwrap(), naive);
+            assert_eq!(cells(&regions, list[6], &list[..6], Deadline::after(Duration::MAX)).unwrap(), naive);
         }
     }
 
@@ -122,6 +133,6 @@ mod tests {
             (0..30).map(|at| Condition::Within(AttributeId(at), vec![(inset, 100 - inset)])).collect::<Vec<_>>()
         };
         let list: Vec<_> = (1..=20).map(|inset| regions.of_all(&cube(inset)).unwrap()).collect();
-        assert_eq!(cells(&regions, FULL, &list).unwrap().len(), 21);
+        assert_eq!(cells(&regions, FULL, &list, Deadline::after(Duration::MAX)).unwrap().len(), 21);
     }
 }

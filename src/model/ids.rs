@@ -16,7 +16,11 @@ macro_rules! ids {
             }
         }
 
-        impl<T> std::ops::Index<$name> for Vec<T> {
+        ids!(@index $name, Vec<T>);
+        ids!(@index $name, [T]);
+    )*};
+    (@index $name:ident, $list:ty) => {
+        impl<T> std::ops::Index<$name> for $list {
             type Output = T;
 
             fn index(&self, id: $name) -> &T {
@@ -24,12 +28,12 @@ macro_rules! ids {
             }
         }
 
-        impl<T> std::ops::IndexMut<$name> for Vec<T> {
+        impl<T> std::ops::IndexMut<$name> for $list {
             fn index_mut(&mut self, id: $name) -> &mut T {
                 &mut self[id.index()]
             }
         }
-    )*};
+    };
 }
 
 ids! {
@@ -39,6 +43,7 @@ ids! {
     AttributeId,
     QueryId,
     ViewId,
+    OperatorId,
     /// A distinct SQL text.
     StatementId,
     /// A distinct set of columns or rows of a stream.

@@ -8,6 +8,7 @@ use super::holdings::{Holdings, Provider};
 use super::ids::{NodeId, QueryId, StatementId, StreamId};
 use super::join::{JoinQuery, Statistics};
 use super::network::Network;
+use super::placement::{Terms, Work};
 use super::problem::{Problem, QueryKind};
 use super::statement::{Column, Equality, Statement};
 use super::stream::Stream;
@@ -33,6 +34,7 @@ pub struct Workloads {
     projects: OnceLock<Result<Holdings, InputError>>,
     selects: OnceLock<Result<Holdings, InputError>>,
     joins: OnceLock<Result<Vec<JoinQuery>, InputError>>,
+    pub placement: OnceLock<Result<Work, InputError>>,
 }
 
 /// A validated network, with streams and standing queries. It can be solved under several [`Problem`]s.
@@ -46,7 +48,7 @@ pub struct Instance {
     pub(crate) queries: Vec<Demand>,
     pub(crate) views: Vec<Demand>,
     pub(crate) statistics: Statistics,
-    pub(crate) has_operators: bool,
+    pub(crate) terms: Terms,
     pub(crate) warnings: Vec<String>,
     pub(crate) workloads: Workloads,
 }
@@ -60,9 +62,19 @@ impl Instance {
     /// What is allowed but probably not meant, when the instance is solved as `problem`.
     pub fn warnings(&self, problem: Problem) -> Vec<String> {
         let mut warnings = self.warnings.clone();
-        if let Some(Ok(joins)) = (problem.kind() == QueryKind::Join).then(|| self.joins()) {
+        if matches!(problem.kind(), QueryKind::Join | QueryKind::Any) {
             warnings
                 .extend(self.views.first().map(|view| format!("view {:?}: views play no part in {problem}", view.id)));
+        }
+        if problem.kind() == QueryKind::Any && !self.terms.operators.is_empty() && !self.queries.is_empty() {
+            warnings.push("the instance lists `operators`, so its queries are not compiled".into());
+        }
+        if let Some(Ok(work)) = (problem == Problem::Migration).then(|| self.work()) {
+            let gone = self.terms.current.iter().filter(|entry| !work.dag.by_id.contains_key(&entry.0));
+            warnings
+                .extend(gone.map(|entry| format!("migration.current: there is no operator {:?} any more", entry.0)));
+        }
+        if let Some(Ok(joins)) = (problem.kind() == QueryKind::Join).then(|| self.joins()) {
             for (query, join) in self.queries.iter().zip(joins) {
                 warnings.extend(join.implied_predicate().map(|equality| {
                     let predicate = self.equality_name(equality);
@@ -77,14 +89,6 @@ impl Instance {
         match &self.file {
             Some(file) => error.in_file(file),
             None => error,
-        }
-    }
-
-    /// Refuses an instance that `problem` does not take.
-    pub(crate) fn prepare(&self, problem: Problem) -> Result<(), InputError> {
-        match problem.kind() {
-            QueryKind::Project | QueryKind::Select => self.holdings(problem).map(drop),
-            QueryKind::Join => self.joins().map(drop),
         }
     }
 
@@ -110,8 +114,9 @@ impl Instance {
             QueryKind::Project => ("project", "SELECT columns FROM S"),
             QueryKind::Select => ("select", "SELECT * FROM S WHERE condition"),
             QueryKind::Join => ("join", "SELECT * FROM R, S WHERE R.k = S.k"),
+            QueryKind::Any => return Ok(()),
         };
-        if self.has_operators && self.queries.is_empty() {
+        if !self.terms.operators.is_empty() && self.queries.is_empty() {
             let cause = format!(
                 "the {name} problems need queries, and this instance has only operators; those are for `placement`"
             );

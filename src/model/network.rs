@@ -6,6 +6,8 @@ use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use super::ids::NodeId;
+use super::placement::Host;
+use super::placement::fabric::Link;
 use super::units::Latency;
 use crate::algo::graph::{Arc, Digraph, Search};
 use crate::algo::kdtree::Point;
@@ -16,6 +18,11 @@ pub struct Network {
     pub by_name: FxHashMap<String, NodeId>,
     pub available: Vec<bool>,
     pub shape: Shape,
+    /// The nodes that state any limit, speed or cluster.
+    pub hosts: FxHashMap<NodeId, Host>,
+    /// Each usable direction of a list of links, in the order of its ends; and the ends of those that are not.
+    pub links: Option<Vec<Link>>,
+    pub links_down: Vec<(NodeId, NodeId)>,
 }
 
 #[derive(Debug)]
@@ -92,6 +99,10 @@ impl Network {
 
     pub fn name(&self, node: NodeId) -> &str {
         &self.names[node]
+    }
+
+    pub fn host(&self, node: NodeId) -> &Host {
+        self.hosts.get(&node).unwrap_or(&Host::UNLIMITED)
     }
 
     /// Whether the links are the same both ways, which makes every distance symmetric.
@@ -176,6 +187,9 @@ mod tests {
                 by_name: FxHashMap::default(),
                 available: vec![true; count],
                 shape: Shape::Graph(Graph::new(count, arcs)),
+                hosts: FxHashMap::default(),
+                links: None,
+                links_down: Vec::new(),
             };
             let nodes: Vec<_> = (0..count).map(NodeId::new).collect();
             let table = network.table(&nodes, &nodes);

@@ -1,7 +1,7 @@
 //! Plans, as solvers make them and the checker reads them.
 
 use super::holdings::Provider;
-use super::ids::{NodeId, QueryId, StreamId};
+use super::ids::{NodeId, OperatorId, QueryId, StreamId};
 use super::instance::Instance;
 use super::problem::Problem;
 use super::statement::Column;
@@ -22,6 +22,21 @@ pub enum Body {
     Trees(Vec<Tree>),
     Feeds(Vec<Feed>),
     Joins(Vec<JoinTree>),
+    Placement(Placement),
+}
+
+/// A pinned operator may be left out of `hosts`, and an edge without a route takes the cheapest path.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Placement {
+    pub hosts: Vec<(OperatorId, NodeId)>,
+    pub routes: Vec<Route>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Route {
+    pub from: OperatorId,
+    pub to: OperatorId,
+    pub path: Vec<NodeId>,
 }
 
 /// The links over which one attribute travels, each from sender to receiver.
@@ -69,6 +84,13 @@ impl Plan {
         let fits = match &self.body {
             Body::Trees(trees) => {
                 trees.iter().all(|it| column(it.column) && it.links.iter().all(|it| node(it.0) && node(it.1)))
+            }
+            Body::Placement(Placement { hosts, routes }) => {
+                let operator = |operator: OperatorId| {
+                    instance.work().is_ok_and(|work| operator.index() < work.dag.operators.len())
+                };
+                hosts.iter().all(|it| operator(it.0) && node(it.1))
+                    && routes.iter().all(|it| operator(it.from) && operator(it.to) && it.path.iter().copied().all(node))
             }
             Body::Feeds(feeds) => feeds.iter().all(|it| query(it.query) && provider(it.from)),
             Body::Joins(joins) => joins

@@ -22,6 +22,10 @@ pub enum Problem {
     SelectNoncomposable,
     /// Each query joins its streams along a tree of their sources. NP-hard.
     Join,
+    /// A DAG of operators gets nodes and routes, under limits. NP-hard.
+    Placement,
+    /// Placement, plus the price of moving operators' state from where they run now. NP-hard.
+    Migration,
 }
 
 /// The kind of query that a problem takes.
@@ -30,6 +34,7 @@ pub enum QueryKind {
     Project,
     Select,
     Join,
+    Any,
 }
 
 impl Problem {
@@ -40,6 +45,8 @@ impl Problem {
         Self::SelectComposable,
         Self::SelectNoncomposable,
         Self::Join,
+        Self::Placement,
+        Self::Migration,
     ];
 
     /// The name that files and the command line use.
@@ -50,6 +57,8 @@ impl Problem {
             Self::SelectComposable => "select-composable",
             Self::SelectNoncomposable => "select-noncomposable",
             Self::Join => "join",
+            Self::Placement => "placement",
+            Self::Migration => "migration",
         }
     }
 
@@ -58,6 +67,7 @@ impl Problem {
             Self::ProjectComposable | Self::ProjectNoncomposable => QueryKind::Project,
             Self::SelectComposable | Self::SelectNoncomposable => QueryKind::Select,
             Self::Join => QueryKind::Join,
+            Self::Placement | Self::Migration => QueryKind::Any,
         }
     }
 }

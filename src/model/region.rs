@@ -97,6 +97,27 @@ impl Regions {
         (fork.attribute != NO_ATTRIBUTE).then_some((fork.attribute, &fork.runs))
     }
 
+    /// Each run of the first fork of `region`, as its start, its end and what it leads to.
+    pub fn stretches(&self, region: RegionId) -> impl Iterator<Item = (Position, Position, RegionId)> {
+        let runs = self
+            .fork(region)
+            .into_iter()
+            .flat_map(|(attribute, runs)| overlay(runs, runs, self.domains[attribute].span().1));
+        runs.map(|(start, end, rest, _)| (start, end, rest))
+    }
+
+    /// The attributes that `region` depends on, ascending.
+    pub fn attributes(&self, region: RegionId) -> Vec<AttributeId> {
+        let (mut open, mut seen, mut found) = (vec![region], FxHashSet::default(), std::collections::BTreeSet::new());
+        while let Some(region) = open.pop() {
+            if let Some((attribute, runs)) = self.fork(region) {
+                found.insert(attribute);
+                open.extend(runs.iter().map(|run| run.1).filter(|&rest| seen.insert(rest)));
+            }
+        }
+        found.into_iter().collect()
+    }
+
     /// Calls `visit` with the runs of both regions on the first attribute that either depends on.
     fn aligned<T>(
         &self,
@@ -163,6 +184,10 @@ impl Regions {
         let region = self.intern(attribute, runs)?;
         memo.insert((a, b), region);
         Ok(region)
+    }
+
+    pub fn both(&mut self, a: RegionId, b: RegionId) -> Result<RegionId, TooIntricate> {
+        self.apply(Operation::And, a, b, &mut Memo::default())
     }
 
     pub fn without(&mut self, a: RegionId, b: RegionId) -> Result<RegionId, TooIntricate> {

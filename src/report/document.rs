@@ -29,8 +29,8 @@ impl Table {
 
 /// The table of complexity classes.
 pub struct Grid {
-    pub columns: [&'static str; 3],
-    pub rows: Vec<(&'static str, [Card; 3])>,
+    pub columns: &'static [&'static str],
+    pub rows: Vec<(&'static str, Vec<Card>)>,
 }
 
 #[derive(Default)]
@@ -49,7 +49,7 @@ pub struct Figure {
 impl Figure {
     /// Titles hold users' text, so the name is a safe outline of the title plus a hash of all of it.
     pub fn file_name(&self) -> String {
-        format!("{}-{}.svg", slug(&self.title), &crate::run::source::hash(&self.title)[..6])
+        format!("{}-{}.svg", slug(&self.title), crate::algo::digest(&self.title, 3))
     }
 }
 

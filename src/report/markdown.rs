@@ -40,7 +40,10 @@ fn lines(block: &Block) -> Vec<String> {
                 .rows
                 .iter()
                 .map(|(name, cards)| row(std::iter::once(format!("**{name}**")).chain(cards.iter().map(card))));
-            [row([""].into_iter().chain(grid.columns)), row(["---"; 4])].into_iter().chain(rows).collect()
+            [row([""].into_iter().chain(grid.columns.iter().copied())), row(vec!["---"; grid.columns.len() + 1])]
+                .into_iter()
+                .chain(rows)
+                .collect()
         }
         Block::Table(table) => {
             let rule = row(table.columns().map(|(_, numeric)| if numeric { "---:" } else { "---" }));

@@ -87,6 +87,8 @@ impl Series<'_> {
 pub struct Study<'a> {
     pub rows: &'a [Row],
     pub questions: Vec<Question<'a>>,
+    /// Instances that are another with one change.
+    pub variants: Vec<Question<'a>>,
     pub series: Vec<Series<'a>>,
     pub contradictions: Vec<String>,
 }
@@ -115,6 +117,14 @@ impl<'a> Study<'a> {
             });
             contradictions.extend(contradiction);
         }
+        // A file that was changed and run again replaces its earlier self.
+        let latest: BTreeMap<_, _> =
+            rows.iter().map(|row| ((row.summary.problem, &row.instance), row.question())).collect();
+        questions.retain(|it| {
+            it.rows.iter().any(|row| row.step.is_none() && latest[&(it.problem, &row.instance)] == row.question())
+        });
+        let (variants, questions): (Vec<_>, Vec<_>) =
+            questions.into_iter().partition(|it| it.rows[0].setting.varied.is_some());
         let timed = questions.iter().flat_map(|question| &question.rows).filter(|row| !row.is_heuristic());
         let timed = timed.filter_map(|&row| Some((row, row.setting.generated.as_ref()?)));
         let mut series = Vec::new();
@@ -131,7 +141,7 @@ impl<'a> Study<'a> {
                 series.push(Series { problem, family: family.clone(), origin, solver, by_size });
             }
         }
-        Self { rows, questions, series, contradictions }
+        Self { rows, questions, variants, series, contradictions }
     }
 
     pub fn of(&self, problem: Problem) -> impl Iterator<Item = &Question<'a>> {

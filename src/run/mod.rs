@@ -3,6 +3,7 @@
 pub mod bench;
 pub mod contradiction;
 mod machine;
+mod places;
 pub mod results;
 pub mod row;
 pub mod source;

@@ -17,7 +17,7 @@ fn parse(text: &str) -> Result<(Vec<Row>, usize), InputError> {
         match serde_json::from_str(line) {
             Ok(row) => rows.push(row),
             Err(_) if line.trim().is_empty() => {}
-            Err(error) if !line.ends_with('\n') && !error.is_data() => break,
+            Err(error) if !line.ends_with('\n') && error.is_eof() => break,
             Err(error) => {
                 let message = error.to_string();
                 return Err(InputError::new(
@@ -37,9 +37,14 @@ fn read_lossily(path: &Path) -> Result<String, Error> {
         .or_else(|_| Ok(String::from_utf8_lossy(&fs::read(path).map_err(Error::io(path))?).into_owned()))
 }
 
-pub fn load(folder: &Path) -> Result<Vec<Row>, Error> {
+/// The rows, and whether a torn line follows them.
+pub fn load(folder: &Path) -> Result<(Vec<Row>, bool), Error> {
     let path = folder.join(FILE_NAME);
-    Ok(parse(&read_lossily(&path)?).map_err(|error| error.in_file(&path))?.0)
+    let text = read_lossily(&path)?;
+    match parse(&text).map_err(|error| error.in_file(&path))? {
+        (rows, _) if rows.is_empty() => Err(InputError::new("", "there are no results in it").in_file(&path).into()),
+        (rows, whole) => Ok((rows, whole < text.len())),
+    }
 }
 
 /// The file, locked against another `bench`.

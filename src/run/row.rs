@@ -4,7 +4,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use crate::engine::Summary;
+use crate::generate::Variant;
 use crate::model::problem::Problem;
+use crate::timeline::Step;
 
 /// How a run stopped. Its status says what is known.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -55,6 +57,15 @@ pub struct Row {
     pub setting: Setting,
     #[serde(default)]
     pub peak_memory: Option<u64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub step: Option<Step>,
+}
+
+/// How an instance differs from the one whose hash is `of`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Varied {
+    pub variant: Variant,
+    pub of: String,
 }
 
 /// What was fixed before the run.
@@ -73,6 +84,8 @@ pub struct Setting {
     pub collection: Option<String>,
     /// The optimum that others have published.
     pub published: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub varied: Option<Varied>,
     pub machine: Option<Machine>,
 }
 

@@ -3,7 +3,6 @@
 use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
-use sha2::{Digest, Sha256};
 
 use super::row::Origin;
 use crate::error::Error;
@@ -32,21 +31,16 @@ pub struct Subject {
     pub published: Option<f64>,
 }
 
-/// The first 16 hex digits of SHA-256.
-pub fn hash(text: &str) -> String {
-    Sha256::digest(text.as_bytes()).iter().take(8).map(|byte| format!("{byte:02x}")).collect()
-}
-
 /// An instance file or a GraphML file, for its network.
-pub fn read_network(path: &Path) -> Result<InstanceDoc, Error> {
+pub fn read_network(path: &Path) -> Result<import::Imported, Error> {
     if file::read_text(path)?.trim_start().starts_with('<') {
-        return Ok(import::network::read(path, &Default::default())?.doc);
+        return import::network::read(path, &Default::default());
     }
     let InstanceDoc { name, network, limits, .. } = InstanceDoc::read(path)?;
     let name = name.or_else(|| path.file_stem().map(|stem| stem.to_string_lossy().into_owned()));
     let doc = InstanceDoc { name, network, limits, ..InstanceDoc::default() };
     Instance::from_document(&doc).map_err(|error| error.in_file(path))?;
-    Ok(doc)
+    Ok(import::Imported { doc, remarks: Vec::new() })
 }
 
 impl Source {

@@ -7,14 +7,14 @@ use std::time::Duration;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
+use super::places::Places;
 use super::source::{Reader, Source, Subject, read_network};
 use crate::error::{Error, InputError};
 use crate::format::{file, json};
-use crate::generate::{Family, Knobs, Recipe};
-use crate::model::problem::Problem;
+use crate::generate::{Family, Knobs, Recipe, Variant};
+use crate::model::problem::{Problem, QueryKind};
 use crate::solve::{Registry, SolverInfo};
-
-const DATA: &str = "{data}";
+use crate::timeline::Timeline;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -37,12 +37,16 @@ struct RunsDoc {
     collection: Option<String>,
     files: Option<Vec<String>>,
     import: Option<Reader>,
-    optima: Option<PathBuf>,
+    optima: Option<String>,
     family: Option<String>,
     sizes: Option<Vec<usize>>,
     seeds: Option<Vec<u64>>,
     knobs: Option<Map<String, Value>>,
     networks: Option<Vec<String>>,
+    #[serde(default)]
+    variants: Vec<Variant>,
+    timelines: Option<Vec<String>>,
+    steps: Option<u16>,
 }
 
 /// Instances in the order in which they are run, each with every solver.
@@ -50,6 +54,10 @@ pub struct Series {
     pub problem: Problem,
     pub solvers: Vec<SolverInfo>,
     pub subjects: Vec<Subject>,
+    /// Each subject is also run with each of these changes.
+    pub variants: Vec<Variant>,
+    /// Each solver is run along each of these as a policy.
+    pub timelines: Vec<(String, Timeline)>,
     pub time_limit: Duration,
     /// A solver drops out after the first instance that it does not finish.
     pub frontier: bool,
@@ -60,8 +68,7 @@ pub struct Suite {
     pub series: Vec<Series>,
     pub memory_limit: Option<u64>,
     pub threads: Option<usize>,
-    /// The `[[runs]]` that were left out, and why.
-    pub skipped: Vec<String>,
+    pub warnings: Vec<String>,
 }
 
 pub fn seconds(value: f64) -> Result<Duration, String> {
@@ -111,90 +118,41 @@ impl Suite {
         if doc.runs.is_empty() {
             return Err(located("", &"the suite has no [[runs]]"));
         }
-        let mut suite = Self { series: Vec::new(), memory_limit, threads: doc.threads, skipped: Vec::new() };
-        let places = Places { folder: path.parent().unwrap_or(Path::new("")), data };
+        let mut suite = Self { series: Vec::new(), memory_limit, threads: doc.threads, warnings: Vec::new() };
+        let places = Places { folder: path.parent().unwrap_or(Path::new("")), data, warnings: Default::default() };
         for (index, runs) in doc.runs.iter().enumerate() {
             let place = format!("runs[{index}]");
             let time_limit = seconds(runs.time_limit.or(doc.time_limit).unwrap_or(60.0))
                 .map_err(|why| located("time_limit", &why))?;
-            let needs_data = runs.files.iter().chain(&runs.networks).flatten().any(|pattern| pattern.starts_with(DATA));
-            if needs_data && data.is_none() {
-                continue;
-            }
             let relocate = |error: Error| match error {
                 Error::Input(error) if error.file().is_none() => located(&place, &error),
                 other => other,
             };
             let solvers = runs.solvers(registry).map_err(relocate)?;
-            let batches = runs.batches(&places).map_err(relocate)?;
-            if batches.iter().all(Vec::is_empty) {
-                suite.skipped.push(format!("{place}: the data folder has none of its files"));
-            }
-            let (problem, frontier) = (runs.problem, runs.frontier);
-            let series = |subjects| Series {
+            let (batches, timelines) = runs.work(&places).map_err(relocate)?;
+            let RunsDoc { problem, frontier, .. } = *runs;
+            let series = |subjects, timelines| Series {
                 problem,
                 solvers: solvers.clone(),
                 subjects,
+                variants: runs.variants.clone(),
+                timelines,
                 time_limit,
                 frontier,
                 collection: runs.collection.clone(),
             };
-            suite.series.extend(batches.into_iter().map(series));
-        }
-        Ok(suite)
-    }
-}
-
-struct Places<'a> {
-    folder: &'a Path,
-    data: Option<&'a Path>,
-}
-
-impl Places<'_> {
-    /// The files that `patterns` match, each with its name relative to the suite or the data folder.
-    fn expand(&self, patterns: &[String]) -> Result<Vec<(String, PathBuf)>, InputError> {
-        let mut found = Vec::new();
-        for pattern in patterns {
-            let in_data =
-                pattern.strip_prefix(DATA).zip(self.data).map(|(rest, data)| (data, rest.trim_start_matches('/')));
-            let (base, rest) = in_data.unwrap_or((self.folder, pattern));
-            let base = std::path::absolute(base.join(".")).map_err(|why| InputError::new(pattern, why))?;
-            let whole = Path::new(&glob::Pattern::escape(&base.to_string_lossy())).join(rest);
-            let matches = glob::glob(&whole.to_string_lossy()).map_err(|why| InputError::new(pattern, why.msg))?;
-            let literal = Some(base.join(rest)).filter(|path| path.is_file());
-            let paths: Vec<_> =
-                literal.map_or_else(|| matches.flatten().filter(|path| path.is_file()).collect(), |path| vec![path]);
-            if paths.is_empty() && in_data.is_none() {
-                return Err(InputError::new(
-                    "",
-                    format!("no file matches {pattern:?}; paths are relative to the suite"),
-                ));
-            }
-            found.extend(
-                paths
-                    .into_iter()
-                    .map(|path| (path.strip_prefix(&base).unwrap_or(&path).to_string_lossy().into_owned(), path)),
+            suite.series.extend(
+                batches.into_iter().map(|subjects| series(subjects, Vec::new())).chain([series(Vec::new(), timelines)]),
             );
         }
-        Ok(found)
+        if suite.runs() == 0 {
+            return Err(located("", &"all its files are under {data}; pass --data with a folder that holds them"));
+        }
+        Ok(Self { warnings: places.warnings.into_inner(), ..suite })
     }
 }
 
-/// Lines of `file name,optimum`, after a header.
-fn read_optima(path: &Path) -> Result<Vec<(String, f64)>, Error> {
-    file::read_with(path, |text| {
-        let lines = text.lines().zip(1..).filter(|line| !line.0.trim().is_empty() && !line.0.starts_with('#')).skip(1);
-        let entry = |(line, number): (&str, usize)| {
-            let fields = line
-                .split_once(',')
-                .and_then(|(name, optimum)| Some((name.trim().to_owned(), optimum.trim().parse().ok()?)));
-            fields.filter(|entry: &(String, f64)| entry.1.is_finite()).ok_or_else(|| {
-                InputError::new(format_args!("line {number}"), "expected a file name, a comma and a number")
-            })
-        };
-        lines.map(entry).collect()
-    })
-}
+type Batches = Vec<Vec<Subject>>;
 
 impl RunsDoc {
     fn solvers(&self, registry: &Registry) -> Result<Vec<SolverInfo>, Error> {
@@ -207,7 +165,35 @@ impl RunsDoc {
         }
     }
 
-    fn batches(&self, places: &Places) -> Result<Vec<Vec<Subject>>, Error> {
+    fn work(&self, places: &Places) -> Result<(Batches, Vec<(String, Timeline)>), Error> {
+        let refuse = |cause: &str| Err(InputError::new("", cause).into());
+        if !self.variants.is_empty() && self.problem.kind() != QueryKind::Any {
+            return refuse("`variants` are for placement and migration");
+        }
+        let timelines: Result<_, Error> = match (&self.timelines, self.steps) {
+            (None, None) => return Ok((self.batches(places)?, Vec::new())),
+            _ if self.problem != Problem::Migration || !self.variants.is_empty() || self.files.is_some() => {
+                return refuse("timelines are for migration, without `files` or `variants`");
+            }
+            (Some(patterns), None) if self.family.is_none() => {
+                places.expand(patterns)?.into_iter().map(|(name, path)| Ok((name, Timeline::load(&path)?))).collect()
+            }
+            (None, Some(steps)) => {
+                let recipes = self
+                    .batches(places)?
+                    .into_iter()
+                    .flatten()
+                    .filter_map(|it| if let Source::Generated(recipe) = it.source { Some(recipe) } else { None });
+                recipes
+                    .map(|recipe| Ok((recipe.name(), Timeline::new(&recipe.timeline(steps.into())?, places.folder)?)))
+                    .collect()
+            }
+            _ => return refuse("give either `timelines`, or a `family` with `steps`"),
+        };
+        Ok((Vec::new(), timelines?))
+    }
+
+    fn batches(&self, places: &Places) -> Result<Batches, Error> {
         let for_families =
             self.sizes.is_some() || self.seeds.is_some() || self.knobs.is_some() || self.networks.is_some();
         match (&self.files, &self.family) {
@@ -218,10 +204,12 @@ impl RunsDoc {
     }
 
     fn of_files(&self, patterns: &[String], places: &Places) -> Result<Vec<Subject>, Error> {
-        let optima =
-            self.optima.as_ref().map(|path| read_optima(&places.folder.join(path))).transpose()?.unwrap_or_default();
+        let optima = self.optima.as_ref().map(|pattern| places.optima(pattern)).transpose()?.unwrap_or_default();
         let subject = |(name, path): (String, PathBuf)| {
             let published = optima.iter().find(|entry| path.ends_with(&entry.0)).map(|entry| entry.1);
+            if published.is_none() && self.optima.is_some() {
+                places.warn(format!("`optima` has no line for {name:?}, so no published optimum is checked"));
+            }
             let source = Source::File(path, self.import);
             source.validate(self.problem)?;
             Ok(Subject { name, source, published })
@@ -232,7 +220,7 @@ impl RunsDoc {
     /// One batch for each network and each combination of knobs. A knob with a list of values is swept.
     fn of_family(&self, name: &str, places: &Places) -> Result<Vec<Vec<Subject>>, Error> {
         let family = Family::find(name)?;
-        if family.kind != self.problem.kind() {
+        if ![family.kind, QueryKind::Any].contains(&self.problem.kind()) {
             return Err(InputError::new(
                 "",
                 format!("{} does not take the queries of the family {name}", self.problem),
@@ -260,7 +248,7 @@ impl RunsDoc {
             Some(patterns) => places
                 .expand(patterns)?
                 .iter()
-                .map(|file| Ok(Some(Arc::new(read_network(&file.1)?))))
+                .map(|file| Ok(Some(Arc::new(read_network(&file.1)?.doc))))
                 .collect::<Result<_, Error>>()?,
             None => vec![None],
         };

@@ -11,6 +11,7 @@ use super::worker::{Job, Message};
 use crate::algo::deadline::Deadline;
 use crate::engine::{Summary, grace};
 use crate::error::Error;
+use crate::timeline::Placed;
 
 const POLL: Duration = Duration::from_millis(20);
 /// For reading the instance before the solver starts, and for checking its plan afterwards.
@@ -20,6 +21,7 @@ pub struct Report {
     pub summary: Summary,
     pub ended: Ended,
     pub peak_memory: Option<u64>,
+    pub placed: Option<Placed>,
 }
 
 /// Kills its process when dropped, whatever the way out.
@@ -45,7 +47,7 @@ pub fn run(job: &Job, memory_limit: Option<u64>) -> Result<Report, Error> {
     let lines =
         worker.0.stdout.take().into_iter().flat_map(|output| BufReader::new(output).lines().map_while(Result::ok));
     std::thread::spawn(move || {
-        lines.filter_map(|line| serde_json::from_str(&line).ok()).try_for_each(|message| sender.send(message))
+        lines.filter_map(|line| serde_json::from_str(&line).ok()).all(|message| sender.send(message).is_ok())
     });
     let mut report = listen(job, memory_limit, worker.0.id(), &messages);
     if report.ended == Ended::Crashed && report.summary.note.is_none() {
@@ -62,8 +64,12 @@ pub fn run(job: &Job, memory_limit: Option<u64>) -> Result<Report, Error> {
 }
 
 fn listen(job: &Job, memory_limit: Option<u64>, process: u32, messages: &Receiver<Message>) -> Report {
-    let mut report =
-        Report { summary: Summary::unknown(job.problem, &job.solver), ended: Ended::Finished, peak_memory: None };
+    let mut report = Report {
+        summary: Summary::unknown(job.problem, &job.solver),
+        ended: Ended::Finished,
+        peak_memory: None,
+        placed: None,
+    };
     let (mut deadline, mut solving_since) = (Deadline::after(HOUSEKEEPING), None);
     let (ended, note) = loop {
         report.peak_memory = machine::peak_memory(process).or(report.peak_memory);
@@ -79,7 +85,7 @@ fn listen(job: &Job, memory_limit: Option<u64>, process: u32, messages: &Receive
                         Deadline::after(if solving { job.time_limit + grace(job.time_limit) } else { HOUSEKEEPING });
                 }
             }
-            Ok(Message::Done { summary, peak_memory }) => {
+            Ok(Message::Done { summary, peak_memory, placed }) => {
                 // A solver that shares out its time may return just short of the limit.
                 let ran_out = !summary.status.is_proof() && summary.seconds >= 0.98 * job.time_limit.as_secs_f64();
                 let ran_over = peak_memory.zip(memory_limit).is_some_and(|(peak, limit)| peak > limit);
@@ -90,7 +96,7 @@ fn listen(job: &Job, memory_limit: Option<u64>, process: u32, messages: &Receive
                 } else {
                     Ended::Finished
                 };
-                return Report { summary, ended, peak_memory };
+                return Report { summary, ended, peak_memory, placed };
             }
             Ok(Message::Failed { ended, reason }) => {
                 if ended == Ended::Rejected {

@@ -12,10 +12,12 @@ use serde::{Deserialize, Serialize};
 use super::machine;
 use super::row::Ended;
 use crate::algo::lock;
+use crate::check::check;
 use crate::engine::{Options, Run, Summary};
 use crate::model::instance::Instance;
 use crate::model::problem::Problem;
 use crate::solve::Registry;
+use crate::timeline::Placed;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Job {
@@ -30,7 +32,7 @@ pub struct Job {
 #[derive(Serialize, Deserialize)]
 pub enum Message {
     Progress { summary: Summary, solving: bool },
-    Done { summary: Summary, peak_memory: Option<u64> },
+    Done { summary: Summary, peak_memory: Option<u64>, placed: Option<Placed> },
     Failed { ended: Ended, reason: String },
 }
 
@@ -53,7 +55,9 @@ pub fn work(job: &Job, registry: &Registry, channel: impl Write + Send) {
     let solved = instance.as_ref().map(|instance| Run::new(instance, &options, &observe).solve(registry));
     send(match solved {
         Ok(Ok(solution)) => {
-            Message::Done { summary: solution.summary, peak_memory: machine::peak_memory(std::process::id()) }
+            let migration = solution.plan.filter(|_| job.problem == Problem::Migration).zip(instance.as_ref().ok());
+            let placed = migration.and_then(|(plan, instance)| check(instance, &plan).ok()?.usage).map(Placed::from);
+            Message::Done { summary: solution.summary, peak_memory: machine::peak_memory(std::process::id()), placed }
         }
         Ok(Err(error)) if !PANICKED.load(Ordering::Relaxed) => {
             Message::Failed { ended: Ended::Rejected, reason: error.to_string() }

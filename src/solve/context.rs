@@ -16,6 +16,8 @@ pub trait Listener: Sync {
     fn offer(&self, plan: Plan);
     fn raise_bound(&self, bound: f64);
     fn note(&self, note: String);
+    /// Forgets every plan and bound so far.
+    fn withdraw(&self);
 }
 
 /// The limits of one run, and the way to hand in plans and bounds that survive if the run is stopped.

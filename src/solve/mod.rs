@@ -3,6 +3,7 @@
 mod context;
 mod forest;
 mod join;
+mod placement;
 mod registry;
 mod select;
 

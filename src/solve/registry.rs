@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
-use super::{Attempt, Context, Outcome, Solver, Stop, forest, join, select};
+use super::{Attempt, Context, Outcome, Solver, Stop, forest, join, placement, select};
 use crate::error::{Error, InputError, unknown};
 use crate::model::instance::Instance;
 use crate::model::problem::Problem;
@@ -67,9 +67,21 @@ impl Solver for BuiltIn {
     }
 
     fn solve(&self, instance: &Instance, context: &Context) -> Result<Outcome, Error> {
+        let SolverInfo { name, guarantee, .. } = &self.0;
         self.1(instance, context).or_else(|stop| match stop {
-            Stop::TooLarge(reason) => Ok(Outcome::Unknown(format!("too large for {}: {reason}", self.0.name))),
-            Stop::OutOfTime => Ok(Outcome::Unknown("the time limit was reached".into())),
+            Stop::TooLarge(reason) => {
+                // A fallback plan would be taken for this solver's work. `auto` may use any method.
+                if name != "auto" {
+                    context.listener.withdraw();
+                }
+                Ok(Outcome::Unknown(format!("too large for {name}: {reason}")))
+            }
+            Stop::OutOfTime => {
+                if *guarantee == Guarantee::Exact {
+                    context.raise_bound(0.0);
+                }
+                Ok(Outcome::Unknown("the time limit was reached".into()))
+            }
             Stop::Failed(error) => Err(error),
         })
     }
@@ -81,6 +93,8 @@ fn built_in() -> Vec<(&'static [Problem], &'static str, Guarantee, Method, &'sta
     use Problem::*;
     const FORESTS: &[Problem] = &[ProjectComposable, ProjectNoncomposable, SelectNoncomposable];
     const WHOLE_RESULTS: &[Problem] = &[ProjectNoncomposable, SelectNoncomposable];
+    const OPERATORS: &[Problem] = &[Placement, Migration];
+    use placement::heuristics::{distributed, migration, one_pass, paper, spring};
     let when = |condition: &str| Guarantee::Conditional { exact_when: condition.into() };
     let (symmetric, unshared) = (when("distances are symmetric"), when("no two queries read the same stream"));
     vec![
@@ -110,6 +124,19 @@ fn built_in() -> Vec<(&'static [Problem], &'static str, Guarantee, Method, &'sta
         (&[Join], "ship-all", Heuristic, join::ship_all, "every stream straight to the query"),
         (&[Join], "ilp-textbook", Exact, join::textbook::solve, "a variable for each set, sender and receiver"),
         (&[Join], "brute-force", Exact, join::brute_force::solve, "every combination of in-trees"),
+
+        (OPERATORS, "auto", Exact, placement::exact::auto, "local search and a Lagrangian bound, then the pruned flow model with cover rows"),
+        (OPERATORS, "local-search", Heuristic, placement::local_search::solve, "lifts a few operators at a time, and puts them back by dynamic programming"),
+        (&[Placement], "paper", Heuristic, paper::solve, "the paper's mapping along the paths from sources to sinks"),
+        (&[Placement], "distributed", Heuristic, distributed::solve, "the same, with each cluster head planning only its own partition"),
+        (&[Placement], "bottom-up", Heuristic, one_pass::bottom_up, "one greedy pass from the sources"),
+        (&[Placement], "top-down", Heuristic, one_pass::top_down, "one greedy pass from the sinks"),
+        (&[Placement], "spring", Heuristic, spring::solve, "spring relaxation in a space of network coordinates"),
+        (&[Migration], "paper-rules", Heuristic, migration::paper_rules, "reducing operators upstream, growing joins downstream, blocking operators stay"),
+        (&[Migration], "repair", Heuristic, migration::repair, "moves only what broke"),
+        (&[Migration], "from-scratch", Heuristic, migration::from_scratch, "the best placement as if moves were free"),
+        (OPERATORS, "ilp-textbook", Exact, placement::exact::textbook, "a variable for each operator and node, and a flow for each edge"),
+        (OPERATORS, "brute-force", Exact, placement::brute_force::solve, "every node for each operator, and every path for each edge"),
     ]
 }
 

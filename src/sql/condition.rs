@@ -70,7 +70,9 @@ impl Reader<'_> {
             Expr::BinaryOp { op: Op::And, .. } => self.chain(expr, &Op::And).map(Condition::All),
             Expr::BinaryOp { op: Op::Or, .. } => self.chain(expr, &Op::Or).map(Condition::Any),
             Expr::BinaryOp { left, op: op @ (Op::Eq | Op::NotEq | Op::Lt | Op::LtEq | Op::Gt | Op::GtEq), right } => {
-                let flipped = Constant::of(left).is_some() && !matches!(self.scope.column(left), Some(Ok(_)));
+                let flipped = Constant::of(left).is_some()
+                    && !matches!(self.scope.column(left), Some(Ok(_)))
+                    && self.scope.column(right).is_some();
                 let (name, constant) = if flipped { (right, left) } else { (left, right) };
                 let column = self.column(expr, name, !matches!(op, Op::Eq | Op::NotEq))?;
                 let (start, end) = self.run(expr, column, constant)?;

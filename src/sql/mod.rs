@@ -11,11 +11,11 @@ use std::fmt;
 use rustc_hash::FxHashMap;
 use sqlparser::ast::Query;
 use sqlparser::dialect::GenericDialect;
-use sqlparser::keywords::ALL_KEYWORDS;
 use sqlparser::parser::{Parser, ParserError};
 use sqlparser::tokenizer::{Location, Token, TokenWithSpan, Tokenizer};
 
 use crate::model::ids::{AttributeId, StreamId};
+use crate::model::region_text::is_plain_name;
 use crate::model::statement::{Column, Input, Output, Statement};
 use crate::model::stream::Stream;
 
@@ -70,12 +70,6 @@ pub struct Catalog<'a> {
     attribute_ids: Vec<FxHashMap<&'a str, (AttributeId, bool)>>,
 }
 
-fn is_plain_name(name: &str) -> bool {
-    name.starts_with(|first: char| first.is_ascii_alphabetic())
-        && name.chars().all(|letter| letter.is_ascii_alphanumeric() || letter == '_')
-        && ALL_KEYWORDS.binary_search(&name.to_ascii_uppercase().as_str()).is_err()
-}
-
 impl<'a> Catalog<'a> {
     pub fn new(streams: &'a [Stream]) -> Self {
         let attributes = |stream: &'a Stream| {
@@ -120,6 +114,11 @@ impl<'a> Catalog<'a> {
 }
 
 fn tokenize(sql: &str) -> Result<Vec<TokenWithSpan>, SqlError> {
+    // sqlparser would run what is inside.
+    let is_outside_text = |at: usize| sql[..at].matches('\'').count().is_multiple_of(2);
+    if sql.match_indices("/*!").take(100).any(|(at, _)| is_outside_text(at)) {
+        return Err(SqlError::unsupported(Location::empty(), "a comment that starts with `/*!`"));
+    }
     let tokens = Tokenizer::new(&GenericDialect, sql).tokenize_with_location();
     tokens.map_err(|error| SqlError::new(error.location, error.message))
 }
@@ -145,9 +144,21 @@ fn with_room_for<T>(
             format!("the SQL has {weight} words and operators, and the limit is {TOKEN_LIMIT}; use IN for long lists");
         return Err(SqlError::new(Location::empty(), cause));
     }
+    let mut depths = tokens.iter().scan(0usize, |depth, it| {
+        *depth =
+            (*depth + usize::from(it.token == Token::LParen)).saturating_sub(usize::from(it.token == Token::RParen));
+        Some(*depth)
+    });
+    if depths.any(|depth| depth > NESTING_LIMIT) {
+        return Err(ParserError::RecursionLimitExceeded.into());
+    }
     let room = (weight + 64) * STACK_PER_TOKEN;
     stacker::maybe_grow(room, 2 * room, || {
-        read(&mut Parser::new(&GenericDialect).with_recursion_limit(NESTING_LIMIT).with_tokens_with_locations(tokens))
+        read(
+            &mut Parser::new(&GenericDialect)
+                .with_recursion_limit(5 * NESTING_LIMIT)
+                .with_tokens_with_locations(tokens),
+        )
     })
 }
 

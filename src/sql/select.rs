@@ -96,7 +96,8 @@ pub fn statement(catalog: &Catalog, query: &Query, windows: Vec<Attached>) -> Re
         (projection.is_empty(), "a SELECT without columns"),
     ];
     refuse_any(at, &clauses)?;
-    let mut reader = Reader { scope: Scope::new(catalog), windows, inputs: Vec::new(), equalities: Vec::new() };
+    let mut reader =
+        Reader { scope: Scope::new(catalog), windows, inputs: Vec::new(), equalities: Vec::new(), merged: Vec::new() };
     let mut conditions = Vec::new();
     for table in from {
         let first = reader.inputs.len();
@@ -125,6 +126,8 @@ struct Reader<'a> {
     windows: Vec<Attached>,
     inputs: Vec<Input>,
     equalities: Vec<Equality>,
+    /// The right-hand columns of USING clauses.
+    merged: Vec<Column>,
 }
 
 impl<'a> Reader<'a> {
@@ -173,7 +176,15 @@ impl<'a> Reader<'a> {
                 for name in names {
                     let name = only_ident(name).ok_or_else(|| refuse(join))?;
                     let column = |side: &[Input]| self.scope.column_in(side.iter().map(|input| input.stream), name);
-                    self.equalities.push(Equality::new(column(left)?, column(right)?));
+                    // An earlier USING has made its two columns one, under the name of the left.
+                    let merged = self.merged.clone();
+                    let unmerged = left
+                        .iter()
+                        .filter(|&input| !column(std::slice::from_ref(input)).is_ok_and(|it| merged.contains(&it)));
+                    let (left, right) =
+                        (self.scope.column_in(unmerged.map(|input| input.stream), name)?, column(right)?);
+                    self.merged.push(right);
+                    self.equalities.push(Equality::new(left, right));
                 }
             }
             _ => return Err(refuse(join)),

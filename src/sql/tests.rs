@@ -143,6 +143,8 @@ fn what_is_not_understood_is_refused_by_name() {
         ("SELECT * FROM S; SELECT * FROM R", "expected the end"),
         ("SELECT * FROM S WHERE", "bad SQL"),
         ("", "bad SQL"),
+        ("SELECT * FROM S WHERE i < 1 /*!50000 AND i > 2 */", "/*!"),
+        ("SELECT * FROM S WHERE \"typo\" = 'air'", "unknown attribute"),
     ];
     for (sql, cause) in expected {
         let error = parse(sql).unwrap_err();
@@ -157,6 +159,7 @@ fn long_and_deep_conditions_do_not_overflow_the_stack() {
         parse(&format!("SELECT * FROM S WHERE i{} = 1", " + 1".repeat(150_000))).unwrap_err().contains("not supported")
     );
     assert!(parse(&format!("SELECT * FROM S WHERE i{} = 1", " + 1".repeat(250_000))).unwrap_err().contains("limit"));
+    assert_eq!(share(&format!("{}i = 1{}", "NOT (".repeat(200), ")".repeat(200))), Some(0.1));
     let deep = format!("SELECT * FROM S WHERE {}i = 1{}", "(".repeat(5000), ")".repeat(5000));
     assert!(parse(&deep).unwrap_err().contains("nests deeper"));
 }

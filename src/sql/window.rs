@@ -31,7 +31,7 @@ pub fn extract(tokens: Vec<TokenWithSpan>) -> Result<(Vec<TokenWithSpan>, Vec<At
         let window = read(&words).ok_or_else(|| {
             let mut error = SqlError::unsupported(token.span.start, format_args!("the window [{}]", words.join(" ")));
             error.cause +=
-                "; write [RANGE n SECONDS] (or MILLISECONDS, MINUTES, HOURS, DAYS) or [ROWS n], with n above zero";
+                "; write [RANGE n SECONDS] (or MILLISECONDS, MINUTES, HOURS, DAYS) or, for placement, [ROWS n], with n above zero";
             error
         })?;
         windows.push(Attached { after: kept.last().map_or(token.span.start, |last| last.span.start), window });

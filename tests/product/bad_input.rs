@@ -24,9 +24,11 @@ fn set(doc: &mut Value, path: &str, value: Value) {
 
 #[test]
 fn each_slip_is_named_with_its_place() {
-    let operator = |id: &str, input: &str| json!({"id": id, "op": "select", "inputs": [input]});
+    let operator = |id: &str, input: &str| json!({"id": id, "op": "select", "inputs": [input], "rate": 1, "width": 1});
     let slips = [
         ("format", json!("streamgrid/2"), vec!["format", "streamgrid/1"]),
+        ("limits", json!([0.5, 2]), vec!["limits", "expected an object"]),
+        ("compile", json!({"merg": true}), vec!["compile", "did you mean \"merge\""]),
         ("querys", json!([]), vec!["unknown key \"querys\"; did you mean \"queries\"?", "line 1"]),
         ("network/links/1/latncy", json!(1), vec!["network.links[1]", "did you mean \"latency\""]),
         ("network/links/1/latency", json!(-1), vec!["network.links[1].latency", "zero or more"]),

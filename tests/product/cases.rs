@@ -18,7 +18,7 @@ fn every_solver_keeps_its_guarantee_on_every_case() {
         let [file, problem, optimum] = line.split(',').collect::<Vec<_>>()[..] else { panic!("{line}") };
         let (instance, optimum) = (case(file), optimum.parse().unwrap_or(f64::INFINITY));
         // The table also holds optima of problems that are not in this version.
-        for problem in problem.parse::<Problem>().into_iter() {
+        if let Ok(problem) = problem.parse::<Problem>() {
             for summary in hold_to_guarantees(&instance, problem, optimum, &[]) {
                 answers.entry((problem, summary.solver)).or_default().push(summary.status != Status::Unknown);
             }

@@ -82,8 +82,8 @@ fn latencies_come_from_coordinates_and_the_import_says_what_it_did() {
 
 #[test]
 fn measured_latencies_and_directions_are_kept() {
-    let body = r#"<node id="a"/><node id="b"/><edge source="a" target="b"><data key="k5">8</data><data key="k6">1</data></edge>
-        <edge source="b" target="a" directed="true"><data key="k5">6</data></edge>"#;
+    let body = r#"<node id="a"/><node id="b"/><edge source="a" target="b"><data key="k5"><!-- ms -->8</data><data key="k6">1</data></edge>
+        <edge source="b" target="a"/><edge source="b" target="a" directed="true"><data key="k5">6</data></edge>"#;
     let link = |from, to, latency: f64| json!({"from": from, "to": to, "latency": latency, "directed": true});
     assert_eq!(import(body, " --round-trip").0["links"], json!([link("a", "b", 4.0), link("b", "a", 3.0)]));
     assert_eq!(

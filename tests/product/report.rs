@@ -49,7 +49,7 @@ fn a_suite_leaves_a_row_a_run_and_resumes_after_a_torn_line() {
     let text = folder.read("out/results.jsonl");
     folder.write("out/results.jsonl", &text[..text.len() - 30]);
     folder.succeed("report out");
-    assert!(folder.succeed("bench suite.toml --out out --data .").stderr.contains("none of its files"));
+    assert!(folder.succeed("bench suite.toml --out out --data .").stderr.contains("so it is left out"));
     assert!(rows(&folder).len() == 6 && rows(&folder)[..5] == first[..5]);
     folder.write("suite.toml", SUITE.replace("60", "50"));
     folder.succeed("bench suite.toml --out out");

@@ -36,6 +36,16 @@ impl SetCover {
                 current => heap.extend(current),
             }
         }
+        Some(self.without_spares(chosen))
+    }
+
+    /// Drops the columns of a cover that it can do without, dearest first.
+    pub(super) fn without_spares(&self, mut chosen: Vec<u32>) -> Cover {
+        let mut times_covered = vec![0u32; self.rows.len()];
+        chosen
+            .iter()
+            .flat_map(|&column| &self.columns[column as usize])
+            .for_each(|&row| times_covered[row as usize] += 1);
         chosen.sort_by(|&a, &b| self.costs[b as usize].total_cmp(&self.costs[a as usize]));
         chosen.retain(|&column| {
             let rows = &self.columns[column as usize];
@@ -45,6 +55,6 @@ impl SetCover {
             }
             needed
         });
-        Some(self.cover(chosen))
+        self.cover(chosen)
     }
 }

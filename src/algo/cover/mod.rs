@@ -1,5 +1,6 @@
 //! Weighted set cover: choose columns of least cost so that every row has one.
 
+mod exchange;
 mod greedy;
 mod lagrangian;
 mod small;

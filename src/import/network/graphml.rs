@@ -52,15 +52,19 @@ fn named<'a>(keys: &[Key<'a>], names: &[&str]) -> Vec<Key<'a>> {
     names.iter().map(with_name).find(|found| !found.is_empty()).unwrap_or_default()
 }
 
-fn text<'a>(element: Node<'a, 'a>, keys: &[Key<'a>]) -> Option<&'a str> {
+fn text<'a>(element: Node<'a, 'a>, keys: &[Key<'a>]) -> Option<String> {
     let own = children(element, "data").find(|data| keys.iter().any(|key| data.attribute("key") == Some(key.id)));
-    own.map_or_else(|| keys.iter().find_map(|key| key.default), |data| data.text())
+    // A comment can split the text.
+    let own = own.map(|data| data.children().filter(Node::is_text).filter_map(|part| part.text()).collect::<String>());
+    own.as_deref()
+        .or_else(|| keys.iter().find_map(|key| key.default))
         .map(str::trim)
         .filter(|text| !text.is_empty())
+        .map(String::from)
 }
 
 fn number(element: Node, keys: &[Key], (least, most): (f64, f64), meaning: &str) -> Result<Option<f64>, InputError> {
-    let parse = |text: &str| {
+    let parse = |text: String| {
         let value = text.parse().ok().filter(|value| (least..=most).contains(value));
         value.ok_or_else(|| error(element, format_args!("`{}` is {text:?}, but must be {meaning}", keys[0].name)))
     };
@@ -126,12 +130,7 @@ pub fn parse(text: &str, latency_key: Option<&str>) -> Result<Drawing, InputErro
         }
         let lat = number(element, &latitude, (-90.0, 90.0), "a number of degrees from -90 to 90")?;
         let lon = number(element, &longitude, (-360.0, 360.0), "a number of degrees from -360 to 360")?;
-        drawing.nodes.push(NodeDoc {
-            label: self::text(element, &label).map(String::from),
-            lat,
-            lon,
-            ..NodeDoc::new(id)
-        });
+        drawing.nodes.push(NodeDoc { label: self::text(element, &label), lat, lon, ..NodeDoc::new(id) });
     }
     if drawing.nodes.is_empty() {
         return Err(error(graph, "the graph has no nodes"));

@@ -76,7 +76,7 @@ pub fn of_edges(drawing: &Drawing, settings: &Settings, remarks: &mut Vec<String
         };
         InputError::new(
             "",
-            format!("no link has a latency, or coordinates at both ends; pass --default-latency MS{keys}"),
+            format!("no link has a latency, or coordinates at both ends; give `streamgrid import network` the flag --default-latency MS{keys}"),
         )
     })?;
     remark(

@@ -55,10 +55,24 @@ fn finish(mut drawing: Drawing, settings: &Settings) -> Result<Imported, InputEr
     remarks.extend(
         (drawing.edges.len() < listed).then(|| format!("dropped {}", count(listed - drawing.edges.len(), "self-loop"))),
     );
+    let ends = |edge: &Edge| {
+        if edge.directed { (edge.from, edge.to, true) } else { (edge.from.min(edge.to), edge.from.max(edge.to), false) }
+    };
+    let measured: std::collections::BTreeSet<_> =
+        drawing.edges.iter().filter(|edge| edge.measured.is_some()).map(ends).collect();
+    if measured.is_empty() && settings.round_trip {
+        return Err(InputError::new(
+            "--round-trip",
+            "no link has a measured latency to halve; --latency-key names the attribute that holds it",
+        ));
+    }
+    // A guess must not undercut a measurement of the same link.
+    let before = drawing.edges.len();
+    drawing.edges.retain(|edge| edge.measured.is_some() || !measured.contains(&ends(edge)));
     let latencies = latency::of_edges(&drawing, settings, &mut remarks)?;
     // By sender and receiver: the least latency, and whether a directed edge has a say in it.
     let mut arcs = BTreeMap::<(usize, usize), (f64, bool)>::new();
-    let (mut parallel, mut parts) = (0, UnionFind::new(drawing.nodes.len()));
+    let (mut parallel, mut parts) = (before - drawing.edges.len(), UnionFind::new(drawing.nodes.len()));
     for (edge, latency) in drawing.edges.iter().zip(latencies) {
         parallel += usize::from(arcs.contains_key(&(edge.from, edge.to)));
         parts.union(edge.from, edge.to);

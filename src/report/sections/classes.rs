@@ -15,7 +15,7 @@ pub fn blocks(study: &Study) -> Vec<Block> {
     let rows = vec![
         (
             "Composable",
-            [
+            vec![
                 card(Problem::ProjectComposable, "P"),
                 card(Problem::SelectComposable, "NP-hard"),
                 card(Problem::Join, "NP-hard"),
@@ -23,11 +23,17 @@ pub fn blocks(study: &Study) -> Vec<Block> {
         ),
         (
             "Non-composable",
-            [card(Problem::ProjectNoncomposable, "P"), card(Problem::SelectNoncomposable, "P*"), no_join],
+            vec![card(Problem::ProjectNoncomposable, "P"), card(Problem::SelectNoncomposable, "P*"), no_join],
         ),
     ];
-    vec![
-        Block::Grid(Grid { columns: ["Projects", "Selects", "Joins"], rows }),
+    let placements = [Problem::Placement, Problem::Migration];
+    let has_placements = placements.iter().any(|&problem| study.of(problem).next().is_some());
+    let mixed = Grid {
+        columns: &["From nothing", "From a current placement"],
+        rows: vec![("Any mix of queries, under limits", placements.map(|problem| card(problem, "NP-hard")).into())],
+    };
+    let table = [
+        Block::Grid(Grid { columns: &["Projects", "Selects", "Joins"], rows }),
         Block::Text(
             "Timing illustrates a complexity class and does not prove it. The classes are those of Table 2 in \"On the \
              Complexity of Multi-Query Optimization in Stream Grids\" (Mukherjee, Srinivasa and Ramamritham), and rest on \
@@ -40,7 +46,8 @@ pub fn blocks(study: &Study) -> Vec<Block> {
              unboundedly many attributes, containment is coNP-hard and a region's share is #P-hard."
                 .into(),
         ),
-    ]
+    ];
+    table.into_iter().chain(has_placements.then_some(Block::Grid(mixed))).collect()
 }
 
 fn card(study: &Study, problem: Problem, class: &'static str) -> Card {

@@ -3,9 +3,11 @@
 mod classes;
 mod collections;
 mod gaps;
+mod limits;
 mod runs;
 mod savings;
 mod scaling;
+mod timelines;
 
 use super::document::Block;
 use super::study::Study;
@@ -32,6 +34,8 @@ pub fn all(study: &Study) -> Vec<Block> {
         ("Scaling", scaling::blocks(study)),
         ("Heuristics", gaps::blocks(study)),
         ("What composition saves", savings::blocks(study)),
+        ("Merging and constraints", limits::blocks(study)),
+        ("Migration over time", timelines::blocks(study)),
         ("Real input", collections::blocks(study)),
         ("Runs and method", runs::blocks(study)),
     ];

@@ -1,5 +1,6 @@
 //! `local-search`: the greedy plan, improved by moving one query at a time through the order in which queries are
 //! served. Given an order, each query takes the best cover that a short search finds among those before it.
+//! At the end, columns are exchanged within each cover.
 //!
 //! A heuristic. It anneals for a fixed number of moves, so its result depends on the seed and not on the machine.
 
@@ -18,6 +19,7 @@ use crate::solve::{Attempt, Context, Outcome};
 const NODES_PER_COVER: usize = 300;
 const CACHE_LIMIT: usize = 2_000_000;
 const SWEEPS: usize = 30;
+const EXCHANGES: usize = 1500;
 
 pub fn solve(instance: &Instance, context: &Context) -> Attempt {
     let groups = pieces::groups(instance, context)?;
@@ -26,6 +28,14 @@ pub fn solve(instance: &Instance, context: &Context) -> Attempt {
         let mut search = OrderSearch::new(seat.group, context.deadline());
         search.start_from(&order_of(seat.group, &seat.covers()));
         search.anneal(SWEEPS, 0.1, &mut random, |covers| seat.improve(covers));
+        // The short search is exact for small covers only, so each cover then gets its share of exchanges.
+        let (covers, rounds) = (seat.covers(), EXCHANGES.div_ceil(instance.queries.len()));
+        search.start_from(&order_of(seat.group, &covers));
+        let exchange = |(query, (need, cover)): (usize, (&pieces::Need, Cover))| {
+            let allowed = need.allowed(|feeder| search.position[feeder as usize] < search.position[query]);
+            need.problem.exchange(cover, allowed, rounds, &mut random, context.deadline())
+        };
+        seat.improve(seat.group.needs.iter().zip(covers).enumerate().map(exchange).collect());
     }
     Ok(Outcome::Feasible(board.plan()))
 }

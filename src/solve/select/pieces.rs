@@ -86,8 +86,8 @@ pub fn of_stream(instance: &Instance, context: &Context, stream: StreamId, form:
         let others = (0..providers.len()).filter(|&sender| sender != outsiders + receiver);
         let (senders, costs): (Vec<_>, Vec<_>) = others.filter_map(piece).unzip();
         let regions: Vec<_> = senders.iter().map(|&sender| holdings.held(providers[sender], stream).region).collect();
-        let cells =
-            cells(&holdings.regions[stream], wanted.region, &regions).map_err(|why| Stop::TooLarge(why.to_string()))?;
+        let cells = cells(&holdings.regions[stream], wanted.region, &regions, context.deadline());
+        let cells = cells.map_err(|why| context.in_time().err().unwrap_or(Stop::TooLarge(why.to_string())))?;
         let mut rows: Vec<_> = cells.into_iter().map(|cell| cell.holders).collect();
         if form == Form::Reduced {
             rows = SetCover::without_implied_rows(rows, costs.len());

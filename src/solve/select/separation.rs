@@ -33,7 +33,7 @@ pub struct Layout<'a> {
 }
 
 impl<'a> Layout<'a> {
-    pub fn new(holdings: &Holdings, group: &'a Group) -> Self {
+    pub fn new(holdings: &Holdings, group: &'a Group, deadline: Deadline) -> Self {
         let mut providers: Vec<_> = group.needs.iter().map(|need| Provider::Query(need.query)).collect();
         let mut numbers: FxHashMap<Provider, u32> = providers.iter().copied().zip(0..).collect();
         let number = |&provider: &Provider| {
@@ -45,8 +45,11 @@ impl<'a> Layout<'a> {
         let holder = group.needs.iter().flat_map(|need| &need.providers).map(number).collect();
         let regions: Vec<_> = providers.iter().map(|&provider| holdings.held(provider, group.stream).region).collect();
         // Cut-set rows only tighten the bound, so the search goes on without them if the cells are too many.
-        let all_cells =
-            if group.needs.len() > 1 { cells(&holdings.regions[group.stream], FULL, &regions).ok() } else { None };
+        let all_cells = if group.needs.len() > 1 {
+            cells(&holdings.regions[group.stream], FULL, &regions, deadline).ok()
+        } else {
+            None
+        };
         let is_shared =
             |holders: &Vec<u32>| holders.get(1).is_some_and(|&second| (second as usize) < group.needs.len());
         let ends = group.needs.iter().scan(0, |end, need| {

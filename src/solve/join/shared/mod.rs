@@ -61,9 +61,11 @@ pub fn prove(forest: &mut Forest, group: &[usize], context: &Context) -> Result<
         Ok(market) => market,
         Err(Stop::Failed(error)) => return Err(error.into()),
         Err(stop) => {
-            if let Stop::TooLarge(reason) = stop {
-                context.note(reason);
-            }
+            context.note(if let Stop::TooLarge(reason) = stop {
+                reason
+            } else {
+                "there was no time to list the ways to join".into()
+            });
             return Ok(wide::bound(forest, group, context));
         }
     };

@@ -1,0 +1,50 @@
+//! What a placement uses of each limit. An infinite limit is written as `null`.
+
+use serde::Serialize;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+pub struct Usage {
+    /// The cost without that of moves.
+    pub network_usage: f64,
+    pub latency: Load,
+    pub state_moved: Load,
+    pub state_lost: f64,
+    /// Those that host an operator.
+    pub nodes: Vec<NodeUsage>,
+    /// Those that a route uses.
+    pub links: Vec<LinkUsage>,
+    pub moves: Vec<Move>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
+pub struct Load {
+    pub used: f64,
+    pub limit: f64,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct NodeUsage {
+    pub node: String,
+    pub operators: Vec<String>,
+    pub cpu: Load,
+    pub memory: Load,
+    pub power: Load,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct LinkUsage {
+    pub from: String,
+    pub to: String,
+    pub bandwidth: Load,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Move {
+    pub operator: String,
+    pub from: String,
+    pub to: String,
+    pub state: f64,
+    /// Its old node is down.
+    pub lost: bool,
+    pub cost: f64,
+}

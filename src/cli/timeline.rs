@@ -1,0 +1,81 @@
+use std::path::PathBuf;
+use std::time::Duration;
+
+use serde::Serialize;
+
+use super::output::{self, Diversion, brief};
+use super::{Exit, solve};
+use crate::check::check;
+use crate::engine::{self, Options, Status};
+use crate::error::Error;
+use crate::model::instance::Instance;
+use crate::model::problem::Problem;
+use crate::solve::Registry;
+use crate::timeline::{Step, Timeline};
+
+const POLICIES: [&str; 5] = ["auto", "local-search", "paper-rules", "repair", "from-scratch"];
+
+#[derive(clap::Args)]
+#[command(
+    after_help = "Example:\n  streamgrid timeline instances/air-patrol.timeline.json --policy auto --policy repair"
+)]
+pub struct Arguments {
+    /// The timeline file
+    timeline: PathBuf,
+    /// A solver of `migration`; repeat the flag for several
+    #[arg(long = "policy", value_name = "SOLVER", default_values = POLICIES)]
+    policies: Vec<String>,
+    /// For each step
+    #[arg(long, value_name = "SECONDS", default_value = "60", value_parser = solve::time_limit)]
+    time_limit: Duration,
+    /// Print one JSON list, with an item for each policy and step
+    #[arg(long)]
+    json: bool,
+}
+
+#[derive(Serialize)]
+struct Line {
+    status: Status,
+    #[serde(flatten)]
+    step: Step,
+}
+
+pub fn run(arguments: Arguments, registry: &Registry) -> Result<Exit, Error> {
+    arguments.policies.iter().try_for_each(|policy| registry.find(Problem::Migration, policy).map(drop))?;
+    let (timeline, name) = (Timeline::load(&arguments.timeline)?, arguments.timeline.display().to_string());
+    let (mut lines, quiet) = (Vec::new(), Diversion::start()?);
+    for policy in &arguments.policies {
+        let mut last = None;
+        while let Some(question) = timeline.question(last.as_ref()) {
+            let (instance, solver) = (Instance::from_document(&question)?, Timeline::solver(policy, last.as_ref()));
+            let solution = engine::solve(
+                &instance,
+                registry,
+                &Options { time_limit: arguments.time_limit, ..Options::new(Problem::Migration).with_solver(solver) },
+            )?;
+            let usage =
+                solution.plan.map(|plan| check(&instance, &plan)).transpose()?.and_then(|verdict| verdict.usage);
+            let step = timeline.step((&name, policy), last.as_ref(), &question, usage.map(Into::into));
+            lines.push(Line { status: solution.summary.status, step: last.insert(step).clone() });
+        }
+    }
+    drop(quiet);
+    if arguments.json { output::json(&lines) } else { print(&lines) }.map(|()| Exit::Done)
+}
+
+fn print(lines: &[Line]) -> Result<(), Error> {
+    let mut rows = vec![
+        ["policy", "time", "status", "usage", "state moved", "state lost", "cumulative cost"]
+            .map(String::from)
+            .to_vec(),
+    ];
+    let mut cumulative = Some(0.0);
+    for Line { status, step } in lines {
+        // A stage without a plan has no cost that could be compared.
+        cumulative =
+            if step.index == 0 { step.total() } else { cumulative.zip(step.total()).map(|(sum, total)| sum + total) };
+        let figures = [step.network_usage, step.state_moved, step.state_lost, cumulative].map(brief);
+        rows.push([step.policy.clone(), brief(step.time), status.name().into()].into_iter().chain(figures).collect());
+    }
+    output::table(&rows)
+}

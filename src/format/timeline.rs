@@ -1,0 +1,113 @@
+//! The timeline format. `docs/placement.md` describes it.
+
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::document::{DemandDoc, InstanceDoc};
+use super::{file, json};
+use crate::error::{Error, InputError, unknown};
+
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+pub enum TimelineFormat {
+    #[default]
+    #[serde(rename = "streamgrid-timeline/1")]
+    First,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(remote = "Self", deny_unknown_fields)]
+pub struct TimelineDoc {
+    pub format: TimelineFormat,
+    /// An instance, or the path of one relative to this file.
+    pub instance: Value,
+    pub steps: Vec<StepDoc>,
+    /// Seconds.
+    pub end: f64,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(remote = "Self", deny_unknown_fields)]
+pub struct StepDoc {
+    pub time: f64,
+    pub events: Vec<Event>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case", deny_unknown_fields)]
+pub enum Event {
+    NodeDown(String),
+    NodeUp(String),
+    LinkDown([String; 2]),
+    LinkUp([String; 2]),
+    Rate { stream: String, rate: f64 },
+    QueryArrives(DemandDoc),
+    QueryLeaves(String),
+}
+
+impl TimelineDoc {
+    pub fn write(&self, path: &Path) -> Result<(), Error> {
+        file::write_whole(path, |out| json::write(out, self))
+    }
+
+    /// The instance before the first step. `folder` holds the timeline.
+    pub fn start(&self, folder: &Path) -> Result<InstanceDoc, Error> {
+        match &self.instance {
+            Value::String(path) => InstanceDoc::read(&folder.join(path)),
+            inline => Ok(json::from_value(inline, "instance")?),
+        }
+    }
+}
+
+fn find<'a, T>(
+    items: &'a mut [T],
+    kind: &str,
+    name: &str,
+    name_of: fn(&T) -> &str,
+) -> Result<(usize, &'a mut T), String> {
+    let place = items
+        .iter()
+        .position(|item| name_of(item) == name)
+        .ok_or_else(|| unknown(kind, name, items.iter().map(name_of)))?;
+    Ok((place, &mut items[place]))
+}
+
+impl Event {
+    pub fn apply(&self, doc: &mut InstanceDoc) -> Result<(), InputError> {
+        self.change(doc).map_err(|cause| InputError::new("", cause))
+    }
+
+    fn change(&self, doc: &mut InstanceDoc) -> Result<(), String> {
+        let available = matches!(self, Self::NodeDown(_) | Self::LinkDown(_)).then_some(false);
+        match self {
+            Self::NodeDown(id) | Self::NodeUp(id) => {
+                find(&mut doc.network.nodes, "node", id, |node| &node.id)?.1.available = available
+            }
+            Self::LinkDown([a, b]) | Self::LinkUp([a, b]) => {
+                let links = doc.network.links.iter_mut().flatten();
+                let named = links.filter(|link| {
+                    (&link.from, &link.to) == (a, b)
+                        || (link.directed != Some(true) && (&link.from, &link.to) == (b, a))
+                });
+                if named.map(|link| link.available = available).count() == 0 {
+                    return Err(format!("`links` has no link from {a:?} to {b:?}"));
+                }
+            }
+            _ if !doc.operators.is_empty() => {
+                return Err("rates and queries can change only where the operators are compiled from queries".into());
+            }
+            Self::Rate { stream, rate } => {
+                find(&mut doc.streams, "stream", stream, |stream| &stream.name)?.1.rate = *rate
+            }
+            Self::QueryArrives(query) => doc.queries.push(query.clone()),
+            Self::QueryLeaves(id) => {
+                let place = find(&mut doc.queries, "query", id, |query| &query.id)?.0;
+                doc.queries.remove(place);
+            }
+        }
+        Ok(())
+    }
+}
+
+json::objects!(TimelineDoc, StepDoc);

@@ -1,0 +1,55 @@
+//! One change to a placement instance, whose effect on the optimum a suite can measure.
+
+use serde::{Deserialize, Serialize};
+
+use crate::format::document::InstanceDoc;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Variant {
+    NoLatencyLimit,
+    NoBandwidthLimits,
+    NoNodeLimits,
+    AllAvailable,
+    AllSupported,
+    NoMerging,
+    OrderSelects,
+    FuseProjects,
+    ProjectEarly,
+}
+
+impl Variant {
+    pub fn meaning(self) -> &'static str {
+        match self {
+            Self::NoLatencyLimit => "without the latency limit",
+            Self::NoBandwidthLimits => "without link bandwidths",
+            Self::NoNodeLimits => "without cpu, memory and power limits",
+            Self::AllAvailable => "with every node and link available and stable",
+            Self::AllSupported => "with every operator supported everywhere",
+            Self::NoMerging => "without merging",
+            Self::OrderSelects => "with the most selective first",
+            Self::FuseProjects => "with projects fused",
+            Self::ProjectEarly => "with projects as early as pays",
+        }
+    }
+
+    pub fn apply(self, doc: &mut InstanceDoc) {
+        let (nodes, links) = (doc.network.nodes.iter_mut(), doc.network.links.iter_mut().flatten());
+        match self {
+            Self::NoLatencyLimit => doc.limits.iter_mut().for_each(|limits| limits.latency = None),
+            Self::NoBandwidthLimits => links.for_each(|link| link.bandwidth = None),
+            Self::NoNodeLimits => nodes.for_each(|node| [node.cpu, node.memory, node.power] = [None; 3]),
+            Self::AllAvailable => {
+                nodes.for_each(|node| node.available = None);
+                links.for_each(|link| (link.available, link.stability) = (None, None));
+                doc.limits.iter_mut().for_each(|limits| limits.stability = None);
+            }
+            Self::AllSupported => nodes.for_each(|node| node.operators = None),
+            Self::NoMerging => doc.compile.get_or_insert_default().merge = false,
+            Self::OrderSelects => doc.compile.get_or_insert_default().order_selects = true,
+            Self::FuseProjects => doc.compile.get_or_insert_default().fuse_projects = true,
+            Self::ProjectEarly => doc.compile.get_or_insert_default().project_early = true,
+        }
+        doc.name = Some(format!("{}, {}", doc.name.as_deref().unwrap_or("an instance"), self.meaning()));
+    }
+}

@@ -1,0 +1,97 @@
+//! The directed links over which routes run.
+
+use std::collections::VecDeque;
+
+use crate::algo::graph::{Arc, Digraph};
+use crate::algo::paths::Paths;
+use crate::error::InputError;
+use crate::model::ids::NodeId;
+use crate::model::network::{Network, Shape};
+
+/// A plane has a link for each pair.
+const PLANE_LIMIT: usize = 2000;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Link {
+    pub from: NodeId,
+    pub to: NodeId,
+    pub latency: f64,
+    /// Bytes a second; infinite if the instance states none.
+    pub bandwidth: f64,
+    /// For each byte a second.
+    pub cost: f64,
+}
+
+impl Link {
+    /// Milliseconds for a tuple of `width` bytes.
+    pub fn delay(&self, width: f64) -> f64 {
+        self.latency + if width > 0.0 { 1000.0 * width / self.bandwidth } else { 0.0 }
+    }
+}
+
+#[derive(Debug)]
+pub struct Fabric {
+    /// In the order of their ends. The arcs of both graphs are numbered as here.
+    pub links: Vec<Link>,
+    pub forward: Digraph,
+    pub backward: Digraph,
+}
+
+impl Fabric {
+    pub fn new(network: &Network) -> Result<Self, InputError> {
+        let unlimited = |from, to, latency| Link { from, to, latency, bandwidth: f64::INFINITY, cost: latency };
+        let nodes = || (0..network.len()).map(NodeId::new).filter(|&node| network.available[node]);
+        let links: Vec<_> = match (&network.links, &network.shape) {
+            (Some(links), _) => links.clone(),
+            (None, Shape::Graph(table)) => {
+                table.forward.arcs().map(|arc| unlimited(NodeId(arc.from), NodeId(arc.to), arc.length)).collect()
+            }
+            (None, Shape::Plane(points)) if points.len() <= PLANE_LIMIT => {
+                let pairs = nodes().flat_map(|from| nodes().filter(move |&to| to != from).map(move |to| (from, to)));
+                pairs.map(|(from, to)| unlimited(from, to, points[from].distance(points[to]))).collect()
+            }
+            _ => {
+                return Err(InputError::new(
+                    "network",
+                    format!("for placement, a plane may have {PLANE_LIMIT} nodes; give a larger network as `links`"),
+                ));
+            }
+        };
+        let arcs = || links.iter().map(|link| Arc { from: link.from.0, to: link.to.0, length: link.cost });
+        let (forward, backward) =
+            (Digraph::new(network.len(), arcs()), Digraph::new(network.len(), arcs().map(Arc::reversed)));
+        Ok(Self { links, forward, backward })
+    }
+
+    pub fn link(&self, from: NodeId, to: NodeId) -> Option<usize> {
+        self.links.binary_search_by_key(&(from, to), |link| (link.from, link.to)).ok()
+    }
+
+    /// The cost of the cheapest route from `origin` to each node.
+    pub fn costs_from(&self, origin: NodeId) -> Vec<f64> {
+        Paths::from(&self.forward, origin.index(), |link| self.links[link].cost).heights
+    }
+
+    pub fn costs_to(&self, target: NodeId) -> Vec<f64> {
+        Paths::from(&self.backward, target.index(), |link| self.links[link].cost).heights
+    }
+
+    /// The links of the cheapest route. Ties go to the fewest links, then to the nodes that are listed first.
+    pub fn cheapest_route(&self, from: NodeId, to: NodeId) -> Option<Vec<usize>> {
+        let costs = self.costs_from(from);
+        // Breadth first over the links that lie on cheapest routes, whose heads come in the order of the nodes.
+        let (mut via, mut queue) = (vec![None; costs.len()], VecDeque::from([from]));
+        while let Some(node) = queue.pop_front() {
+            for step in self.forward.steps(node.0) {
+                let head = NodeId(step.to);
+                if head != from && via[head].is_none() && costs[node] + step.length <= costs[head] * (1.0 + 1e-12) {
+                    via[head] = Some(step.arc as usize);
+                    queue.push_back(head);
+                }
+            }
+        }
+        let mut route: Vec<_> = std::iter::successors(via[to], |&link| via[self.links[link].from]).collect();
+        route.reverse();
+        costs[to].is_finite().then_some(route)
+    }
+}

@@ -1,0 +1,53 @@
+//! `bottom-up` and `top-down`: one greedy pass over the DAG. Each operator goes where its placed neighbours cost
+//! least to reach, counting on its other side the way to the nearest operators that are placed.
+//!
+//! Heuristics, with a few Dijkstra searches an operator.
+
+use super::Board;
+use crate::model::ids::OperatorId;
+use crate::model::instance::Instance;
+use crate::solve::placement::task::Task;
+use crate::solve::{Attempt, Context};
+
+impl Board<'_> {
+    /// By node: the mean cost of carrying `sender`'s output between there and `anchors`. Links that are too narrow
+    /// count here, since operators that are not placed yet may shrink the data first.
+    fn toward(&self, sender: OperatorId, anchors: &[usize], from_anchors: bool) -> Vec<f64> {
+        let fabric = self.task.fabric;
+        let costs = anchors
+            .iter()
+            .map(|&node| crate::model::ids::NodeId::new(node))
+            .map(|node| if from_anchors { fabric.costs_from(node) } else { fabric.costs_to(node) });
+        let scale = self.task.flow(sender) / anchors.len().max(1) as f64;
+        self.sum(costs).into_iter().map(|cost| if cost.is_finite() { cost * scale } else { cost }).collect()
+    }
+
+    pub(super) fn put_after_inputs(&mut self, operator: OperatorId) -> Option<()> {
+        let (supply, onward, task) =
+            (self.supply(operator), self.toward(operator, &self.anchors(operator, true), false), self.task);
+        self.put_best(operator, |node| supply[node] + onward[node] + task.move_price[operator][node])
+    }
+}
+
+/// From the sources to the sinks.
+pub fn bottom_up(instance: &Instance, context: &Context) -> Attempt {
+    let task = Task::new(instance, context)?;
+    let mut board = Board::new(&task);
+    let placed = board.unplaced().into_iter().try_for_each(|operator| board.put_after_inputs(operator));
+    board.finish(placed, context)
+}
+
+/// From the sinks to the sources.
+pub fn top_down(instance: &Instance, context: &Context) -> Attempt {
+    let task = Task::new(instance, context)?;
+    let mut board = Board::new(&task);
+    let placed = board.unplaced().into_iter().rev().try_for_each(|operator| {
+        let inputs = task.dag.operators[operator].inputs.iter();
+        let (supply, delivery) = (
+            board.sum(inputs.map(|&input| board.toward(input, &board.anchors(input, false), true))),
+            board.delivery(operator),
+        );
+        board.put_best(operator, |node| supply[node] + delivery[node])
+    });
+    board.finish(placed, context)
+}
