@@ -7,7 +7,7 @@ export OUT DATA
 
 BENCH = cargo run --release --locked --quiet -- bench instances/default.toml --fresh
 
-.PHONY: build toolchain test lint bench microbench reference
+.PHONY: build toolchain test lint bench microbench reference worst
 
 build: toolchain
 	cargo build --release --locked
@@ -33,3 +33,6 @@ microbench: toolchain
 reference: build
 	rm -rf reports/reference/figures
 	$(BENCH) --out reports/reference $${DATA:+--data "$$DATA"}
+
+worst: build
+	$(PYTHON) scripts/hunt_all.py target/release/streamgrid

@@ -10,6 +10,7 @@ pub mod max_flow;
 pub mod paths;
 pub mod random;
 pub mod spanning;
+pub mod subset_table;
 
 /// Locks a mutex even if a thread panicked with it: that panic reaches the caller by another way.
 pub fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {

@@ -2,10 +2,12 @@
 //!
 //! The checker shares only the model with the solvers, and walks each plan its own way.
 
+mod carvings;
 mod feeds;
 mod joins;
 mod placement;
 mod servable;
+mod transfers;
 mod trees;
 mod usage;
 
@@ -175,9 +177,16 @@ pub fn check(instance: &Instance, plan: &Plan) -> Result<Verdict, Error> {
     let mut usage = None;
     if audit.violations.is_empty() {
         match &plan.body {
-            Body::Trees(trees) => trees::check(&mut audit, instance.holdings(plan.problem)?, trees),
+            Body::Trees(trees) => trees::check(
+                &mut audit,
+                instance.holdings(plan.problem)?,
+                trees,
+                plan.problem == crate::Problem::ProjectRelayed,
+            ),
             Body::Feeds(feeds) => feeds::check(&mut audit, plan.problem, feeds)?,
             Body::Placement(it) => usage = placement::check(&mut audit, instance.work()?, plan.problem, it),
+            Body::Carvings(it) => carvings::check(&mut audit, instance.holdings(plan.problem)?, it)?,
+            Body::Transfers(it) => transfers::check(&mut audit, instance.joins()?, it),
             Body::Joins(joins) => joins::check(&mut audit, instance.joins()?, joins),
         }
     }

@@ -43,10 +43,10 @@ pub fn why_infeasible(instance: &Instance, problem: Problem) -> Result<Option<St
                 let mut held = views.clone().map(|view| holdings.held(view, id));
                 match problem {
                     _ if wanted.region == EMPTY => true,
-                    Problem::ProjectComposable => {
+                    Problem::ProjectComposable | Problem::ProjectRelayed => {
                         wanted.columns.ones().all(|at| held.clone().any(|it| it.columns.contains(at)))
                     }
-                    Problem::SelectComposable => {
+                    Problem::SelectComposable | Problem::SelectCarved => {
                         is_covered(holdings, regions.get_or_insert_with(|| holdings.regions.clone()), query, views)?
                     }
                     _ => held.any(|held| holdings.contains(held, wanted)),

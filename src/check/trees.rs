@@ -25,7 +25,7 @@ enum Supply {
     Lacks,
 }
 
-pub fn check(audit: &mut Audit, holdings: &Holdings, trees: &[Tree]) {
+pub fn check(audit: &mut Audit, holdings: &Holdings, trees: &[Tree], may_relay: bool) {
     let instance = audit.instance;
     let mut by_column = FxHashMap::default();
     for tree in trees {
@@ -37,7 +37,14 @@ pub fn check(audit: &mut Audit, holdings: &Holdings, trees: &[Tree]) {
     for stream in instance.stream_ids() {
         for attribute in (0..instance.streams[stream].attributes.len()).map(AttributeId::new) {
             let column = Column { stream, attribute };
-            check_column(audit, holdings, column, by_column.get(&column).copied().unwrap_or_default(), &mut marks);
+            check_column(
+                audit,
+                holdings,
+                column,
+                by_column.get(&column).copied().unwrap_or_default(),
+                may_relay,
+                &mut marks,
+            );
         }
     }
     let links: Vec<_> = trees.iter().flat_map(|tree| &tree.links).copied().collect();
@@ -51,6 +58,7 @@ fn check_column(
     holdings: &Holdings,
     column: Column,
     links: &[(NodeId, NodeId)],
+    may_relay: bool,
     marks: &mut [Mark],
 ) {
     let instance = audit.instance;
@@ -64,7 +72,7 @@ fn check_column(
     askers.iter().for_each(|&(_, node)| marks[node].asks = true);
     holders.iter().filter(|&&node| network.available[node]).for_each(|&node| marks[node].supply = Supply::Has);
     for &(from, to) in links {
-        if !marks[to].asks {
+        if !marks[to].asks && !may_relay {
             audit
                 .breach(Rule::Relay, format_args!("{name} goes to {:?}, where no query asks for it", network.name(to)));
         }

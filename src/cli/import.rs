@@ -2,7 +2,7 @@ use std::path::PathBuf;
 
 use super::{Exit, output};
 use crate::error::Error;
-use crate::import::{network, orlib};
+use crate::import::{network, orlib, steiner};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -23,6 +23,8 @@ struct Files {
 enum Format {
     /// An OR-Library set-cover file; its optimum is the instance's under select-composable
     Orlib(Files),
+    /// A SteinLib or PACE file; its optimum is the instance's under project-relayed
+    Steiner(Files),
     /// A GraphML network; the instance has only a network, for `generate --network`
     #[command(allow_negative_numbers = true)]
     Network {
@@ -34,10 +36,11 @@ enum Format {
 }
 
 pub fn run(Arguments { format }: Arguments) -> Result<Exit, Error> {
-    let (Format::Orlib(files) | Format::Network { files, .. }) = &format;
+    let (Format::Orlib(files) | Format::Steiner(files) | Format::Network { files, .. }) = &format;
     output::check_target(&files.out, Some(&files.file))?;
     let imported = match &format {
         Format::Orlib(_) => orlib::read(&files.file)?,
+        Format::Steiner(_) => steiner::read(&files.file)?,
         Format::Network { settings, .. } => network::read(&files.file, settings)?,
     };
     imported.doc.write(&files.out)?;

@@ -4,8 +4,10 @@ mod bench;
 mod check;
 mod explain;
 mod generate;
+mod hunt;
 mod import;
 mod output;
+mod replay;
 mod report;
 mod solve;
 mod solvers;
@@ -51,6 +53,10 @@ enum Command {
     Sweep(sweep::Arguments),
     /// Run migration policies along a timeline of changes
     Timeline(timeline::Arguments),
+    /// Run a plan on synthetic tuples, and set the measured cost beside the predicted
+    Replay(replay::Arguments),
+    /// Search for the small instance on which a solver is furthest from the optimum
+    Hunt(hunt::Arguments),
     /// Write an instance of a seeded family
     Generate(generate::Arguments),
     /// Turn a file of another format into an instance
@@ -90,6 +96,8 @@ pub fn main(registry: &Registry) -> ExitCode {
         Command::Explain(arguments) => explain::run(arguments, registry),
         Command::Sweep(arguments) => sweep::run(arguments, registry),
         Command::Timeline(arguments) => timeline::run(arguments, registry),
+        Command::Replay(arguments) => replay::run(arguments),
+        Command::Hunt(arguments) => hunt::run(arguments, registry),
         Command::Generate(arguments) => generate::run(arguments),
         Command::Import(arguments) => import::run(arguments),
         Command::Bench(arguments) => bench::run(arguments, registry),

@@ -117,7 +117,7 @@ fn describe(summary: &Summary) -> String {
         ("solver", Some(summary.solver.clone())),
         ("status", Some(summary.status.name().into())),
         ("cost", summary.cost.map(|cost| format!("{} (bytes/s × ms)", figure(cost)))),
-        ("bound", summary.bound.map(|bound| figure(bound))),
+        ("bound", summary.bound.map(figure)),
         ("gap", summary.gap.map(|gap| format!("{:.4}%", 100.0 * gap))),
         ("seconds", Some(format!("{:.3}", summary.seconds))),
         ("note", summary.note.clone()),

@@ -14,9 +14,12 @@ use crate::error::{Error, InputError, unknown};
 use crate::model::holdings::Provider;
 use crate::model::ids::{AttributeId, NodeId, OperatorId, QueryId, StreamId, ViewId};
 use crate::model::instance::Instance;
-use crate::model::plan::{Body, Feed, JoinTree, Placement, Plan, Route, Tree};
+use crate::model::plan::{Body, Carving, Feed, JoinTree, Placement, Plan, Route, Transfer, Tree};
 use crate::model::problem::Problem;
-use crate::model::statement::Column;
+use crate::model::region::{Regions, TooIntricate};
+use crate::model::region_text::to_sql;
+use crate::model::statement::{Column, Condition};
+use crate::sql::Catalog;
 
 #[derive(Default, Serialize, Deserialize)]
 enum PlanFormat {
@@ -50,6 +53,8 @@ struct PlanDoc<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
     joins: Option<Vec<JoinDoc<'a>>>,
     #[serde(skip_serializing_if = "Option::is_none")]
+    transfers: Option<Vec<TransferDoc<'a>>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     hosts: Option<Pairs<Name<'a>>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     routes: Option<Vec<RouteDoc<'a>>>,
@@ -79,6 +84,17 @@ struct TreeDoc<'a> {
 struct FeedDoc<'a> {
     query: Name<'a>,
     from: Name<'a>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    r#where: Option<String>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "Self", deny_unknown_fields, bound(deserialize = "'de: 'a"))]
+struct TransferDoc<'a> {
+    query: Name<'a>,
+    streams: Vec<Name<'a>>,
+    from: Name<'a>,
+    to: Name<'a>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -91,8 +107,12 @@ struct JoinDoc<'a> {
 /// The key that holds the plans of `problem`.
 fn body_key(problem: Problem) -> &'static str {
     match problem {
-        Problem::ProjectComposable => "trees",
-        Problem::ProjectNoncomposable | Problem::SelectComposable | Problem::SelectNoncomposable => "feeds",
+        Problem::ProjectComposable | Problem::ProjectRelayed => "trees",
+        Problem::JoinRelayed => "transfers",
+        Problem::ProjectNoncomposable
+        | Problem::SelectComposable
+        | Problem::SelectNoncomposable
+        | Problem::SelectCarved => "feeds",
         Problem::Join => "joins",
         Problem::Placement | Problem::Migration => "hosts",
     }
@@ -180,6 +200,33 @@ impl<'a> Names<'a> {
         Some(Feed { query: self.query(&doc.query.0)?, from: self.provider(&doc.from.0)? })
     }
 
+    /// Without a condition, a feed carries all that its query wants.
+    fn carving(&mut self, catalog: &Catalog, doc: &FeedDoc, index: usize) -> Option<Result<Carving, InputError>> {
+        let (instance, feed) = (self.instance, self.feed(doc)?);
+        let whole = || {
+            Ok(Condition::All(instance.statements[instance.queries[feed.query].statement].inputs[0].filters.clone()))
+        };
+        let condition =
+            doc.r#where.as_ref().map_or_else(whole, |sql| catalog.parse_condition(instance.stream_of(feed.query), sql));
+        Some(
+            condition
+                .map(|condition| Carving { feed, condition })
+                .map_err(|cause| InputError::new(format_args!("feeds[{index}].where"), cause)),
+        )
+    }
+
+    fn transfer(&mut self, doc: &TransferDoc) -> Option<Transfer> {
+        let mut streams = doc.streams.iter().map(|stream| self.stream(&stream.0)).collect::<Option<Vec<_>>>()?;
+        streams.sort_unstable();
+        streams.dedup();
+        Some(Transfer {
+            query: self.query(&doc.query.0)?,
+            streams,
+            from: self.node(&doc.from.0)?,
+            to: self.node(&doc.to.0)?,
+        })
+    }
+
     fn join(&mut self, doc: &JoinDoc) -> Option<JoinTree> {
         let query = self.query(&doc.query.0)?;
         let send = |(stream, parent): &(String, Option<Name>)| match parent {
@@ -208,11 +255,19 @@ impl Plan {
             ("trees", doc.trees.is_some()),
             ("feeds", doc.feeds.is_some()),
             ("joins", doc.joins.is_some()),
+            ("transfers", doc.transfers.is_some()),
             ("hosts", doc.hosts.is_some()),
             ("routes", doc.routes.is_some() && wanted != "hosts"),
         ];
         if let Some((stray, _)) = present.into_iter().find(|&(key, present)| present && key != wanted) {
             return Err(InputError::new(stray, format!("a plan for {} has `{wanted}`, not `{stray}`", doc.problem)));
+        }
+        let conditional = doc.feeds.iter().flatten().position(|feed| feed.r#where.is_some());
+        if let Some(index) = conditional.filter(|_| doc.problem != Problem::SelectCarved) {
+            return Err(InputError::new(
+                format_args!("feeds[{index}].where"),
+                "only a plan for select-carved has conditions",
+            ));
         }
         let mut names = Names::new(instance);
         let body = match doc {
@@ -227,6 +282,19 @@ impl Plan {
                     .collect(),
                 routes: routes.iter().flatten().filter_map(|route| names.route(route)).collect(),
             }),
+            PlanDoc { feeds: Some(feeds), problem: Problem::SelectCarved, .. } => {
+                let catalog = Catalog::new(&instance.streams);
+                Body::Carvings(
+                    feeds
+                        .iter()
+                        .enumerate()
+                        .filter_map(|(index, feed)| names.carving(&catalog, feed, index))
+                        .collect::<Result<_, _>>()?,
+                )
+            }
+            PlanDoc { transfers: Some(transfers), .. } => {
+                Body::Transfers(transfers.iter().filter_map(|it| names.transfer(it)).collect())
+            }
             PlanDoc { feeds: Some(feeds), .. } => {
                 Body::Feeds(feeds.iter().filter_map(|feed| names.feed(feed)).collect())
             }
@@ -279,6 +347,7 @@ impl Plan {
                 .collect(),
         };
         let feed = |feed: &Feed| FeedDoc {
+            r#where: None,
             query: query(feed.query),
             from: match feed.from {
                 Provider::Source => name("source"),
@@ -297,6 +366,7 @@ impl Plan {
             trees: None,
             feeds: None,
             joins: None,
+            transfers: None,
             hosts: None,
             routes: None,
             usage: None,
@@ -316,6 +386,34 @@ impl Plan {
                 ));
                 doc.routes = Some(routes.iter().map(route).collect());
             }
+            Body::Carvings(carvings) => {
+                let mut regions: Vec<_> = instance.streams.iter().map(Regions::new).collect();
+                let carving = |it: &Carving| {
+                    let stream = instance.stream_of(it.feed.query);
+                    let region = regions[stream].of(&it.condition)?;
+                    Ok(FeedDoc {
+                        r#where: Some(to_sql(&instance.streams[stream], &regions[stream], region).ok_or(TooIntricate)?),
+                        ..feed(&it.feed)
+                    })
+                };
+                doc.feeds = Some(
+                    carvings
+                        .iter()
+                        .map(carving)
+                        .collect::<Result<_, TooIntricate>>()
+                        .map_err(|cause| InputError::new("plan", cause))?,
+                );
+            }
+            Body::Transfers(transfers) => {
+                let node = |node: NodeId| name(instance.network.name(node));
+                let transfer = |it: &Transfer| TransferDoc {
+                    query: query(it.query),
+                    streams: it.streams.iter().copied().map(stream).collect(),
+                    from: node(it.from),
+                    to: node(it.to),
+                };
+                doc.transfers = Some(transfers.iter().map(transfer).collect());
+            }
             Body::Feeds(feeds) => doc.feeds = Some(feeds.iter().map(feed).collect()),
             Body::Joins(joins) => doc.joins = Some(joins.iter().map(join).collect()),
         }
@@ -323,4 +421,4 @@ impl Plan {
     }
 }
 
-json::objects!(PlanDoc<'a>, RouteDoc<'a>, TreeDoc<'a>, FeedDoc<'a>, JoinDoc<'a>);
+json::objects!(TransferDoc<'a>, PlanDoc<'a>, RouteDoc<'a>, TreeDoc<'a>, FeedDoc<'a>, JoinDoc<'a>);

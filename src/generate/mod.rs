@@ -61,9 +61,11 @@ pub const FAMILIES: &[Family] = {
     &[
         family(("project-uniform", Project), QUERIES, PROJECT_KNOBS, projects::uniform, "attribute sets of any size, all equally likely"),
         family(("project-skewed", Project), QUERIES, PROJECT_KNOBS, projects::skewed, "attribute sets drawn by Zipf popularity"),
+        family(("project-cube", Project), ("queries", 1..=100_000), &[], projects::cube, "one attribute on a hypercube of like links: hard with relays"),
         family(("select-boxes", Select), QUERIES, &["overlap", "attributes", "views", "resolution"], selects::boxes, "overlapping boxes, far from the source"),
         family(("select-nested", Select), QUERIES, &["overlap", "attributes", "views"], selects::nested, "boxes inside boxes, on real attributes"),
         family(("select-mixed", Select), QUERIES, &["overlap", "views"], selects::mixed, "AND, OR and NOT over int, real and text"),
+        family(("select-slabs", Select), ("attributes", 1..=1000), &["queries", "views"], selects::slabs, "two thresholds on each attribute, so cells multiply"),
         family(("select-cover", Select), ("views", 2..=20_000), &["overlap", "queries"], selects::cover, "set cover: views of random values, at like distances"),
         Family { easy: true, ..family(("join-chain", Join), STREAMS, JOIN_KNOBS, joins::chain, "each stream joins the next") },
         Family { easy: true, ..family(("join-cycle", Join), STREAMS, JOIN_KNOBS, joins::cycle, "a chain whose ends join too") },

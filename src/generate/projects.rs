@@ -3,7 +3,7 @@
 use super::Draft;
 use crate::algo::random::Random;
 use crate::error::InputError;
-use crate::format::document::{AttributeDoc, StreamDoc};
+use crate::format::document::{AttributeDoc, DemandDoc, LinkDoc, NodeDoc, StreamDoc};
 
 fn build(
     draft: &mut Draft,
@@ -51,4 +51,41 @@ pub fn skewed(draft: &mut Draft) -> Result<(), InputError> {
         }
         (0..attributes).filter(|&at| weights[at] == 0.0).collect()
     })
+}
+
+/// Queries lie at corners with an even number of ones, so that no two are neighbours. Many trees then cost about the
+/// same, which defeats reduction tests.
+pub fn cube(draft: &mut Draft) -> Result<(), InputError> {
+    if draft.own_network.is_some() || draft.knobs.topology.is_some() || draft.knobs.nodes.is_some() {
+        return Err(InputError::new("", "project-cube has a network of its own"));
+    }
+    let (dimensions, random) = ((2 * draft.size + 2).next_power_of_two().ilog2().max(7), &mut draft.random);
+    let (name, stray) = (|corner: usize| format!("n{corner}"), draft.knobs.asymmetry.filter(|&share| share > 0.0));
+    let mut links = Vec::new();
+    for (a, b) in (0..1 << dimensions)
+        .flat_map(|a| (0..dimensions).map(move |axis| (a, a ^ 1 << axis)))
+        .filter(|(a, b)| a < b || stray.is_some())
+    {
+        let latency =
+            random.between(100, 110) as f64 * stray.map_or(1.0, |share| random.real(1.0 - share, 1.0 + share));
+        links.push(LinkDoc { directed: stray.map(|_| true), ..LinkDoc::new(&name(a), &name(b), latency.round()) });
+    }
+    let even = |half: usize| name(2 * half + half.count_ones() as usize % 2);
+    let corners: Vec<_> = random.sample(1 << (dimensions - 1), draft.size + 1).into_iter().map(even).collect();
+    (draft.doc.network.nodes, draft.doc.network.links) =
+        ((0..1 << dimensions).map(|corner| NodeDoc::new(name(corner))).collect(), Some(links));
+    draft.doc.streams = vec![StreamDoc {
+        name: "S".into(),
+        source: corners[0].clone(),
+        rate: 100.0,
+        window: None,
+        attributes: vec![AttributeDoc::new("a", 8.0)],
+    }];
+    let query = |(index, at): (usize, &String)| DemandDoc {
+        id: format!("q{index}"),
+        at: at.clone(),
+        sql: "SELECT a FROM S".into(),
+    };
+    draft.doc.queries = corners[1..].iter().enumerate().map(query).collect();
+    Ok(())
 }

@@ -152,3 +152,13 @@ pub fn cover(draft: &mut Draft) -> Result<(), InputError> {
     draft.doc.queries = hosts[views..].iter().enumerate().map(query).collect();
     Ok(())
 }
+
+/// Each query sets a threshold on the next attribute in turn.
+pub fn slabs(draft: &mut Draft) -> Result<(), InputError> {
+    let (attributes, mut turn) = (draft.size, 0);
+    draft.size = draft.knobs.queries.unwrap_or(2 * attributes);
+    build(draft, (0..attributes).map(|at| real(format!("a{at}"), 1000)).collect(), |random| {
+        turn += 1;
+        format!("a{} < {}", turn % attributes, rounded(random.real(100.0, 900.0)))
+    })
+}

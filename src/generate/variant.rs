@@ -1,8 +1,9 @@
-//! One change to a placement instance, whose effect on the optimum a suite can measure.
+//! One change to an instance, whose effect on the optimum a suite can measure.
 
 use serde::{Deserialize, Serialize};
 
-use crate::format::document::InstanceDoc;
+use crate::algo::random::Random;
+use crate::format::document::{InstanceDoc, LinkDoc};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -16,6 +17,7 @@ pub enum Variant {
     OrderSelects,
     FuseProjects,
     ProjectEarly,
+    OneWayLatency,
 }
 
 impl Variant {
@@ -30,6 +32,7 @@ impl Variant {
             Self::OrderSelects => "with the most selective first",
             Self::FuseProjects => "with projects fused",
             Self::ProjectEarly => "with projects as early as pays",
+            Self::OneWayLatency => "with one-way latency",
         }
     }
 
@@ -45,6 +48,23 @@ impl Variant {
                 doc.limits.iter_mut().for_each(|limits| limits.stability = None);
             }
             Self::AllSupported => nodes.for_each(|node| node.operators = None),
+            Self::OneWayLatency => {
+                let mut random = Random::new(0);
+                let split = |link: &mut LinkDoc| {
+                    let shift = link.latency * random.real(-0.8, 0.8);
+                    let back = LinkDoc {
+                        from: link.to.clone(),
+                        to: link.from.clone(),
+                        latency: link.latency - shift,
+                        directed: Some(true),
+                        ..link.clone()
+                    };
+                    (link.latency, link.directed) = (link.latency + shift, Some(true));
+                    back
+                };
+                let backward: Vec<_> = links.filter(|link| link.directed != Some(true)).map(split).collect();
+                doc.network.links.iter_mut().for_each(|links| links.extend(backward.iter().cloned()));
+            }
             Self::NoMerging => doc.compile.get_or_insert_default().merge = false,
             Self::OrderSelects => doc.compile.get_or_insert_default().order_selects = true,
             Self::FuseProjects => doc.compile.get_or_insert_default().fuse_projects = true,

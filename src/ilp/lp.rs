@@ -21,18 +21,17 @@ pub struct Row {
 }
 
 impl Row {
-    fn new(columns: impl IntoIterator<Item = u32>, coefficient: i32, at_least: i32) -> Self {
-        let mut terms: Vec<_> = columns.into_iter().map(|column| (column, coefficient)).collect();
+    pub fn new(mut terms: Vec<(u32, i32)>, at_least: i32) -> Self {
         terms.sort_unstable();
         Self { terms, at_least }
     }
 
     pub fn at_least_one(columns: impl IntoIterator<Item = u32>) -> Self {
-        Self::new(columns, 1, 1)
+        Self::new(columns.into_iter().map(|column| (column, 1)).collect(), 1)
     }
 
     pub fn not_all(columns: &[u32]) -> Self {
-        Self::new(columns.iter().copied(), -1, 1 - columns.len() as i32)
+        Self::new(columns.iter().map(|&column| (column, -1)).collect(), 1 - columns.len() as i32)
     }
 
     /// Positive if `values` violate the row.

@@ -2,6 +2,7 @@
 
 pub mod network;
 pub mod orlib;
+pub mod steiner;
 
 use std::path::Path;
 

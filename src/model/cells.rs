@@ -103,7 +103,7 @@ mod tests {
     use crate::algo::random::Random;
     use crate::model::ids::NodeId;
     use crate::model::region::FULL;
-    use crate::model::region::tests::{grid, holds, random_condition, stream};
+    use crate::model::region::tests::{grid, random_condition, stream};
     use crate::model::statement::Condition;
     use crate::model::stream::{Attribute, Domain, Stream};
 
@@ -113,9 +113,8 @@ mod tests {
         for _ in 0..300 {
             let conditions: Vec<_> = (0..7).map(|_| random_condition(&mut random, 3)).collect();
             let mut naive = BTreeMap::<Vec<u32>, f64>::new();
-            for (tuple, share) in grid().iter().filter(|(tuple, _)| holds(&conditions[6], tuple)) {
-                *naive.entry((0..6).filter(|&at| holds(&conditions[at as usize], tuple)).collect()).or_default() +=
-                    share;
+            for (tuple, share) in grid().iter().filter(|(tuple, _)| conditions[6].holds(tuple)) {
+                *naive.entry((0..6).filter(|&at| conditions[at as usize].holds(tuple)).collect()).or_default() += share;
             }
             let list: Vec<_> = conditions.iter().map(|condition| regions.of(condition).unwrap()).collect();
             let naive: Vec<_> = naive.into_iter().map(|(holders, share)| Cell { holders, share }).collect();

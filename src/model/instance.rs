@@ -143,6 +143,11 @@ impl Instance {
         (0..self.streams.len()).map(StreamId::new)
     }
 
+    /// The first stream that `query` reads.
+    pub(crate) fn stream_of(&self, query: QueryId) -> StreamId {
+        self.statements[self.queries[query].statement].inputs[0].stream
+    }
+
     pub(crate) fn node_of(&self, provider: Provider, stream: StreamId) -> NodeId {
         match provider {
             Provider::Source => self.streams[stream].source,

@@ -43,7 +43,7 @@ pub struct Member {
     pub stream: StreamId,
     pub source: NodeId,
     rate: f64,
-    window: f64,
+    pub window: f64,
     width: f64,
     /// The selectivity of each predicate with an earlier member.
     selectivities: Vec<(usize, f64)>,
@@ -100,8 +100,7 @@ impl JoinQuery {
             stated_rates: FxHashMap::default(),
         };
         for (streams, rate) in instance.statistics.rates.iter().filter(|stated| stated.0.len() <= count) {
-            if let Some(set) = streams.iter().try_fold(0, |set, &stream| Some(set | bits::single(join.member(stream)?)))
-            {
+            if let Some(set) = join.set_of(streams) {
                 join.stated_rates.insert(set, *rate);
             }
         }
@@ -141,6 +140,38 @@ impl JoinQuery {
 
     pub fn member(&self, stream: StreamId) -> Option<usize> {
         self.members.binary_search_by_key(&stream, |member| member.stream).ok()
+    }
+
+    /// `None` if one of `streams` is not of this query.
+    pub fn set_of(&self, streams: &[StreamId]) -> Option<Members> {
+        streams.iter().try_fold(0, |set, &stream| Some(set | bits::single(self.member(stream)?)))
+    }
+
+    pub fn equalities(&self) -> impl Iterator<Item = Equality> {
+        self.predicates.iter().map(|predicate| predicate.1)
+    }
+
+    /// Disjoint parts that make up `set`, from the contents that have `arrived` at `node` and the streams that start there.
+    pub fn assemble<'a>(
+        &self,
+        set: Members,
+        node: NodeId,
+        arrived: impl Iterator<Item = &'a JoinContent>,
+    ) -> Option<Vec<Members>> {
+        fn fill(missing: Members, parts: &[Members], hopeless: &mut FxHashSet<Members>) -> Option<Vec<Members>> {
+            if missing == 0 || !hopeless.insert(missing) {
+                return (missing == 0).then(Vec::new);
+            }
+            let mut fitting =
+                parts.iter().filter(|&&part| part & !missing == 0 && bits::has(part, bits::lowest(missing)));
+            fitting.find_map(|&part| Some([vec![part], fill(missing & !part, parts, hopeless)?].concat()))
+        }
+        let own = |content: &JoinContent| {
+            self.set_of(&content.streams.iter().map(|it| it.0).collect::<Vec<_>>())
+                .filter(|&part| self.content(part) == *content)
+        };
+        let local = bits::members(set).filter(|&member| self.members[member].source == node).map(bits::single);
+        fill(set, &arrived.filter_map(own).chain(local).collect::<Vec<_>>(), &mut FxHashSet::default())
     }
 
     pub fn components(&self) -> impl Iterator<Item = Members> {

@@ -101,6 +101,24 @@ impl Network {
         &self.names[node]
     }
 
+    /// The usable links, by their ends. A plane has one for each pair, so it must not be large.
+    pub fn arcs(&self) -> Result<Vec<Arc>, String> {
+        const PLANE_LIMIT: usize = 2000;
+        let nodes = || (0..self.len() as u32).filter(|&node| self.available[node as usize]);
+        match &self.shape {
+            Shape::Graph(graph) => Ok(graph.forward.arcs().collect()),
+            Shape::Plane(_) if self.len() > PLANE_LIMIT => Err(format!(
+                "where any node may forward, a plane may have {PLANE_LIMIT} nodes; give a larger network as `links`"
+            )),
+            Shape::Plane(points) => {
+                let pairs = nodes().flat_map(|from| nodes().filter(move |&to| to != from).map(move |to| (from, to)));
+                Ok(pairs
+                    .map(|(from, to)| Arc { from, to, length: points[from as usize].distance(points[to as usize]) })
+                    .collect())
+            }
+        }
+    }
+
     pub fn host(&self, node: NodeId) -> &Host {
         self.hosts.get(&node).unwrap_or(&Host::UNLIMITED)
     }

@@ -4,7 +4,7 @@ use super::holdings::Provider;
 use super::ids::{NodeId, OperatorId, QueryId, StreamId};
 use super::instance::Instance;
 use super::problem::Problem;
-use super::statement::Column;
+use super::statement::{Column, Condition};
 
 /// How the queries of one instance are served under one problem.
 ///
@@ -22,7 +22,25 @@ pub enum Body {
     Trees(Vec<Tree>),
     Feeds(Vec<Feed>),
     Joins(Vec<JoinTree>),
+    Carvings(Vec<Carving>),
+    Transfers(Vec<Transfer>),
     Placement(Placement),
+}
+
+/// A feed that carries just the tuples that meet a condition.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Carving {
+    pub feed: Feed,
+    pub condition: Condition,
+}
+
+/// The join of some of a query's streams goes from one node to another. Any query with the same content may use it.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Transfer {
+    pub query: QueryId,
+    pub streams: Vec<StreamId>,
+    pub from: NodeId,
+    pub to: NodeId,
 }
 
 /// A pinned operator may be left out of `hosts`, and an edge without a route takes the cheapest path.
@@ -92,6 +110,14 @@ impl Plan {
                 hosts.iter().all(|it| operator(it.0) && node(it.1))
                     && routes.iter().all(|it| operator(it.from) && operator(it.to) && it.path.iter().copied().all(node))
             }
+            Body::Carvings(carvings) => carvings.iter().all(|Carving { feed, condition }| {
+                query(feed.query)
+                    && provider(feed.from)
+                    && condition.fits(instance.streams[instance.stream_of(feed.query)].attributes.len())
+            }),
+            Body::Transfers(transfers) => transfers
+                .iter()
+                .all(|it| query(it.query) && it.streams.iter().copied().all(stream) && node(it.from) && node(it.to)),
             Body::Feeds(feeds) => feeds.iter().all(|it| query(it.query) && provider(it.from)),
             Body::Joins(joins) => joins
                 .iter()

@@ -22,6 +22,12 @@ pub enum Problem {
     SelectNoncomposable,
     /// Each query joins its streams along a tree of their sources. NP-hard.
     Join,
+    /// As `ProjectComposable`, but any node may forward an attribute. NP-hard.
+    ProjectRelayed,
+    /// A provider may ship any part of what it holds. In P for a fixed number of attributes.
+    SelectCarved,
+    /// A join may run on any node, and any node may forward what it has. NP-hard.
+    JoinRelayed,
     /// A DAG of operators gets nodes and routes, under limits. NP-hard.
     Placement,
     /// Placement, plus the price of moving operators' state from where they run now. NP-hard.
@@ -45,6 +51,9 @@ impl Problem {
         Self::SelectComposable,
         Self::SelectNoncomposable,
         Self::Join,
+        Self::ProjectRelayed,
+        Self::SelectCarved,
+        Self::JoinRelayed,
         Self::Placement,
         Self::Migration,
     ];
@@ -57,6 +66,9 @@ impl Problem {
             Self::SelectComposable => "select-composable",
             Self::SelectNoncomposable => "select-noncomposable",
             Self::Join => "join",
+            Self::ProjectRelayed => "project-relayed",
+            Self::SelectCarved => "select-carved",
+            Self::JoinRelayed => "join-relayed",
             Self::Placement => "placement",
             Self::Migration => "migration",
         }
@@ -64,9 +76,9 @@ impl Problem {
 
     pub(crate) fn kind(self) -> QueryKind {
         match self {
-            Self::ProjectComposable | Self::ProjectNoncomposable => QueryKind::Project,
-            Self::SelectComposable | Self::SelectNoncomposable => QueryKind::Select,
-            Self::Join => QueryKind::Join,
+            Self::ProjectComposable | Self::ProjectNoncomposable | Self::ProjectRelayed => QueryKind::Project,
+            Self::SelectComposable | Self::SelectNoncomposable | Self::SelectCarved => QueryKind::Select,
+            Self::Join | Self::JoinRelayed => QueryKind::Join,
             Self::Placement | Self::Migration => QueryKind::Any,
         }
     }

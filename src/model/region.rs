@@ -190,6 +190,25 @@ impl Regions {
         self.apply(Operation::And, a, b, &mut Memo::default())
     }
 
+    pub fn union(&mut self, parts: &[RegionId]) -> Result<RegionId, TooIntricate> {
+        let [_, _, ..] = parts else { return Ok(parts.first().copied().unwrap_or(EMPTY)) };
+        let (left, right) = parts.split_at(parts.len() / 2);
+        let (left, right) = (self.union(left)?, self.union(right)?);
+        self.apply(Operation::Or, left, right, &mut Memo::default())
+    }
+
+    /// `region` as a tree, or `None` once that has more than `budget` runs.
+    pub fn condition(&self, region: RegionId, budget: &mut usize) -> Option<Condition> {
+        let Some((attribute, runs)) = self.fork(region) else {
+            return Some(if region == FULL { Condition::All(Vec::new()) } else { Condition::Any(Vec::new()) });
+        };
+        *budget = budget.checked_sub(runs.len())?;
+        let part = |(start, end, rest)| {
+            Some(Condition::All(vec![Condition::Within(attribute, vec![(start, end)]), self.condition(rest, budget)?]))
+        };
+        self.stretches(region).filter(|stretch| stretch.2 != EMPTY).map(part).collect::<Option<_>>().map(Condition::Any)
+    }
+
     pub fn without(&mut self, a: RegionId, b: RegionId) -> Result<RegionId, TooIntricate> {
         self.apply(Operation::Without, a, b, &mut Memo::default())
     }
@@ -338,15 +357,6 @@ pub mod tests {
         }
     }
 
-    pub fn holds(condition: &Condition, tuple: &[Position]) -> bool {
-        match condition {
-            Condition::Within(at, spans) => spans.iter().any(|span| (span.0..span.1).contains(&tuple[at.index()])),
-            Condition::All(parts) => parts.iter().all(|part| holds(part, tuple)),
-            Condition::Any(parts) => parts.iter().any(|part| holds(part, tuple)),
-            Condition::Not(inner) => !holds(inner, tuple),
-        }
-    }
-
     #[test]
     fn set_operations_match_testing_every_tuple() {
         let (mut regions, grid, mut random) = (Regions::new(&stream()), grid(), Random::new(1));
@@ -354,7 +364,7 @@ pub mod tests {
         for _ in 0..3000 {
             let (a, b) = (random_condition(&mut random, 4), random_condition(&mut random, 4));
             let share = |keep: fn(bool, bool) -> bool| {
-                let kept = grid.iter().filter(|(tuple, _)| keep(holds(&a, tuple), holds(&b, tuple)));
+                let kept = grid.iter().filter(|(tuple, _)| keep(a.holds(tuple), b.holds(tuple)));
                 kept.map(|tuple| tuple.1).reduce(|sum, share| sum + share)
             };
             let (region_a, region_b) = (regions.of(&a).unwrap(), regions.of(&b).unwrap());

@@ -81,6 +81,27 @@ pub enum Condition {
     Not(Box<Condition>),
 }
 
+impl Condition {
+    /// `tuple` has a position for each attribute.
+    pub fn holds(&self, tuple: &[Position]) -> bool {
+        match self {
+            Self::Within(attribute, runs) => runs.iter().any(|run| (run.0..run.1).contains(&tuple[*attribute])),
+            Self::All(parts) => parts.iter().all(|part| part.holds(tuple)),
+            Self::Any(parts) => parts.iter().any(|part| part.holds(tuple)),
+            Self::Not(inner) => !inner.holds(tuple),
+        }
+    }
+
+    /// Whether it names only attributes below `count`.
+    pub fn fits(&self, count: usize) -> bool {
+        match self {
+            Self::Within(attribute, _) => attribute.index() < count,
+            Self::All(parts) | Self::Any(parts) => parts.iter().all(|part| part.fits(count)),
+            Self::Not(inner) => inner.fits(count),
+        }
+    }
+}
+
 impl Statement {
     /// What keeps this statement from being of `kind`, if anything does.
     pub fn foreign_part(&self, kind: QueryKind) -> Option<&'static str> {

@@ -89,6 +89,8 @@ pub struct Study<'a> {
     pub questions: Vec<Question<'a>>,
     /// Instances that are another with one change.
     pub variants: Vec<Question<'a>>,
+    /// Instances chosen to defeat a heuristic, which would distort its averages.
+    pub worst: Vec<Question<'a>>,
     pub series: Vec<Series<'a>>,
     pub contradictions: Vec<String>,
 }
@@ -125,6 +127,8 @@ impl<'a> Study<'a> {
         });
         let (variants, questions): (Vec<_>, Vec<_>) =
             questions.into_iter().partition(|it| it.rows[0].setting.varied.is_some());
+        let (worst, questions): (Vec<_>, Vec<_>) =
+            questions.into_iter().partition(|it| it.source() == super::sections::worst::COLLECTION);
         let timed = questions.iter().flat_map(|question| &question.rows).filter(|row| !row.is_heuristic());
         let timed = timed.filter_map(|&row| Some((row, row.setting.generated.as_ref()?)));
         let mut series = Vec::new();
@@ -141,7 +145,7 @@ impl<'a> Study<'a> {
                 series.push(Series { problem, family: family.clone(), origin, solver, by_size });
             }
         }
-        Self { rows, questions, variants, series, contradictions }
+        Self { rows, questions, variants, worst, series, contradictions }
     }
 
     pub fn of(&self, problem: Problem) -> impl Iterator<Item = &Question<'a>> {

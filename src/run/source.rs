@@ -18,6 +18,7 @@ use crate::model::problem::Problem;
 #[serde(rename_all = "lowercase")]
 pub enum Reader {
     Orlib,
+    Steiner,
 }
 
 pub enum Source {
@@ -49,6 +50,7 @@ impl Source {
         match self {
             Self::File(path, None) => file::read_text(path),
             Self::File(path, Some(Reader::Orlib)) => Ok(json::to_string(&import::orlib::read(path)?.doc)),
+            Self::File(path, Some(Reader::Steiner)) => Ok(json::to_string(&import::steiner::read(path)?.doc)),
             Self::Generated(recipe) => recipe.to_json(),
         }
     }

@@ -167,8 +167,8 @@ impl RunsDoc {
 
     fn work(&self, places: &Places) -> Result<(Batches, Vec<(String, Timeline)>), Error> {
         let refuse = |cause: &str| Err(InputError::new("", cause).into());
-        if !self.variants.is_empty() && self.problem.kind() != QueryKind::Any {
-            return refuse("`variants` are for placement and migration");
+        if self.variants.iter().any(|&it| it != Variant::OneWayLatency) && self.problem.kind() != QueryKind::Any {
+            return refuse("every variant but one-way-latency is for placement and migration");
         }
         let timelines: Result<_, Error> = match (&self.timelines, self.steps) {
             (None, None) => return Ok((self.batches(places)?, Vec::new())),

@@ -84,12 +84,14 @@ impl Context<'_> {
         &self,
         model: Model,
         known_cost: Option<f64>,
-        read: impl Fn(&Values) -> Body + Sync,
+        read: impl Fn(&Values) -> Option<Body> + Sync,
     ) -> Attempt {
         self.in_time()?;
         let last = Mutex::new(None);
         let solved = model.minimise(known_cost, self.limits, &|event| match event {
-            Event::Solution(values) => self.offer(lock(&last).insert(self.plan(read(values))).clone()),
+            Event::Solution(values) => {
+                read(values).into_iter().for_each(|body| self.offer(lock(&last).insert(self.plan(body)).clone()))
+            }
             Event::Bound(bound) => self.raise_bound(bound),
         })?;
         match solved {

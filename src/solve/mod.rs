@@ -6,6 +6,7 @@ mod join;
 mod placement;
 mod registry;
 mod select;
+mod steiner;
 
 pub use context::{Context, Listener};
 pub use registry::{Guarantee, Registry, SolverInfo};

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
-use super::{Attempt, Context, Outcome, Solver, Stop, forest, join, placement, select};
+use super::{Attempt, Context, Outcome, Solver, Stop, forest, join, placement, select, steiner};
 use crate::error::{Error, InputError, unknown};
 use crate::model::instance::Instance;
 use crate::model::problem::Problem;
@@ -91,7 +91,7 @@ impl Solver for BuiltIn {
 fn built_in() -> Vec<(&'static [Problem], &'static str, Guarantee, Method, &'static str)> {
     use Guarantee::{Exact, Heuristic};
     use Problem::*;
-    const FORESTS: &[Problem] = &[ProjectComposable, ProjectNoncomposable, SelectNoncomposable];
+    const FORESTS: &[Problem] = &[ProjectComposable, ProjectNoncomposable, SelectNoncomposable, SelectCarved];
     const WHOLE_RESULTS: &[Problem] = &[ProjectNoncomposable, SelectNoncomposable];
     const OPERATORS: &[Problem] = &[Placement, Migration];
     use placement::heuristics::{distributed, migration, one_pass, paper, spring};
@@ -100,6 +100,7 @@ fn built_in() -> Vec<(&'static [Problem], &'static str, Guarantee, Method, &'sta
     vec![
         (FORESTS, "auto", Exact, forest::auto, "spanning trees if distances are symmetric, else arborescences"),
         (&[ProjectComposable], "mst-overlay", symmetric.clone(), forest::overlay::solve, "the paper's overlay: one spanning tree an attribute"),
+        (&[SelectCarved], "cell-prim", symmetric.clone(), forest::carved::prim, "one spanning tree a cell"),
         (WHOLE_RESULTS, "poset-prim", symmetric, forest::poset::solve, "the paper's containment poset, then Prim within each class"),
         (FORESTS, "arborescence", Exact, forest::arborescence, "minimum arborescences by Chu-Liu/Edmonds"),
         (FORESTS, "no-sharing", Heuristic, forest::no_sharing::solve, "everything from the source"),
@@ -117,13 +118,30 @@ fn built_in() -> Vec<(&'static [Problem], &'static str, Guarantee, Method, &'sta
 
         (&[Join], "auto", Exact, join::auto, "the dynamic program for a query on its own, else the shared-link ILP"),
         (&[Join], "dp", unshared.clone(), join::dp::solve, "pruned dynamic program over connected sets, with vector instructions and threads"),
-        (&[Join], "dp-plain", unshared, join::dp_plain::solve, "the same recurrence, unpruned and on one thread"),
+        (&[Join], "dp-plain", unshared.clone(), join::dp_plain::solve, "the same recurrence, unpruned and on one thread"),
         (&[Join], "ilp-shared", Exact, join::shared::solve, "Lagrangian pruning, then an ILP over each query's derivations"),
         (&[Join], "each-alone", Heuristic, join::dp::each_alone, "each query's own optimum; links that coincide are paid once"),
         (&[Join], "greedy", Heuristic, join::greedy::solve, "merges the pair of subtrees that saves most, reusing paid links"),
         (&[Join], "ship-all", Heuristic, join::ship_all, "every stream straight to the query"),
         (&[Join], "ilp-textbook", Exact, join::textbook::solve, "a variable for each set, sender and receiver"),
         (&[Join], "brute-force", Exact, join::brute_force::solve, "every combination of in-trees"),
+
+        (&[ProjectRelayed], "auto", Exact, steiner::auto, "the subset DP for few terminals, else reductions and branch and cut"),
+        (&[ProjectRelayed], "subset-dp", Exact, steiner::subset_dp::solve, "Dreyfus and Wagner's dynamic program"),
+        (&[ProjectRelayed], "ilp-cuts", Exact, steiner::cuts::solve, "reduction tests, dual ascent, then branch and cut with directed cuts"),
+        (&[ProjectRelayed], "path-insertion", Heuristic, steiner::insertion::solve, "shortest-path insertion, with local search"),
+        (&[ProjectRelayed], "mst-overlay", Heuristic, steiner::overlay, "the paper's overlay, which uses no relay"),
+        (&[ProjectRelayed], "no-sharing", Heuristic, forest::no_sharing::solve, "everything from the source"),
+        (&[ProjectRelayed], "ilp-textbook", Exact, steiner::textbook::solve, "a flow for each node that asks"),
+        (&[ProjectRelayed], "brute-force", Exact, steiner::brute_force::solve, "every set of relays"),
+
+        (&[JoinRelayed], "auto", Exact, join::relayed::auto, "the dynamic program for a query on its own, else the shared-link ILP"),
+        (&[JoinRelayed], "dp", unshared, join::relayed::dp::solve, "dynamic program over connected sets and all nodes"),
+        (&[JoinRelayed], "ilp-shared", Exact, join::relayed::ilp::shared, "Lagrangian pruning, then an ILP over each query's derivations"),
+        (&[JoinRelayed], "greedy", Heuristic, join::relayed::greedy::solve, "merges the cheapest pair of parts, reusing what is flowing"),
+        (&[JoinRelayed], "ship-all", Heuristic, join::relayed::ship_all, "every stream straight to the query"),
+        (&[JoinRelayed], "ilp-textbook", Exact, join::relayed::ilp::textbook, "a flow of each connected set over each link, for each query"),
+        (&[JoinRelayed], "brute-force", Exact, join::relayed::brute_force::solve, "every join tree, with every node for each join"),
 
         (OPERATORS, "auto", Exact, placement::exact::auto, "local search and a Lagrangian bound, then the pruned flow model with cover rows"),
         (OPERATORS, "local-search", Heuristic, placement::local_search::solve, "lifts a few operators at a time, and puts them back by dynamic programming"),

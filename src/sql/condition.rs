@@ -43,6 +43,10 @@ pub fn conjuncts(scope: &Scope, expr: &Expr) -> Result<Vec<Conjunct>, SqlError> 
     operands(expr, &Op::And).into_iter().map(conjunct).collect()
 }
 
+pub fn on_one_stream(scope: &Scope, expr: &Expr) -> Result<Condition, SqlError> {
+    Reader { scope, stream: None }.condition(expr)
+}
+
 struct Reader<'a> {
     scope: &'a Scope<'a>,
     stream: Option<StreamId>,

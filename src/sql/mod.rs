@@ -16,7 +16,7 @@ use sqlparser::tokenizer::{Location, Token, TokenWithSpan, Tokenizer};
 
 use crate::model::ids::{AttributeId, StreamId};
 use crate::model::region_text::is_plain_name;
-use crate::model::statement::{Column, Input, Output, Statement};
+use crate::model::statement::{Column, Condition, Input, Output, Statement};
 use crate::model::stream::Stream;
 
 const NESTING_LIMIT: usize = 200;
@@ -85,6 +85,16 @@ impl<'a> Catalog<'a> {
 
     pub fn parse(&self, sql: &str) -> Result<Statement, SqlError> {
         self.plain_project(sql).map_or_else(|| self.parse_in_full(sql), Ok)
+    }
+
+    /// A condition on the attributes of one stream.
+    pub fn parse_condition(&self, stream: StreamId, sql: &str) -> Result<Condition, SqlError> {
+        with_room_for(tokenize(sql)?, |parser| {
+            let (expr, mut scope) = (parser.parse_expr()?, scope::Scope::new(self));
+            expect_end(parser)?;
+            scope.add(&sqlparser::ast::Ident::new(&self.streams[stream].name), None)?;
+            condition::on_one_stream(&scope, &expr)
+        })
     }
 
     /// `SELECT a, b FROM S`, spelt just so. Large instances hold a million of these, and need no parser.

@@ -5,13 +5,13 @@ use streamgrid::{Plan, Rule, Verdict};
 
 use crate::support::{instance, tiny};
 
-fn verdict(doc: &Value, plan: &Value) -> Verdict {
+pub fn verdict(doc: &Value, plan: &Value) -> Verdict {
     let instance = instance(doc);
     streamgrid::check(&instance, &Plan::from_json(&instance, &plan.to_string()).unwrap()).unwrap()
 }
 
 #[track_caller]
-fn assert_breaks(doc: &Value, plan: Value, rule: Rule, naming: &str) {
+pub fn assert_breaks(doc: &Value, plan: Value, rule: Rule, naming: &str) {
     let verdict = verdict(doc, &plan);
     assert!(!verdict.valid && verdict.cost.is_none());
     assert!(verdict.violations.iter().all(|violation| violation.rule == rule), "{verdict:?}");

@@ -38,6 +38,9 @@ fn every_family_is_feasible_on_every_topology_and_the_same_everywhere() {
             }
         }
     }
+    for family in ["project-cube", "select-slabs", "placement-sensor", "placement-fog"] {
+        (4..12).for_each(|size| digest.update(Recipe::new(family, size, 7).to_json().unwrap()));
+    }
     // Published results name instances by their recipes, so a change here breaks them.
     let hex: String = digest.finalize().iter().take(8).map(|byte| format!("{byte:02x}")).collect();
     assert_eq!(hex, "fe1804eac428ace0");

@@ -230,6 +230,9 @@ fn a_solver_that_is_stopped_keeps_a_plan_and_a_true_bound() {
         (Recipe::new("select-cover", 100, 1), SelectComposable),
         (Recipe::new("join-flat", 14, 1), Join),
         (Recipe::new("join-shared", 30, 1), Join),
+        (Recipe::new("join-shared", 4, 1), JoinRelayed),
+        (Recipe::new("project-cube", 12, 1), ProjectRelayed),
+        (Recipe::new("select-boxes", 12, 1), SelectCarved),
     ];
     let registry = Registry::default();
     for (recipe, problem) in recipes {

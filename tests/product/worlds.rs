@@ -146,6 +146,40 @@ impl World {
         self
     }
 
+    /// Two sources, `count` operators on one or two earlier outputs, two sinks, and limits that often bind.
+    pub fn with_operators(mut self, count: usize) -> Self {
+        let (mut operators, mut current) = (Vec::new(), serde_json::Map::new());
+        for at in 0..count + 4 {
+            let (node, dice) = (self.node(), &mut self.dice);
+            let inputs: std::collections::BTreeSet<_> = (0..1 + dice.below(2))
+                .map(|_| format!("o{}", at.clamp(1, count + 2) - 1 - dice.below(at.clamp(1, 3))))
+                .collect();
+            let (id, rate, width) = (format!("o{at}"), dice.pick(&[0, 1, 2, 5, 5]), dice.pick(&[1, 2]));
+            operators.push(match at {
+0 | 1 => json!({"id": id, "op": "source", "at": node, "rate": 5, "width": width}),
+_ if at >= count + 2 => json!({"id": id, "op": "sink", "at": node, "inputs": inputs}),
+_ => {
+current.insert(id.clone(), json!(node));
+json!({"id": id, "op": dice.pick(&["select", "join"]), "inputs": inputs, "rate": rate, "width": width, "cpu": dice.pick(&[1, 2]), "memory": dice.below(3), "latency": dice.below(4), "state": dice.pick(&[0, 5, 40])})
+}
+});
+        }
+        let dice = &mut self.dice;
+        for node in self.doc["network"]["nodes"].as_array_mut().unwrap() {
+            (node["cpu"], node["memory"], node["speed"]) =
+                (json!(dice.pick(&[0, 2, 3, 4])), json!(dice.pick(&[None, Some(2)])), json!(dice.pick(&[1, 2])));
+            node["operators"] = json!(dice.one_in(4).then_some(["select"]));
+        }
+        for link in self.doc["network"].get_mut("links").and_then(Value::as_array_mut).into_iter().flatten() {
+            (link["bandwidth"], link["cost"]) =
+                (json!(dice.pick(&[None, None, Some(10), Some(15)])), json!(dice.below(5)));
+        }
+        self.doc["limits"]["latency"] = json!(dice.pick(&[None, None, Some(8), Some(150)]));
+        self.doc["rules"] = json!({"delivery": dice.pick(&["multicast", "multicast", "unicast"])});
+        (self.doc["operators"], self.doc["migration"]) = (json!(operators), json!({"horizon": 10, "current": current}));
+        self
+    }
+
     pub fn with_joins(mut self, streams: usize, queries: usize) -> Self {
         self.add_streams(streams, |dice| {
             json!([{"name": "k", "width": dice.pick(&[0, 1, 4]), "type": "int", "min": 1, "max": dice.pick(&[1, 4, 20, 50])}, {"name": "j", "width": 1, "type": "int", "min": 0, "max": 9}])

@@ -31,6 +31,10 @@ pub trait Program: Sync {
     /// Looks for a better solution near `values`. If they are a solution, it must find one that costs no more.
     fn round(&self, values: &[f64], effort: Effort, random: &mut Random);
     fn best_cost(&self) -> f64;
+    /// Every cost is a multiple of this, or it is zero.
+    fn unit(&self) -> f64 {
+        0.0
+    }
     fn bounded(&self, bound: f64);
 }
 
@@ -56,7 +60,8 @@ impl<'a> Reduced<'a> {
 
     /// No better solution lies where the bound reaches this.
     fn cutoff(&self) -> f64 {
-        self.program.best_cost() * (1.0 - TOLERANCE)
+        let (best, margin) = (self.program.best_cost(), TOLERANCE * self.program.best_cost());
+        best - margin.max(self.program.unit() - margin)
     }
 
     fn in_full(&self, values: &[f64]) -> Vec<f64> {
@@ -80,11 +85,13 @@ impl<'a> Reduced<'a> {
 }
 
 /// Searches until the program's best solution is proved optimal, or time is up. Returns a lower bound.
-pub fn solve(program: &dyn Program, limits: Limits) -> Result<f64, Error> {
+pub fn solve(program: &dyn Program, first_rows: Vec<Row>, limits: Limits) -> Result<f64, Error> {
     let affordable =
         (0..program.costs().len() as u32).filter(|&column| program.costs()[column as usize] < program.best_cost());
     let mut reduced = Reduced::new(program, affordable.collect());
-    let (mut rows, mut bound, mut random) = (Vec::new(), 0.0, Random::new(limits.seed));
+    let mut rows: Vec<_> =
+        first_rows.into_iter().map(|row| reduced.import(row.terms.into_iter(), row.at_least)).collect();
+    let (mut bound, mut random) = (0.0, Random::new(limits.seed));
     loop {
         if bound >= reduced.cutoff() {
             return Ok(program.best_cost());

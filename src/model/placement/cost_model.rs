@@ -75,8 +75,10 @@ impl Default for CostModel {
     }
 }
 
+type Switch = fn(&mut CostModel) -> &mut bool;
+
 /// The switches of the cost model, by their keys.
-pub const SWITCHES: [(&str, fn(&mut CostModel) -> &mut bool); 4] = [
+pub const SWITCHES: [(&str, Switch); 4] = [
     ("merge", |model| &mut model.merge),
     ("order_selects", |model| &mut model.order_selects),
     ("fuse_projects", |model| &mut model.fuse_projects),

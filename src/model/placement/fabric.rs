@@ -6,10 +6,7 @@ use crate::algo::graph::{Arc, Digraph};
 use crate::algo::paths::Paths;
 use crate::error::InputError;
 use crate::model::ids::NodeId;
-use crate::model::network::{Network, Shape};
-
-/// A plane has a link for each pair.
-const PLANE_LIMIT: usize = 2000;
+use crate::model::network::Network;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Link {
@@ -39,22 +36,17 @@ pub struct Fabric {
 
 impl Fabric {
     pub fn new(network: &Network) -> Result<Self, InputError> {
-        let unlimited = |from, to, latency| Link { from, to, latency, bandwidth: f64::INFINITY, cost: latency };
-        let nodes = || (0..network.len()).map(NodeId::new).filter(|&node| network.available[node]);
-        let links: Vec<_> = match (&network.links, &network.shape) {
-            (Some(links), _) => links.clone(),
-            (None, Shape::Graph(table)) => {
-                table.forward.arcs().map(|arc| unlimited(NodeId(arc.from), NodeId(arc.to), arc.length)).collect()
-            }
-            (None, Shape::Plane(points)) if points.len() <= PLANE_LIMIT => {
-                let pairs = nodes().flat_map(|from| nodes().filter(move |&to| to != from).map(move |to| (from, to)));
-                pairs.map(|(from, to)| unlimited(from, to, points[from].distance(points[to]))).collect()
-            }
-            _ => {
-                return Err(InputError::new(
-                    "network",
-                    format!("for placement, a plane may have {PLANE_LIMIT} nodes; give a larger network as `links`"),
-                ));
+        let unlimited = |arc: Arc| Link {
+            from: NodeId(arc.from),
+            to: NodeId(arc.to),
+            latency: arc.length,
+            bandwidth: f64::INFINITY,
+            cost: arc.length,
+        };
+        let links: Vec<_> = match &network.links {
+            Some(links) => links.clone(),
+            None => {
+                network.arcs().map_err(|cause| InputError::new("network", cause))?.into_iter().map(unlimited).collect()
             }
         };
         let arcs = || links.iter().map(|link| Arc { from: link.from.0, to: link.to.0, length: link.cost });

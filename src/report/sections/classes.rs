@@ -28,6 +28,13 @@ pub fn blocks(study: &Study) -> Vec<Block> {
     ];
     let placements = [Problem::Placement, Problem::Migration];
     let has_placements = placements.iter().any(|&problem| study.of(problem).next().is_some());
+    let freer =
+        [(Problem::ProjectRelayed, "NP-hard"), (Problem::SelectCarved, "P*"), (Problem::JoinRelayed, "NP-hard")];
+    let has_freer = freer.iter().any(|it| study.of(it.0).next().is_some());
+    let freer = Grid {
+        columns: &["Projects with relays", "Selects with carving", "Joins anywhere"],
+        rows: vec![("Without the unsaid assumptions", freer.map(|it| card(it.0, it.1)).into())],
+    };
     let mixed = Grid {
         columns: &["From nothing", "From a current placement"],
         rows: vec![("Any mix of queries, under limits", placements.map(|problem| card(problem, "NP-hard")).into())],
@@ -43,11 +50,16 @@ pub fn blocks(study: &Study) -> Vec<Block> {
         ),
         Block::Text(
             "* For conjunctions of one-attribute conditions, or a fixed number of attributes. For arbitrary conditions over \
-             unboundedly many attributes, containment is coNP-hard and a region's share is #P-hard."
+             unboundedly many attributes, containment is coNP-hard and a region's share is #P-hard. Carving is in P only for a \
+ fixed number of attributes."
                 .into(),
         ),
     ];
-    table.into_iter().chain(has_placements.then_some(Block::Grid(mixed))).collect()
+    table
+        .into_iter()
+        .chain(has_freer.then_some(Block::Grid(freer)))
+        .chain(has_placements.then_some(Block::Grid(mixed)))
+        .collect()
 }
 
 fn card(study: &Study, problem: Problem, class: &'static str) -> Card {

@@ -3,10 +3,14 @@
 use std::collections::BTreeMap;
 
 use crate::engine::{OPTIMALITY_TOLERANCE, Status};
+use crate::generate::Variant;
 use crate::model::problem::Problem;
 use crate::report::document::{Block, Table};
 use crate::report::numbers::{largest, mean, or_none, percent};
 use crate::report::study::{Question, Study, grouped};
+
+/// The optima before and after a change, if both are proved.
+type Optima = (Variant, Option<(f64, f64)>);
 
 /// Infinite if it is proved that there is no plan.
 fn proved(question: &Question) -> Option<f64> {
@@ -25,10 +29,11 @@ pub fn blocks(study: &Study) -> Vec<Block> {
     let originals: BTreeMap<_, _> =
         study.questions.iter().map(|question| (question.rows[0].question(), question)).collect();
     let pairs = study.variants.iter().filter_map(|question| {
-        let varied = question.rows[0].setting.varied.as_ref()?;
+        let varied =
+            question.rows[0].setting.varied.as_ref().filter(|varied| varied.variant != Variant::OneWayLatency)?;
         Some((varied.variant, proved(originals.get(&(question.problem, &varied.of))?).zip(proved(question))))
     });
-    let row = |(variant, pairs): (crate::generate::Variant, Vec<(_, Option<(f64, f64)>)>)| {
+    let row = |(variant, pairs): (Variant, Vec<Optima>)| {
         let optima: Vec<_> = pairs.iter().filter_map(|pair| pair.1).collect();
         let comparable =
             optima.iter().filter(|(before, after)| before.is_finite() && after.is_finite() && *before > 0.0);

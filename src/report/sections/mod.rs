@@ -1,5 +1,6 @@
 //! What the report says, a section a file. A section without data is left out.
 
+mod assumptions;
 mod classes;
 mod collections;
 mod gaps;
@@ -8,6 +9,7 @@ mod runs;
 mod savings;
 mod scaling;
 mod timelines;
+pub mod worst;
 
 use super::document::Block;
 use super::study::Study;
@@ -33,10 +35,12 @@ pub fn all(study: &Study) -> Vec<Block> {
         ("Complexity classes", classes::blocks(study)),
         ("Scaling", scaling::blocks(study)),
         ("Heuristics", gaps::blocks(study)),
+        ("Worst known cases", worst::blocks(study)),
         ("What composition saves", savings::blocks(study)),
+        ("What each assumption costs", assumptions::blocks(study)),
         ("Merging and constraints", limits::blocks(study)),
         ("Migration over time", timelines::blocks(study)),
-        ("Real input", collections::blocks(study)),
+        ("Real input and files", collections::blocks(study)),
         ("Runs and method", runs::blocks(study)),
     ];
     let sections = sections.into_iter().filter(|section| !section.1.is_empty());

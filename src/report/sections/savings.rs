@@ -14,10 +14,10 @@ const PAIRS: [(&str, Problem, Problem); 2] = [
     ("Selects", Problem::SelectComposable, Problem::SelectNoncomposable),
 ];
 
-struct Comparison<'a> {
-    question: &'a Question<'a>,
-    /// 1 − composable / noncomposable.
-    composing: f64,
+pub struct Comparison<'a> {
+    pub question: &'a Question<'a>,
+    /// 1 − the looser optimum / the stricter.
+    saved: f64,
     /// 1 − noncomposable / no sharing.
     sharing: Option<f64>,
 }
@@ -26,19 +26,25 @@ fn saving(cheaper: f64, dearer: f64) -> f64 {
     if dearer > cheaper * (1.0 + OPTIMALITY_TOLERANCE) { 1.0 - cheaper / dearer } else { 0.0 }
 }
 
-fn comparisons<'a>(study: &'a Study, composable: Problem, noncomposable: Problem) -> Vec<Comparison<'a>> {
-    let stricter: BTreeMap<_, _> =
-        study.of(noncomposable).map(|question| (question.rows[0].question().1, question)).collect();
+pub fn comparisons<'a>(study: &'a Study, looser: Problem, stricter: Problem) -> Vec<Comparison<'a>> {
+    let others: BTreeMap<_, _> = study.of(stricter).map(|question| (question.rows[0].question().1, question)).collect();
     let compare = |question: &'a Question| {
-        let other = stricter.get(question.rows[0].question().1)?;
+        let other = others.get(question.rows[0].question().1)?;
         let (whole, unshared) = (other.optimum?, other.row("no-sharing").and_then(|row| row.summary.cost));
         Some(Comparison {
             question,
-            composing: saving(question.optimum?, whole),
+            saved: saving(question.optimum?, whole),
             sharing: unshared.map(|unshared| saving(whole, unshared)),
         })
     };
-    study.of(composable).filter_map(compare).collect()
+    study.of(looser).filter_map(compare).collect()
+}
+
+/// The number of instances, on how many the looser rules save, and the mean and the largest saving.
+pub fn saving_row(kind: &str, source: &str, group: &[&Comparison]) -> Vec<String> {
+    let savings: Vec<_> = group.iter().map(|it| it.saved).collect();
+    let counts = [group.len(), savings.iter().filter(|&&saving| saving > 0.0).count()].map(|count| count.to_string());
+    [&[kind.into(), source.into()][..], &counts, &[mean, largest].map(|of| or_none(of(&savings), percent))].concat()
 }
 
 pub fn blocks(study: &Study) -> Vec<Block> {
@@ -48,12 +54,8 @@ pub fn blocks(study: &Study) -> Vec<Block> {
         let by_source = grouped(&all, |comparison| comparison.question.source());
         figures.extend(chart(kind, &by_source));
         for (source, group) in by_source {
-            let composing: Vec<_> = group.iter().map(|it| it.composing).collect();
             let sharing: Vec<_> = group.iter().filter_map(|it| it.sharing).collect();
-            let counts =
-                [group.len(), composing.iter().filter(|&&saved| saved > 0.0).count()].map(|count| count.to_string());
-            let shares = [mean(&composing), largest(&composing), mean(&sharing)].map(|share| or_none(share, percent));
-            rows.push([&[kind.into(), source.into()][..], &counts, &shares].concat());
+            rows.push([saving_row(kind, source, &group), vec![or_none(mean(&sharing), percent)]].concat());
         }
     }
     if rows.is_empty() {
@@ -80,8 +82,7 @@ pub fn blocks(study: &Study) -> Vec<Block> {
 
 fn chart(kind: &str, by_source: &[(&str, Vec<&Comparison>)]) -> Option<Figure> {
     let trace = |(style, (source, group)): (usize, &(&str, Vec<&Comparison>))| {
-        let point =
-            |it: &&Comparison| Some((it.question.origin()?.knobs.get("overlap")?.as_f64()?, 100.0 * it.composing));
+        let point = |it: &&Comparison| Some((it.question.origin()?.knobs.get("overlap")?.as_f64()?, 100.0 * it.saved));
         let mut points: Vec<_> = group.iter().filter_map(point).collect();
         points.sort_by(|a, b| a.0.total_cmp(&b.0));
         let means = points

@@ -22,13 +22,13 @@ pub fn solve(instance: &Instance, context: &Context) -> Attempt {
         };
         let listed = listing.extend(Cost(0.0));
         if let Err(stop) = listed {
-            context.offer(context.plan(body(context.problem, &systems, &best)));
+            context.offer(context.plan(body(instance, context.problem, &systems, &best)?));
             context.raise_bound(proved.0);
             return Err(stop);
         }
         proved += listing.least;
     }
-    Ok(Outcome::Optimal { plan: context.plan(body(context.problem, &systems, &best)), cost: proved.0 })
+    Ok(Outcome::Optimal { plan: context.plan(body(instance, context.problem, &systems, &best)?), cost: proved.0 })
 }
 
 struct Listing<'a> {

@@ -2,6 +2,7 @@
 //!
 //! Nothing is left out or merged here, so the ILP and brute force test the reductions of the fast solvers.
 
+use super::carved::{self, Cell};
 use super::overlay::{columns, holders_and_askers, without_empty};
 use crate::model::holdings::Provider;
 use crate::model::ids::{NodeId, QueryId};
@@ -22,9 +23,10 @@ pub struct Choice {
 enum Names {
     Attribute { column: Column, senders: Vec<NodeId>, receivers: Vec<NodeId> },
     Queries { senders: Vec<Provider>, receivers: Vec<QueryId> },
+    Cell(Cell),
 }
 
-/// One attribute of `project-composable`, or one stream of a noncomposable problem.
+/// One attribute of `project-composable`, one cell of `select-carved`, or one stream of a noncomposable problem.
 pub struct System {
     /// By receiver.
     pub choices: Vec<Vec<Choice>>,
@@ -73,6 +75,21 @@ pub fn systems(instance: &Instance, context: &Context) -> Result<Vec<System>, St
         }
         return Ok(systems);
     }
+    if context.problem == Problem::SelectCarved {
+        super::no_sharing::offer(instance, context)?;
+        for cell in carved::wanted_cells(holdings, context)? {
+            let (nodes, receivers): (Vec<_>, _) = (
+                cell.holders.iter().map(|&holder| instance.node_of(holder, cell.stream)).collect(),
+                cell.queries().len(),
+            );
+            count(nodes.len(), receivers)?;
+            systems.push(System {
+                choices: choices(instance, &nodes, receivers, |_, _| Some(cell.bandwidth)),
+                names: Names::Cell(cell),
+            });
+        }
+        return Ok(systems);
+    }
     for stream in instance.stream_ids() {
         let (senders, receivers): (Vec<_>, _) =
             (holdings.providers(stream).collect(), holdings.readers[stream].queries.clone());
@@ -103,7 +120,8 @@ impl System {
 }
 
 /// The plan in which each receiver of each system takes the choice that `picks` names.
-pub fn body(problem: Problem, systems: &[System], picks: &[Vec<usize>]) -> Body {
+pub fn body(instance: &Instance, problem: Problem, systems: &[System], picks: &[Vec<usize>]) -> Result<Body, Stop> {
+    let (mut cells, mut by_cell) = (Vec::new(), Vec::new());
     let (mut trees, mut feeds) = (Vec::new(), Vec::new());
     for (system, picks) in systems.iter().zip(picks) {
         let picked = system.choices.iter().zip(picks).map(|(choices, &pick)| choices[pick].sender);
@@ -114,10 +132,20 @@ pub fn body(problem: Problem, systems: &[System], picks: &[Vec<usize>]) -> Body 
                     links: picked.map(|at| senders[at]).zip(receivers.iter().copied()).collect(),
                 });
             }
+            Names::Cell(cell) => {
+                by_cell.push(
+                    picked.zip(cell.queries()).map(|(at, query)| Feed { query, from: cell.holders[at] }).collect(),
+                );
+                cells.push(cell.clone());
+            }
             Names::Queries { senders, receivers } => {
                 feeds.extend(picked.zip(receivers).map(|(at, &query)| Feed { query, from: senders[at] }));
             }
         }
     }
-    if problem == Problem::ProjectComposable { without_empty(trees) } else { Body::Feeds(feeds) }
+    match problem {
+        Problem::ProjectComposable => Ok(without_empty(trees)),
+        Problem::SelectCarved => carved::body(instance.holdings(problem)?, &cells, &by_cell, None),
+        _ => Ok(Body::Feeds(feeds)),
+    }
 }

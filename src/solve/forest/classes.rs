@@ -14,32 +14,33 @@ use crate::model::ids::{ContentId, NodeId, QueryId};
 use crate::model::instance::Instance;
 use crate::model::network::{Network, Shape};
 use crate::model::plan::{Body, Feed};
-use crate::model::units::{Cost, Latency};
+use crate::model::units::Latency;
 use crate::solve::{Context, Stop};
 
-/// Queries with equal results.
+/// Queries that need the same data.
 pub struct Class {
-    pub content: ContentId,
     /// Distinct and ascending.
     pub nodes: Vec<NodeId>,
     /// In the order of their nodes.
     queries: Vec<(NodeId, QueryId)>,
 }
 
-pub fn classes(instance: &Instance, holdings: &Holdings) -> Vec<Class> {
-    let queries = holdings.readers.iter().flat_map(|readers| &readers.queries);
-    let mut keyed: Vec<_> =
-        queries.map(|&query| (holdings.of_query[query], instance.queries[query].at, query)).collect();
-    keyed.sort_unstable();
-    let class = |members: &[(ContentId, NodeId, QueryId)]| {
-        let mut nodes: Vec<_> = members.iter().map(|member| member.1).collect();
-        nodes.dedup();
-        Class { content: members[0].0, nodes, queries: members.iter().map(|member| (member.1, member.2)).collect() }
-    };
-    keyed.chunk_by(|a, b| a.0 == b.0).map(class).collect()
+pub fn classes(instance: &Instance, holdings: &Holdings) -> Vec<(ContentId, Class)> {
+    let mut queries: Vec<_> = holdings.readers.iter().flat_map(|readers| &readers.queries).copied().collect();
+    queries.sort_unstable_by_key(|&query| holdings.of_query[query]);
+    let equal = queries.chunk_by(|&a, &b| holdings.of_query[a] == holdings.of_query[b]);
+    equal.map(|queries| (holdings.of_query[queries[0]], Class::new(instance, queries.to_vec()))).collect()
 }
 
 impl Class {
+    pub fn new(instance: &Instance, queries: Vec<QueryId>) -> Self {
+        let mut queries: Vec<_> = queries.into_iter().map(|query| (instance.queries[query].at, query)).collect();
+        queries.sort_unstable();
+        let mut nodes: Vec<_> = queries.iter().map(|query| query.0).collect();
+        nodes.dedup();
+        Self { nodes, queries }
+    }
+
     pub fn providers(&self) -> impl Iterator<Item = (Provider, NodeId)> {
         self.queries.iter().map(|&(node, query)| (Provider::Query(query), node))
     }
@@ -51,7 +52,7 @@ impl Class {
         entries: &[Entry],
         growth: Growth,
         provider: impl Fn(usize) -> Provider,
-    ) -> Result<(Vec<Feed>, Cost), Stop> {
+    ) -> Result<(Vec<Feed>, Latency), Stop> {
         let (senders, length) = space.forest(&instance.network, &self.nodes, entries, growth, context)?;
         let by_node: Vec<_> = self.queries.chunk_by(|a, b| a.0 == b.0).collect();
         let mut feeds = Vec::with_capacity(self.queries.len());
@@ -63,7 +64,7 @@ impl Class {
             feeds.push(Feed { query: queries[0].1, from });
             feeds.extend(queries[1..].iter().map(|other| Feed { query: other.1, from: Provider::Query(queries[0].1) }));
         }
-        Ok((feeds, instance.holdings(context.problem)?.contents[self.content].bandwidth * length))
+        Ok((feeds, length))
     }
 }
 
@@ -125,12 +126,12 @@ pub(super) fn feeds(instance: &Instance, context: &Context, growth: Growth) -> R
         Directory::new(network, listed.collect())
     };
     let directories: Vec<_> = instance.stream_ids().map(directory).collect();
-    let served = serve_all(&classes(instance, holdings), context, |class, space| {
-        let wanted: &Content = &holdings.contents[class.content];
+    let served = serve_all(&classes(instance, holdings), context, |(content, class), space| {
+        let wanted: &Content = &holdings.contents[*content];
         let directory = &directories[wanted.stream];
         let provides = |place: usize| {
             let (_, provider, held) = directory.providers[place];
-            !(held == class.content && matches!(provider, Provider::Query(_)))
+            !(held == *content && matches!(provider, Provider::Query(_)))
                 && holdings.contains(&holdings.contents[held], wanted)
         };
         let entries: Vec<Entry> = if class.nodes.len() <= FEW {
@@ -141,7 +142,9 @@ pub(super) fn feeds(instance: &Instance, context: &Context, growth: Growth) -> R
             let entries = space.entries(network, &nodes, &class.nodes);
             entries.into_iter().map(|entry| entry.map(|(at, latency)| (places[at], latency))).collect()
         };
-        class.serve((instance, context, space), &entries, growth, |place| directory.providers[place].1)
+        class
+            .serve((instance, context, space), &entries, growth, |place| directory.providers[place].1)
+            .map(|(feeds, length)| (feeds, wanted.bandwidth * length))
     });
     Ok(served.map(sorted))
 }

@@ -1,7 +1,9 @@
-//! The three problems in P. Each falls apart into groups that need one and the same data: the nodes that ask for
-//! an attribute, or the queries with equal results. A group is served by a forest that grows from its providers.
+//! The problems in P. Each falls apart into groups that need one and the same data: the nodes that ask for
+//! an attribute, the queries with equal results, or those that want a cell.
+//! A group is served by a forest that grows from its providers.
 
 pub mod brute_force;
+pub mod carved;
 mod choices;
 mod classes;
 pub mod no_sharing;
@@ -31,6 +33,7 @@ pub fn arborescence(instance: &Instance, context: &Context) -> Attempt {
 fn solve_by(instance: &Instance, context: &Context, growth: Growth) -> Attempt {
     let served = match context.problem {
         Problem::ProjectComposable => overlay::trees(instance, context, growth)?,
+        Problem::SelectCarved => carved::carvings(instance, context, growth)?,
         _ => classes::feeds(instance, context, growth)?,
     };
     conclude(instance, context, growth, served)

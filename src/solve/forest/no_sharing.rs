@@ -2,10 +2,11 @@
 
 use super::overlay::{columns, nodes_with, without_empty};
 use crate::model::holdings::Provider;
+use crate::model::ids::QueryId;
 use crate::model::instance::Instance;
-use crate::model::plan::{Body, Feed, Tree};
+use crate::model::plan::{Body, Carving, Feed, Tree};
 use crate::model::problem::Problem;
-use crate::model::statement::Column;
+use crate::model::statement::{Column, Condition};
 use crate::solve::{Attempt, Context, Outcome, Stop};
 
 pub fn solve(instance: &Instance, context: &Context) -> Attempt {
@@ -24,7 +25,21 @@ pub fn solve(instance: &Instance, context: &Context) -> Attempt {
     };
     let queries = holdings.readers.iter().flat_map(|readers| &readers.queries);
     Ok(Outcome::Feasible(context.plan(match context.problem {
-        Problem::ProjectComposable => without_empty(columns(instance).into_iter().map(tree).collect()),
+        Problem::SelectCarved => {
+            let filters =
+                |query: QueryId| instance.statements[instance.queries[query].statement].inputs[0].filters.clone();
+            Body::Carvings(
+                queries
+                    .map(|&query| Carving {
+                        feed: Feed { query, from: Provider::Source },
+                        condition: Condition::All(filters(query)),
+                    })
+                    .collect(),
+            )
+        }
+        Problem::ProjectComposable | Problem::ProjectRelayed => {
+            without_empty(columns(instance).into_iter().map(tree).collect())
+        }
         _ => Body::Feeds(queries.map(|&query| Feed { query, from: Provider::Source }).collect()),
     })))
 }

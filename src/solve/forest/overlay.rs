@@ -3,13 +3,14 @@
 //!
 //! Exact if distances are symmetric. O(n log n) an attribute, in the plane (in practice) and on sparse networks.
 
-use super::span::{Growth, Sender};
+use super::span::{Growth, Sender, Workspace};
 use super::{Served, conclude, serve_all};
 use crate::model::holdings::{Holdings, Provider};
 use crate::model::ids::{AttributeId, NodeId, StreamId};
 use crate::model::instance::Instance;
 use crate::model::plan::{Body, Tree};
 use crate::model::statement::Column;
+use crate::model::units::Latency;
 use crate::solve::{Attempt, Context, Stop};
 
 pub fn solve(instance: &Instance, context: &Context) -> Attempt {
@@ -54,17 +55,48 @@ pub fn without_empty(mut trees: Vec<Tree>) -> Body {
     Body::Trees(trees)
 }
 
+type Links = Vec<(NodeId, NodeId)>;
+
+fn tree(
+    instance: &Instance,
+    (holders, askers): (&[NodeId], &[NodeId]),
+    growth: Growth,
+    context: &Context,
+    space: &mut Workspace,
+) -> Result<(Links, Latency), Stop> {
+    let entries = space.entries(&instance.network, holders, askers);
+    let (senders, length) = space.forest(&instance.network, askers, &entries, growth, context)?;
+    let node = |sender| match sender {
+        Sender::Provider(holder) => holders[holder],
+        Sender::Member(asker) => askers[asker],
+    };
+    Ok((senders.into_iter().map(node).zip(askers.iter().copied()).collect(), length))
+}
+
+/// The least tree without relays, and its length.
+pub fn best_tree(
+    instance: &Instance,
+    holders: &[NodeId],
+    askers: &[NodeId],
+    context: &Context,
+) -> Result<(Links, f64), Stop> {
+    let found =
+        tree(instance, (holders, askers), Growth::exact_on(&instance.network), context, &mut Workspace::default());
+    found.map(|(links, length)| (links, length.0))
+}
+
+/// The overlay's plan, without a claim.
+pub fn by_prim(instance: &Instance, context: &Context) -> Result<Body, Stop> {
+    super::no_sharing::offer(instance, context)?;
+    let served = trees(instance, context, Growth::Prim)?;
+    served.stop.map_or(Ok(served.body), Err)
+}
+
 pub(super) fn trees(instance: &Instance, context: &Context, growth: Growth) -> Result<Served, Stop> {
     let holdings = instance.holdings(context.problem)?;
     let served = serve_all(&columns(instance), context, |&column, space| {
         let (holders, askers) = holders_and_askers(instance, holdings, column);
-        let entries = space.entries(&instance.network, &holders, &askers);
-        let (senders, length) = space.forest(&instance.network, &askers, &entries, growth, context)?;
-        let node = |sender| match sender {
-            Sender::Provider(holder) => holders[holder],
-            Sender::Member(asker) => askers[asker],
-        };
-        let links = senders.into_iter().map(node).zip(askers.iter().copied()).collect();
+        let (links, length) = tree(instance, (&holders, &askers), growth, context, space)?;
         Ok((Tree { column, links }, instance.streams[column.stream].attribute_bandwidth(column.attribute) * length))
     });
     Ok(served.map(without_empty))

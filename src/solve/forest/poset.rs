@@ -16,9 +16,9 @@ const CLASS_LIMIT: f64 = 50_000.0;
 
 pub fn solve(instance: &Instance, context: &Context) -> Attempt {
     let holdings = instance.holdings(context.problem)?;
-    let classes = classes(instance, holdings);
+    let (contents, classes): (Vec<_>, Vec<_>) = classes(instance, holdings).into_iter().unzip();
     Stop::if_above(classes.len() as f64, CLASS_LIMIT, "distinct queries")?;
-    let content = |class: usize| &holdings.contents[classes[class].content];
+    let content = |class: usize| &holdings.contents[contents[class]];
     let containing = |inner: usize| {
         let outers =
             (0..classes.len()).filter(|&outer| outer != inner && holdings.contains(content(outer), content(inner)));
@@ -47,7 +47,9 @@ pub fn solve(instance: &Instance, context: &Context) -> Attempt {
         let (providers, nodes): (Vec<_>, Vec<_>) =
             providers.filter(|provider| instance.network.available[provider.1]).unzip();
         let entries = space.entries(&instance.network, &nodes, &classes[class].nodes);
-        classes[class].serve((instance, context, space), &entries, Growth::Prim, |place| providers[place])
+        classes[class]
+            .serve((instance, context, space), &entries, Growth::Prim, |place| providers[place])
+            .map(|(feeds, length)| (feeds, wanted.bandwidth * length))
     });
     conclude(instance, context, Growth::Prim, served.map(sorted))
 }

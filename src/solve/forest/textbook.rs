@@ -24,15 +24,17 @@ pub fn solve(instance: &Instance, context: &Context) -> Attempt {
     let mut model = Model::default();
     let sends: Vec<_> = systems.iter().map(|system| add_system(&mut model, system)).collect();
     let direct: Vec<_> = systems.iter().map(System::direct_picks).collect();
-    context.offer(context.plan(body(context.problem, &systems, &direct)));
+    context.offer(context.plan(body(instance, context.problem, &systems, &direct)?));
     let known: Cost = systems.iter().zip(&direct).map(|(system, picks)| system.cost(picks)).sum();
     context.solve_model(model, Some(known.0), |values| {
         let pick = |options: &Vec<Variable>| options.iter().position(|&option| values.is_on(option)).unwrap_or(0);
         body(
+            instance,
             context.problem,
             &systems,
             &sends.iter().map(|system| system.iter().map(pick).collect()).collect::<Vec<_>>(),
         )
+        .ok()
     })
 }
 

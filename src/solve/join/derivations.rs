@@ -4,7 +4,7 @@
 use rustc_hash::FxHashMap;
 
 use super::ledger::Ledger;
-use super::task::{Parents, Task};
+use super::task::Task;
 use crate::algo::bits;
 use crate::model::join::Members;
 use crate::solve::{Context, Stop};
@@ -16,8 +16,15 @@ pub const GIVEN: u32 = 0;
 pub enum Action {
     /// Joins the input with this other state.
     Merge(u32),
-    /// Ships the input over one of the task's links.
-    Ship { link: u32, from: u8, to: u8 },
+    Ship(Ship),
+}
+
+/// The input goes over a link. `from` and `to` are sites, where there are any.
+#[derive(Clone, Copy)]
+pub struct Ship {
+    pub link: u32,
+    pub from: u8,
+    pub to: u8,
 }
 
 #[derive(Clone, Copy)]
@@ -28,8 +35,9 @@ pub struct Step {
 }
 
 pub struct Derivations {
-    members: usize,
-    /// Each step comes after all that make its inputs.
+    /// Whether what has been shipped can be shipped on. A run of ships is then repeated until it settles.
+    pub forwards: bool,
+    /// But for that, each step comes after all that make its inputs.
     pub steps: Vec<Step>,
     pub states: usize,
     pub goal: u32,
@@ -81,7 +89,7 @@ impl Derivations {
                     links.push(number);
                     links.len() as u32 - 1
                 });
-                let action = Action::Ship { link, from: shipment.from as u8, to: shipment.to as u8 };
+                let action = Action::Ship(Ship { link, from: shipment.from as u8, to: shipment.to as u8 });
                 steps.push(Step { output: state(set, shipment.to), input: state(set, shipment.from), action });
             }
             if steps.len() > *budget {
@@ -90,7 +98,7 @@ impl Derivations {
         }
         *budget -= steps.len();
         Ok(Self {
-            members: task.len(),
+            forwards: false,
             steps,
             states: 1 + sets.len() * task.sites.len(),
             goal: state(task.all(), task.sink()),
@@ -102,8 +110,19 @@ impl Derivations {
         least[step.input as usize]
             + match step.action {
                 Action::Merge(other) => least[other as usize],
-                Action::Ship { link, .. } => prices[link as usize],
+                Action::Ship(Ship { link, .. }) => prices[link as usize],
             }
+    }
+
+    /// The steps, in runs of merges and runs of ships.
+    fn runs(&self) -> impl DoubleEndedIterator<Item = &[Step]> {
+        self.steps.chunk_by(|a, b| {
+            !self.forwards || matches!(a.action, Action::Ship(_)) == matches!(b.action, Action::Ship(_))
+        })
+    }
+
+    fn repeats(&self, run: &[Step]) -> bool {
+        self.forwards && matches!(run[0].action, Action::Ship(_))
     }
 
     /// The cost of the best tree at `prices`, which are by link.
@@ -112,11 +131,21 @@ impl Derivations {
         costs.least.resize(self.states, f64::INFINITY);
         costs.via.resize(self.states, 0);
         costs.least[GIVEN as usize] = 0.0;
-        for (step, index) in self.steps.iter().zip(0..) {
-            let cost = Self::step_cost(step, &costs.least, prices);
-            if cost < costs.least[step.output as usize] {
-                (costs.least[step.output as usize], costs.via[step.output as usize]) = (cost, index);
-            }
+        let mut first = 0;
+        for run in self.runs() {
+            let mut pass = || {
+                let mut changed = false;
+                for (step, index) in run.iter().zip(first..) {
+                    let cost = Self::step_cost(step, &costs.least, prices);
+                    if cost < costs.least[step.output as usize] {
+                        (costs.least[step.output as usize], costs.via[step.output as usize], changed) =
+                            (cost, index, true);
+                    }
+                }
+                changed
+            };
+            while pass() && self.repeats(run) {}
+            first += run.len() as u32;
         }
         costs.least[self.goal as usize]
     }
@@ -137,16 +166,10 @@ impl Derivations {
         taken
     }
 
-    /// That tree, and its links.
-    pub fn tree(&self, costs: &Costs) -> (Parents, Vec<u32>) {
-        let (mut parents, mut links) = (vec![0; self.members], Vec::new());
-        for index in self.steps_taken(costs) {
-            if let Action::Ship { link, from, to } = self.steps[index].action {
-                parents[usize::from(from)] = usize::from(to);
-                links.push(link);
-            }
-        }
-        (parents, links)
+    /// The ships among `steps`, with each link by its number in the ledger.
+    pub fn ships(&self, steps: &[usize]) -> Vec<Ship> {
+        let ship = |&index: &usize| if let Action::Ship(ship) = self.steps[index].action { Some(ship) } else { None };
+        steps.iter().filter_map(ship).map(|ship| Ship { link: self.links[ship.link as usize], ..ship }).collect()
     }
 
     /// Keeps the steps that are in some tree of cost at most `ceiling` at `prices`. Links keep their numbers.
@@ -156,28 +179,33 @@ impl Derivations {
         // What the rest of the best tree through each state costs.
         let mut rest = vec![f64::INFINITY; self.states];
         rest[self.goal as usize] = 0.0;
-        let mut kept = Vec::new();
-        for step in self.steps.iter().rev() {
-            let above = rest[step.output as usize];
-            if above + Self::step_cost(step, &costs.least, prices) <= ceiling {
-                let mut offer =
-                    |state: u32, beside: f64| rest[state as usize] = rest[state as usize].min(above + beside);
-                match step.action {
-                    Action::Merge(other) => {
-                        offer(step.input, costs.least[other as usize]);
-                        offer(other, costs.least[step.input as usize]);
+        for run in self.runs().rev() {
+            let mut pass = || {
+                let mut changed = false;
+                for step in run.iter().rev() {
+                    let above = rest[step.output as usize];
+                    let offers = match step.action {
+                        Action::Merge(other) => {
+                            [(step.input, costs.least[other as usize]), (other, costs.least[step.input as usize])]
+                        }
+                        Action::Ship(ship) => [(step.input, prices[ship.link as usize]); 2],
+                    };
+                    for (state, beside) in offers {
+                        changed |= above + beside < rest[state as usize];
+                        rest[state as usize] = rest[state as usize].min(above + beside);
                     }
-                    Action::Ship { link, .. } => offer(step.input, prices[link as usize]),
                 }
-                kept.push(*step);
-            }
+                changed
+            };
+            while pass() && self.repeats(run) {}
         }
+        let mut kept = std::mem::take(&mut self.steps);
+        kept.retain(|step| rest[step.output as usize] + Self::step_cost(step, &costs.least, prices) <= ceiling);
         let mut numbers = FxHashMap::from_iter([(GIVEN, GIVEN)]);
         let mut renumber = |state: &mut u32| {
             let next = numbers.len() as u32;
             *state = *numbers.entry(*state).or_insert(next);
         };
-        kept.reverse();
         for step in &mut kept {
             [&mut step.input, &mut step.output].into_iter().for_each(&mut renumber);
             if let Action::Merge(other) = &mut step.action {
@@ -190,7 +218,7 @@ impl Derivations {
 
     /// The links that some step still uses, each once.
     pub fn links_in_use(&self) -> Vec<u32> {
-        let link = |step: &Step| if let Action::Ship { link, .. } = step.action { Some(link) } else { None };
+        let link = |step: &Step| if let Action::Ship(Ship { link, .. }) = step.action { Some(link) } else { None };
         let mut links: Vec<_> = self.steps.iter().filter_map(link).collect();
         links.sort_unstable();
         links.dedup();

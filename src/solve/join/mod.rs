@@ -7,6 +7,7 @@ pub mod dp_plain;
 pub mod greedy;
 mod kernel;
 mod ledger;
+pub mod relayed;
 pub mod shared;
 mod table;
 mod task;

@@ -49,7 +49,7 @@ pub fn solve(instance: &Instance, context: &Context) -> Attempt {
                 .filter(|send| values.is_on(send.1))
                 .for_each(|(shipment, _)| parents[shipment.from] = shipment.to);
         }
-        forest.body()
+        Some(forest.body())
     })
 }
 

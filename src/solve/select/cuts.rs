@@ -33,7 +33,8 @@ pub fn prove(instance: &Instance, seat: Seat, context: &Context) -> Result<(), S
     search.start_from(&order_of(seat.group, &seat.covers()));
     search.anneal(2, 0.0, &mut Random::new(context.seed()), |covers| seat.improve(covers));
     let layout = Layout::new(instance.holdings(context.problem)?, seat.group, context.deadline().part(0.1));
-    let bound = branch_cut::solve(&Covering { seat, layout, deadline: context.deadline() }, context.limits)?;
+    let bound =
+        branch_cut::solve(&Covering { seat, layout, deadline: context.deadline() }, Vec::new(), context.limits)?;
     seat.raise_bound(bound);
     Ok(())
 }

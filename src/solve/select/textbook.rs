@@ -50,6 +50,6 @@ pub fn solve(instance: &Instance, context: &Context) -> Attempt {
         let feeds = needs().zip(&takes).flat_map(|(need, pieces)| {
             need.feeds((0..).zip(pieces).filter(|piece| values.is_on(*piece.1)).map(|piece| piece.0))
         });
-        Body::Feeds(feeds.collect())
+        Some(Body::Feeds(feeds.collect()))
     })
 }

@@ -16,14 +16,19 @@ mod model;
 mod prices;
 mod wide;
 
-use self::prices::Market;
-use super::ledger::Forest;
+use std::sync::Mutex;
+
+pub(super) use self::prices::{Market, Reporter};
+use super::derivations::{Derivations, Ship};
+use super::ledger::{Forest, Ledger};
 use super::{greedy, task};
+use crate::algo::lock;
 use crate::model::instance::Instance;
 use crate::solve::{Attempt, Context, Outcome, Stop};
 
 /// A group is proved when its bound is within this share of its cost. `optimal` allows 1e-6.
 const TOLERANCE: f64 = 5e-7;
+pub(super) const STEP_LIMIT: usize = 30_000_000;
 
 pub fn solve(instance: &Instance, context: &Context) -> Attempt {
     let tasks = task::tasks(instance)?;
@@ -57,8 +62,14 @@ pub fn prove_groups(
 }
 
 pub fn prove(forest: &mut Forest, group: &[usize], context: &Context) -> Result<f64, Stop> {
-    let mut market = match Market::new(forest, group, &context.until(context.deadline().part(0.5))) {
-        Ok(market) => market,
+    let (mut ledger, mut budget, listing) =
+        (Ledger::default(), STEP_LIMIT, context.until(context.deadline().part(0.5)));
+    let derivations = match group
+        .iter()
+        .map(|&task| Derivations::new(&forest.tasks[task], &mut ledger, &mut budget, &listing))
+        .collect()
+    {
+        Ok(derivations) => derivations,
         Err(Stop::Failed(error)) => return Err(error.into()),
         Err(stop) => {
             context.note(if let Stop::TooLarge(reason) = stop {
@@ -69,9 +80,20 @@ pub fn prove(forest: &mut Forest, group: &[usize], context: &Context) -> Result<
             return Ok(wide::bound(forest, group, context));
         }
     };
-    let bound = market.raise_bound(forest, &context.until(context.deadline().part(0.5)));
-    if bound >= market.best_cost * (1.0 - TOLERANCE) || context.deadline().passed() {
-        return Ok(bound);
-    }
-    Ok(model::solve(&market, forest, context)?.max(bound))
+    let (start_cost, is_everything, forest) =
+        (forest.cost_of(group), group.len() == forest.tasks.len(), Mutex::new(forest));
+    let found = |ships: &[Vec<Ship>]| {
+        let mut forest = lock(&forest);
+        for (&task, ships) in group.iter().zip(ships) {
+            ships.iter().for_each(|ship| forest.trees[task][usize::from(ship.from)] = usize::from(ship.to));
+        }
+        is_everything.then(|| context.offer(forest.plan(context)));
+    };
+    Ok(Market::new(
+        derivations,
+        ledger.costs,
+        start_cost,
+        Reporter { found: &found, context: is_everything.then_some(*context) },
+    )
+    .prove(context)?)
 }

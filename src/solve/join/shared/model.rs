@@ -1,33 +1,26 @@
-//! The ILP of `ilp-shared`, over the steps that pruning has left.
+//! The ILP of `ilp-shared`, over the steps that are left.
 
 use std::collections::BTreeMap;
 use std::sync::Mutex;
 
 use good_lp::{Expression, Variable, constraint};
 
-use super::prices::{Buyer, Market};
+use super::prices::Market;
 use crate::algo::lock;
 use crate::error::Error;
 use crate::ilp::{Event, Model, Solved, Values};
 use crate::solve::Context;
-use crate::solve::join::derivations::{Action, Costs, GIVEN};
-use crate::solve::join::ledger::Forest;
-use crate::solve::join::task::Parents;
+use crate::solve::join::derivations::{Action, Costs, Derivations, GIVEN};
 
-/// The best tree of `buyer` over the links that are `open`, and the steps that it takes.
-fn tree_over(buyer: &Buyer, open: impl Fn(usize) -> bool) -> Option<(Parents, Vec<usize>)> {
+/// The steps of a tree that uses only the links that are `open`.
+fn tree_over(derivations: &Derivations, open: impl Fn(usize) -> bool) -> Option<Vec<usize>> {
     let prices: Vec<_> =
-        buyer.derivations.links.iter().map(|&link| if open(link as usize) { 0.0 } else { f64::INFINITY }).collect();
+        derivations.links.iter().map(|&link| if open(link as usize) { 0.0 } else { f64::INFINITY }).collect();
     let mut costs = Costs::default();
-    buyer
-        .derivations
-        .run(&prices, &mut costs)
-        .is_finite()
-        .then(|| (buyer.derivations.tree(&costs).0, buyer.derivations.steps_taken(&costs)))
+    derivations.run(&prices, &mut costs).is_finite().then(|| derivations.steps_taken(&costs))
 }
 
-fn add_buyer(model: &mut Model, buyer: &Buyer, paid: &[Option<Variable>]) -> Vec<Variable> {
-    let derivations = &buyer.derivations;
+fn add_task(model: &mut Model, derivations: &Derivations, paid: &[Option<Variable>]) -> Vec<Variable> {
     let (mut surplus, mut loads) =
         (vec![Expression::default(); derivations.states], BTreeMap::<u32, Expression>::new());
     let takes: Vec<_> = derivations.steps.iter().map(|_| model.implied_binary(0.0)).collect();
@@ -36,7 +29,7 @@ fn add_buyer(model: &mut Model, buyer: &Buyer, paid: &[Option<Variable>]) -> Vec
         surplus[step.input as usize] -= taken;
         match step.action {
             Action::Merge(other) => surplus[other as usize] -= taken,
-            Action::Ship { link, .. } => *loads.entry(derivations.links[link as usize]).or_default() += taken,
+            Action::Ship(ship) => *loads.entry(derivations.links[ship.link as usize]).or_default() += taken,
         }
     }
     for (surplus, state) in surplus.into_iter().zip(0..).filter(|state| state.1 != GIVEN) {
@@ -48,40 +41,45 @@ fn add_buyer(model: &mut Model, buyer: &Buyer, paid: &[Option<Variable>]) -> Vec
     takes
 }
 
-/// Improves the trees of the market's tasks, and returns a bound.
-pub fn solve(market: &Market, forest: &mut Forest, context: &Context) -> Result<f64, Error> {
-    let mut model = Model::default();
-    let links = market.takers.iter().zip(&market.link_costs);
-    let paid: Vec<_> = links.map(|(takers, &cost)| (!takers.is_empty()).then(|| model.binary(cost))).collect();
-    let takes: Vec<_> = market.buyers.iter().map(|buyer| add_buyer(&mut model, buyer, &paid)).collect();
-    let start = market.buyers.iter().zip(&takes).map(|(buyer, takes)| {
-        let steps = tree_over(buyer, |link| market.best_links.binary_search(&link).is_ok())?.1;
-        Some(steps.into_iter().map(|step| takes[step]).collect::<Vec<_>>())
-    });
-    if let Some(steps) = start.collect::<Option<Vec<_>>>() {
-        model.start_from(steps.concat().into_iter().chain(market.best_links.iter().filter_map(|&link| paid[link])));
-    }
-    let group: Vec<_> = market.buyers.iter().map(|buyer| buyer.task).collect();
-    let best = Mutex::new((market.best_cost, forest));
-    let adopt = |values: &Values| {
-        let mut best = lock(&best);
-        let mut candidate = best.1.clone();
-        for buyer in &market.buyers {
-            candidate.trees[buyer.task] = tree_over(buyer, |link| paid[link].is_some_and(|paid| values.is_on(paid)))?.0;
+impl Market<'_> {
+    /// Has HiGHS solve the model as it stands, and returns a bound.
+    pub fn solve_whole(&self, context: &Context) -> Result<f64, Error> {
+        let (mut model, all) = (Model::default(), || self.buyers.iter().map(|buyer| &buyer.derivations));
+        let links = self.takers.iter().zip(&self.link_costs);
+        let paid: Vec<_> = links.map(|(takers, &cost)| (!takers.is_empty()).then(|| model.binary(cost))).collect();
+        let takes: Vec<_> = all().map(|derivations| add_task(&mut model, derivations, &paid)).collect();
+        let start = all().zip(&takes).map(|(derivations, takes)| {
+            Some(
+                tree_over(derivations, |link| self.best_links.binary_search(&link).is_ok())?
+                    .into_iter()
+                    .map(|step| takes[step])
+                    .collect::<Vec<_>>(),
+            )
+        });
+        if let Some(steps) = start.collect::<Option<Vec<_>>>() {
+            model.start_from(steps.concat().into_iter().chain(self.best_links.iter().filter_map(|&link| paid[link])));
         }
-        let cost = Some(candidate.cost_of(&group)).filter(|&cost| cost < best.0)?;
-        context.offer(candidate.plan(context));
-        (best.0, *best.1) = (cost, candidate);
-        Some(())
-    };
-    let solved = model.minimise(Some(market.best_cost), context.limits, &|event| match event {
-        Event::Solution(values) => _ = adopt(values),
-        Event::Bound(bound) if market.is_everything => context.raise_bound(bound.min(market.best_cost)),
-        Event::Bound(_) => {}
-    })?;
-    // Pruning keeps an optimal plan, so the model has a solution.
-    match solved {
-        Solved::Bound(bound) => Ok(bound),
-        Solved::Infeasible => Err(Error::fault("HiGHS calls the pruned join model infeasible")),
+        let best_cost = Mutex::new(self.best_cost);
+        let adopt = |values: &Values| {
+            let is_paid = |link: usize| paid[link].is_some_and(|paid| values.is_on(paid));
+            let ships = all()
+                .map(|derivations| Some(derivations.ships(&tree_over(derivations, is_paid)?)))
+                .collect::<Option<Vec<_>>>()?;
+            let costs: BTreeMap<_, _> =
+                ships.iter().flatten().map(|ship| (ship.link, self.link_costs[ship.link as usize])).collect();
+            let mut best_cost = lock(&best_cost);
+            *best_cost = Some(costs.values().sum()).filter(|cost| *cost < *best_cost)?;
+            (self.reporter.found)(&ships);
+            Some(())
+        };
+        let solved = model.minimise(Some(self.best_cost), context.limits, &|event| match event {
+            Event::Solution(values) => _ = adopt(values),
+            Event::Bound(bound) => self.reporter.bounded(bound.min(self.best_cost)),
+        })?;
+        // Pruning keeps an optimal plan, so the model has a solution.
+        match solved {
+            Solved::Bound(bound) => Ok(bound),
+            Solved::Infeasible => Err(Error::fault("HiGHS calls the join model infeasible")),
+        }
     }
 }

@@ -6,28 +6,40 @@ use rayon::prelude::*;
 
 use super::TOLERANCE;
 use crate::algo::random::Random;
-use crate::solve::join::derivations::{Costs, Derivations};
-use crate::solve::join::ledger::{Forest, Ledger};
-use crate::solve::join::task::Parents;
-use crate::solve::{Context, Stop};
+use crate::error::Error;
+use crate::solve::Context;
+use crate::solve::join::derivations::{Costs, Derivations, Ship};
 
-const STEP_LIMIT: usize = 30_000_000;
 const ROUNDS_PER_PRUNING: usize = 25;
 const PATIENCE: usize = 20;
 const ROUND_LIMIT: usize = 3000;
 
 /// One task, with a price for each of its links.
 pub struct Buyer {
-    pub task: usize,
     pub derivations: Derivations,
     prices: Vec<f64>,
     best_prices: Vec<f64>,
     costs: Costs,
     value: f64,
-    tree: (Parents, Vec<u32>),
+    /// Its last choice.
+    tree: Vec<Ship>,
 }
 
-pub struct Market {
+/// Where the market's findings go.
+pub struct Reporter<'a> {
+    /// Takes each better plan, as the ships of each buyer.
+    pub found: &'a (dyn Fn(&[Vec<Ship>]) + Sync),
+    /// If the buyers are the whole instance, so that their bound is its bound.
+    pub context: Option<Context<'a>>,
+}
+
+impl Reporter<'_> {
+    pub fn bounded(&self, bound: f64) {
+        self.context.iter().for_each(|context| context.raise_bound(bound));
+    }
+}
+
+pub struct Market<'a> {
     pub buyers: Vec<Buyer>,
     pub link_costs: Vec<f64>,
     /// By link: the buyers that could use it, and their own numbers for it.
@@ -35,20 +47,19 @@ pub struct Market {
     pub best_cost: f64,
     /// The links of the best plan, ascending, once `settle` has found one as good as the start.
     pub best_links: Vec<usize>,
-    /// Whether the group is the whole instance, so that its bound is the instance's.
-    pub is_everything: bool,
+    pub reporter: Reporter<'a>,
 }
 
 impl Buyer {
     fn choose(&mut self, prices: Option<&[f64]>) {
         self.value = self.derivations.run(prices.unwrap_or(&self.prices), &mut self.costs);
         if self.value.is_finite() {
-            self.tree = self.derivations.tree(&self.costs);
+            self.tree = self.derivations.ships(&self.derivations.steps_taken(&self.costs));
         }
     }
 
     fn links(&self) -> impl Iterator<Item = usize> {
-        self.tree.1.iter().map(|&link| self.derivations.links[link as usize] as usize)
+        self.tree.iter().map(|ship| ship.link as usize)
     }
 }
 
@@ -69,35 +80,40 @@ fn project(prices: &mut [f64], total: f64) {
     }
 }
 
-impl Market {
-    pub fn new(forest: &Forest, group: &[usize], context: &Context) -> Result<Self, Stop> {
-        let (mut ledger, mut budget) = (Ledger::default(), STEP_LIMIT);
-        let buyer = |&task: &usize| {
-            let derivations = Derivations::new(&forest.tasks[task], &mut ledger, &mut budget, context)?;
+impl<'a> Market<'a> {
+    /// `best_cost` is that of a plan that the caller has.
+    pub fn new(tasks: Vec<Derivations>, link_costs: Vec<f64>, best_cost: f64, reporter: Reporter<'a>) -> Self {
+        let buyer = |derivations: Derivations| {
             let prices = vec![0.0; derivations.links.len()];
-            Ok(Buyer {
-                task,
+            Buyer {
                 derivations,
                 best_prices: prices.clone(),
                 prices,
                 costs: Costs::default(),
                 value: 0.0,
-                tree: Default::default(),
-            })
+                tree: Vec::new(),
+            }
         };
-        let buyers = group.iter().map(buyer).collect::<Result<_, Stop>>()?;
-        let (best_cost, is_everything) = (forest.cost_of(group), group.len() == forest.tasks.len());
         let mut market = Self {
-            buyers,
-            link_costs: ledger.costs,
+            buyers: tasks.into_iter().map(buyer).collect(),
+            link_costs,
             takers: Vec::new(),
             best_cost,
             best_links: Vec::new(),
-            is_everything,
+            reporter,
         };
         market.share_out();
-        market.drop_dominated_steps();
-        Ok(market)
+        market
+    }
+
+    /// Prunes, and has HiGHS settle what is left. Returns a bound.
+    pub fn prove(mut self, context: &Context) -> Result<f64, Error> {
+        self.drop_dominated_steps();
+        let bound = self.raise_bound(&context.until(context.deadline().part(0.5)));
+        if bound >= self.best_cost * (1.0 - TOLERANCE) || context.deadline().passed() {
+            return Ok(bound);
+        }
+        Ok(self.solve_whole(context)?.max(bound))
     }
 
     /// Lists the takers of each link, and gives them in equal parts what their prices leave of its cost.
@@ -128,7 +144,7 @@ impl Market {
     }
 
     /// From the buyers' trees, lets each in turn take its best answer to the others, and keeps the plan if it is the best.
-    fn settle(&mut self, forest: &mut Forest, random: &mut Random, context: &Context) {
+    fn settle(&mut self, random: &mut Random, context: &Context) {
         let mut users = vec![0u32; self.link_costs.len()];
         self.buyers.iter().flat_map(Buyer::links).for_each(|link| users[link] += 1);
         let (mut order, mut cost) = ((0..self.buyers.len()).collect::<Vec<_>>(), f64::INFINITY);
@@ -148,10 +164,7 @@ impl Market {
         }
         if cost < self.best_cost || (self.best_links.is_empty() && cost <= self.best_cost * (1.0 + 1e-12)) {
             (self.best_cost, self.best_links) = (cost, (0..users.len()).filter(|&link| users[link] > 0).collect());
-            self.buyers.iter().for_each(|buyer| forest.trees[buyer.task].clone_from(&buyer.tree.0));
-            if self.is_everything {
-                context.offer(forest.plan(context));
-            }
+            (self.reporter.found)(&self.buyers.iter().map(|buyer| buyer.tree.clone()).collect::<Vec<_>>());
         }
     }
 
@@ -205,7 +218,7 @@ impl Market {
     }
 
     /// Raises the bound until it stalls, improving the trees and dropping steps on the way.
-    pub fn raise_bound(&mut self, forest: &mut Forest, context: &Context) -> f64 {
+    fn raise_bound(&mut self, context: &Context) -> f64 {
         let (mut best, mut step_size, mut stalled) = (f64::NEG_INFINITY, 1.0, 0);
         let mut random = Random::new(context.seed());
         for round in 0..ROUND_LIMIT {
@@ -224,10 +237,8 @@ impl Market {
             }
             if round % ROUNDS_PER_PRUNING == 0 {
                 self.prune(bound);
-                self.settle(forest, &mut random, context);
-                if self.is_everything {
-                    context.raise_bound(best.min(self.best_cost));
-                }
+                self.settle(&mut random, context);
+                self.reporter.bounded(best.min(self.best_cost));
             } else if !self.shift_prices(step_size * (self.best_cost - bound)) {
                 break;
             }
@@ -235,7 +246,7 @@ impl Market {
         self.buyers.iter_mut().for_each(|buyer| buyer.prices.clone_from(&buyer.best_prices));
         self.share_out();
         let bound = self.evaluate().min(self.best_cost);
-        self.settle(forest, &mut random, context);
+        self.settle(&mut random, context);
         self.evaluate();
         self.prune(bound.min(self.best_cost));
         bound.max(best).min(self.best_cost)

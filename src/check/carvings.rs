@@ -1,0 +1,78 @@
+//! Plans in which each feed carries the part of a stream that its condition names.
+
+use super::{Audit, Rule};
+use crate::error::InputError;
+use crate::model::holdings::{Holdings, Provider};
+use crate::model::plan::Carving;
+use crate::model::region::{EMPTY, TooIntricate};
+use crate::model::units::Bandwidth;
+
+pub fn check(audit: &mut Audit, holdings: &Holdings, carvings: &[Carving]) -> Result<(), InputError> {
+    follow(audit, holdings, carvings).map_err(|cause| InputError::new("feeds", cause))
+}
+
+fn follow(audit: &mut Audit, holdings: &Holdings, carvings: &[Carving]) -> Result<(), TooIntricate> {
+    let (instance, mut regions) = (audit.instance, holdings.regions.clone());
+    let (mut parts, mut links, mut bandwidths) = (Vec::new(), Vec::new(), Vec::new());
+    let (mut listed, mut sent_by) =
+        (vec![Vec::new(); instance.queries.len()], vec![Vec::new(); instance.queries.len()]);
+    for (index, Carving { feed, condition }) in carvings.iter().enumerate() {
+        let stream = holdings.wanted(feed.query).stream;
+        let (held, part) = (holdings.held(feed.from, stream), regions[stream].of(condition)?);
+        if held.stream != stream || !regions[stream].contains(held.region, part) {
+            let (provider, query) = (instance.provider_name(feed.from), instance.query_name(feed.query));
+            audit.breach(Rule::NotHeld, format_args!("{provider} does not hold all that it is to send to {query}"));
+        }
+        if let Provider::Query(feeder) = feed.from {
+            sent_by[feeder].push(index);
+        }
+        listed[feed.query].push(part);
+        parts.push(part);
+        links.push((instance.node_of(feed.from, stream), instance.queries[feed.query].at));
+        bandwidths.push(Bandwidth(holdings.held(Provider::Source, stream).bandwidth.0 * regions[stream].share(part)));
+    }
+    audit.charge(&links, bandwidths);
+    for query in instance.query_ids() {
+        let (wanted, at) = (holdings.wanted(query), instance.queries[query].at);
+        let covered = regions[wanted.stream].union(&listed[query])?;
+        if !instance.network.available[at] {
+            audit.breach(Rule::NoPath, format_args!("{} is on an unavailable node", instance.query_name(query)));
+        } else if !regions[wanted.stream].contains(covered, wanted.region) {
+            audit.breach(
+                Rule::Unserved,
+                format_args!("the feeds of {} do not cover its region", instance.query_name(query)),
+            );
+        }
+    }
+    if !audit.violations.is_empty() {
+        return Ok(());
+    }
+    // Queries may feed each other, as long as no tuple goes in a circle. So tuples are followed from where they start.
+    let (mut arrived, mut waiting) =
+        (vec![EMPTY; instance.queries.len()], std::collections::VecDeque::from_iter(0..carvings.len()));
+    let mut is_waiting = vec![true; carvings.len()];
+    while let Some(index) = waiting.pop_front() {
+        let (feed, regions) = (carvings[index].feed, &mut regions[holdings.wanted(carvings[index].feed.query).stream]);
+        is_waiting[index] = false;
+        let sent = if let Provider::Query(feeder) = feed.from {
+            regions.both(parts[index], arrived[feeder])?
+        } else {
+            parts[index]
+        };
+        if !regions.contains(arrived[feed.query], sent) {
+            arrived[feed.query] = regions.union(&[arrived[feed.query], sent])?;
+            waiting.extend(
+                sent_by[feed.query].iter().copied().filter(|&next| !std::mem::replace(&mut is_waiting[next], true)),
+            );
+        }
+    }
+    for (query, wanted) in instance.query_ids().map(|query| (query, holdings.wanted(query))) {
+        if !regions[wanted.stream].contains(arrived[query], wanted.region) {
+            audit.breach(
+                Rule::Cycle,
+                format_args!("some tuples of {} would have to come in a circle", instance.query_name(query)),
+            );
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,76 @@
+use std::path::PathBuf;
+use std::time::Duration;
+
+use super::output::{self, Diversion, figure};
+use super::{Exit, solve};
+use crate::engine::Options;
+use crate::error::Error;
+use crate::hunt::{Failure, Hunt};
+use crate::model::problem::Problem;
+use crate::solve::Registry;
+
+#[derive(clap::Args)]
+#[command(
+    after_help = "Example:\n  streamgrid hunt --problem project-relayed --solver mst-overlay --symmetric --out worst.json"
+)]
+pub struct Arguments {
+    /// The rules
+    #[arg(long)]
+    problem: Problem,
+    /// The solver to defeat
+    #[arg(long)]
+    solver: String,
+    /// The same seed and steps give the same instance, unless the time limit strikes
+    #[arg(long, value_name = "K", default_value_t = 0)]
+    seed: u64,
+    /// How many instances to try
+    #[arg(long, value_name = "N", default_value_t = 30_000)]
+    steps: usize,
+    /// For the whole hunt
+    #[arg(long, value_name = "SECONDS", default_value = "60", value_parser = solve::time_limit)]
+    time_limit: Duration,
+    /// Try only networks whose links are the same both ways
+    #[arg(long)]
+    symmetric: bool,
+    /// Where to write the instance
+    #[arg(long, value_name = "INSTANCE")]
+    out: PathBuf,
+    /// Print one JSON object
+    #[arg(long)]
+    json: bool,
+}
+
+pub fn run(
+    Arguments { problem, solver, seed, steps, time_limit, symmetric, out, json }: Arguments,
+    registry: &Registry,
+) -> Result<Exit, Error> {
+    registry.find(problem, &solver)?;
+    output::check_target(&out, None)?;
+    let hunt = Hunt {
+        registry,
+        options: Options { seed, time_limit, ..Options::new(problem).with_solver(&solver) },
+        steps,
+        symmetric,
+    };
+    let hunted = Diversion::start().map(|_quiet| hunt.run())?;
+    let catch = hunted.or_else(|Failure { error, doc }| {
+        doc.map_or(Ok(()), |doc| {
+            doc.write(&out)
+                .map(|()| output::remark(format_args!("{} holds the instance on which this happened:", out.display())))
+        })?;
+        Err(error)
+    })?;
+    catch.iter().try_for_each(|catch| catch.doc.write(&out))?;
+    match &catch {
+        _ if json => output::json(&catch)?,
+        Some(it) => output::line(format_args!(
+            "{solver} pays {} where the optimum is {}: {:.4} times as much\nwrote {}",
+            figure(it.cost),
+            figure(it.optimum),
+            it.ratio,
+            out.display()
+        ))?,
+        None => output::line("no instance had both a plan from the solver and a proved optimum")?,
+    }
+    Ok(if catch.is_some() { Exit::Done } else { Exit::NoPlan })
+}

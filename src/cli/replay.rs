@@ -1,0 +1,55 @@
+use std::path::PathBuf;
+
+use super::Exit;
+use super::output::{self, brief};
+use crate::error::Error;
+use crate::model::instance::Instance;
+use crate::model::plan::Plan;
+use crate::replay::{Delivery, replay};
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// The instance file
+    instance: PathBuf,
+    /// A valid plan of a project, select or join problem
+    plan: PathBuf,
+    /// How much stream time to run [default: 20,000 tuples of the fastest stream]
+    #[arg(long, value_parser = stream_time)]
+    seconds: Option<f64>,
+    /// For the tuples
+    #[arg(long, value_name = "K", default_value_t = 0)]
+    seed: u64,
+    /// Print one JSON object
+    #[arg(long)]
+    json: bool,
+}
+
+fn stream_time(text: &str) -> Result<f64, &'static str> {
+    text.parse().ok().filter(|seconds| (1e-50..1e50).contains(seconds)).ok_or("must be a number above zero")
+}
+
+pub fn run(arguments: Arguments) -> Result<Exit, Error> {
+    let instance = Instance::load(&arguments.instance)?;
+    let replay = replay(&instance, &Plan::load(&instance, &arguments.plan)?, arguments.seconds, arguments.seed)
+        .map_err(|error| error.in_file(&arguments.plan))?;
+    if arguments.json {
+        output::json(&replay)?;
+    } else {
+        let headings = ["query", "expected", "received", "duplicates dropped", "same"].map(String::from).to_vec();
+        let row = |it: &Delivery| {
+            vec![
+                it.query.clone(),
+                it.expected.to_string(),
+                it.received.to_string(),
+                it.duplicates_dropped.to_string(),
+                if it.correct { "yes" } else { "NO" }.into(),
+            ]
+        };
+        output::table(&std::iter::once(headings).chain(replay.queries.iter().map(row)).collect::<Vec<_>>())?;
+        let [seconds, predicted, measured] = [replay.seconds, replay.predicted_cost, replay.measured_cost].map(brief);
+        output::line(format_args!("\nOver {seconds} seconds: predicted cost {predicted}, measured {measured}"))?;
+        replay.notes.iter().try_for_each(|note| output::line(format_args!("note: {note}")))?;
+    }
+    // The checker passed this plan, so a wrong result is our fault.
+    Ok(if replay.correct { Exit::Done } else { Exit::Fault })
+}

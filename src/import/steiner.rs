@@ -1,0 +1,130 @@
+//! SteinLib and PACE files, as instances whose `project-relayed` optimum is the file's.
+//!
+//! The root, or else the first terminal, is the source of one byte a second, and each other terminal asks for it.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
+
+use super::{Imported, count};
+use crate::error::{Error, InputError};
+use crate::format::LARGEST;
+use crate::format::document::{AttributeDoc, DemandDoc, InstanceDoc, LinkDoc, NodeDoc, StreamDoc};
+
+const NODE_LIMIT: usize = 20_000_000;
+
+pub fn read(path: &Path) -> Result<Imported, Error> {
+    super::read(path, parse)
+}
+
+#[derive(Default)]
+struct Contents {
+    section: Option<String>,
+    /// The counts that the file states, and those of its lines.
+    stated: BTreeMap<String, usize>,
+    found: BTreeMap<&'static str, usize>,
+    arcs: BTreeMap<(usize, usize), f64>,
+    terminals: Vec<usize>,
+    root: Option<usize>,
+}
+
+impl Contents {
+    fn node(&self, word: &str) -> Result<usize, String> {
+        let nodes = *self.stated.get("nodes").ok_or("`Nodes` must come before the edges and the terminals")?;
+        word.parse()
+            .ok()
+            .filter(|node| (1..=nodes).contains(node))
+            .ok_or_else(|| format!("expected a node from 1 to {nodes}, found {word:?}"))
+    }
+
+    fn line(&mut self, words: &[&str]) -> Result<(), String> {
+        match (self.section.as_deref(), words) {
+            (_, ["section", name @ ..]) => self.section = Some(name.join(" ")),
+            (_, ["end"]) => self.section = None,
+            (Some("graph" | "terminals"), [key @ ("nodes" | "edges" | "arcs" | "terminals"), number]) => {
+                let number = number.parse().ok().filter(|&number| *key != "nodes" || number <= NODE_LIMIT);
+                self.stated.insert(
+                    key.to_string(),
+                    number.ok_or_else(|| format!("expected the number of {key}, of at most {NODE_LIMIT} nodes"))?,
+                );
+            }
+            (Some("graph"), [kind @ ("e" | "a"), from, to, length]) => {
+                let (from, to) = (self.node(from)?, self.node(to)?);
+                let length: f64 = length
+                    .parse()
+                    .ok()
+                    .filter(|it| (0.0..LARGEST).contains(it))
+                    .ok_or_else(|| format!("expected a length of zero or more, found {length:?}"))?;
+                for ends in [Some((from, to)), (*kind == "e").then_some((to, from))]
+                    .into_iter()
+                    .flatten()
+                    .filter(|_| from != to)
+                {
+                    self.arcs.entry(ends).and_modify(|known| *known = known.min(length)).or_insert(length);
+                }
+                *self.found.entry(if *kind == "e" { "edges" } else { "arcs" }).or_default() += 1;
+            }
+            (Some("terminals"), ["t", node]) => {
+                self.terminals.push(self.node(node)?);
+                *self.found.entry("terminals").or_default() += 1;
+            }
+            (Some("terminals"), ["root", node]) => self.root = Some(self.node(node)?),
+            (Some("terminals"), ["tp" | "rootp", ..]) | (Some("maximumdegrees" | "nodeweights"), _) => {
+                return Err(
+                    "prizes, node weights and degree limits make a different problem, which is not supported".into()
+                );
+            }
+            (Some("graph"), ["e" | "a", ..]) => return Err("an edge is `E from to length`".into()),
+            (Some("terminals"), ["t", ..]) => return Err("a terminal is `T node`".into()),
+            // Comments, coordinates, tree decompositions and other keywords do not change the problem.
+            _ => {}
+        }
+        Ok(())
+    }
+}
+
+fn parse(text: &str) -> Result<Imported, InputError> {
+    let mut contents = Contents::default();
+    for (line, number) in text.to_ascii_lowercase().lines().zip(1..) {
+        let words: Vec<_> = line.split('#').next().unwrap_or("").split_whitespace().collect();
+        if !words.is_empty() {
+            contents.line(&words).map_err(|cause| InputError::new(format_args!("line {number}"), cause))?;
+        }
+    }
+    if let Some(section @ ("graph" | "terminals")) = contents.section.as_deref() {
+        return Err(InputError::new("", format!("the file ends inside the section {section}")));
+    }
+    for (key, &stated) in contents.stated.iter().filter(|entry| entry.0 != "nodes") {
+        let found = contents.found.get(key.as_str()).copied().unwrap_or(0);
+        if found != stated {
+            return Err(InputError::new("", format!("the file states {stated} {key}, and lists {found}")));
+        }
+    }
+    let root = contents
+        .root
+        .or(contents.terminals.first().copied())
+        .ok_or_else(|| InputError::new("", "expected `SECTION Graph` and `SECTION Terminals`, with a terminal"))?;
+    let link = |(&(from, to), &length): (&(usize, usize), &f64)| {
+        let both_ways = contents.arcs.get(&(to, from)) == Some(&length);
+        (!both_ways || from < to).then(|| LinkDoc {
+            directed: (!both_ways).then_some(true),
+            ..LinkDoc::new(&from.to_string(), &to.to_string(), length)
+        })
+    };
+    let (mut doc, links): (_, Vec<_>) = (InstanceDoc::default(), contents.arcs.iter().filter_map(link).collect());
+    doc.network.nodes = (1..=contents.stated["nodes"]).map(|node| NodeDoc::new(node.to_string())).collect();
+    doc.streams = vec![StreamDoc {
+        name: "S".into(),
+        source: root.to_string(),
+        rate: 1.0,
+        window: None,
+        attributes: vec![AttributeDoc::new("a", 1.0)],
+    }];
+    let askers = BTreeSet::from_iter(&contents.terminals).into_iter().filter(|&&terminal| terminal != root);
+    doc.queries = askers
+        .map(|at| DemandDoc { id: format!("q{at}"), at: at.to_string(), sql: "SELECT a FROM S".into() })
+        .collect();
+    let sizes =
+        [count(doc.network.nodes.len(), "node"), count(links.len(), "link"), count(doc.queries.len() + 1, "terminal")];
+    doc.network.links = Some(links);
+    Ok(Imported { doc, remarks: vec![format!("{}; solve it as project-relayed", sizes.join(", "))] })
+}

@@ -1,0 +1,71 @@
+//! What each unsaid assumption of Table 2 is worth.
+
+use std::collections::BTreeMap;
+
+use super::savings::{comparisons, saving_row};
+use crate::generate::Variant;
+use crate::model::problem::Problem;
+use crate::report::document::{Block, Table};
+use crate::report::numbers::{largest, mean, or_none, percent};
+use crate::report::study::{Question, Study, grouped};
+
+const PAIRS: [(&str, Problem, Problem); 3] = [
+    ("Relays", Problem::ProjectRelayed, Problem::ProjectComposable),
+    ("Carving", Problem::SelectCarved, Problem::SelectComposable),
+    ("Free join sites", Problem::JoinRelayed, Problem::Join),
+];
+
+pub fn blocks(study: &Study) -> Vec<Block> {
+    let mut rows = Vec::new();
+    for (freedom, looser, stricter) in PAIRS {
+        let all = comparisons(study, looser, stricter);
+        rows.extend(
+            grouped(&all, |it| it.question.source())
+                .into_iter()
+                .map(|(source, group)| saving_row(freedom, source, &group)),
+        );
+    }
+    let text = "Table 2 assumes that only nodes with queries forward data, that pieces are whole, and that joins run at sources. Each \
+                instance here was proved with and without that assumption; the saving is 1 − the freer optimum / the stricter one.";
+    let headings = &["Freedom", "Instances from", ">Instances", ">Saves on", ">Mean saving", ">Largest"];
+    let freedoms = (!rows.is_empty()).then(|| [Block::Text(text.into()), Block::Table(Table { headings, rows })]);
+    freedoms.into_iter().chain(asymmetry(study)).flatten().collect()
+}
+
+/// A problem and a source, the change of the optimum, and Prim's excess.
+type Effect<'a> = ((Problem, &'a str), f64, Option<f64>);
+
+fn asymmetry(study: &Study) -> Option<[Block; 2]> {
+    let originals: BTreeMap<_, _> =
+        study.questions.iter().map(|question| (question.rows[0].question(), question)).collect();
+    let pair = |question: &'_ Question| {
+        let varied =
+            question.rows[0].setting.varied.as_ref().filter(|varied| varied.variant == Variant::OneWayLatency)?;
+        let (original, optimum) =
+            (originals.get(&(question.problem, &varied.of))?, question.optimum.filter(|&it| it > 0.0)?);
+        let prim = question.rows.iter().find(|row| row.setting.guarantee.as_deref() == Some("conditional"));
+        Some((
+            (question.problem, original.source()),
+            optimum / original.optimum.filter(|&it| it > 0.0)? - 1.0,
+            prim.and_then(|row| row.summary.cost).map(|cost| cost / optimum - 1.0),
+        ))
+    };
+    let row = |((problem, source), group): ((Problem, &str), Vec<Effect>)| {
+        let (changes, excesses): (Vec<_>, Vec<_>) =
+            (group.iter().map(|it| it.1).collect(), group.iter().filter_map(|it| it.2).collect());
+        let figures = [mean(&changes), mean(&excesses), largest(&excesses)].map(|share| or_none(share, percent));
+        [&[problem.to_string(), source.into(), group.len().to_string()][..], &figures].concat()
+    };
+    let rows: Vec<_> = grouped(study.variants.iter().filter_map(pair), |it| it.0).into_iter().map(row).collect();
+    let text = "It also assumes symmetric latency. Here each link is made up to 80% faster one way and as much slower the other, which keeps its \
+                round trip. That asymmetry is simulated, on real topologies too. Prim's algorithm is then only a heuristic.";
+    let headings = &[
+        "Problem",
+        "Instances from",
+        ">Instances",
+        ">Mean change of the optimum",
+        ">Prim's mean excess",
+        ">Its worst",
+    ];
+    (!rows.is_empty()).then(|| [Block::Text(text.into()), Block::Table(Table { headings, rows })])
+}

@@ -1,0 +1,52 @@
+//! The worst known instance of each heuristic, beside what is proved about it.
+
+use crate::model::problem::Problem;
+use crate::report::document::{Block, Table};
+use crate::report::numbers::{NONE, figure};
+use crate::report::study::Study;
+
+/// The collection under which a suite lists such instances.
+pub const COLLECTION: &str = "Worst known";
+
+/// `docs/complexity.md` has the arguments.
+fn proven_bound(problem: Problem, solver: &str) -> Option<&'static str> {
+    match (problem, solver) {
+        (Problem::ProjectRelayed, "mst-overlay" | "path-insertion") => {
+            Some("2(1 − 1/t) for t terminals, if distances are symmetric")
+        }
+        (_, "mst-overlay" | "poset-prim" | "cell-prim") => Some("1, if distances are symmetric"),
+        (_, "no-sharing") => Some("the number of queries, if there are no views"),
+        (Problem::Join, "each-alone" | "dp" | "dp-plain") | (Problem::JoinRelayed, "dp") => {
+            Some("the number of queries")
+        }
+        (Problem::SelectComposable, "greedy" | "local-search") => Some("1 + ln(cells), for one query"),
+        _ => None,
+    }
+}
+
+pub fn blocks(study: &Study) -> Vec<Block> {
+    let mut rows = Vec::new();
+    for (question, optimum) in
+        study.worst.iter().filter_map(|it| Some((it, it.optimum.filter(|&optimum| optimum > 0.0)?)))
+    {
+        for row in question.rows.iter().filter(|row| row.summary.solver != "auto") {
+            let (solver, ratio) =
+                (&row.summary.solver, row.summary.cost.map_or(NONE.into(), |cost| figure(cost / optimum, 3)));
+            rows.push(vec![
+                question.problem.to_string(),
+                solver.clone(),
+                ratio,
+                proven_bound(question.problem, solver).unwrap_or(NONE).into(),
+                row.instance.clone(),
+            ]);
+        }
+    }
+    let text = "streamgrid hunt found these small instances by local search. A ratio is cost / optimum, measured in this run. It is a \
+                lower bound on the solver's worst case, and only as good as the search.";
+    let headings = &["Problem", "Solver", ">Worst known ratio", "Proven to be at most", "Instance"];
+    (!rows.is_empty())
+        .then(|| [Block::Text(text.into()), Block::Table(Table { headings, rows })])
+        .into_iter()
+        .flatten()
+        .collect()
+}

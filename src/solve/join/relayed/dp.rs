@@ -1,0 +1,42 @@
+//! `dp` for `join-relayed`: the Dreyfus-Wagner recurrence over connected sets of streams and all nodes, in which a
+//! set travels at its own bandwidth.
+//!
+//! Exact for queries that share no stream. O(3ᵏ n + 2ᵏ m log n) for a clique of k streams.
+
+use super::{Hop, World};
+use crate::algo::bits;
+use crate::algo::subset_table::SubsetTable;
+use crate::model::instance::Instance;
+use crate::solve::{Attempt, Context, Stop};
+
+const TABLE_BYTES: f64 = 3e9;
+
+pub fn solve(instance: &Instance, context: &Context) -> Attempt {
+    let world = World::new(instance, context)?;
+    world.prove_groups(context, |group, hops, context| prove(&world, group, hops, context))
+}
+
+/// Each task takes its own optimum. The dearest of those is a bound for the group.
+pub(super) fn prove(world: &World, group: &[usize], hops: &mut Vec<Hop>, context: &Context) -> Result<f64, Stop> {
+    let (mut found, mut bound) = (Vec::new(), 0.0);
+    for (index, task) in group.iter().map(|&index| (index, &world.tasks[index])) {
+        let limit = (TABLE_BYTES / SubsetTable::ENTRY_SIZE / (world.graph.vertices() + 4) as f64) as usize;
+        let sets = bits::connected_sets(&task.neighbours, task.all(), limit);
+        let (mut table, mut parts) = (SubsetTable::new(&world.graph), Vec::new());
+        for set in
+            sets.ok_or_else(|| Stop::TooLarge(format!("a query has more than {limit} connected sets of streams")))?
+        {
+            context.in_time()?;
+            parts.clear();
+            bits::for_each_split(&task.neighbours, set, &mut |part| parts.push(part));
+            let (source, bandwidth) =
+                (parts.is_empty().then(|| task.sites[bits::lowest(set)].index()), task.bandwidth(set).0);
+            table.add(set, source, &parts, |arc| bandwidth * world.arcs[arc].length);
+        }
+        let sink = task.sites[task.sink()].index();
+        bound = table.costs(task.all()).map_or(0.0, |costs| costs[sink]).max(bound);
+        found.extend(table.trace(task.all(), sink).into_iter().map(|(set, arc)| Hop { task: index, set, arc }));
+    }
+    *hops = found;
+    Ok(bound)
+}

@@ -1,0 +1,117 @@
+//! The ILP of `join-relayed`: that of `ilp-shared`, with a state for each connected set at each node, a merge at any
+//! node, and a step for each set over each link. `ilp-textbook` gives it to HiGHS whole; `ilp-shared` prunes it first.
+//!
+//! Exact, and exponential at worst.
+
+use std::sync::Mutex;
+
+use rustc_hash::FxHashMap;
+
+use super::{Hop, World};
+use crate::algo::{bits, lock};
+use crate::model::instance::Instance;
+use crate::model::join::{JoinContent, Members};
+use crate::solve::join::derivations::{Action, Derivations, GIVEN, Ship, Step};
+use crate::solve::join::shared::{Market, Reporter, STEP_LIMIT};
+use crate::solve::{Attempt, Context, Stop, TEXTBOOK_LIMIT};
+
+pub fn shared(instance: &Instance, context: &Context) -> Attempt {
+    let world = World::new(instance, context)?;
+    world.prove_groups(context, |group, hops, context| prove(&world, group, hops, context, true))
+}
+
+pub fn textbook(instance: &Instance, context: &Context) -> Attempt {
+    let world = World::new(instance, context)?;
+    world.prove_groups(context, |group, hops, context| prove(&world, group, hops, context, false))
+}
+
+/// The contents so far, each with a task and a set that name it. Link `c × arcs + a` is content c on arc a.
+#[derive(Default)]
+struct Contents {
+    numbers: FxHashMap<JoinContent, usize>,
+    names: Vec<(usize, Members)>,
+}
+
+fn derivations(
+    world: &World,
+    index: usize,
+    contents: &mut Contents,
+    budget: &mut f64,
+    context: &Context,
+) -> Result<Derivations, Stop> {
+    let (task, nodes, arcs) = (&world.tasks[index], world.graph.vertices(), world.arcs.len());
+    let too_large = || Stop::TooLarge("the queries have too many ways to join and to ship their streams".into());
+    let sets =
+        bits::connected_sets(&task.neighbours, task.all(), *budget as usize / (arcs + nodes)).ok_or_else(too_large)?;
+    let rows: FxHashMap<Members, usize> = sets.iter().copied().zip(0..).collect();
+    let state = |set: Members, node: usize| {
+        if set.count_ones() == 1 && task.sites[bits::lowest(set)].index() == node {
+            GIVEN
+        } else {
+            (1 + rows[&set] * nodes + node) as u32
+        }
+    };
+    let (mut steps, mut links) = (Vec::new(), Vec::new());
+    for &set in &sets {
+        context.in_time()?;
+        bits::for_each_split(&task.neighbours, set, &mut |part| {
+            steps.extend((0..nodes).map(|node| Step {
+                output: state(set, node),
+                input: state(part, node),
+                action: Action::Merge(state(set ^ part, node)),
+            }));
+        });
+        let content = *contents.numbers.entry(task.content(set)).or_insert(contents.names.len());
+        contents.names.extend((content == contents.names.len()).then_some((index, set)));
+        for (number, arc) in world.arcs.iter().enumerate().filter(|arc| state(set, arc.1.to as usize) != GIVEN) {
+            let action = Action::Ship(Ship { link: links.len() as u32, from: 0, to: 0 });
+            steps.push(Step { output: state(set, arc.to as usize), input: state(set, arc.from as usize), action });
+            links.push((content * arcs + number) as u32);
+        }
+        if steps.len() as f64 > *budget {
+            return Err(too_large());
+        }
+    }
+    *budget -= steps.len() as f64;
+    Ok(Derivations {
+        steps,
+        states: 1 + sets.len() * nodes,
+        goal: state(task.all(), task.sites[task.sink()].index()),
+        links,
+        forwards: true,
+    })
+}
+
+pub(super) fn prove(
+    world: &World,
+    group: &[usize],
+    hops: &mut Vec<Hop>,
+    context: &Context,
+    pruned: bool,
+) -> Result<f64, Stop> {
+    let (mut contents, mut budget) = (Contents::default(), if pruned { STEP_LIMIT as f64 } else { TEXTBOOK_LIMIT });
+    let derivations = group
+        .iter()
+        .map(|&index| derivations(world, index, &mut contents, &mut budget, context))
+        .collect::<Result<Vec<_>, _>>()?;
+    let bandwidths = contents.names.iter().map(|&(task, set)| world.tasks[task].bandwidth(set).0);
+    let link_costs =
+        bandwidths.flat_map(|bandwidth| world.arcs.iter().map(move |arc| bandwidth * arc.length)).collect();
+    let (start_cost, is_everything, hops) = (world.cost(hops), group.len() == world.tasks.len(), Mutex::new(hops));
+    let found = |ships: &[Vec<Ship>]| {
+        let hop = |ship: &Ship| {
+            let (task, set) = contents.names[ship.link as usize / world.arcs.len()];
+            Hop { task, set, arc: ship.link as usize % world.arcs.len() }
+        };
+        let mut hops = lock(&hops);
+        **hops = ships.iter().flatten().map(hop).collect();
+        is_everything.then(|| context.offer(world.plan(&hops, context)));
+    };
+    let market = Market::new(
+        derivations,
+        link_costs,
+        start_cost,
+        Reporter { found: &found, context: is_everything.then_some(*context) },
+    );
+    Ok(if pruned { market.prove(context) } else { market.solve_whole(context) }?)
+}

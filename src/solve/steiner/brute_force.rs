@@ -1,0 +1,22 @@
+//! `brute-force` for `project-relayed`: the least arborescence over the terminals and each set of relays.
+//! Exact, in O(2ʳ) arborescences for r nodes that could relay.
+
+use super::prove_each;
+use crate::model::instance::Instance;
+use crate::solve::{Attempt, Context, Stop};
+
+pub fn solve(instance: &Instance, context: &Context) -> Attempt {
+    prove_each(instance, context, |graph, best, context| {
+        let relays: Vec<_> = (0..graph.vertices()).filter(|&vertex| !graph.is_terminal[vertex]).collect();
+        Stop::if_above(relays.len() as f64, 22.0, "nodes that could relay")?;
+        let (mut used, mut least) = (graph.is_terminal.clone(), f64::INFINITY);
+        for set in 0..1u32 << relays.len() {
+            context.in_time()?;
+            relays.iter().enumerate().for_each(|(place, &relay)| used[relay] = set >> place & 1 == 1);
+            let tree = graph.span(&used).map(|arcs| graph.tree(arcs));
+            least = tree.as_ref().map_or(least, |tree| least.min(tree.length));
+            best.offer(tree);
+        }
+        Ok(least)
+    })
+}

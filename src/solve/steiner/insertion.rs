@@ -1,0 +1,100 @@
+//! `path-insertion`: Takahashi and Matsuyama's rule joins the nearest terminal to the tree by a shortest path, until
+//! all are in. Local search then adds single relays, and regrows the tree around each relay that it bans.
+//!
+//! A heuristic. It never pays more than the overlay, from which it starts.
+
+use std::collections::BinaryHeap;
+
+use super::graph::Steiner;
+use super::{Best, solve_each};
+use crate::algo::deadline::Deadline;
+use crate::algo::graph::heap_key;
+use crate::algo::random::Random;
+use crate::model::instance::Instance;
+use crate::solve::{Attempt, Context};
+
+const STARTS: usize = 8;
+const MOVES_PER_START: usize = 400;
+
+pub fn solve(instance: &Instance, context: &Context) -> Attempt {
+    solve_each(instance, context, |graph, best, context| {
+        search(&graph, best, STARTS, &mut Random::new(context.seed()), context.deadline());
+        Ok(None)
+    })
+}
+
+/// Grows a tree from `start` under `length`, and returns its arcs as seen from the root.
+pub fn grow(graph: &Steiner, start: usize, length: impl Fn(usize) -> f64) -> Option<Vec<usize>> {
+    let (mut distance, mut via) = (vec![f64::INFINITY; graph.vertices()], vec![0; graph.vertices()]);
+    let (mut used, mut heap, mut missing) =
+        (vec![false; graph.vertices()], BinaryHeap::from([(heap_key(0.0), start)]), graph.terminals.len());
+    (used[start], distance[start]) = (true, 0.0);
+    while missing > 0 {
+        let (key, mut vertex) = heap.pop()?;
+        if key != heap_key(distance[vertex]) {
+            continue;
+        }
+        if graph.is_terminal[vertex] && !used[vertex] {
+            while !std::mem::replace(&mut used[vertex], true) {
+                missing -= usize::from(graph.is_terminal[vertex]);
+                distance[vertex] = 0.0;
+                heap.push((heap_key(0.0), vertex));
+                vertex = via[vertex];
+            }
+            continue;
+        }
+        for step in graph.forward.steps(vertex as u32) {
+            let reached = distance[vertex] + length(step.arc as usize);
+            if reached < distance[step.to as usize] {
+                (distance[step.to as usize], via[step.to as usize]) = (reached, vertex);
+                heap.push((heap_key(reached), step.to as usize));
+            }
+        }
+    }
+    graph.span(&used)
+}
+
+/// Tries a move at each vertex that is in the tree or next to it, in random order.
+pub fn polish(graph: &Steiner, mut tree: Vec<usize>, random: &mut Random, deadline: Deadline) -> Vec<usize> {
+    let mut vertices: Vec<_> = (0..graph.vertices()).filter(|&vertex| !graph.is_terminal[vertex]).collect();
+    random.shuffle(&mut vertices);
+    let (mut used, mut moves) = (graph.touched(tree.iter().copied()), 0);
+    for vertex in vertices.into_iter().take_while(|_| !deadline.passed()) {
+        let next = if used[vertex] {
+            let is_kept = |arc: usize| used[graph.arcs[arc].from as usize] && used[graph.arcs[arc].to as usize];
+            let discount = |arc: usize| {
+                if graph.arcs[arc].to as usize == vertex {
+                    f64::INFINITY
+                } else if is_kept(arc) {
+                    0.7 * graph.arcs[arc].length
+                } else {
+                    graph.arcs[arc].length
+                }
+            };
+            grow(graph, graph.root, discount)
+        } else if graph.forward.steps(vertex as u32).iter().filter(|step| used[step.to as usize]).count() > 1 {
+            graph.span(&(0..used.len()).map(|other| used[other] || other == vertex).collect::<Vec<_>>())
+        } else {
+            continue;
+        };
+        if let Some(next) = next.filter(|next| graph.length(next) <= graph.length(&tree)) {
+            (used, tree) = (graph.touched(next.iter().copied()), next);
+        }
+        moves += 1;
+        if moves == MOVES_PER_START {
+            break;
+        }
+    }
+    tree
+}
+
+pub(super) fn search(graph: &Steiner, best: &Best, starts: usize, random: &mut Random, deadline: Deadline) {
+    for round in (0..starts).take_while(|_| !deadline.passed()) {
+        let noise: Vec<_> = graph.arcs.iter().map(|_| if round == 0 { 1.0 } else { random.real(1.0, 1.3) }).collect();
+        let start = if graph.is_symmetric && round > 0 { *random.pick(&graph.terminals) } else { graph.root };
+        best.offer(
+            grow(graph, start, |arc| graph.arcs[arc].length * noise[arc])
+                .map(|tree| graph.tree(polish(graph, tree, random, deadline))),
+        );
+    }
+}

@@ -1,0 +1,157 @@
+//! `project-relayed`: a Steiner tree for each attribute, directed where latency is asymmetric.
+
+mod ascent;
+pub mod brute_force;
+pub mod cuts;
+mod graph;
+pub mod insertion;
+pub mod subset_dp;
+pub mod textbook;
+
+use std::sync::Mutex;
+
+use rustc_hash::FxHashMap;
+
+use self::graph::{Steiner, Tree};
+use super::forest::overlay::{self, columns, holders_and_askers, without_empty};
+use super::{Attempt, Context, Outcome, Stop};
+use crate::algo::lock;
+use crate::model::ids::NodeId;
+use crate::model::instance::Instance;
+use crate::model::plan::{self, Body};
+use crate::model::statement::Column;
+
+/// The subset DP is quicker than the reductions up to about this many steps.
+const QUICK_DP_STEPS: f64 = 3e7;
+
+/// Attributes with the same holders and askers, which share one tree.
+struct Group {
+    holders: Vec<NodeId>,
+    askers: Vec<NodeId>,
+    columns: Vec<Column>,
+    bandwidth: f64,
+}
+
+fn groups(instance: &Instance, context: &Context) -> Result<Vec<Group>, Stop> {
+    let (holdings, mut places, mut groups) =
+        (instance.holdings(context.problem)?, FxHashMap::default(), Vec::<Group>::new());
+    for column in columns(instance) {
+        let (holders, askers) = holders_and_askers(instance, holdings, column);
+        if !askers.is_empty() {
+            let place = *places.entry((holders.clone(), askers.clone())).or_insert(groups.len());
+            groups.extend((place == groups.len()).then(|| Group {
+                holders,
+                askers,
+                columns: Vec::new(),
+                bandwidth: 0.0,
+            }));
+            groups[place].columns.push(column);
+            groups[place].bandwidth += instance.streams[column.stream].attribute_bandwidth(column.attribute).0;
+        }
+    }
+    groups.sort_by_key(|group| group.askers.len());
+    Ok(groups)
+}
+
+fn body<'a>(groups: &[Group], trees: impl Iterator<Item = &'a Tree>) -> Body {
+    let of_group = |(group, tree): (&Group, &Tree)| {
+        group.columns.iter().map(|&column| plan::Tree { column, links: tree.links.clone() }).collect::<Vec<_>>()
+    };
+    without_empty(groups.iter().zip(trees).flat_map(of_group).collect())
+}
+
+/// The best tree of one group so far.
+struct Best(Mutex<Tree>);
+
+impl Best {
+    fn length(&self) -> f64 {
+        lock(&self.0).length
+    }
+
+    fn offer(&self, tree: Option<Tree>) {
+        let mut best = lock(&self.0);
+        tree.filter(|tree| tree.length < best.length).into_iter().for_each(|tree| *best = tree);
+    }
+}
+
+/// Starts each group from the overlay's tree, and has `improve` better it. That returns a bound on its length, if any.
+fn solve_each(
+    instance: &Instance,
+    context: &Context,
+    improve: impl Fn(Steiner, &Best, &Context) -> Result<Option<f64>, Stop>,
+) -> Attempt {
+    let groups = groups(instance, context)?;
+    let start = |group: &Group| {
+        overlay::best_tree(instance, &group.holders, &group.askers, context)
+            .map(|(links, length)| Best(Mutex::new(Tree { links, length })))
+    };
+    let bests = groups
+        .iter()
+        .map(start)
+        .collect::<Result<Vec<_>, _>>()
+        .or_else(|stop| super::forest::no_sharing::offer(instance, context).and(Err(stop)))?;
+    let plan =
+        || context.plan(body(&groups, bests.iter().map(|best| lock(&best.0).clone()).collect::<Vec<_>>().iter()));
+    context.offer(plan());
+    // On symmetric distances, the overlay is within a factor of two.
+    let floor = if instance.network.is_symmetric() { 0.5 } else { 0.0 };
+    let (mut bounds, mut is_exact, mut stop): (Vec<_>, _, _) =
+        (bests.iter().map(|best| floor * best.length()).collect(), false, None);
+    for (index, (group, best)) in groups.iter().zip(&bests).enumerate().filter(|entry| entry.1.0.bandwidth > 0.0) {
+        let share = context.until(context.deadline().part((2.0 / (groups.len() - index + 1) as f64).max(0.2)));
+        match context
+            .in_time()
+            .and_then(|()| Steiner::new(instance, &group.holders, &group.askers))
+            .and_then(|graph| improve(graph, best, &share))
+        {
+            Ok(Some(bound)) => (bounds[index], is_exact) = (bounds[index].max(bound).min(best.length()), true),
+            Ok(None) => {}
+            Err(Stop::Failed(error)) => return Err(error.into()),
+            Err(other) => stop = Some(other),
+        }
+    }
+    let bound = groups.iter().zip(bounds).map(|(group, bound)| group.bandwidth * bound).sum::<f64>() + 0.0;
+    context.offer(plan());
+    if is_exact || stop.is_some() {
+        context.raise_bound(bound);
+    }
+    stop.map_or_else(|| Ok(Outcome::Feasible(plan())), Err)
+}
+
+/// As `solve_each`, for an exact method. Trees of no bandwidth need no proof.
+fn prove_each(
+    instance: &Instance,
+    context: &Context,
+    prove: impl Fn(Steiner, &Best, &Context) -> Result<f64, Stop>,
+) -> Attempt {
+    context.raise_bound(0.0);
+    solve_each(instance, context, |graph, best, context| prove(graph, best, context).map(Some))
+}
+
+pub fn auto(instance: &Instance, context: &Context) -> Attempt {
+    prove_each(instance, context, |graph, best, context| {
+        if subset_dp::steps(&graph) <= QUICK_DP_STEPS {
+            return subset_dp::prove(&graph, best, context);
+        }
+        let (graph, bound) = ascent::reduce(graph, best, context);
+        // The DP's time is known beforehand, so branch and cut gets about that long first.
+        let seconds = subset_dp::steps(&graph) / subset_dp::STEPS_PER_SECOND;
+        let share = seconds / context.time_left().as_secs_f64();
+        let by_cuts = cuts::prove(
+            &graph,
+            bound,
+            best,
+            &context.until(context.deadline().part(if share < 0.6 { share / 2.0 } else { 1.0 })),
+        )?;
+        if by_cuts >= best.length() || share >= 0.6 {
+            Ok(by_cuts)
+        } else {
+            subset_dp::prove(&graph, best, context).or(Ok(by_cuts))
+        }
+    })
+}
+
+/// The paper's overlay, which uses no relay. On symmetric distances it pays at most 2(1 − 1/t) times the optimum.
+pub fn overlay(instance: &Instance, context: &Context) -> Attempt {
+    Ok(Outcome::Feasible(context.plan(overlay::by_prim(instance, context)?)))
+}
