@@ -3,6 +3,7 @@
 mod bench;
 mod check;
 mod explain;
+mod export;
 mod generate;
 mod hunt;
 mod import;
@@ -61,6 +62,8 @@ enum Command {
     Generate(generate::Arguments),
     /// Turn a file of another format into an instance
     Import(import::Arguments),
+    /// Write the textbook integer program as MPS or LP, for another solver
+    Export(export::Arguments),
     /// Run a suite, and write its results and its report
     Bench(bench::Arguments),
     /// Write the report for saved results
@@ -100,6 +103,7 @@ pub fn main(registry: &Registry) -> ExitCode {
         Command::Hunt(arguments) => hunt::run(arguments, registry),
         Command::Generate(arguments) => generate::run(arguments),
         Command::Import(arguments) => import::run(arguments),
+        Command::Export(arguments) => export::run(arguments, registry),
         Command::Bench(arguments) => bench::run(arguments, registry),
         Command::Report(arguments) => report::run(arguments),
         Command::Worker => worker::run(registry),

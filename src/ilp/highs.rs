@@ -1,7 +1,8 @@
 //! Safe calls into HiGHS, for what good_lp and the `highs` crate do not offer.
 
 use std::cell::Cell;
-use std::ffi::{CStr, c_char, c_int, c_void};
+use std::ffi::{CStr, CString, c_char, c_int, c_void};
+use std::path::Path;
 use std::ptr::null;
 
 use highs_sys::{self as sys, HighsInt};
@@ -136,6 +137,12 @@ impl Highs {
     pub fn set_start(&mut self, values: &[f64]) -> Result<(), Error> {
         assert_eq!(values.len(), self.0.num_cols());
         require(unsafe { sys::Highs_setSolution(self.raw(), values.as_ptr(), null(), null(), null()) }, "a warm start")
+    }
+
+    pub fn write(&mut self, path: &Path) -> Result<(), Error> {
+        let path =
+            CString::new(path.as_os_str().as_encoded_bytes()).map_err(|error| Error::fault(error.to_string()))?;
+        require(unsafe { sys::Highs_writeModel(self.raw(), path.as_ptr()) }, "to write the model")
     }
 
     /// Forgets the basis and the solution.

@@ -1,10 +1,14 @@
 //! Integer programs, written with good_lp and solved whole by HiGHS.
 
+use std::path::Path;
+use std::time::Duration;
+
 use good_lp::{Constraint, ProblemVariables, SolverModel, Variable, variable};
 use rustc_hash::FxHashMap;
 
 use super::highs::{Highs, Progress, Status};
 use super::{Limits, scale_for};
+use crate::algo::deadline::Deadline;
 use crate::error::Error;
 
 /// A tenth of the gap that `optimal` allows, which leaves room for rounding the solution.
@@ -47,6 +51,13 @@ pub enum Solved {
     Infeasible,
 }
 
+/// HiGHS refuses a model without columns, and reports no bound for one without integers, so one binary is added.
+fn load(mut variables: ProblemVariables, rows: Vec<Constraint>, limits: Limits) -> Result<Highs, Error> {
+    variables.add(variable().binary());
+    let problem = variables.minimise(0).using(good_lp::highs).with_all(rows);
+    Highs::new(problem.try_into_inner().map_err(|error| Error::fault(error.to_string()))?, limits)
+}
+
 impl Model {
     fn column(&mut self, definition: good_lp::VariableDefinition, cost: f64, switch: bool) -> Variable {
         let variable = self.variables.add(definition);
@@ -70,6 +81,10 @@ impl Model {
         self.column(variable().min(0).max(most), 0.0, false)
     }
 
+    pub fn columns(&self) -> usize {
+        self.costs.len()
+    }
+
     pub fn add(&mut self, row: Constraint) {
         self.rows.push(row);
     }
@@ -81,6 +96,15 @@ impl Model {
         self.start = Some(values);
     }
 
+    /// As MPS or LP, by the ending of `path`. The objective is the plan's cost, unscaled.
+    pub fn write(self, path: &Path) -> Result<(), Error> {
+        let limits = Limits { deadline: Deadline::after(Duration::MAX), threads: 1, seed: 0 };
+        let mut highs = load(self.variables, self.rows, limits)?;
+        highs.set("infinite_cost", f64::MAX)?;
+        highs.set_costs(&[&self.costs[..], &[0.0]].concat())?;
+        highs.write(path)
+    }
+
     /// Tells `listen` each better solution and bound. `known_cost` is that of some solution, and sets the scale.
     pub fn minimise(
         self,
@@ -90,12 +114,8 @@ impl Model {
     ) -> Result<Solved, Error> {
         let Self { variables, columns, costs, switches, rows, mut start, stops_at_first_solution } = self;
         let tell = |values: &[f64]| listen(Event::Solution(&Values { columns: &columns, values }));
-        // HiGHS refuses a model without columns, and reports no bound for one without integers.
-        let mut variables = variables;
-        variables.add(variable().binary());
         start.iter_mut().for_each(|start| start.push(0.0));
-        let problem = variables.minimise(0).using(good_lp::highs).with_all(rows);
-        let mut highs = Highs::new(problem.try_into_inner().map_err(|error| Error::fault(error.to_string()))?, limits)?;
+        let mut highs = load(variables, rows, limits)?;
         highs.set("parallel", if limits.threads > 1 { "choose" } else { "off" })?;
         highs.set("mip_rel_gap", RELATIVE_GAP)?;
         highs.set("mip_abs_gap", 0.0)?;
@@ -152,12 +172,10 @@ impl Model {
 #[cfg(test)]
 mod tests {
     use std::sync::Mutex;
-    use std::time::Duration;
 
     use good_lp::constraint;
 
     use super::*;
-    use crate::algo::deadline::Deadline;
 
     fn limits(threads: usize) -> Limits {
         Limits { deadline: Deadline::after(Duration::from_secs(600)), threads, seed: 0 }

@@ -1,6 +1,7 @@
 //! The solvers, and what each is given and gives back.
 
 mod context;
+mod export;
 mod forest;
 mod join;
 mod placement;
@@ -9,6 +10,7 @@ mod select;
 mod steiner;
 
 pub use context::{Context, Listener};
+pub use export::textbook_model;
 pub use registry::{Guarantee, Registry, SolverInfo};
 
 use crate::error::{Error, InputError};

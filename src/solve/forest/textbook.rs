@@ -17,7 +17,13 @@ use super::choices::{System, body, systems};
 use crate::ilp::Model;
 use crate::model::instance::Instance;
 use crate::model::units::Cost;
-use crate::solve::{Attempt, Context};
+use crate::solve::{Attempt, Context, Stop};
+
+pub fn model(instance: &Instance, context: &Context) -> Result<Model, Stop> {
+    let mut model = Model::default();
+    systems(instance, context)?.iter().for_each(|system| _ = add_system(&mut model, system));
+    Ok(model)
+}
 
 pub fn solve(instance: &Instance, context: &Context) -> Attempt {
     let systems = systems(instance, context)?;

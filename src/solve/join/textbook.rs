@@ -22,10 +22,16 @@ use crate::ilp::Model;
 use crate::model::instance::Instance;
 use crate::solve::{Attempt, Context, Stop, TEXTBOOK_LIMIT};
 
-pub fn solve(instance: &Instance, context: &Context) -> Attempt {
-    let tasks = task::tasks(instance)?;
+/// One task's shipments, each with its variable.
+type Sends = Vec<(Shipment, Variable)>;
+
+pub fn model(instance: &Instance) -> Result<Model, Stop> {
+    Ok(formulate(&task::tasks(instance)?)?.0)
+}
+
+fn formulate(tasks: &[Task]) -> Result<(Model, Vec<Sends>), Stop> {
     let (mut ledger, mut options, mut coefficients) = (Ledger::default(), Vec::new(), 0.0);
-    for task in &tasks {
+    for task in tasks {
         let limit = TEXTBOOK_LIMIT as usize / task.sites.len();
         let sets = bits::connected_sets(&task.neighbours, task.all(), limit);
         let sets =
@@ -35,12 +41,18 @@ pub fn solve(instance: &Instance, context: &Context) -> Attempt {
         Stop::if_above(coefficients, 10.0 * TEXTBOOK_LIMIT, "or more coefficients")?;
         options.push(sets.into_iter().flat_map(|set| ledger.shipments(task, set)).collect::<Vec<_>>());
     }
-    let ship_all = Forest::ship_all(&tasks);
-    context.offer(ship_all.plan(context));
     let mut model = Model::default();
     let paid: Vec<_> = ledger.costs.iter().map(|&cost| model.implied_binary(cost)).collect();
     let sends: Vec<_> =
         tasks.iter().zip(&options).map(|(task, options)| add_task(&mut model, task, options, &paid)).collect();
+    Ok((model, sends))
+}
+
+pub fn solve(instance: &Instance, context: &Context) -> Attempt {
+    let tasks = task::tasks(instance)?;
+    let ship_all = Forest::ship_all(&tasks);
+    context.offer(ship_all.plan(context));
+    let (model, sends) = formulate(&tasks)?;
     context.solve_model(model, Some(ship_all.cost_of(&(0..tasks.len()).collect::<Vec<_>>())), |values| {
         let mut forest = ship_all.clone();
         for (parents, sends) in forest.trees.iter_mut().zip(&sends) {
@@ -53,12 +65,7 @@ pub fn solve(instance: &Instance, context: &Context) -> Attempt {
     })
 }
 
-fn add_task(
-    model: &mut Model,
-    task: &Task,
-    options: &[(Shipment, u32)],
-    paid: &[Variable],
-) -> Vec<(Shipment, Variable)> {
+fn add_task(model: &mut Model, task: &Task, options: &[(Shipment, u32)], paid: &[Variable]) -> Sends {
     // By site and stream: how often the stream leaves, less how often it arrives.
     let mut outflow = vec![vec![Expression::default(); task.len()]; task.sites.len()];
     let (mut loads, mut sends) = (BTreeMap::<u32, Expression>::new(), Vec::new());

@@ -9,17 +9,23 @@
 //!
 //! Exact, and exponential at worst.
 
-use good_lp::{Expression, constraint};
+use good_lp::{Expression, Variable, constraint};
 
-use super::pieces::{self, Form};
+use super::pieces::{self, Form, Group};
 use crate::ilp::Model;
 use crate::model::instance::Instance;
 use crate::model::plan::Body;
 use crate::solve::forest::no_sharing;
 use crate::solve::{Attempt, Context, Stop, TEXTBOOK_LIMIT};
 
-pub fn solve(instance: &Instance, context: &Context) -> Attempt {
-    no_sharing::offer(instance, context)?;
+/// For each query, the variables of its pieces.
+type Takes = Vec<Vec<Variable>>;
+
+pub fn model(instance: &Instance, context: &Context) -> Result<Model, Stop> {
+    Ok(formulate(instance, context)?.0)
+}
+
+fn formulate(instance: &Instance, context: &Context) -> Result<(Model, Vec<Group>, Takes), Stop> {
     let groups = instance.stream_ids().map(|stream| pieces::of_stream(instance, context, stream, Form::Plain));
     let groups = groups.collect::<Result<Vec<_>, _>>()?;
     let needs = || groups.iter().flat_map(|group| &group.needs);
@@ -43,6 +49,13 @@ pub fn solve(instance: &Instance, context: &Context) -> Attempt {
             takes.push(pieces);
         }
     }
+    Ok((model, groups, takes))
+}
+
+pub fn solve(instance: &Instance, context: &Context) -> Attempt {
+    no_sharing::offer(instance, context)?;
+    let (model, groups, takes) = formulate(instance, context)?;
+    let needs = || groups.iter().flat_map(|group| &group.needs);
     let direct: Vec<_> = needs().map(|need| need.greedy(|_| false)).collect();
     let feeds = needs().zip(&direct).flat_map(|(need, cover)| need.feeds(cover.columns.iter().copied()));
     context.offer(context.plan(Body::Feeds(feeds.collect())));

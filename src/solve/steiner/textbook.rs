@@ -9,31 +9,47 @@
 //!
 //! Exact, and exponential at worst.
 
-use good_lp::{Expression, constraint};
+use good_lp::{Expression, Variable, constraint};
 
-use super::prove_each;
+use super::graph::Steiner;
+use super::{groups, prove_each};
 use crate::error::Error;
 use crate::ilp::{Event, Model, Solved};
 use crate::model::instance::Instance;
 use crate::solve::{Attempt, Context, Stop, TEXTBOOK_LIMIT};
 
+/// Returns the variable of each arc.
+fn add_tree(model: &mut Model, graph: &Steiner, bandwidth: f64, context: &Context) -> Result<Vec<Variable>, Stop> {
+    let flows = graph.arcs.len() as f64 * graph.terminals.len() as f64;
+    Stop::if_above(model.columns() as f64 + flows, TEXTBOOK_LIMIT, "flow variables")?;
+    let taken: Vec<_> = graph.arcs.iter().map(|arc| model.binary(bandwidth * arc.length)).collect();
+    for &terminal in &graph.terminals {
+        context.in_time()?;
+        let mut inflow = vec![Expression::default(); graph.vertices()];
+        for (arc, &taken) in graph.arcs.iter().zip(&taken) {
+            let flow = model.continuous(1.0);
+            model.add(constraint!(flow <= taken));
+            inflow[arc.to as usize] += flow;
+            inflow[arc.from as usize] -= flow;
+        }
+        let balances = inflow.into_iter().enumerate().filter(|balance| balance.0 != graph.root);
+        balances.for_each(|(vertex, inflow)| model.add(constraint!(inflow == f64::from(vertex == terminal))));
+    }
+    Ok(taken)
+}
+
+pub fn model(instance: &Instance, context: &Context) -> Result<Model, Stop> {
+    let mut model = Model::default();
+    for group in groups(instance, context)? {
+        add_tree(&mut model, &Steiner::new(instance, &group.holders, &group.askers)?, group.bandwidth, context)?;
+    }
+    Ok(model)
+}
+
 pub fn solve(instance: &Instance, context: &Context) -> Attempt {
     prove_each(instance, context, |graph, best, context| {
-        Stop::if_above(graph.arcs.len() as f64 * graph.terminals.len() as f64, TEXTBOOK_LIMIT, "flow variables")?;
         let mut model = Model::default();
-        let taken: Vec<_> = graph.arcs.iter().map(|arc| model.binary(arc.length)).collect();
-        for &terminal in &graph.terminals {
-            context.in_time()?;
-            let mut inflow = vec![Expression::default(); graph.vertices()];
-            for (arc, &taken) in graph.arcs.iter().zip(&taken) {
-                let flow = model.continuous(1.0);
-                model.add(constraint!(flow <= taken));
-                inflow[arc.to as usize] += flow;
-                inflow[arc.from as usize] -= flow;
-            }
-            let balances = inflow.into_iter().enumerate().filter(|balance| balance.0 != graph.root);
-            balances.for_each(|(vertex, inflow)| model.add(constraint!(inflow == f64::from(vertex == terminal))));
-        }
+        let taken = add_tree(&mut model, &graph, 1.0, context)?;
         let solved = model.minimise(Some(best.length()), context.limits, &|event| {
             if let Event::Solution(values) = event {
                 best.offer(

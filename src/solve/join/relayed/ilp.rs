@@ -9,6 +9,7 @@ use rustc_hash::FxHashMap;
 
 use super::{Hop, World};
 use crate::algo::{bits, lock};
+use crate::ilp::Model;
 use crate::model::instance::Instance;
 use crate::model::join::{JoinContent, Members};
 use crate::solve::join::derivations::{Action, Derivations, GIVEN, Ship, Step};
@@ -82,14 +83,14 @@ fn derivations(
     })
 }
 
-pub(super) fn prove(
+/// The contents of a group, the derivations of its tasks, and the cost of each link.
+fn list(
     world: &World,
     group: &[usize],
-    hops: &mut Vec<Hop>,
+    mut budget: f64,
     context: &Context,
-    pruned: bool,
-) -> Result<f64, Stop> {
-    let (mut contents, mut budget) = (Contents::default(), if pruned { STEP_LIMIT as f64 } else { TEXTBOOK_LIMIT });
+) -> Result<(Contents, Vec<Derivations>, Vec<f64>), Stop> {
+    let mut contents = Contents::default();
     let derivations = group
         .iter()
         .map(|&index| derivations(world, index, &mut contents, &mut budget, context))
@@ -97,6 +98,25 @@ pub(super) fn prove(
     let bandwidths = contents.names.iter().map(|&(task, set)| world.tasks[task].bandwidth(set).0);
     let link_costs =
         bandwidths.flat_map(|bandwidth| world.arcs.iter().map(move |arc| bandwidth * arc.length)).collect();
+    Ok((contents, derivations, link_costs))
+}
+
+pub fn model(instance: &Instance, context: &Context) -> Result<Model, Stop> {
+    let world = World::new(instance, context)?;
+    let (_, derivations, link_costs) = list(&world, &Vec::from_iter(0..world.tasks.len()), TEXTBOOK_LIMIT, context)?;
+    let reporter = Reporter { found: &|_| {}, context: None };
+    Ok(Market::new(derivations, link_costs, f64::INFINITY, reporter).formulate().0)
+}
+
+pub(super) fn prove(
+    world: &World,
+    group: &[usize],
+    hops: &mut Vec<Hop>,
+    context: &Context,
+    pruned: bool,
+) -> Result<f64, Stop> {
+    let (contents, derivations, link_costs) =
+        list(world, group, if pruned { STEP_LIMIT as f64 } else { TEXTBOOK_LIMIT }, context)?;
     let (start_cost, is_everything, hops) = (world.cost(hops), group.len() == world.tasks.len(), Mutex::new(hops));
     let found = |ships: &[Vec<Ship>]| {
         let hop = |ship: &Ship| {

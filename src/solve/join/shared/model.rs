@@ -41,13 +41,22 @@ fn add_task(model: &mut Model, derivations: &Derivations, paid: &[Option<Variabl
     takes
 }
 
+/// The variable of each link that has a taker, and those of each buyer's steps.
+type Variables = (Vec<Option<Variable>>, Vec<Vec<Variable>>);
+
 impl Market<'_> {
-    /// Has HiGHS solve the model as it stands, and returns a bound.
-    pub fn solve_whole(&self, context: &Context) -> Result<f64, Error> {
-        let (mut model, all) = (Model::default(), || self.buyers.iter().map(|buyer| &buyer.derivations));
+    pub fn formulate(&self) -> (Model, Variables) {
+        let mut model = Model::default();
         let links = self.takers.iter().zip(&self.link_costs);
         let paid: Vec<_> = links.map(|(takers, &cost)| (!takers.is_empty()).then(|| model.binary(cost))).collect();
-        let takes: Vec<_> = all().map(|derivations| add_task(&mut model, derivations, &paid)).collect();
+        let takes = self.buyers.iter().map(|buyer| add_task(&mut model, &buyer.derivations, &paid)).collect();
+        (model, (paid, takes))
+    }
+
+    /// Has HiGHS solve the model as it stands, and returns a bound.
+    pub fn solve_whole(&self, context: &Context) -> Result<f64, Error> {
+        let ((mut model, (paid, takes)), all) =
+            (self.formulate(), || self.buyers.iter().map(|buyer| &buyer.derivations));
         let start = all().zip(&takes).map(|(derivations, takes)| {
             Some(
                 tree_over(derivations, |link| self.best_links.binary_search(&link).is_ok())?

@@ -85,7 +85,7 @@ pub struct Variables {
     pub links: Vec<BTreeMap<usize, (Variable, Variable)>>,
 }
 
-fn build(task: &Task, options: &Options, model: &mut Model) -> Variables {
+pub fn build(task: &Task, options: &Options, model: &mut Model) -> Variables {
     let dag = task.dag;
     let mut rows = BTreeMap::<Limit, Vec<(f64, Variable)>>::new();
     let mut add = |model: &mut Model, binary: bool, cost: f64, loads: &[(Limit, f64)]| {

@@ -17,6 +17,7 @@ use super::layout::Layout;
 use super::task::Task;
 use super::{conflict, local_search};
 use crate::algo::lock;
+use crate::ilp::Model;
 use crate::model::instance::Instance;
 use crate::solve::{Attempt, Context, Outcome, Stop, TEXTBOOK_LIMIT};
 
@@ -32,10 +33,21 @@ pub fn auto(instance: &Instance, context: &Context) -> Attempt {
     conclude(&task, result, context)
 }
 
-/// `ilp-textbook`: the flow model alone.
-pub fn textbook(instance: &Instance, context: &Context) -> Attempt {
+fn textbook_task<'a>(instance: &'a Instance, context: &Context) -> Result<Task<'a>, Stop> {
     let task = Task::new(instance, context)?;
     Stop::if_above(task.dag.edges.len() as f64 * task.links.len() as f64, TEXTBOOK_LIMIT, "flow variables")?;
+    Ok(task)
+}
+
+pub fn model(instance: &Instance, context: &Context) -> Result<Model, Stop> {
+    let (task, mut model) = (textbook_task(instance, context)?, Model::default());
+    flow_model::build(&task, &Options::plain(&task), &mut model);
+    Ok(model)
+}
+
+/// `ilp-textbook`: the flow model alone.
+pub fn textbook(instance: &Instance, context: &Context) -> Attempt {
+    let task = textbook_task(instance, context)?;
     let offer = |layout: &Layout| context.offer(task.plan(layout, context));
     conclude(
         &task,

@@ -1,0 +1,56 @@
+use std::path::PathBuf;
+
+use super::Exit;
+use super::output::{self, Diversion};
+use crate::check::why_infeasible;
+use crate::error::{Error, InputError};
+use crate::format::file;
+use crate::model::instance::Instance;
+use crate::model::problem::Problem;
+use crate::solve::{Registry, textbook_model};
+
+const TEXTBOOK: &str = "ilp-textbook";
+
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  streamgrid export instances/air-patrol.json --problem placement --out model.mps")]
+pub struct Arguments {
+    /// The instance file
+    instance: PathBuf,
+    /// The rules
+    #[arg(long)]
+    problem: Problem,
+    /// Whose model; only the textbook's exists whole, since the others add rows and drop columns as they go
+    #[arg(long, default_value = TEXTBOOK)]
+    solver: String,
+    /// Where to write the model; the ending, .mps or .lp, picks the format
+    #[arg(long, value_name = "MODEL")]
+    out: PathBuf,
+}
+
+pub fn run(Arguments { instance: path, problem, solver, out }: Arguments, registry: &Registry) -> Result<Exit, Error> {
+    if registry.find(problem, &solver)?.0.name != TEXTBOOK {
+        return Err(
+            InputError::new("--solver", format!("{solver} has no whole model to export; {TEXTBOOK} has")).into()
+        );
+    }
+    let ending =
+        out.extension().map(|ending| ending.to_string_lossy().to_lowercase()).filter(|it| it == "mps" || it == "lp");
+    let ending = ending.ok_or_else(|| InputError::new("", "--out must end in .mps or .lp").in_file(&out))?;
+    output::check_target(&out, Some(&path))?;
+    let instance = Instance::load(&path)?;
+    instance.prepare(problem)?;
+    let model = match why_infeasible(&instance, problem)? {
+        Some(reason) => Err(format!("the instance is infeasible: {reason}")),
+        None => textbook_model(&instance, problem)?,
+    };
+    let Ok(model) = model.map_err(|reason| output::remark(format_args!("no model: {reason}"))) else {
+        return Ok(Exit::NoPlan);
+    };
+    // HiGHS writes to a path of its own, so that a failure leaves nothing half-written at `out`.
+    let scratch = tempfile::tempdir().map_err(Error::io(&std::env::temp_dir()))?;
+    let draft = scratch.path().join("model").with_extension(ending);
+    Diversion::start().and_then(|_quiet| model.write(&draft))?;
+    file::write_whole(&out, |target| std::io::copy(&mut std::fs::File::open(&draft)?, target).map(drop))?;
+    output::remark(format_args!("wrote {}", out.display()));
+    Ok(Exit::Done)
+}
