@@ -7,7 +7,7 @@ export OUT DATA
 
 BENCH = cargo run --release --locked --quiet -- bench instances/default.toml --fresh
 
-.PHONY: build toolchain test lint bench microbench reference worst
+.PHONY: build toolchain test lint bench microbench reference peers worst
 
 build: toolchain
 	cargo build --release --locked
@@ -33,6 +33,14 @@ microbench: toolchain
 reference: build
 	rm -rf reports/reference/figures
 	$(BENCH) --out reports/reference $${DATA:+--data "$$DATA"}
+
+.tools/peers/ready: scripts/peers/requirements.txt
+	$(PYTHON) -m venv .tools/peers
+	.tools/peers/bin/pip install --quiet --requirement $<
+	touch $@
+
+peers: build .tools/peers/ready
+	.tools/peers/bin/python scripts/peers/compare.py target/release/streamgrid --out out/peers.md --data "$$DATA" $(PEERS)
 
 worst: build
 	$(PYTHON) scripts/hunt_all.py target/release/streamgrid

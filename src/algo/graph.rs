@@ -139,6 +139,44 @@ impl Search {
         }
     }
 
+    /// As `start` and `run`, on a symmetric graph. Where origins are dense, sweeps over all vertices settle nearly all
+    /// of them, and their reads of memory do not wait for each other as those of a heap do.
+    pub fn run_from_many(&mut self, graph: &Digraph, origins: &[u32]) {
+        const SWEEPS: usize = 3;
+        if 16 * origins.len() < graph.vertices() {
+            self.start(origins.iter().copied());
+            return self.run(graph);
+        }
+        self.heap.clear();
+        self.labels.fill(UNREACHED);
+        self.reached.clear();
+        self.reached.extend(0..graph.vertices() as u32);
+        origins
+            .iter()
+            .zip(0..)
+            .for_each(|(&vertex, origin)| self.labels[vertex as usize] = Label { distance: 0.0, origin });
+        for sweep in 1..=SWEEPS {
+            for vertex in 0..graph.vertices() as u32 {
+                let old = self.labels[vertex as usize];
+                let steps = graph.steps(vertex).iter().filter(|_| old.distance > 0.0);
+                let offers = steps.map(|step| (self.labels[step.to as usize], step.length));
+                let new = offers.fold(old, |best, (label, length)| {
+                    if label.distance + length < best.distance {
+                        Label { distance: label.distance + length, ..label }
+                    } else {
+                        best
+                    }
+                });
+                self.labels[vertex as usize] = new;
+                // Only what the last sweep changed can still improve a neighbour.
+                if sweep == SWEEPS && new.distance < old.distance {
+                    self.heap.push((heap_key(new.distance), vertex));
+                }
+            }
+        }
+        self.run(graph);
+    }
+
     pub fn distance(&self, vertex: u32) -> f64 {
         self.labels[vertex as usize].distance
     }

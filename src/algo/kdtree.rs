@@ -26,9 +26,18 @@ pub struct Branch {
     high: Point,
     pub slots: Range<u32>,
     pub second_child: Option<u32>,
+    parent: u32,
 }
 
 impl Branch {
+    /// Every point of the tree that is nearer to `inside` than the root of this lies in the box.
+    fn squared_clearance(&self, inside: Point) -> f64 {
+        (inside.x - self.low.x)
+            .min(self.high.x - inside.x)
+            .min((inside.y - self.low.y).min(self.high.y - inside.y))
+            .powi(2)
+    }
+
     fn squared_distance(&self, to: Point) -> f64 {
         let nearest = Point { x: to.x.max(self.low.x).min(self.high.x), y: to.y.max(self.low.y).min(self.high.y) };
         nearest.squared_distance(to)
@@ -50,11 +59,11 @@ pub struct Nearest {
 impl KdTree {
     pub fn new(points: impl Iterator<Item = Point>) -> Self {
         let mut tree = Self { slots: points.zip(0..).collect(), branches: Vec::new() };
-        tree.split(0, tree.slots.len());
+        tree.split(0, tree.slots.len(), 0);
         tree
     }
 
-    fn split(&mut self, start: usize, end: usize) {
+    fn split(&mut self, start: usize, end: usize, parent: u32) {
         let slots = &mut self.slots[start..end];
         let mut low = Point { x: f64::INFINITY, y: f64::INFINITY };
         let mut high = Point { x: f64::NEG_INFINITY, y: f64::NEG_INFINITY };
@@ -63,7 +72,7 @@ impl KdTree {
             high = Point { x: high.x.max(point.x), y: high.y.max(point.y) };
         }
         let branch = self.branches.len();
-        self.branches.push(Branch { low, high, slots: start as u32..end as u32, second_child: None });
+        self.branches.push(Branch { low, high, slots: start as u32..end as u32, second_child: None, parent });
         if slots.len() > LEAF_SIZE {
             let half = slots.len() / 2;
             if high.x - low.x >= high.y - low.y {
@@ -71,9 +80,9 @@ impl KdTree {
             } else {
                 slots.select_nth_unstable_by(half, |a, b| a.0.y.total_cmp(&b.0.y));
             }
-            self.split(start, start + half);
+            self.split(start, start + half, branch as u32);
             self.branches[branch].second_child = Some(self.branches.len() as u32);
-            self.split(start + half, end);
+            self.split(start + half, end, branch as u32);
         }
     }
 
@@ -84,8 +93,30 @@ impl KdTree {
         best.slot.map(|slot| (self.slots[slot as usize].1 as usize, best.squared_distance.sqrt()))
     }
 
+    /// Looks for a slot nearer than `best` to a point of the leaf `branch`, from there outward.
+    pub fn improve_around(
+        &self,
+        mut branch: u32,
+        to: Point,
+        enter: &impl Fn(u32) -> bool,
+        accept: &impl Fn(u32) -> bool,
+        best: &mut Nearest,
+    ) {
+        if enter(branch) {
+            self.improve(branch, to, enter, accept, best);
+        }
+        while branch != 0 && self.branches[branch as usize].squared_clearance(to) < best.squared_distance {
+            let parent = self.branches[branch as usize].parent;
+            let sibling = self.branches[parent as usize].second_child.filter(|&it| it != branch).unwrap_or(parent + 1);
+            if self.branches[sibling as usize].squared_distance(to) < best.squared_distance && enter(sibling) {
+                self.improve(sibling, to, enter, accept, best);
+            }
+            branch = parent;
+        }
+    }
+
     /// Looks below `branch` for a slot nearer than `best`.
-    pub fn improve(
+    fn improve(
         &self,
         branch: u32,
         to: Point,

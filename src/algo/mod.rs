@@ -2,11 +2,13 @@
 
 pub mod arborescence;
 pub mod bits;
+pub mod clustered;
 pub mod cover;
 pub mod deadline;
 pub mod graph;
 pub mod kdtree;
 pub mod max_flow;
+pub mod packing;
 pub mod paths;
 pub mod random;
 pub mod spanning;

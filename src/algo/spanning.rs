@@ -34,13 +34,16 @@ pub fn in_plane(points: impl Iterator<Item = Point>) -> Vec<Arc> {
                 *best = (known.squared_distance, slot as u32, other);
             }
         }
-        for (slot, known) in foreign.iter_mut().enumerate() {
-            let own = component[slot];
+        let leaves = tree.branches.iter().zip(0..).filter(|branch| branch.0.second_child.is_none());
+        for (slot, leaf) in
+            leaves.flat_map(|(branch, leaf)| branch.slots.clone().map(move |slot| (slot as usize, leaf)))
+        {
+            let (own, known) = (component[slot], &mut foreign[slot]);
             let best = &mut shortest[own as usize];
             if known.squared_distance < best.0 {
                 *known = Nearest { slot: None, squared_distance: best.0 };
                 let enter = |branch: u32| branch_component[branch as usize] != own;
-                tree.improve(0, tree.slots[slot].0, &enter, &|other| component[other as usize] != own, known);
+                tree.improve_around(leaf, tree.slots[slot].0, &enter, &|other| component[other as usize] != own, known);
                 if let Some(other) = known.slot {
                     *best = (known.squared_distance, slot as u32, other);
                 }
@@ -63,8 +66,7 @@ pub fn in_plane(points: impl Iterator<Item = Point>) -> Vec<Arc> {
 /// Mehlhorn's construction on a symmetric graph: only sites whose Voronoi regions touch need an edge.
 /// The sites are distinct. The result is a forest if the graph is not connected.
 pub fn in_graph(graph: &Digraph, sites: &[u32], search: &mut Search) -> Vec<Arc> {
-    search.start(sites.iter().copied());
-    search.run(graph);
+    search.run_from_many(graph, sites);
     let bridge = |arc: Arc| {
         let (from, to) = (search.origin(arc.from)? as u32, search.origin(arc.to)? as u32);
         (from != to).then(|| Arc { from, to, length: search.distance(arc.from) + arc.length + search.distance(arc.to) })
@@ -74,6 +76,35 @@ pub fn in_graph(graph: &Digraph, sites: &[u32], search: &mut Search) -> Vec<Arc>
     let mut merged = UnionFind::<u32>::new(sites.len());
     edges.retain(|edge| merged.union(edge.from, edge.to));
     edges
+}
+
+/// Of a spanning forest's `edges`, those that join all `count` sites most cheaply to the first `roots`, each with its
+/// end that is nearer to a root as `from`. `None` if some site cannot be joined.
+pub fn rooted(mut edges: Vec<Arc>, count: usize, roots: usize) -> Option<Vec<Arc>> {
+    if roots > 1 {
+        let mut merged = UnionFind::<u32>::new(count);
+        (1..roots as u32).for_each(|root| _ = merged.union(0, root));
+        edges.sort_unstable_by_key(|edge| edge.length.to_bits());
+        edges.retain(|edge| merged.union(edge.from, edge.to));
+    }
+    // A site's degree and the XOR of its neighbours tell a leaf's one neighbour, so leaves are peeled without lists.
+    let mut sites = vec![(0u32, 0u32); count];
+    for (site, other) in edges.iter().flat_map(|edge| [(edge.from, edge.to), (edge.to, edge.from)]) {
+        let (degree, neighbours) = &mut sites[site as usize];
+        (*degree, *neighbours) = (*degree + 1, *neighbours ^ other);
+    }
+    let mut leaves: Vec<_> = (roots..count).filter(|&site| sites[site].0 == 1).map(|site| site as u32).collect();
+    let mut peeled = 0;
+    while let Some(&leaf) = leaves.get(peeled) {
+        let parent = sites[leaf as usize].1;
+        let (degree, neighbours) = &mut sites[parent as usize];
+        (*degree, *neighbours) = (degree.saturating_sub(1), *neighbours ^ leaf);
+        leaves.extend((*degree == 1 && parent as usize >= roots).then_some(parent));
+        peeled += 1;
+    }
+    let points_outward = |edge: &Arc| edge.to as usize >= roots && sites[edge.to as usize].1 == edge.from;
+    (edges.len() + roots == count)
+        .then(|| edges.iter().map(|edge| if points_outward(edge) { *edge } else { edge.reversed() }).collect())
 }
 
 #[cfg(test)]
@@ -87,6 +118,14 @@ mod tests {
         let all: Vec<_> = pairs.map(|(a, b)| Arc { from: a as u32, to: b as u32, length: distance(a, b) }).collect();
         let least: f64 = prim(count, &all).unwrap().iter().map(|&arc| all[arc].length).sum();
         let both_ways: Vec<_> = edges.iter().flat_map(|edge| [*edge, edge.reversed()]).collect();
+        let roots = 1 + count / 4;
+        let merged =
+            |arc: &Arc| Arc { from: if (arc.from as usize) < roots { count as u32 } else { arc.from }, ..*arc };
+        let free = (0..roots as u32).map(|to| Arc { from: count as u32, to, length: 0.0 });
+        let from_roots: Vec<_> = all.iter().map(merged).chain(free.clone()).collect();
+        let forest: Vec<_> = rooted(edges.to_vec(), count, roots).unwrap().into_iter().chain(free).collect();
+        let length = |arcs: &[Arc]| prim(count + 1, arcs).unwrap().iter().map(|&arc| arcs[arc].length).sum::<f64>();
+        assert!(forest.len() == count && (length(&forest) - length(&from_roots)).abs() < 1e-9 * (1.0 + least));
         assert!(edges.len() == count - 1 && prim(count, &both_ways).is_some());
         assert!(edges.iter().all(|edge| edge.length == distance(edge.from as usize, edge.to as usize)));
         assert!((edges.iter().map(|edge| edge.length).sum::<f64>() - least).abs() < 1e-9 * (1.0 + least));

@@ -19,7 +19,7 @@ use crate::error::Error;
 use crate::model::ids::NodeId;
 use crate::model::instance::Instance;
 use crate::model::plan::{Body, Plan};
-use crate::model::units::{Bandwidth, Cost};
+use crate::model::units::{Bandwidth, Cost, Latency};
 
 pub(crate) use servable::why_infeasible;
 pub(crate) use usage::{Load, Usage};
@@ -152,8 +152,17 @@ impl Audit<'_> {
 
     /// Adds the cost of `links`, each from sender to receiver with the next of `bandwidths`.
     fn charge(&mut self, links: &[(NodeId, NodeId)], bandwidths: impl IntoIterator<Item = Bandwidth>) {
+        self.charge_at(links, self.instance.network.distances(links), bandwidths);
+    }
+
+    fn charge_at(
+        &mut self,
+        links: &[(NodeId, NodeId)],
+        distances: Vec<Latency>,
+        bandwidths: impl IntoIterator<Item = Bandwidth>,
+    ) {
         let network = &self.instance.network;
-        for ((&(from, to), latency), bandwidth) in links.iter().zip(network.distances(links)).zip(bandwidths) {
+        for ((&(from, to), latency), bandwidth) in links.iter().zip(distances).zip(bandwidths) {
             if latency.has_path() {
                 self.cost += bandwidth * latency;
             } else if let Some(down) = [from, to].into_iter().find(|&node| !network.available[node]) {

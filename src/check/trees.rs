@@ -33,23 +33,24 @@ pub fn check(audit: &mut Audit, holdings: &Holdings, trees: &[Tree], may_relay: 
             audit.breach(Rule::Duplicate, format_args!("{} has two trees", instance.column_name(tree.column)));
         }
     }
-    let mut marks = vec![Mark::default(); instance.network.len()];
-    for stream in instance.stream_ids() {
-        for attribute in (0..instance.streams[stream].attributes.len()).map(AttributeId::new) {
-            let column = Column { stream, attribute };
-            check_column(
-                audit,
-                holdings,
-                column,
-                by_column.get(&column).copied().unwrap_or_default(),
-                may_relay,
-                &mut marks,
-            );
-        }
-    }
     let links: Vec<_> = trees.iter().flat_map(|tree| &tree.links).copied().collect();
+    let walk = || {
+        let mut marks = vec![Mark::default(); instance.network.len()];
+        for stream in instance.stream_ids() {
+            for attribute in (0..instance.streams[stream].attributes.len()).map(AttributeId::new) {
+                let column = Column { stream, attribute };
+                let links = by_column.get(&column).copied().unwrap_or_default();
+                check_column(audit, holdings, column, links, may_relay, &mut marks);
+            }
+        }
+    };
+    let ((), distances) = rayon::join(walk, || instance.network.distances(&links));
     let bandwidth = |tree: &Tree| instance.streams[tree.column.stream].attribute_bandwidth(tree.column.attribute);
-    audit.charge(&links, trees.iter().flat_map(|tree| std::iter::repeat_n(bandwidth(tree), tree.links.len())));
+    audit.charge_at(
+        &links,
+        distances,
+        trees.iter().flat_map(|tree| std::iter::repeat_n(bandwidth(tree), tree.links.len())),
+    );
 }
 
 /// `marks` is blank before and after.

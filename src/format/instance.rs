@@ -19,7 +19,9 @@ use crate::sql::Catalog;
 impl Instance {
     /// Reads and validates an instance file.
     pub fn load(path: impl AsRef<Path>) -> Result<Self, Error> {
-        Ok(Self::load_with_document(path.as_ref())?.1)
+        let (doc, instance) = Self::load_with_document(path.as_ref())?;
+        rayon::spawn(|| drop(doc));
+        Ok(instance)
     }
 
     pub(crate) fn load_with_document(path: &Path) -> Result<(InstanceDoc, Self), Error> {
@@ -92,16 +94,22 @@ impl<'a> Texts<'a> {
         (list, role): (&str, &'static str),
         network: &Network,
     ) -> Result<Vec<Demand>, InputError> {
-        distinct(docs.iter().map(|doc| doc.id.as_str()), list)?;
-        let demand = |doc: &'a DemandDoc| {
-            let at = validate::node(network, &doc.at, format_args!("{role} {:?}, key `at`", doc.id))?;
+        let find = |doc: &DemandDoc| network.by_name.get(&doc.at).copied();
+        let (ids, nodes) = rayon::join(
+            || distinct(docs.iter().map(|doc| doc.id.as_str()), list).map(drop),
+            || docs.par_iter().map(find).collect::<Vec<_>>(),
+        );
+        ids?;
+        let demand = |(doc, node): (&'a DemandDoc, Option<_>)| {
+            let at = node
+                .map_or_else(|| validate::node(network, &doc.at, format_args!("{role} {:?}, key `at`", doc.id)), Ok)?;
             let statement = *self.ids.entry(&doc.sql).or_insert_with(|| {
                 self.first_uses.push((role, doc));
                 StatementId::new(self.first_uses.len() - 1)
             });
             Ok(Demand { id: doc.id.clone(), at, statement })
         };
-        docs.iter().map(demand).collect()
+        docs.iter().zip(nodes).map(demand).collect()
     }
 }
 

@@ -127,7 +127,8 @@ fn directions(
     least_stability: f64,
 ) -> Result<(Vec<Link>, Vec<Ends>), InputError> {
     let mut directions = Vec::with_capacity(2 * links.len());
-    for (index, link) in links.iter().enumerate() {
+    let find = |link: &LinkDoc| [&link.from, &link.to].map(|name| network.by_name.get(name).copied());
+    for ((index, link), [from, to]) in links.iter().enumerate().zip(links.par_iter().map(find).collect::<Vec<_>>()) {
         let fields = [
             ("latency", Some(link.latency), Range::NotNegative),
             ("bandwidth", link.bandwidth, Range::NotNegative),
@@ -135,8 +136,9 @@ fn directions(
             ("stability", link.stability, Range::NotNegative),
         ];
         numbers(&fields, format_args!("network.links[{index}]"))?;
-        let from = validate::node(network, &link.from, format_args!("network.links[{index}].from"))?;
-        let to = validate::node(network, &link.to, format_args!("network.links[{index}].to"))?;
+        let refuse = |name, key| validate::node(network, name, format_args!("network.links[{index}].{key}"));
+        let (from, to) =
+            (from.map_or_else(|| refuse(&link.from, "from"), Ok)?, to.map_or_else(|| refuse(&link.to, "to"), Ok)?);
         directions.push((from, to, index));
         directions.extend((link.directed != Some(true)).then_some((to, from, index)));
     }

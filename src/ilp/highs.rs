@@ -27,6 +27,17 @@ pub enum Progress<'a> {
 
 type Listener<'a> = (&'a (dyn Fn(Progress) + Sync), Deadline);
 
+/// The status of each column and row in the simplex method.
+#[derive(Clone, Default)]
+pub struct Basis {
+    pub columns: Vec<HighsInt>,
+    pub rows: Vec<HighsInt>,
+}
+
+impl Basis {
+    pub const BASIC: HighsInt = sys::kHighsBasisStatusBasic;
+}
+
 pub struct Highs(highs::Model);
 
 pub fn version() -> String {
@@ -104,15 +115,16 @@ impl Highs {
     }
 
     pub fn add_rows<'a>(&mut self, rows: impl Iterator<Item = &'a Row>) -> Result<(), Error> {
-        let (mut lower, mut starts, mut columns, mut values) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+        let (mut lower, mut upper) = (Vec::new(), Vec::new());
+        let (mut starts, mut columns, mut values) = (Vec::new(), Vec::new(), Vec::new());
         for row in rows {
-            lower.push(row.at_least as f64);
+            lower.push(row.side());
+            upper.push(if row.is_equation() { row.side() } else { f64::INFINITY });
             starts.push(columns.len() as HighsInt);
-            columns.extend(row.terms.iter().map(|term| term.0 as HighsInt));
-            values.extend(row.terms.iter().map(|term| f64::from(term.1)));
+            columns.extend(row.terms().map(|term| term.0 as HighsInt));
+            values.extend(row.terms().map(|term| term.1));
         }
-        let (upper, rows, terms) =
-            (vec![f64::INFINITY; lower.len()], lower.len() as HighsInt, columns.len() as HighsInt);
+        let (rows, terms) = (lower.len() as HighsInt, columns.len() as HighsInt);
         let status = unsafe {
             sys::Highs_addRows(
                 self.raw(),
@@ -145,6 +157,19 @@ impl Highs {
         require(unsafe { sys::Highs_writeModel(self.raw(), path.as_ptr()) }, "to write the model")
     }
 
+    pub fn basis(&mut self) -> Option<Basis> {
+        (self.count(c"basis_validity") == sys::kHighsBasisValidityValid).then_some(())?;
+        let mut basis = Basis { columns: vec![0; self.0.num_cols()], rows: vec![0; self.0.num_rows()] };
+        unsafe { sys::Highs_getBasis(self.raw(), basis.columns.as_mut_ptr(), basis.rows.as_mut_ptr()) };
+        Some(basis)
+    }
+
+    /// HiGHS repairs a basis that has lost rows or columns, and starts afresh if it cannot.
+    pub fn set_basis(&mut self, basis: &Basis) {
+        assert_eq!((basis.columns.len(), basis.rows.len()), (self.0.num_cols(), self.0.num_rows()));
+        unsafe { sys::Highs_setBasis(self.raw(), basis.columns.as_ptr(), basis.rows.as_ptr()) };
+    }
+
     /// Forgets the basis and the solution.
     pub fn clear(&mut self) {
         unsafe { sys::Highs_clearSolver(self.raw()) };
@@ -164,6 +189,7 @@ impl Highs {
             sys::MODEL_STATUS_REACHED_TIME_LIMIT
             | sys::MODEL_STATUS_REACHED_ITERATION_LIMIT
             | sys::MODEL_STATUS_REACHED_SOLUTION_LIMIT
+            | sys::MODEL_STATUS_OBJECTIVE_BOUND
             | sys::MODEL_STATUS_REACHED_INTERRUPT
             | sys::MODEL_STATUS_REACHED_MEMORY_LIMIT => Status::Stopped,
             other => Status::Failed(other),

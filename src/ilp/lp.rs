@@ -6,38 +6,53 @@
 use std::sync::Arc;
 
 use good_lp::{ProblemVariables, variable};
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::highs::{Highs, Status};
-use super::{Limits, scale_for};
+use super::highs::{Basis, Highs, Status};
+use super::{Limits, Row, scale_for};
 use crate::algo::deadline::Deadline;
 use crate::error::Error;
 
-/// Σ coefficient × column ≥ `at_least`. Columns ascend.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Row {
-    pub terms: Vec<(u32, i32)>,
-    pub at_least: i32,
+/// The rows of an LP and its last basis, from which another can start.
+#[derive(Clone, Default)]
+pub struct Start {
+    pub rows: Vec<Arc<Row>>,
+    basis: Option<Basis>,
 }
 
-impl Row {
-    pub fn new(mut terms: Vec<(u32, i32)>, at_least: i32) -> Self {
-        terms.sort_unstable();
-        Self { terms, at_least }
+impl Start {
+    pub fn new(rows: Vec<Row>) -> Self {
+        Self { rows: rows.into_iter().map(Arc::new).collect(), basis: None }
     }
 
-    pub fn at_least_one(columns: impl IntoIterator<Item = u32>) -> Self {
-        Self::new(columns.into_iter().map(|column| (column, 1)).collect(), 1)
+    /// The same without the columns that have no new number, and without the rows that then say nothing.
+    pub fn renumbered(&self, number: impl Fn(u32) -> Option<u32>) -> Self {
+        let mut seen = FxHashSet::default();
+        let rows =
+            self.rows.iter().map(|row| row.renumbered(&number).map(Arc::new).filter(|row| seen.insert(row.clone())));
+        let rows: Vec<_> = rows.collect();
+        let basis = self.basis.as_ref().map(|basis| Basis {
+            columns: basis
+                .columns
+                .iter()
+                .zip(0..)
+                .filter_map(|(&status, column)| number(column).and(Some(status)))
+                .collect(),
+            rows: basis.rows.iter().zip(&rows).filter_map(|(&status, row)| row.as_ref().and(Some(status))).collect(),
+        });
+        Self { rows: rows.into_iter().flatten().collect(), basis }
     }
+}
 
-    pub fn not_all(columns: &[u32]) -> Self {
-        Self::new(columns.iter().map(|&column| (column, -1)).collect(), 1 - columns.len() as i32)
-    }
+/// A basis that does not depend on which other rows an LP has.
+pub struct Memory {
+    columns: Vec<u8>,
+    binding: Vec<(Arc<Row>, u8)>,
+}
 
-    /// Positive if `values` violate the row.
-    pub fn shortfall(&self, values: &[f64]) -> f64 {
-        f64::from(self.at_least)
-            - self.terms.iter().map(|&(column, by)| f64::from(by) * values[column as usize]).sum::<f64>()
+impl Memory {
+    pub fn bytes(&self) -> usize {
+        self.columns.len() + size_of_val(&self.binding[..])
     }
 }
 
@@ -62,7 +77,13 @@ pub struct Lp {
 
 impl Lp {
     /// `typical_cost` is that of a good solution.
-    pub fn new(costs: &[f64], typical_cost: f64, limits: Limits) -> Result<Self, Error> {
+    pub fn new(
+        costs: &[f64],
+        start: &Start,
+        typical_cost: f64,
+        exact_edge_weights: bool,
+        limits: Limits,
+    ) -> Result<Self, Error> {
         let mut variables = ProblemVariables::new();
         variables.add_vector(variable().min(0).max(1), costs.len());
         let model = variables.minimise(0).using(good_lp::highs).try_into_inner();
@@ -73,15 +94,36 @@ impl Lp {
         highs.set("presolve", "off")?;
         highs.set("solver", "simplex")?;
         highs.set("parallel", "off")?;
-        // Exact edge weights are computed afresh after each new row, which costs more than the pivots that they save.
-        highs.set("simplex_dual_edge_weight_strategy", 1)?;
+        highs.set("simplex_dual_edge_weight_strategy", if exact_edge_weights { 2 } else { 1 })?;
         highs.set("simplex_scale_strategy", 0)?;
         let fixed = vec![None; costs.len()];
-        Ok(Self { highs, costs: costs.to_vec(), scale, fixed, rows: Vec::new(), present: FxHashSet::default() })
+        let mut lp =
+            Self { highs, costs: costs.to_vec(), scale, fixed, rows: Vec::new(), present: FxHashSet::default() };
+        lp.add(start.rows.iter().cloned())?;
+        start.basis.iter().for_each(|basis| lp.highs.set_basis(basis));
+        Ok(lp)
     }
 
-    pub fn rows(&self) -> impl Iterator<Item = &Arc<Row>> {
-        self.rows.iter().map(|row| &row.0)
+    pub fn start(&mut self) -> Start {
+        Start { rows: self.rows.iter().map(|row| row.0.clone()).collect(), basis: self.highs.basis() }
+    }
+
+    pub fn remember(&mut self) -> Option<Memory> {
+        let Basis { columns, rows } = self.highs.basis()?;
+        let binding = self.rows.iter().zip(rows).filter(|row| row.1 != Basis::BASIC);
+        Some(Memory {
+            columns: columns.into_iter().map(|status| status as u8).collect(),
+            binding: binding.map(|(row, status)| (row.0.clone(), status as u8)).collect(),
+        })
+    }
+
+    /// Goes back to a basis that this or another LP over the same columns had.
+    pub fn recall(&mut self, memory: &Memory) -> Result<(), Error> {
+        self.add(memory.binding.iter().map(|row| row.0.clone()))?;
+        let statuses: FxHashMap<_, _> = memory.binding.iter().map(|(row, status)| (row, (*status).into())).collect();
+        let rows = self.rows.iter().map(|row| statuses.get(&row.0).copied().unwrap_or(Basis::BASIC)).collect();
+        self.highs.set_basis(&Basis { columns: memory.columns.iter().map(|&status| status.into()).collect(), rows });
+        Ok(())
     }
 
     /// Returns how many of the rows were new.
@@ -117,11 +159,13 @@ impl Lp {
     fn evaluate(&self, prices: &[f64], weight: f64) -> (f64, Vec<f64>) {
         let mut reduced: Vec<f64> = self.costs.iter().map(|cost| cost * weight).collect();
         let (mut bound, mut magnitude) = (0.0, 0.0);
-        for ((row, _), &price) in self.rows.iter().zip(prices).filter(|pair| *pair.1 > 0.0 && pair.1.is_finite()) {
-            let price = price / self.scale;
-            bound += price * f64::from(row.at_least);
-            magnitude += price * row.terms.len() as f64;
-            row.terms.iter().for_each(|&(column, by)| reduced[column as usize] -= price * f64::from(by));
+        for ((row, _), &price) in self.rows.iter().zip(prices) {
+            if price.is_finite() && (price > 0.0 || (price < 0.0 && row.is_equation())) {
+                let price = price / self.scale;
+                bound += price * row.side();
+                magnitude += price.abs() * row.terms().len() as f64;
+                row.terms().for_each(|(column, by)| reduced[column] -= price * by);
+            }
         }
         let least = |(&reduced, fixed): (&f64, &Option<bool>)| {
             fixed.map_or(reduced.min(0.0), |on| if on { reduced } else { 0.0 })
@@ -130,7 +174,16 @@ impl Lp {
         (bound + reduced.iter().zip(&self.fixed).map(least).sum::<f64>() - rounding, reduced)
     }
 
-    pub fn solve(&mut self, deadline: Deadline, pivot_limit: Option<i32>) -> Result<Relaxation, Error> {
+    /// May stop, without values, once the bound is above `cutoff`.
+    pub fn solve(&mut self, deadline: Deadline, pivot_limit: Option<i32>, cutoff: f64) -> Result<Relaxation, Error> {
+        let early = self.solve_until(deadline, pivot_limit, cutoff * (1.0 + 1e-4))?;
+        // HiGHS judges by costs that it has perturbed.
+        let stopped_short = early.values.is_none() && early.bound < cutoff && pivot_limit.is_none();
+        if stopped_short { self.solve_until(deadline, None, f64::INFINITY) } else { Ok(early) }
+    }
+
+    fn solve_until(&mut self, deadline: Deadline, pivot_limit: Option<i32>, cutoff: f64) -> Result<Relaxation, Error> {
+        self.highs.set("objective_bound", cutoff * self.scale)?;
         self.highs.set("simplex_iteration_limit", pivot_limit.unwrap_or(i32::MAX))?;
         let mut status = self.highs.run(deadline)?;
         if let Status::Failed(_) = status {

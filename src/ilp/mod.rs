@@ -4,9 +4,10 @@ pub mod branch_cut;
 mod highs;
 mod lp;
 mod mip;
+mod row;
 
-pub use lp::Row;
 pub use mip::{Event, Model, Solved, Values};
+pub use row::Row;
 
 use crate::algo::deadline::Deadline;
 

@@ -2,6 +2,8 @@
 //!
 //! No table of all pairs is kept: distances are searched for when they are asked for, in batches.
 
+use std::sync::OnceLock;
+
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
@@ -9,6 +11,7 @@ use super::ids::NodeId;
 use super::placement::Host;
 use super::placement::fabric::Link;
 use super::units::Latency;
+use crate::algo::clustered::Clustered;
 use crate::algo::graph::{Arc, Digraph, Search};
 use crate::algo::kdtree::Point;
 
@@ -37,6 +40,7 @@ pub struct Graph {
     pub forward: Digraph,
     /// `None` if every arc has a twin of the same length.
     reversed: Option<Digraph>,
+    clustered: OnceLock<Clustered>,
 }
 
 impl Graph {
@@ -46,7 +50,12 @@ impl Graph {
         let forward = Digraph::new(nodes, arcs.iter().copied());
         let reversed = Digraph::new(nodes, arcs.iter().map(|arc| arc.reversed()));
         let symmetric = forward.arcs().eq(reversed.arcs());
-        Self { forward, reversed: (!symmetric).then_some(reversed) }
+        Self { forward, reversed: (!symmetric).then_some(reversed), clustered: OnceLock::new() }
+    }
+
+    /// The forward graph, for very many searches. Once it is built, distances are found on it too.
+    pub fn clustered(&self) -> &Clustered {
+        self.clustered.get_or_init(|| Clustered::new(&self.forward))
     }
 
     pub fn backward(&self) -> &Digraph {
@@ -61,9 +70,12 @@ impl Graph {
             pairs.iter().filter(|pair| !std::mem::replace(&mut seen[end(pair)], true)).count()
         };
         let forward = distinct(|pair| pair.0) <= distinct(|pair| pair.1);
-        let graph = if forward { &self.forward } else { self.backward() };
-        let oriented = pairs.iter().zip(0u32..).map(|(&(a, b), at)| if forward { (a, b, at) } else { (b, a, at) });
-        let mut asked: Vec<_> = oriented.map(|(origin, target, at)| (origin.0, target.0, at, 0.0)).collect();
+        let clustered = self.clustered.get().filter(|_| forward || self.reversed.is_none());
+        let graph = clustered.map_or(if forward { &self.forward } else { self.backward() }, |it| &it.graph);
+        let place = |node: NodeId| clustered.map_or(node.0, |it| it.place[node]);
+        let oriented = pairs.par_iter().enumerate().map(|(at, &(a, b))| if forward { (a, b, at) } else { (b, a, at) });
+        let mut asked: Vec<_> =
+            oriented.map(|(origin, target, at)| (place(origin), place(target), at as u32, 0.0)).collect();
         asked.par_sort_unstable_by_key(|ask| ask.0);
         let mut groups: Vec<_> = asked.chunk_by_mut(|a, b| a.0 == b.0).collect();
         let batch = groups.len().div_ceil(4 * rayon::current_num_threads()).max(1);
@@ -210,6 +222,9 @@ mod tests {
                 links_down: Vec::new(),
             };
             let nodes: Vec<_> = (0..count).map(NodeId::new).collect();
+            if let (Shape::Graph(graph), 0) = (&network.shape, seed % 2) {
+                graph.clustered();
+            }
             let table = network.table(&nodes, &nodes);
             for (from, to) in (0..count * count).map(|n| (n / count, n % count)) {
                 assert_eq!(table.get(from, to).0, naive[from][to]);

@@ -109,6 +109,7 @@ fn built_in() -> Vec<(&'static [Problem], &'static str, Guarantee, Method, &'sta
 
         (&[SelectComposable], "auto", Exact, select::auto, "set-cover search for a query on its own, else branch and cut"),
         (&[SelectComposable], "ilp-cuts", Exact, select::cuts::solve, "branch and cut with cover, cut-set, cluster and cycle rows"),
+        (&[SelectComposable], "ilp-wide", Exact, select::cuts::solve_wide, "the same, with the root's LP solved by a first-order method"),
         (&[SelectComposable], "order-dp", Exact, select::order_dp::solve, "dynamic program over the orders of the queries"),
         (&[SelectComposable], "local-search", Heuristic, select::local_search::solve, "greedy set cover, then local search over orders"),
         (&[SelectComposable], "greedy", Heuristic, select::greedy::solve, "greedy set covers, serving first the query that has least to gain by waiting"),
@@ -143,7 +144,7 @@ fn built_in() -> Vec<(&'static [Problem], &'static str, Guarantee, Method, &'sta
         (&[JoinRelayed], "ilp-textbook", Exact, join::relayed::ilp::textbook, "a flow of each connected set over each link, for each query"),
         (&[JoinRelayed], "brute-force", Exact, join::relayed::brute_force::solve, "every join tree, with every node for each join"),
 
-        (OPERATORS, "auto", Exact, placement::exact::auto, "local search and a Lagrangian bound, then the pruned flow model with cover rows"),
+        (OPERATORS, "auto", Exact, placement::exact::auto, "local search and a Lagrangian bound, then branch and cut on the pruned flow model"),
         (OPERATORS, "local-search", Heuristic, placement::local_search::solve, "lifts a few operators at a time, and puts them back by dynamic programming"),
         (&[Placement], "paper", Heuristic, paper::solve, "the paper's mapping along the paths from sources to sinks"),
         (&[Placement], "distributed", Heuristic, distributed::solve, "the same, with each cluster head planning only its own partition"),

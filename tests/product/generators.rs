@@ -43,7 +43,7 @@ fn every_family_is_feasible_on_every_topology_and_the_same_everywhere() {
     }
     // Published results name instances by their recipes, so a change here breaks them.
     let hex: String = digest.finalize().iter().take(8).map(|byte| format!("{byte:02x}")).collect();
-    assert_eq!(hex, "fe1804eac428ace0");
+    assert_eq!(hex, "d4d84937b22cbc5c");
 }
 
 #[test]

@@ -4,6 +4,7 @@ mod bad_input;
 mod cases;
 mod checker;
 mod commands;
+mod exports;
 mod generators;
 mod imports;
 mod joins;

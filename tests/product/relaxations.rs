@@ -96,7 +96,7 @@ fn a_steiner_file_keeps_its_optimum() {
     folder.succeed("import steiner a.stp --out i.json");
     assert_eq!(folder.succeed("solve i.json --problem project-relayed --json").json()["cost"], 15e9);
     for (right, wrong, cause) in [
-        ("T 3", "T 5", "line 19"),
+        ("T 3", "T 5", "line 20"),
         ("Edges 6", "Edges 7", "states 7 edges"),
         ("T 3", "TP 3 1", "prizes"),
         ("3 6000000000", "3 -6", "zero or more"),

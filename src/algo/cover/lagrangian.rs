@@ -13,6 +13,12 @@ pub trait Watcher {
     fn bounded(&mut self, _bound: f64) {}
 }
 
+impl Watcher for crate::algo::deadline::Deadline {
+    fn should_stop(&mut self) -> bool {
+        self.passed()
+    }
+}
+
 /// Covers within this share of the best are not searched for.
 const TOLERANCE: f64 = 1e-8;
 const ROOT_ROUNDS: usize = 8;

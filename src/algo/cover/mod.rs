@@ -1,10 +1,12 @@
 //! Weighted set cover: choose columns of least cost so that every row has one.
 
 mod exchange;
+mod fractional;
 mod greedy;
 mod lagrangian;
 mod small;
 
+pub use fractional::FractionalCover;
 pub use lagrangian::Watcher;
 pub use small::SmallSearch;
 
@@ -67,7 +69,7 @@ mod tests {
         }
     }
 
-    fn random_problem(random: &mut Random, rows: usize, columns: usize) -> SetCover {
+    pub fn random_problem(random: &mut Random, rows: usize, columns: usize) -> SetCover {
         let unit = *random.pick(&[1.0, 1e-9, 0.1, 1e15]);
         let kind = random.below(4);
         let mut cost = || match kind {

@@ -6,8 +6,9 @@
 mod tree;
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
-use super::lp::{Lp, Relaxation};
+use super::lp::{Lp, Relaxation, Start};
 use super::{Limits, Row};
 use crate::algo::random::Random;
 use crate::error::Error;
@@ -36,6 +37,60 @@ pub trait Program: Sync {
         0.0
     }
     fn bounded(&self, bound: f64);
+    fn style(&self) -> Style {
+        Style::DENSE
+    }
+    fn role(&self, _column: usize) -> Role {
+        Role::Decision
+    }
+    /// `rises` holds what turning each column on adds to the bound, and those of distinct columns add up. Raises each
+    /// by what must be on with it.
+    fn sharpen(&self, _rises: &mut [f64]) {}
+    /// Looks for better solutions on a spare thread, for as long as that is `wanted`.
+    fn assist(&self, _wanted: &dyn Fn() -> bool, _random: &mut Random) {}
+}
+
+/// How to spend effort on a kind of program.
+#[derive(Clone, Copy)]
+pub struct Style {
+    /// Exact edge weights save pivots, but are computed afresh after each new row.
+    exact_edge_weights: bool,
+    /// A dive keeps the LP warm, and is followed up to this share of the gap above the best bound.
+    dive_share: f64,
+    cut_rounds: usize,
+    probed_columns: usize,
+    probe_pivots: i32,
+    /// A column is probed until each of its sides has been seen this often.
+    trusted_after: u32,
+}
+
+impl Style {
+    /// Few long rows, which come and go.
+    pub const DENSE: Self = Self {
+        exact_edge_weights: false,
+        dive_share: 0.5,
+        cut_rounds: 3,
+        probed_columns: 8,
+        probe_pivots: 40,
+        trusted_after: 2,
+    };
+    /// Many short rows that stay, and many pivots a node.
+    pub const SPARSE: Self = Self {
+        exact_edge_weights: true,
+        dive_share: 0.0,
+        cut_rounds: 1,
+        probed_columns: 4,
+        probe_pivots: 30,
+        trusted_after: 1,
+    };
+}
+
+/// The search branches on the first role that has a fractional column.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Role {
+    Decision,
+    /// Follows from the others, so that [`Program::round`] can read a solution without it.
+    Implied,
 }
 
 /// The program without the columns that are known to be zero. Rows and values here use its own numbering.
@@ -44,6 +99,7 @@ struct Reduced<'a> {
     original: Vec<u32>,
     renumbered: Vec<Option<u32>>,
     costs: Vec<f64>,
+    roles: Vec<Role>,
 }
 
 fn is_whole(value: f64) -> bool {
@@ -55,7 +111,8 @@ impl<'a> Reduced<'a> {
         let mut renumbered = vec![None; program.costs().len()];
         original.iter().zip(0..).for_each(|(&column, number)| renumbered[column as usize] = Some(number));
         let costs = original.iter().map(|&column| program.costs()[column as usize]).collect();
-        Self { program, original, renumbered, costs }
+        let roles = original.iter().map(|&column| program.role(column as usize)).collect();
+        Self { program, original, renumbered, costs, roles }
     }
 
     /// No better solution lies where the bound reaches this.
@@ -69,14 +126,30 @@ impl<'a> Reduced<'a> {
         self.renumbered.iter().map(|column| column.map_or(0.0, |column| clean(values[column as usize]))).collect()
     }
 
-    fn import(&self, terms: impl Iterator<Item = (u32, i32)>, at_least: i32) -> Arc<Row> {
-        let terms = terms.filter_map(|(column, by)| Some((self.renumbered[column as usize]?, by))).collect();
-        Arc::new(Row { terms, at_least })
+    fn lp(&self, start: &Start, limits: Limits) -> Result<Lp, Error> {
+        Lp::new(&self.costs, start, self.program.best_cost(), self.program.style().exact_edge_weights, limits)
+    }
+
+    fn is_decided(&self, values: &[f64]) -> bool {
+        values.iter().zip(&self.roles).all(|(&value, &role)| is_whole(value) || role == Role::Implied)
+    }
+
+    /// For each column, what turning it on adds to the bound of `relaxation`.
+    fn rises(&self, relaxation: &Relaxation, fixed: impl Fn(usize) -> Option<bool>) -> Vec<f64> {
+        let rise = |column: usize| match fixed(column) {
+            None => relaxation.reduced[column].max(0.0),
+            Some(true) => 0.0,
+            Some(false) => f64::INFINITY,
+        };
+        let mut rises: Vec<_> =
+            self.renumbered.iter().map(|it| it.map_or(f64::INFINITY, |it| rise(it as usize))).collect();
+        self.program.sharpen(&mut rises);
+        self.original.iter().map(|&column| rises[column as usize]).collect()
     }
 
     fn separate(&self, values: &[f64], effort: Effort, random: &mut Random) -> Vec<Arc<Row>> {
         let rows = self.program.separate(&self.in_full(values), effort, random);
-        rows.into_iter().map(|row| self.import(row.terms.into_iter(), row.at_least)).collect()
+        rows.iter().filter_map(|row| row.renumbered(|column| self.renumbered[column as usize])).map(Arc::new).collect()
     }
 
     fn round(&self, values: &[f64], effort: Effort, random: &mut Random) {
@@ -86,40 +159,58 @@ impl<'a> Reduced<'a> {
 
 /// Searches until the program's best solution is proved optimal, or time is up. Returns a lower bound.
 pub fn solve(program: &dyn Program, first_rows: Vec<Row>, limits: Limits) -> Result<f64, Error> {
-    let affordable =
-        (0..program.costs().len() as u32).filter(|&column| program.costs()[column as usize] < program.best_cost());
+    /// Sends the assistant home, whatever the way out.
+    struct Shift<'a>(&'a AtomicBool);
+
+    impl Drop for Shift<'_> {
+        fn drop(&mut self) {
+            self.0.store(false, Ordering::Relaxed);
+        }
+    }
+
+    let at_root = AtomicBool::new(true);
+    let (bound, rest) = std::thread::scope(|scope| {
+        let _shift = Shift(&at_root);
+        if limits.threads > 1 {
+            let wanted = || at_root.load(Ordering::Relaxed) && !limits.deadline.passed();
+            scope.spawn(move || program.assist(&wanted, &mut Random::new(!limits.seed)));
+        }
+        settle_root(program, Start::new(first_rows), limits)
+    })?;
+    rest.map_or(Ok(bound), |(reduced, start)| tree::search(&reduced, &start, bound, limits))
+}
+
+/// What the tree has to search.
+type Rest<'a> = Option<(Reduced<'a>, Start)>;
+
+fn settle_root(program: &dyn Program, start: Start, limits: Limits) -> Result<(f64, Rest<'_>), Error> {
+    let best = program.best_cost();
+    let affordable = (0..program.costs().len() as u32).filter(|&column| program.costs()[column as usize] < best);
     let mut reduced = Reduced::new(program, affordable.collect());
-    let mut rows: Vec<_> =
-        first_rows.into_iter().map(|row| reduced.import(row.terms.into_iter(), row.at_least)).collect();
+    let mut start = start.renumbered(|column| reduced.renumbered[column as usize]);
     let (mut bound, mut random) = (0.0, Random::new(limits.seed));
     loop {
-        if bound >= reduced.cutoff() {
-            return Ok(program.best_cost());
-        }
         if reduced.original.is_empty() {
             // Only the empty solution is left to try.
             reduced.round(&[], Effort::Node, &mut random);
-            return Ok(program.best_cost());
+            return Ok((program.best_cost(), None));
         }
-        let mut lp = Lp::new(&reduced.costs, program.best_cost(), limits)?;
-        lp.add(rows)?;
+        let mut lp = reduced.lp(&start, limits)?;
         let root = cut_root(&reduced, &mut lp, limits, &mut random)?;
         bound = root.bound.max(bound);
-        if limits.deadline.passed() && bound < reduced.cutoff() {
-            return Ok(bound);
+        let cutoff = reduced.cutoff();
+        if bound >= cutoff || limits.deadline.passed() {
+            return Ok((if bound >= cutoff { program.best_cost() } else { bound }, None));
         }
-        let columns = reduced.original.iter().zip(&root.reduced);
-        let useful = columns.filter(|(_, extra)| root.bound + extra.max(0.0) < reduced.cutoff());
+        let columns = reduced.original.iter().zip(reduced.rises(&root, |_| None));
+        let useful = columns.filter(|(_, rise)| root.bound + rise < cutoff);
         let smaller = Reduced::new(program, useful.map(|pair| *pair.0).collect());
-        let carry = |row: &Arc<Row>| {
-            smaller.import(row.terms.iter().map(|&(at, by)| (reduced.original[at as usize], by)), row.at_least)
-        };
-        rows = lp.rows().map(carry).collect();
+        start = lp.start().renumbered(|column| smaller.renumbered[reduced.original[column as usize] as usize]);
         // With far fewer columns, more rows are cheap to find and to carry.
         let settled = 5 * smaller.original.len() > 4 * reduced.original.len();
         reduced = smaller;
-        if settled && bound < reduced.cutoff() {
-            return tree::search(&reduced, rows, bound, limits);
+        if settled {
+            return Ok((bound, Some((reduced, start))));
         }
     }
 }
@@ -131,7 +222,7 @@ fn cut_root(reduced: &Reduced, lp: &mut Lp, limits: Limits, random: &mut Random)
     let mut best = Relaxation { bound: 0.0, reduced: reduced.costs.clone(), values: None };
     let mut history = Vec::new();
     loop {
-        let relaxation = lp.solve(limits.deadline, None)?;
+        let relaxation = lp.solve(limits.deadline, None, reduced.cutoff())?;
         let values = relaxation.values.clone();
         if relaxation.bound >= best.bound {
             best = relaxation;

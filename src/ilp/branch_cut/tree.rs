@@ -12,12 +12,11 @@ use crate::algo::graph::heap_key;
 use crate::algo::lock;
 use crate::algo::random::Random;
 use crate::error::Error;
-use crate::ilp::lp::{Lp, Relaxation};
+use crate::ilp::lp::{Lp, Memory, Relaxation, Start};
 use crate::ilp::{Limits, Row};
 
-const CUT_ROUNDS: usize = 3;
-const PROBED_COLUMNS: usize = 8;
-const PROBE_PIVOTS: i32 = 40;
+/// For the bases of all open nodes.
+const BASIS_BYTES: usize = 400 << 20;
 const NODES_PER_ROUNDING: usize = 16;
 
 /// The columns that a node fixes beyond those of its parent.
@@ -31,6 +30,8 @@ struct Node {
     fixings: Arc<Fixings>,
     /// The branching that made this node, and how far it moved its column.
     branch: Option<(usize, bool, f64)>,
+    /// The basis of its parent.
+    memory: Option<Arc<Memory>>,
 }
 
 impl Node {
@@ -93,8 +94,9 @@ struct Tree<'a> {
     pseudo_costs: Mutex<Vec<[PseudoCost; 2]>>,
 }
 
-pub fn search(reduced: &Reduced, rows: Vec<Arc<Row>>, bound: f64, limits: Limits) -> Result<f64, Error> {
-    let root = Node { bound, fixings: Arc::new(Fixings { parent: None, columns: Vec::new() }), branch: None };
+pub fn search(reduced: &Reduced, start: &Start, bound: f64, limits: Limits) -> Result<f64, Error> {
+    let root =
+        Node { bound, fixings: Arc::new(Fixings { parent: None, columns: Vec::new() }), branch: None, memory: None };
     let tree = Tree {
         reduced,
         limits,
@@ -103,10 +105,10 @@ pub fn search(reduced: &Reduced, rows: Vec<Arc<Row>>, bound: f64, limits: Limits
         pool: RwLock::default(),
         pseudo_costs: Mutex::new(vec![Default::default(); reduced.costs.len()]),
     };
-    tree.remember(&rows);
+    tree.remember(&start.rows);
     std::thread::scope(|scope| {
-        let (tree, rows) = (&tree, &rows);
-        let threads: Vec<_> = (0..limits.threads).map(|thread| scope.spawn(move || tree.work(thread, rows))).collect();
+        let tree = &tree;
+        let threads: Vec<_> = (0..limits.threads).map(|thread| scope.spawn(move || tree.work(thread, start))).collect();
         threads
             .into_iter()
             .try_for_each(|thread| thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
@@ -134,9 +136,9 @@ impl Tree<'_> {
         let mut frontier = lock(&self.frontier);
         let cutoff = self.reduced.cutoff();
         children.retain(|child| child.bound < cutoff);
-        // A dive keeps the LP warm, but is not worth following far above the best bound.
         let least = frontier.bound();
-        let mut next = children.pop_if(|child| child.bound <= least + 0.5 * (cutoff - least));
+        let mut next =
+            children.pop_if(|child| child.bound <= least + self.reduced.program.style().dive_share * (cutoff - least));
         frontier.open.extend(children);
         self.changed.notify_all();
         loop {
@@ -156,11 +158,11 @@ impl Tree<'_> {
         }
     }
 
-    fn work(&self, thread: usize, rows: &[Arc<Row>]) -> Result<(), Error> {
-        let mut lp = Lp::new(&self.reduced.costs, self.reduced.program.best_cost(), self.limits)?;
-        lp.add(rows.iter().cloned())?;
+    fn work(&self, thread: usize, start: &Start) -> Result<(), Error> {
+        let lp = self.reduced.lp(start, self.limits)?;
         let random = Random::new(self.limits.seed.wrapping_add(thread as u64 + 1));
-        let mut worker = Worker { tree: self, lp, random, fixed: vec![None; self.reduced.costs.len()], nodes: 0 };
+        let mut worker =
+            Worker { tree: self, lp, random, fixed: vec![None; self.reduced.costs.len()], nodes: 0, basis: None };
         let mut children = Vec::new();
         while let Some(node) = self.exchange(thread, children) {
             children = worker.expand(node)?;
@@ -181,6 +183,8 @@ struct Worker<'a> {
     random: Random,
     fixed: Vec<Option<bool>>,
     nodes: usize,
+    /// The basis that its LP is at or near.
+    basis: Option<Arc<Memory>>,
 }
 
 /// A column to branch on, and bounds on the children in which it is 0 and 1.
@@ -195,7 +199,7 @@ impl Worker<'_> {
         let Tree { reduced, limits, .. } = self.tree;
         let (mut cut_rounds, mut branch) = (0, node.branch);
         loop {
-            let relaxation = self.lp.solve(limits.deadline, None)?;
+            let relaxation = self.lp.solve(limits.deadline, None, reduced.cutoff())?;
             if let Some((column, up, moved)) = branch.take() {
                 self.tree.learn(column, up, moved, relaxation.bound.min(reduced.cutoff()) - node.bound);
             }
@@ -206,7 +210,7 @@ impl Worker<'_> {
                 continue;
             }
             cut_rounds += 1;
-            if cut_rounds > CUT_ROUNDS && !values.iter().copied().all(is_whole) {
+            if cut_rounds > reduced.program.style().cut_rounds && !reduced.is_decided(values) {
                 return Ok(relaxation);
             }
             let rows = reduced.separate(values, Effort::Node, &mut self.random);
@@ -226,29 +230,40 @@ impl Worker<'_> {
         }
         self.lp.drop_slack_rows(12)?;
         self.lp.fix(&self.fixed)?;
+        if let Some(memory) =
+            node.memory.as_ref().filter(|&memory| self.basis.as_ref().is_none_or(|own| !Arc::ptr_eq(own, memory)))
+        {
+            self.lp.recall(memory)?;
+        }
+        self.basis = None;
         let relaxation = self.relax(&node)?;
         let bound = relaxation.bound.max(node.bound);
         if limits.deadline.passed() || bound >= reduced.cutoff() {
             return Ok(vec![Node { bound, ..node }]);
         }
         // If the LP failed, any point serves to branch from.
-        let values =
-            relaxation.values.unwrap_or_else(|| self.fixed.iter().map(|it| it.map_or(0.5, f64::from)).collect());
+        let values = relaxation
+            .values
+            .clone()
+            .unwrap_or_else(|| self.fixed.iter().map(|it| it.map_or(0.5, f64::from)).collect());
         self.nodes += 1;
-        if self.nodes % NODES_PER_ROUNDING == 1 || values.iter().copied().all(is_whole) {
+        if self.nodes % NODES_PER_ROUNDING == 1 || reduced.is_decided(&values) {
             reduced.round(&values, Effort::Node, &mut self.random);
         }
         let cutoff = reduced.cutoff();
         if bound >= cutoff {
             return Ok(Vec::new());
         }
-        let mut columns = Vec::new();
-        for (column, &extra) in relaxation.reduced.iter().enumerate() {
-            if self.fixed[column].is_none() && relaxation.bound + extra.abs() >= cutoff && is_whole(values[column]) {
-                self.fixed[column] = Some(extra < 0.0);
-                columns.push((column as u32, extra < 0.0));
+        let (mut columns, rises) = (Vec::new(), reduced.rises(&relaxation, |column| self.fixed[column]));
+        for (column, (&slope, rise)) in relaxation.reduced.iter().zip(rises).enumerate() {
+            let on = relaxation.bound - slope >= cutoff;
+            if self.fixed[column].is_none() && (on || relaxation.bound + rise >= cutoff) && is_whole(values[column]) {
+                self.fixed[column] = Some(on);
+                columns.push((column as u32, on));
             }
         }
+        let open = lock(&self.tree.frontier).open.len();
+        self.basis = self.lp.remember().filter(|memory| open * memory.bytes() < BASIS_BYTES).map(Arc::new);
         let parent = Arc::new(Fixings { parent: Some(node.fixings), columns });
         let Some(Choice { column, bounds }) = self.choose(&values, bound)? else {
             // Every column is fixed, so one point is left.
@@ -263,12 +278,13 @@ impl Worker<'_> {
             bound: bounds[usize::from(up)].max(bound),
             fixings: Arc::new(Fixings { parent: Some(parent.clone()), columns: vec![(column as u32, up)] }),
             branch: (bounds == [bound; 2]).then_some((column, up, (f64::from(up) - values[column]).abs())),
+            memory: self.basis.clone(),
         };
         Ok(vec![child(false), child(true)])
     }
 
     fn choose(&mut self, values: &[f64], bound: f64) -> Result<Option<Choice>, Error> {
-        let room = self.tree.reduced.cutoff() - bound;
+        let (room, style) = (self.tree.reduced.cutoff() - bound, self.tree.reduced.program.style());
         let score = |gains: [f64; 2]| gains.iter().map(|gain| (gain / room).clamp(1e-6, 1.0)).product::<f64>();
         let moves = |column: usize| [values[column], 1.0 - values[column]];
         let pseudo_costs = lock(&self.tree.pseudo_costs).clone();
@@ -280,18 +296,29 @@ impl Worker<'_> {
             score([0, 1].map(|side| unit_gain(pseudo_costs[column][side]) * moves(column)[side]))
         };
         let free = (0..values.len()).filter(|&column| self.fixed[column].is_none());
+        let (roles, off_whole) =
+            (&self.tree.reduced.roles, |column: usize| (values[column] - values[column].round()).abs());
+        let fractional = free.clone().filter(|&column| !is_whole(values[column]));
+        let role = fractional.clone().map(|column| roles[column]).min();
         let mut ranked: Vec<_> =
-            free.clone().filter(|&it| !is_whole(values[it])).map(|it| (estimate(it), it)).collect();
+            fractional.filter(|&it| Some(roles[it]) == role).map(|it| (estimate(it), it)).collect();
         ranked.sort_by(|a, b| b.0.total_cmp(&a.0));
-        let mut best = (-1.0, free.clone().next().map(|column| Choice { column, bounds: [bound; 2] }));
-        for (mut merit, column) in ranked.into_iter().take(PROBED_COLUMNS) {
+        // Where all are whole within the tolerance, what keeps the node open is most likely the least whole, or is on.
+        let fallback =
+            free.max_by(|&a, &b| off_whole(a).total_cmp(&off_whole(b)).then(values[a].total_cmp(&values[b])));
+        let mut best = (-1.0, fallback.map(|column| Choice { column, bounds: [bound; 2] }));
+        for (mut merit, column) in ranked.into_iter().take(style.probed_columns) {
             let mut bounds = [bound; 2];
-            if pseudo_costs[column].iter().any(|cost| cost.count < 2) {
+            if pseudo_costs[column].iter().any(|cost| cost.count < style.trusted_after) {
                 for up in [false, true] {
                     self.fixed[column] = Some(up);
                     self.lp.fix(&self.fixed)?;
                     let side = usize::from(up);
-                    bounds[side] = self.lp.solve(self.tree.limits.deadline, Some(PROBE_PIVOTS))?.bound.max(bound);
+                    bounds[side] = self
+                        .lp
+                        .solve(self.tree.limits.deadline, Some(style.probe_pivots), bound + room)?
+                        .bound
+                        .max(bound);
                     self.tree.learn(column, up, moves(column)[side], (bounds[side] - bound).min(room));
                 }
                 self.fixed[column] = None;

@@ -3,7 +3,7 @@
 //!
 //! Exact if distances are symmetric. O(n log n) an attribute, in the plane (in practice) and on sparse networks.
 
-use super::span::{Growth, Sender, Workspace};
+use super::span::{FEW, Growth, Sender, Workspace};
 use super::{Served, conclude, serve_all};
 use crate::model::holdings::{Holdings, Provider};
 use crate::model::ids::{AttributeId, NodeId, StreamId};
@@ -64,6 +64,9 @@ fn tree(
     context: &Context,
     space: &mut Workspace,
 ) -> Result<(Links, Latency), Stop> {
+    if growth == Growth::Prim && instance.network.is_symmetric() && askers.len() > FEW {
+        return space.symmetric_forest(&instance.network, holders, askers);
+    }
     let entries = space.entries(&instance.network, holders, askers);
     let (senders, length) = space.forest(&instance.network, askers, &entries, growth, context)?;
     let node = |sender| match sender {

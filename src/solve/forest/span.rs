@@ -4,6 +4,7 @@
 //! to a provider, or if its path passes another member; and with symmetric distances, if it is in no spanning tree.
 
 use crate::algo::arborescence;
+use crate::algo::clustered::Clustered;
 use crate::algo::graph::{Arc, Search};
 use crate::algo::kdtree::{KdTree, Point};
 use crate::algo::spanning;
@@ -124,6 +125,31 @@ impl Workspace {
             entering.iter().enumerate().map(sender).collect(),
             Latency(entering.iter().map(|&arc| arcs[arc].length).sum()),
         ))
+    }
+
+    /// On a symmetric network, the links of the least forest from `holders` to `askers`, and its length.
+    pub fn symmetric_forest(
+        &mut self,
+        network: &Network,
+        holders: &[NodeId],
+        askers: &[NodeId],
+    ) -> Result<(Vec<(NodeId, NodeId)>, Latency), Stop> {
+        let mut sites: Vec<u32> = holders.iter().chain(askers).map(|node| node.0).collect();
+        let edges = match &network.shape {
+            Shape::Plane(points) => spanning::in_plane(sites.iter().map(|&site| points[site as usize])),
+            Shape::Graph(graph) => {
+                let Clustered { graph: clustered, place, vertex } = graph.clustered();
+                sites.iter_mut().for_each(|site| *site = place[*site as usize]);
+                sites[holders.len()..].sort_unstable();
+                let edges = spanning::in_graph(clustered, &sites, self.search(graph));
+                sites.iter_mut().for_each(|site| *site = vertex[*site as usize]);
+                edges
+            }
+        };
+        let arcs = spanning::rooted(edges, sites.len(), holders.len())
+            .ok_or_else(|| Error::fault("a node that asks has no provider"))?;
+        let link = |arc: &Arc| (NodeId(sites[arc.from as usize]), NodeId(sites[arc.to as usize]));
+        Ok((arcs.iter().map(link).collect(), Latency(arcs.iter().map(|arc| arc.length).sum())))
     }
 
     /// Searches backwards from each member, no further than its provider and never through another member.

@@ -2,15 +2,16 @@
 
 use std::ops::ControlFlow;
 
-use super::exact::flow_model::{Ending, Goal, Options, solve};
+use super::exact::{Goal, pursue};
 use super::layout::Layout;
-use super::local_search;
+use super::local_search::{self, Schedule, THOROUGH};
 use super::task::{Limit, Task};
 use crate::error::Error;
+use crate::ilp::Solved;
 use crate::model::placement::fits;
 use crate::solve::Context;
 
-const SEARCH_EFFORT: usize = 20;
+const SEARCH: Schedule = Schedule { rounds_per_operator: 20, ..THOROUGH };
 const NAMED: usize = 12;
 const RELAXATIONS: usize = 3;
 
@@ -25,20 +26,15 @@ impl Inquiry<'_> {
     /// A plan under just these limits, and whether it is proved that there is none.
     fn attempt(&mut self, limits: &[Limit]) -> Result<(Option<Layout>, bool), Error> {
         let (task, context) = (self.task.with_only(limits), self.context.until(self.context.deadline().part(0.3)));
-        let quick = local_search::search(&task, None, SEARCH_EFFORT, 0, context.deadline(), |_| ControlFlow::Break(()));
+        let quick =
+            local_search::search(&task, None, SEARCH, 0, &|| context.deadline().passed(), |_| ControlFlow::Break(()));
         if quick.is_some() || context.deadline().passed() {
             self.unsure |= quick.is_none();
             return Ok((quick, false));
         }
-        let (ending, layout) = solve(
-            &task,
-            &Options { goal: Goal::AnyPlan, covers: true, ..Options::plain(&task) },
-            &context,
-            &|_| {},
-            &|_| {},
-        )?;
-        self.unsure |= ending != Ending::Infeasible && layout.is_none();
-        Ok((layout, ending == Ending::Infeasible))
+        let (ending, layout) = pursue(&task, Goal::AnyPlan, &context)?;
+        self.unsure |= ending != Solved::Infeasible && layout.is_none();
+        Ok((layout, ending == Solved::Infeasible))
     }
 
     /// Starts without limits, and adds those that each plan passes until none is left. Most limits never come up.
@@ -80,12 +76,11 @@ impl Inquiry<'_> {
     /// The least that `limit` can be for a plan to exist under the other `limits`.
     fn least(&self, limit: Limit, limits: &[Limit]) -> Result<Option<String>, Error> {
         let task = self.task.with_only(&limits.iter().copied().filter(|&other| other != limit).collect::<Vec<_>>());
-        let options = Options { goal: Goal::Load(limit), ..Options::plain(&task) };
         let (ending, layout) =
-            solve(&task, &options, &self.context.until(self.context.deadline().part(0.5)), &|_| {}, &|_| {})?;
+            pursue(&task, Goal::Load(limit), &self.context.until(self.context.deadline().part(0.5)))?;
         Ok(layout.map(|layout| {
             let load = task.loads(&layout).of(limit);
-            let is_least = matches!(ending, Ending::Bound(bound) if bound >= load * (1.0 - 1e-6));
+            let is_least = matches!(ending, Solved::Bound(bound) if bound >= load * (1.0 - 1e-6));
             // Rounded up, so that the figure as printed is enough.
             let rounded = |value: f64| format!("{value:.8e}").parse::<f64>().unwrap_or(value);
             let amount = if fits(load, rounded(load)) { rounded(load) } else { rounded(load * (1.0 + 1e-8)) };

@@ -10,7 +10,6 @@ use super::conclude;
 use super::layout::{Layout, Loads};
 use super::router::{Prices, flowing, route_outputs};
 use super::task::Task;
-use crate::algo::deadline::Deadline;
 use crate::algo::paths::{Paths, least};
 use crate::algo::random::Random;
 use crate::model::ids::OperatorId;
@@ -18,25 +17,30 @@ use crate::model::instance::Instance;
 use crate::solve::{Attempt, Context};
 
 const MOST_LIFTED: usize = 20;
-/// The first temperature, in units of the mean cost of an operator.
-const HEAT: f64 = 1.5;
 const ROUNDS_PER_PRICE: usize = 20;
-pub const ROUNDS_PER_OPERATOR: usize = 150;
+pub const THOROUGH: Schedule = Schedule { rounds_per_operator: 150, heat: 1.5 };
+
+#[derive(Clone, Copy)]
+pub struct Schedule {
+    pub rounds_per_operator: usize,
+    /// The first temperature, in units of the mean cost of an operator.
+    pub heat: f64,
+}
 
 pub fn solve(instance: &Instance, context: &Context) -> Attempt {
     let task = Task::new(instance, context)?;
     let best =
-        search(&task, None, ROUNDS_PER_OPERATOR, context.seed(), context.deadline(), |_| ControlFlow::Continue(()));
+        search(&task, None, THOROUGH, context.seed(), &|| context.deadline().passed(), |_| ControlFlow::Continue(()));
     conclude(&task, best, context)
 }
 
-/// Tells `found` each better valid layout, and returns the last.
+/// Tells `found` each better valid layout, and returns the last. `start` may be in part.
 pub fn search(
     task: &Task,
     start: Option<Layout>,
-    effort: usize,
+    schedule: Schedule,
     seed: u64,
-    deadline: Deadline,
+    must_stop: &dyn Fn() -> bool,
     mut found: impl FnMut(&Layout) -> ControlFlow<()>,
 ) -> Option<Layout> {
     let mut search =
@@ -44,15 +48,15 @@ pub fn search(
     let unlimited = search.rebuild(Layout::empty(task))?;
     let scale = task.loads(&unlimited).cost.max(task.dag.ids().map(|id| task.flow(id)).sum::<f64>() * 1e-6).max(1e-100);
     search.prices.excess = scale;
-    let mut current = start.or_else(|| search.rebuild(Layout::empty(task))).unwrap_or(unlimited);
+    let mut current = search.rebuild(start.unwrap_or_else(|| Layout::empty(task))).unwrap_or(unlimited);
     let (mut loads, mut best) = (task.loads(&current), None::<(f64, Layout)>);
-    let (rounds, mut rounds_over) = (effort * task.dag.operators.len().max(4), 0);
-    let heat = HEAT * scale / task.dag.operators.len() as f64;
+    let (rounds, mut rounds_over) = (schedule.rounds_per_operator * task.dag.operators.len().max(4), 0);
+    let heat = schedule.heat * scale / task.dag.operators.len() as f64;
     for round in 1..=rounds {
         let over = loads.excess(task);
         let is_best = over == 0.0 && best.as_ref().is_none_or(|best| loads.cost < best.0 * (1.0 - 1e-9));
         if (is_best && (found(&best.insert((loads.cost, current.clone())).1).is_break() || loads.cost == 0.0))
-            || deadline.passed()
+            || must_stop()
         {
             break;
         }

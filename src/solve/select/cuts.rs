@@ -16,6 +16,7 @@ use super::board::{Board, Seat};
 use super::local_search::{OrderSearch, order_of};
 use super::pieces;
 use super::separation::{Layout, Support};
+use super::wide::Wide;
 use crate::algo::deadline::Deadline;
 use crate::algo::random::Random;
 use crate::ilp::Row;
@@ -25,29 +26,51 @@ use crate::solve::{Attempt, Context, Stop};
 
 pub fn solve(instance: &Instance, context: &Context) -> Attempt {
     let groups = pieces::groups(instance, context)?;
-    Board::new(&groups, context).prove_each(|seat, context| prove(instance, seat, context))
+    Board::new(&groups, context).prove_each(|seat, context| prove(instance, seat, Root::Simplex, context))
 }
 
-pub fn prove(instance: &Instance, seat: Seat, context: &Context) -> Result<(), Stop> {
-    let mut search = OrderSearch::new(seat.group, context.deadline().part(0.2));
-    search.start_from(&order_of(seat.group, &seat.covers()));
-    search.anneal(2, 0.0, &mut Random::new(context.seed()), |covers| seat.improve(covers));
+/// `ilp-wide`: the same, after a first-order method has found the root's rows and ruled out columns.
+pub fn solve_wide(instance: &Instance, context: &Context) -> Attempt {
+    let groups = pieces::groups(instance, context)?;
+    Board::new(&groups, context).prove_each(|seat, context| prove(instance, seat, Root::FirstOrder, context))
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Root {
+    Simplex,
+    FirstOrder,
+}
+
+pub fn prove(instance: &Instance, seat: Seat, root: Root, context: &Context) -> Result<(), Stop> {
     let layout = Layout::new(instance.holdings(context.problem)?, seat.group, context.deadline().part(0.1));
-    let bound =
-        branch_cut::solve(&Covering { seat, layout, deadline: context.deadline() }, Vec::new(), context.limits)?;
+    let wide = (root == Root::FirstOrder).then(|| Wide::new(seat, &layout, context));
+    let (costs, first_rows) = wide.as_ref().map_or_else(
+        || {
+            let mut search = OrderSearch::new(seat.group, context.deadline().part(0.2));
+            search.start_from(&order_of(seat.group, &seat.covers()));
+            search.anneal(2, 0.0, &mut Random::new(context.seed()), |covers| seat.improve(covers));
+            (layout.costs.clone(), layout.entry_rows().into_iter().map(Row::at_least_one).collect())
+        },
+        |wide| (wide.useful_costs(), wide.priced_rows()),
+    );
+    context.in_time()?;
+    let covering = Covering { seat, layout: &layout, costs, wide, deadline: context.deadline() };
+    let bound = branch_cut::solve(&covering, first_rows, context.limits)?;
     seat.raise_bound(bound);
     Ok(())
 }
 
 struct Covering<'a> {
     seat: Seat<'a>,
-    layout: Layout<'a>,
+    layout: &'a Layout<'a>,
+    costs: Vec<f64>,
+    wide: Option<Wide<'a>>,
     deadline: Deadline,
 }
 
 impl Program for Covering<'_> {
     fn costs(&self) -> &[f64] {
-        &self.layout.costs
+        &self.costs
     }
 
     fn separate(&self, values: &[f64], effort: Effort, random: &mut Random) -> Vec<Row> {
@@ -55,23 +78,30 @@ impl Program for Covering<'_> {
         if !covers.is_empty() && (effort == Effort::Node || covers.len() > self.seat.group.needs.len()) {
             return covers;
         }
-        let mut support = Support::new(&self.layout, values);
+        let mut support = Support::new(self.layout, values);
         [covers, support.cycle_rows(), support.cluster_rows(effort, random, self.deadline)].concat()
     }
 
     fn round(&self, values: &[f64], effort: Effort, random: &mut Random) {
-        let order = Support::new(&self.layout, values).serving_order();
+        let order = Support::new(self.layout, values).serving_order();
         if let Some(covers) = self.layout.covers_within(values, &order) {
             self.seat.improve(covers);
         }
         let mut search = OrderSearch::new(self.seat.group, self.deadline);
         search.start_from(&order);
         let (sweeps, heat) = match effort {
+            _ if self.wide.is_some() => (0, 0.0),
             Effort::Root => (6, 0.02),
             Effort::Node if search.cost() < 1.02 * self.seat.cost() => (1, 0.0),
             Effort::Node => (0, 0.0),
         };
         search.anneal(sweeps, heat, random, |covers| self.seat.improve(covers));
+    }
+
+    fn assist(&self, wanted: &dyn Fn() -> bool, random: &mut Random) {
+        while let Some(wide) = self.wide.as_ref().filter(|_| wanted()) {
+            wide.dive(random.real(-0.01, 0.01).max(0.0), random);
+        }
     }
 
     fn best_cost(&self) -> f64 {

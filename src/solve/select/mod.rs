@@ -10,10 +10,15 @@ mod pieces;
 mod separation;
 mod set_cover;
 pub mod textbook;
+mod wide;
 
 use self::board::Board;
+use self::cuts::Root;
 use super::{Attempt, Context, forest};
 use crate::model::instance::Instance;
+
+/// From this many pieces on, a first-order method finds the root's rows sooner than the simplex method.
+const WIDE_FROM: usize = 2000;
 
 pub fn auto(instance: &Instance, context: &Context) -> Attempt {
     // This is the answer if the instance turns out too large to cut into pieces.
@@ -25,6 +30,9 @@ pub fn auto(instance: &Instance, context: &Context) -> Attempt {
     let groups = pieces::groups(instance, context)?;
     Board::new(&groups, context).prove_each(|seat, context| match seat.group.needs.len() {
         1 => set_cover::prove(seat, context),
-        _ => cuts::prove(instance, seat, context),
+        _ if seat.group.needs.iter().map(|need| need.providers.len()).sum::<usize>() < WIDE_FROM => {
+            cuts::prove(instance, seat, Root::Simplex, context)
+        }
+        _ => cuts::prove(instance, seat, Root::FirstOrder, context),
     })
 }

@@ -12,8 +12,7 @@ use rayon::prelude::*;
 use super::board::{Board, Seat};
 use super::pieces::{self, Need};
 use super::set_cover;
-use crate::algo::cover::{Cover, SmallSearch, Watcher};
-use crate::algo::deadline::Deadline;
+use crate::algo::cover::{Cover, SmallSearch};
 use crate::model::instance::Instance;
 use crate::solve::{Attempt, Context, Stop};
 
@@ -28,12 +27,6 @@ pub fn solve(instance: &Instance, context: &Context) -> Attempt {
         1 => set_cover::prove(seat, context),
         _ => prove(seat, context),
     })
-}
-
-impl Watcher for Deadline {
-    fn should_stop(&mut self) -> bool {
-        self.passed()
-    }
 }
 
 /// The best covers of one query, for every set of feeders.

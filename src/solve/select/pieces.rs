@@ -54,6 +54,22 @@ impl Need {
     }
 }
 
+impl Need {
+    /// The same with just these columns, which are ascending and cover it.
+    pub fn restricted(&self, columns: &[u32]) -> Self {
+        let row =
+            |row: &Vec<u32>| (0..).zip(columns).filter(|it| row.binary_search(it.1).is_ok()).map(|it| it.0).collect();
+        let rows = SetCover::without_implied_rows(self.problem.rows.iter().map(row).collect(), columns.len());
+        let kept = || columns.iter().map(|&column| column as usize);
+        Self {
+            query: self.query,
+            providers: kept().map(|column| self.providers[column]).collect(),
+            feeders: kept().map(|column| self.feeders[column]).collect(),
+            problem: SetCover::new(kept().map(|column| self.problem.costs[column]).collect(), rows),
+        }
+    }
+}
+
 impl Group {
     /// For each query, the queries that it could feed, and its column in each.
     pub fn customers(&self) -> Vec<Vec<(u32, u32)>> {

@@ -25,7 +25,7 @@ const COVER_ROWS_PER_QUERY: usize = 4;
 pub struct Layout<'a> {
     group: &'a Group,
     pub costs: Vec<f64>,
-    first_column: Vec<usize>,
+    pub first_column: Vec<usize>,
     /// For each column, its provider's number. The group's queries come first.
     holder: Vec<u32>,
     /// For each cell that two queries want, the numbers of the providers that hold it.
@@ -65,7 +65,28 @@ impl<'a> Layout<'a> {
         }
     }
 
-    fn of_query<'v>(&self, query: usize, values: &'v [f64]) -> &'v [f64] {
+    /// The columns by which data enters the group, from providers that are always there.
+    pub fn entrances(&self) -> impl Iterator<Item = usize> {
+        (0..self.costs.len()).filter(|&column| self.holder[column] as usize >= self.group.needs.len())
+    }
+
+    /// For each shared cell, the entrances that bring it: the cut-set rows of all the queries that want a cell.
+    pub fn entry_rows(&self) -> Vec<Vec<u32>> {
+        let mut by_query = vec![Vec::new(); self.group.needs.len()];
+        for column in self.entrances() {
+            by_query[self.first_column.partition_point(|&first| first <= column) - 1].push(column as u32);
+        }
+        let row = |holders: &Vec<u32>| {
+            let columns = holders.iter().filter_map(|&query| by_query.get(query as usize)).flatten().copied();
+            columns.filter(|&column| holders.binary_search(&self.holder[column as usize]).is_ok()).collect()
+        };
+        let mut rows: Vec<Vec<u32>> = self.shared_cells.iter().map(row).collect();
+        rows.sort_unstable();
+        rows.dedup();
+        rows
+    }
+
+    pub fn of_query<'v>(&self, query: usize, values: &'v [f64]) -> &'v [f64] {
         &values[self.first_column[query]..self.first_column[query + 1]]
     }
 
@@ -337,7 +358,7 @@ impl<'a> Support<'a> {
             self.grow(seed, largest);
             consider(self);
         }
-        let merit = |row: &(f64, Row)| (1.0 - row.0) / (row.1.terms.len() as f64).sqrt();
+        let merit = |row: &(f64, Row)| (1.0 - row.0) / (row.1.terms().len() as f64).sqrt();
         rows.sort_by(|a, b| merit(b).total_cmp(&merit(a)));
         rows.into_iter().take(if effort == Effort::Root { 2 * count } else { 20 }).map(|row| row.1).collect()
     }

@@ -66,8 +66,8 @@ impl Cuts<'_> {
         };
         let entering = terms(&self.graph.backward, -1);
         let relays = (!self.graph.is_terminal[vertex])
-            .then(|| Row::new([entering.clone(), terms(&self.graph.forward, 1)].concat(), 0));
-        relays.into_iter().chain([Row::new(entering, -i32::from(vertex != self.graph.root))])
+            .then(|| Row::at_least([entering.clone(), terms(&self.graph.forward, 1)].concat(), 0));
+        relays.into_iter().chain([Row::at_least(entering, -i32::from(vertex != self.graph.root))])
     }
 }
 

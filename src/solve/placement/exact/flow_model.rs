@@ -10,44 +10,25 @@
 //! Σ delay(e, l) f(e, l) + Σ delay(o, n) x(o, n) ≤ latency limit
 //! ```
 
-use std::collections::BTreeMap;
-use std::sync::Mutex;
+use std::collections::{BTreeMap, BTreeSet};
 
-use good_lp::{Expression, Variable, constraint};
-
-use super::covers;
-use crate::algo::lock;
 use crate::algo::paths::Paths;
-use crate::error::Error;
-use crate::ilp::{Event, Model, Solved, Values};
-use crate::model::placement::{LIMIT_TOLERANCE, fits};
-use crate::solve::Context;
+use crate::ilp::Row;
+use crate::ilp::branch_cut::Role;
+use crate::model::ids::OperatorId;
+use crate::model::placement::dag::Edge;
+use crate::model::placement::fits;
 use crate::solve::placement::layout::Layout;
 use crate::solve::placement::task::{Limit, Task};
 
-/// Each limit's row is scaled to this, which puts HiGHS's tolerance below that of the limits.
-const ROW_SCALE: f64 = 1024.0;
-
-#[derive(Clone, Copy, PartialEq)]
-pub enum Goal {
-    Cost,
-    /// Any plan. Costs still guide the search.
-    AnyPlan,
-    /// The least load on a limit that the task has lifted.
-    Load(Limit),
-}
-
-pub struct Options {
-    pub goal: Goal,
-    /// By operator, and by edge: what it may use, ascending.
+/// By operator, and by edge: the nodes and the links that it may use, ascending.
+pub struct Parts {
     pub hosts: Vec<Vec<usize>>,
     pub links: Vec<Vec<usize>>,
-    pub start: Option<Layout>,
-    pub covers: bool,
 }
 
-impl Options {
-    pub fn plain(task: &Task) -> Self {
+impl Parts {
+    pub fn all(task: &Task) -> Self {
         let usable = |edge: usize| {
             let suits = |&link: &usize| {
                 task.link_cost(task.dag.edges[edge].from, link).is_finite()
@@ -55,119 +36,128 @@ impl Options {
             };
             (0..task.links.len()).filter(suits).collect()
         };
-        Self {
-            goal: Goal::Cost,
-            hosts: task.candidates.clone(),
-            links: (0..task.dag.edges.len()).map(usable).collect(),
-            start: None,
-            covers: false,
-        }
+        Self { hosts: task.candidates.clone(), links: (0..task.dag.edges.len()).map(usable).collect() }
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Ending {
-    Bound(f64),
-    Infeasible,
+/// The columns of an edge on a link. They are one where no other edge shares the copy.
+#[derive(Clone, Copy)]
+pub struct Carriage {
+    pub flow: u32,
+    pub copy: u32,
 }
 
-/// A variable that loads a limit.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-enum Use {
-    Host(usize, usize),
-    Link(usize, usize),
+#[derive(Clone, Copy, PartialEq)]
+pub enum Way {
+    In,
+    Out,
 }
 
-pub struct Variables {
-    /// By operator and node.
-    pub hosts: Vec<BTreeMap<usize, Variable>>,
-    /// By edge and link: f, and the y that pays for it, which is f itself where no other edge shares it.
-    pub links: Vec<BTreeMap<usize, (Variable, Variable)>>,
+pub struct FlowModel<'a> {
+    pub task: &'a Task<'a>,
+    pub costs: Vec<f64>,
+    pub roles: Vec<Role>,
+    /// By operator and node, and by edge and link.
+    pub hosts: Vec<Vec<Option<u32>>>,
+    pub links: Vec<Vec<Option<Carriage>>>,
+    /// All rows but those of the limits.
+    pub rows: Vec<Row>,
+    /// What each column puts on each limit, whether the task sets that limit or not.
+    pub loads: BTreeMap<Limit, Vec<(u32, f64)>>,
 }
 
-pub fn build(task: &Task, options: &Options, model: &mut Model) -> Variables {
-    let dag = task.dag;
-    let mut rows = BTreeMap::<Limit, Vec<(f64, Variable)>>::new();
-    let mut add = |model: &mut Model, binary: bool, cost: f64, loads: &[(Limit, f64)]| {
-        let cost = if let Goal::Load(goal) = options.goal {
-            loads.iter().filter(|load| load.0 == goal).map(|load| load.1).sum::<f64>() + 0.0
-        } else {
-            cost
+impl<'a> FlowModel<'a> {
+    pub fn new(task: &'a Task, parts: &Parts) -> Self {
+        let dag = task.dag;
+        let mut model = Self {
+            task,
+            costs: Vec::new(),
+            roles: Vec::new(),
+            hosts: vec![vec![None; task.nodes]; dag.operators.len()],
+            links: vec![vec![None; task.links.len()]; dag.edges.len()],
+            rows: Vec::new(),
+            loads: BTreeMap::new(),
         };
-        let variable = if binary { model.binary(cost) } else { model.implied_binary(cost) };
-        loads
-            .iter()
-            .filter(|load| load.1 > 0.0 && task.amount(load.0).is_finite())
-            .for_each(|load| rows.entry(load.0).or_default().push((load.1, variable)));
-        variable
-    };
-    let mut variables = Variables { hosts: Vec::new(), links: vec![BTreeMap::new(); dag.edges.len()] };
-    for id in dag.ids() {
-        let host = |&node: &usize| {
-            let [cpu, memory, power] =
-                std::array::from_fn(|resource| (Limit::Capacity(node, resource), dag.operators[id].needs[resource]));
-            let loads = [
-                cpu,
-                memory,
-                power,
-                (Limit::Latency, task.host_delay(id, node)),
-                (Limit::StateMoved, task.state_moved(id, node)),
-            ];
-            (node, add(model, true, task.move_price[id][node], &loads))
-        };
-        variables.hosts.push(options.hosts[id].iter().map(host).collect());
-        model.add(constraint!(variables.hosts[id].values().sum::<Expression>() == 1));
-        let mut copies = BTreeMap::new();
+        for id in dag.ids() {
+            model.add_hosts(id, &parts.hosts[id]);
+            model.add_outputs(id, parts);
+        }
+        for (edge, ends) in dag.edges.iter().enumerate() {
+            for node in 0..task.nodes {
+                let flows = |way, sign| model.around(edge, node, way).map(move |it| (it.flow, sign));
+                let hosts = [(ends.from, -1), (ends.to, 1)].map(|(id, sign)| Some((model.hosts[id][node]?, sign)));
+                let terms: Vec<_> =
+                    flows(Way::Out, 1).chain(flows(Way::In, -1)).chain(hosts.into_iter().flatten()).collect();
+                model.rows.extend((!terms.is_empty()).then(|| Row::exactly(terms, 0)));
+            }
+        }
+        model
+    }
+
+    pub fn column(&mut self, role: Role, cost: f64, loads: &[(Limit, f64)]) -> u32 {
+        let column = self.costs.len() as u32;
+        self.costs.push(cost);
+        self.roles.push(role);
+        for &(limit, load) in loads.iter().filter(|load| load.1 > 0.0) {
+            self.loads.entry(limit).or_default().push((column, load));
+        }
+        column
+    }
+
+    fn add_hosts(&mut self, id: OperatorId, nodes: &[usize]) {
+        let task = self.task;
+        for &node in nodes {
+            let [cpu, memory, power] = std::array::from_fn(|resource| {
+                (Limit::Capacity(node, resource), task.dag.operators[id].needs[resource])
+            });
+            let (delay, state) =
+                ((Limit::Latency, task.host_delay(id, node)), (Limit::StateMoved, task.state_moved(id, node)));
+            self.hosts[id][node] =
+                Some(self.column(Role::Decision, task.move_price[id][node], &[cpu, memory, power, delay, state]));
+        }
+        self.rows.push(Row::exactly(self.hosts[id].iter().flatten().map(|&host| (host, 1)).collect(), 1));
+    }
+
+    fn add_outputs(&mut self, id: OperatorId, parts: &Parts) {
+        let (task, mut copies) = (self.task, BTreeMap::new());
         for (edge, link) in
-            dag.outgoing[id].iter().flat_map(|&edge| options.links[edge].iter().map(move |&link| (edge, link)))
+            task.dag.outgoing[id].iter().flat_map(|&edge| parts.links[edge].iter().map(move |&link| (edge, link)))
         {
-            let (cost, carried, delay) = (
-                task.link_cost(id, link),
-                (Limit::Bandwidth(link), task.flow(id)),
-                (Limit::Latency, task.link_delay(edge, link)),
-            );
-            let pair = if task.is_multicast(id) {
-                let copy = *copies.entry(link).or_insert_with(|| add(model, true, cost, &[carried]));
-                let flow = add(model, false, 0.0, &[delay]);
-                model.add(constraint!(flow <= copy));
-                (flow, copy)
+            let (cost, carried) = (task.link_cost(id, link), (Limit::Bandwidth(link), task.flow(id)));
+            let delay = (Limit::Latency, task.link_delay(edge, link));
+            self.links[edge][link] = Some(if task.is_multicast(id) {
+                let copy = *copies.entry(link).or_insert_with(|| self.column(Role::Decision, cost, &[carried]));
+                let flow = self.column(Role::Implied, 0.0, &[delay]);
+                self.rows.push(Row::at_least(vec![(copy, 1), (flow, -1)], 0));
+                Carriage { flow, copy }
             } else {
-                let flow = add(model, true, cost, &[carried, delay]);
-                (flow, flow)
-            };
-            variables.links[edge].insert(link, pair);
+                let flow = self.column(Role::Decision, cost, &[carried, delay]);
+                Carriage { flow, copy: flow }
+            });
         }
     }
-    for (edge, links) in dag.edges.iter().zip(&variables.links) {
-        let mut outflow = BTreeMap::<usize, Expression>::new();
-        for (&link, &(flow, _)) in links {
-            *outflow.entry(task.links[link].from.index()).or_default() += flow;
-            *outflow.entry(task.links[link].to.index()).or_default() -= flow;
-        }
-        variables.hosts[edge.from].iter().for_each(|(&node, &host)| *outflow.entry(node).or_default() -= host);
-        variables.hosts[edge.to].iter().for_each(|(&node, &host)| *outflow.entry(node).or_default() += host);
-        outflow.into_values().for_each(|outflow| model.add(constraint!(outflow == 0)));
-    }
-    for (limit, terms) in rows {
-        // A term above the whole limit is cut down to what still forbids it.
-        let scaled = terms
-            .iter()
-            .map(|&(load, variable)| (ROW_SCALE * load / task.amount(limit)).min(2.0 * ROW_SCALE) * variable);
-        model.add(constraint!(scaled.sum::<Expression>() <= ROW_SCALE * (1.0 + LIMIT_TOLERANCE)));
-    }
-    variables
-}
 
-impl Variables {
+    /// The columns of `edge` on the links into or out of `node`.
+    pub fn around(&self, edge: usize, node: usize, way: Way) -> impl Iterator<Item = Carriage> {
+        let graph = if way == Way::Out { &self.task.fabric.forward } else { &self.task.fabric.backward };
+        graph.steps(node as u32).iter().filter_map(move |step| self.links[edge][step.arc as usize])
+    }
+
+    /// For each limit that the task sets, the share of it that each column takes. A share above the whole is cut
+    /// down to what still forbids the column.
+    pub fn shares(&self) -> impl Iterator<Item = impl Iterator<Item = (u32, f64)>> {
+        let set =
+            self.loads.iter().map(|(&limit, loads)| (self.task.amount(limit), loads)).filter(|it| it.0.is_finite());
+        set.map(|(amount, loads)| loads.iter().map(move |&(column, load)| (column, (load / amount).min(1.5))))
+    }
+
     /// Each edge takes the quickest path among the links that are paid for it.
-    fn read(&self, task: &Task, values: &Values) -> Layout {
-        let hosts: Vec<_> = self
-            .hosts
-            .iter()
-            .map(|hosts| hosts.iter().find(|host| values.is_on(*host.1)).map(|host| *host.0))
-            .collect();
-        let route = |(index, edge): (usize, &crate::model::placement::dag::Edge)| {
-            let is_paid = |link: usize| self.links[index].get(&link).is_some_and(|pair| values.is_on(pair.1));
+    pub fn read(&self, is_on: impl Fn(u32) -> bool) -> Layout {
+        let task = self.task;
+        let hosts: Vec<_> =
+            self.hosts.iter().map(|hosts| hosts.iter().position(|host| host.is_some_and(&is_on))).collect();
+        let route = |(index, edge): (usize, &Edge)| {
+            let is_paid = |link: usize| self.links[index][link].is_some_and(|it| is_on(it.copy));
             let paths = Paths::from(&task.fabric.forward, hosts[edge.from]?, |link| {
                 if is_paid(link) { task.link_delay(index, link) } else { f64::INFINITY }
             });
@@ -176,91 +166,19 @@ impl Variables {
         Layout { routes: task.dag.edges.iter().enumerate().map(route).collect(), hosts }
     }
 
-    fn on_in(&self, layout: &Layout) -> Option<Vec<Variable>> {
-        let hosts =
-            layout.hosts.iter().zip(&self.hosts).map(|(node, hosts)| hosts.get(&(*node)?).map(|&host| vec![host]));
-        let links = layout.routes.iter().zip(&self.links).flat_map(|(route, links)| {
-            route.iter().flatten().map(|link| links.get(link).map(|pair| vec![pair.0, pair.1]))
-        });
-        hosts.chain(links).collect::<Option<Vec<_>>>().map(|on| on.concat())
-    }
-
-    /// Forbids these uses together.
-    fn forbid(&self, model: &mut Model, uses: &[Use]) {
-        let variable = |it: &Use| match *it {
-            Use::Host(operator, node) => self.hosts[operator][&node],
-            Use::Link(edge, link) => self.links[edge][&link].1,
+    /// Within its tolerances, a solver can accept what passes a limit by a hair. These rows rule that out by name.
+    pub fn rows_against(&self, layout: &Layout) -> Vec<Row> {
+        let hosts = layout.hosts.iter().zip(&self.hosts).filter_map(|(node, hosts)| hosts[(*node)?]);
+        let links = layout
+            .routes
+            .iter()
+            .zip(&self.links)
+            .flat_map(|(route, links)| route.iter().flatten().filter_map(|&link| links[link]));
+        let on: BTreeSet<_> = hosts.chain(links.flat_map(|it| [it.flow, it.copy])).collect();
+        let row = |limit: Limit| {
+            let loading = self.loads.get(&limit)?.iter().map(|load| load.0).filter(|column| on.contains(column));
+            Some(Row::not_all(&loading.collect::<Vec<_>>()))
         };
-        let together: rustc_hash::FxHashSet<Variable> = uses.iter().map(variable).collect();
-        model.add(constraint!(together.iter().sum::<Expression>() <= together.len() as f64 - 1.0));
-    }
-}
-
-/// The uses that together pass a limit, for each limit that `layout` passes.
-fn overloads(task: &Task, layout: &Layout) -> Vec<Vec<Use>> {
-    let hosts = || layout.hosts.iter().enumerate().filter_map(|(operator, node)| Some((operator, (*node)?)));
-    let links = || {
-        layout.routes.iter().enumerate().flat_map(|(edge, route)| route.iter().flatten().map(move |&link| (edge, link)))
-    };
-    let uses = |limit: Limit| {
-        let hosts = hosts().filter(|&(_, node)| {
-            matches!(limit, Limit::Latency | Limit::StateMoved)
-                || matches!(limit, Limit::Capacity(full, _) if full == node)
-        });
-        let links = links().filter(|&(_, link)| limit == Limit::Latency || limit == Limit::Bandwidth(link));
-        hosts
-            .map(|(operator, node)| Use::Host(operator, node))
-            .chain(links.map(|(edge, link)| Use::Link(edge, link)))
-            .collect()
-    };
-    task.passed_limits(layout).into_iter().map(uses).collect()
-}
-
-/// Tells `found` each valid layout, and returns the last with what was proved.
-pub fn solve(
-    task: &Task,
-    options: &Options,
-    context: &Context,
-    found: &(dyn Fn(&Layout) + Sync),
-    bounded: &(dyn Fn(f64) + Sync),
-) -> Result<(Ending, Option<Layout>), Error> {
-    let (mut forbidden, best) = (Vec::<Vec<Use>>::new(), Mutex::new(None));
-    loop {
-        let mut model = Model::default();
-        model.stops_at_first_solution = options.goal == Goal::AnyPlan;
-        let variables = build(task, options, &mut model);
-        let mut on = options.start.as_ref().and_then(|start| variables.on_in(start));
-        if options.covers {
-            let together = covers::add(task, &variables, &mut model, options.start.as_ref());
-            on.iter_mut().for_each(|on| on.extend(&together));
-        }
-        forbidden.iter().for_each(|uses| variables.forbid(&mut model, uses));
-        on.into_iter().for_each(|on| model.start_from(on));
-        let last_overloads = Mutex::new(Vec::new());
-        let solved =
-            model.minimise(options.start.as_ref().map(|start| task.loads(start).cost), context.limits, &|event| {
-                match event {
-                    Event::Solution(values) => {
-                        let layout = variables.read(task, values);
-                        *lock(&last_overloads) = overloads(task, &layout);
-                        if task.is_valid(&layout) {
-                            found(lock(&best).insert(layout));
-                        }
-                    }
-                    Event::Bound(bound) => bounded(bound),
-                }
-            })?;
-        // Within its tolerances, HiGHS can accept what passes a limit by a hair. That is then ruled out by name.
-        let overloads = std::mem::take(&mut *lock(&last_overloads));
-        match solved {
-            Solved::Infeasible if options.start.is_some() => {
-                return Err(Error::fault("HiGHS calls a placement infeasible that has a plan"));
-            }
-            Solved::Infeasible => return Ok((Ending::Infeasible, None)),
-            Solved::Bound(bound) if overloads.is_empty() || context.deadline().passed() => {
-                return Ok((Ending::Bound(bound), lock(&best).take()));
-            }
-            Solved::Bound(_) => forbidden.extend(overloads),
-        }
+        self.task.passed_limits(layout).into_iter().filter_map(row).collect()
     }
 }

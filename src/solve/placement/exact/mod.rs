@@ -1,29 +1,37 @@
 //! The exact methods for placement and migration.
 //!
 //! `auto` takes a plan from local search and a bound from a Lagrangian relaxation, drops every host and link that
-//! the relaxation shows to be in no better plan, and gives HiGHS the flow model of what is left, with rows that keep
-//! neighbours from sharing a node on which they do not fit. Where that model is too large, the plan and the bound stand.
+//! the relaxation shows to be in no better plan, and runs branch and cut on what is left. Where local search finds no
+//! plan, HiGHS finds one or proves that there is none. Where the model is too large, the plan and the bound stand.
 
-mod covers;
-pub mod flow_model;
+mod crews;
+mod cuts;
+mod flow_model;
+mod overflow;
 mod relaxation;
+mod rises;
+mod whole;
 
 use std::ops::ControlFlow;
 use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, Ordering};
 
-use self::flow_model::{Ending, Options};
+use self::flow_model::{FlowModel, Parts};
 use self::relaxation::Relaxation;
+pub(super) use self::whole::Goal;
 use super::layout::Layout;
+use super::local_search::{Schedule, THOROUGH};
 use super::task::Task;
 use super::{conflict, local_search};
 use crate::algo::lock;
-use crate::ilp::Model;
+use crate::error::Error;
+use crate::ilp::{Model, Solved};
 use crate::model::instance::Instance;
 use crate::solve::{Attempt, Context, Outcome, Stop, TEXTBOOK_LIMIT};
 
-/// Above this many flow variables, HiGHS would not get through the root in any usual time limit.
+/// Above this many flow variables, the root LP would not be solved in any usual time limit.
 const TUNED_LIMIT: usize = 250_000;
-const QUICK_EFFORT: usize = 15;
+const QUICK: Schedule = Schedule { rounds_per_operator: 8, heat: 0.3 };
 
 pub fn auto(instance: &Instance, context: &Context) -> Attempt {
     let task = Task::new(instance, context)?;
@@ -40,26 +48,55 @@ fn textbook_task<'a>(instance: &'a Instance, context: &Context) -> Result<Task<'
 }
 
 pub fn model(instance: &Instance, context: &Context) -> Result<Model, Stop> {
-    let (task, mut model) = (textbook_task(instance, context)?, Model::default());
-    flow_model::build(&task, &Options::plain(&task), &mut model);
-    Ok(model)
+    let task = textbook_task(instance, context)?;
+    Ok(FlowModel::new(&task, &Parts::all(&task)).for_highs(Goal::Cost).0)
 }
 
 /// `ilp-textbook`: the flow model alone.
 pub fn textbook(instance: &Instance, context: &Context) -> Attempt {
     let task = textbook_task(instance, context)?;
-    let offer = |layout: &Layout| context.offer(task.plan(layout, context));
-    conclude(
-        &task,
-        flow_model::solve(&task, &Options::plain(&task), context, &offer, &|bound| context.raise_bound(bound))?,
-        context,
-    )
+    let (offer, bounded) =
+        (|layout: &Layout| context.offer(task.plan(layout, context)), |bound| context.raise_bound(bound));
+    let result = FlowModel::new(&task, &Parts::all(&task)).solve_whole(Goal::Cost, context, &offer, &bounded)?;
+    conclude(&task, result, context)
 }
 
-fn conclude(task: &Task, (ending, layout): (Ending, Option<Layout>), context: &Context) -> Attempt {
-    let Ending::Bound(bound) = ending else { return Ok(Outcome::Infeasible(conflict::explain(task, context)?)) };
+/// Has HiGHS pursue `goal`, and tells nobody on the way.
+pub(super) fn pursue(task: &Task, goal: Goal, context: &Context) -> Result<(Solved, Option<Layout>), Error> {
+    let mut model = FlowModel::new(task, &Parts::all(task));
+    crews::add(&mut model);
+    model.solve_whole(goal, context, &|_| {}, &|_| {})
+}
+
+fn conclude(task: &Task, (solved, layout): (Solved, Option<Layout>), context: &Context) -> Attempt {
+    let Solved::Bound(bound) = solved else { return Ok(Outcome::Infeasible(conflict::explain(task, context)?)) };
     context.raise_bound(bound);
     layout.map(|layout| Outcome::Feasible(task.plan(&layout, context))).ok_or(Stop::OutOfTime)
+}
+
+/// The best valid layout so far.
+struct Incumbent<'a> {
+    task: &'a Task<'a>,
+    best: Mutex<Option<(f64, Layout)>>,
+    found: &'a (dyn Fn(&Layout) + Sync),
+}
+
+impl Incumbent<'_> {
+    fn cost(&self) -> f64 {
+        lock(&self.best).as_ref().map_or(f64::INFINITY, |best| best.0)
+    }
+
+    fn layout(&self) -> Option<Layout> {
+        lock(&self.best).as_ref().map(|best| best.1.clone())
+    }
+
+    fn offer(&self, layout: &Layout) {
+        let (cost, mut best) = (self.task.loads(layout).cost, lock(&self.best));
+        if best.as_ref().is_none_or(|best| cost < best.0) {
+            *best = Some((cost, layout.clone()));
+            (self.found)(layout);
+        }
+    }
 }
 
 pub fn tuned(
@@ -67,53 +104,49 @@ pub fn tuned(
     context: &Context,
     found: &(dyn Fn(&Layout) + Sync),
     bounded: &(dyn Fn(f64) + Sync),
-) -> Result<(Ending, Option<Layout>), Stop> {
-    let best = Mutex::new(None::<(f64, Layout)>);
-    let best_cost = || lock(&best).as_ref().map_or(f64::INFINITY, |best| best.0);
-    let best_layout = || lock(&best).as_ref().map(|best| best.1.clone());
-    let keep = |layout: &Layout| {
-        let cost = task.loads(layout).cost;
-        if cost < best_cost() {
-            *lock(&best) = Some((cost, layout.clone()));
-            found(layout);
-        }
+) -> Result<(Solved, Option<Layout>), Stop> {
+    let best = Incumbent { task, best: Mutex::new(None), found };
+    let search = |schedule, round: u64, must_stop: &dyn Fn() -> bool| {
+        local_search::search(task, best.layout(), schedule, context.seed().wrapping_add(round), must_stop, |layout| {
+            best.offer(layout);
+            ControlFlow::Continue(())
+        })
     };
-    let search = |effort, round: u64, share| {
-        local_search::search(
-            task,
-            best_layout(),
-            effort,
-            context.seed().wrapping_add(round),
-            context.deadline().part(share),
-            |layout| {
-                keep(layout);
-                ControlFlow::Continue(())
-            },
-        )
-    };
-    search(QUICK_EFFORT, 0, 0.1);
-    let mut relaxation = Relaxation::new(task);
-    let mut effort = local_search::ROUNDS_PER_OPERATOR / 2;
+    let early = context.deadline().part(0.1);
+    search(QUICK, 0, &|| early.passed());
+    let (mut relaxation, mut schedule) = (Relaxation::new(task), Schedule { rounds_per_operator: 40, ..THOROUGH });
+    let is_small = task.dag.edges.len() * task.links.len() <= TUNED_LIMIT;
     for round in 1.. {
-        let deadline = context.deadline().part(0.3);
-        rayon::join(|| relaxation.raise(&best_cost, deadline, bounded), || search(effort, round, 0.3));
-        let (bound, cost) = (relaxation.bound, best_cost());
+        let (deadline, relaxed) = (context.deadline().part(0.3), AtomicBool::new(false));
+        let relax = || {
+            relaxation.raise(&|| best.cost(), deadline, bounded);
+            relaxed.store(true, Ordering::Relaxed);
+        };
+        // Branch and cut finds better plans than a longer search would.
+        let is_enough = || is_small && relaxed.load(Ordering::Relaxed) && best.cost().is_finite();
+        rayon::join(relax, || search(schedule, round, &|| deadline.passed() || is_enough()));
+        let (bound, cost) = (relaxation.bound, best.cost());
         if bound.is_infinite() {
-            return Ok((Ending::Infeasible, None));
+            return Ok((Solved::Infeasible, None));
         }
         if bound >= cost * (1.0 - 1e-7) || context.time_left().as_secs_f64() < 0.01 {
             break;
         }
-        let options = Options { start: best_layout(), covers: true, ..relaxation.useful_parts(cost) };
-        if options.links.iter().map(Vec::len).sum::<usize>() <= TUNED_LIMIT {
-            let (ending, _) = flow_model::solve(task, &options, context, &keep, bounded)?;
-            return Ok((
-                if let Ending::Bound(proved) = ending { Ending::Bound(proved.max(bound)) } else { ending },
-                best_layout(),
-            ));
+        let parts = relaxation.useful_parts(cost);
+        if parts.links.iter().map(Vec::len).sum::<usize>() <= TUNED_LIMIT {
+            let mut model = FlowModel::new(task, &parts);
+            let crews = crews::add(&mut model);
+            if cost.is_infinite() {
+                match model.solve_whole(Goal::AnyPlan, context, &|layout| best.offer(layout), bounded)? {
+                    (_, Some(_)) => {}
+                    without_plan => return Ok(without_plan),
+                }
+            }
+            let proved = cuts::prove(model, crews, &best, bounded, context)?;
+            return Ok((Solved::Bound(proved.max(bound).min(best.cost())), best.layout()));
         }
         context.note("the integer program is out of reach; the bound is Lagrangian");
-        effort = effort.saturating_mul(2).min(1 << 20);
+        schedule.rounds_per_operator = schedule.rounds_per_operator.saturating_mul(3).min(1 << 20);
     }
-    Ok((Ending::Bound(relaxation.bound.min(best_cost())), best_layout()))
+    Ok((Solved::Bound(relaxation.bound.min(best.cost())), best.layout()))
 }

@@ -7,7 +7,7 @@
 
 use petgraph::unionfind::UnionFind;
 
-use super::flow_model::Options;
+use super::flow_model::Parts;
 use crate::algo::deadline::Deadline;
 use crate::algo::paths::{Paths, least};
 use crate::model::ids::OperatorId;
@@ -298,8 +298,8 @@ impl<'a> Relaxation<'a> {
     }
 
     /// The hosts and links whose use does not lift the bound above `ceiling`.
-    pub fn useful_parts(&self, ceiling: f64) -> Options {
-        let (task, prices, mut options) = (self.task, &self.prices, Options::plain(self.task));
+    pub fn useful_parts(&self, ceiling: f64) -> Parts {
+        let (task, prices, mut parts) = (self.task, &self.prices, Parts::all(self.task));
         let Solution { value, below: mut whole, upward, optimum, .. } = self.solve(prices);
         let room = ceiling * (1.0 + 1e-7) - value;
         for &vertex in &self.order {
@@ -314,12 +314,12 @@ impl<'a> Relaxation<'a> {
                 let (before, after) =
                     if sends { (&upward[vertex].heights, &downward) } else { (&downward, &upward[vertex].heights) };
                 let length = self.lengths(prices, edge);
-                options.links[edge]
+                parts.links[edge]
                     .retain(|&link| within(before[task.links[link].from] + length(link) + after[task.links[link].to]));
                 whole[vertex].iter_mut().zip(downward).for_each(|(sum, height)| *sum += height);
             }
-            options.hosts[self.vertices[vertex].operator].retain(|&node| within(whole[vertex][node]));
+            parts.hosts[self.vertices[vertex].operator].retain(|&node| within(whole[vertex][node]));
         }
-        options
+        parts
     }
 }

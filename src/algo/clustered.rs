@@ -1,0 +1,43 @@
+//! A graph numbered so that vertices which short arcs join lie together in memory. Millions of short searches are
+//! otherwise bound by cache misses.
+
+use petgraph::unionfind::UnionFind;
+
+use super::graph::{Arc, Digraph};
+
+#[derive(Debug)]
+pub struct Clustered {
+    pub graph: Digraph,
+    /// The new number of each vertex, and the old one of each new.
+    pub place: Vec<u32>,
+    pub vertex: Vec<u32>,
+}
+
+impl Clustered {
+    /// The order is that of the leaves of the single-linkage tree.
+    pub fn new(graph: &Digraph) -> Self {
+        const END: u32 = u32::MAX;
+        let count = graph.vertices();
+        let mut edges: Vec<_> = graph.arcs().filter(|arc| arc.from < arc.to).collect();
+        // Not in parallel: callers wait for this inside parallel work.
+        edges.sort_unstable_by_key(|edge| edge.length.to_bits());
+        let (mut clusters, mut next) = (UnionFind::<u32>::new(count), vec![END; count]);
+        let mut ends: Vec<_> = (0..count as u32).map(|vertex| (vertex, vertex)).collect();
+        for edge in edges {
+            let (a, b) = (clusters.find_mut(edge.from), clusters.find_mut(edge.to));
+            if clusters.union(a, b) {
+                let (first, second) = (ends[a as usize], ends[b as usize]);
+                next[first.1 as usize] = second.0;
+                ends[clusters.find_mut(a) as usize] = (first.0, second.1);
+            }
+        }
+        let heads =
+            (0..count as u32).filter(|&vertex| clusters.find(vertex) == vertex).map(|root| ends[root as usize].0);
+        let chain =
+            |head| std::iter::successors(Some(head), |&vertex| Some(next[vertex as usize]).filter(|&next| next != END));
+        let (vertex, mut place): (Vec<u32>, _) = (heads.flat_map(chain).collect(), vec![0; count]);
+        vertex.iter().zip(0..).for_each(|(&old, new)| place[old as usize] = new);
+        let renumbered = |arc: Arc| Arc { from: place[arc.from as usize], to: place[arc.to as usize], ..arc };
+        Self { graph: Digraph::new(count, graph.arcs().map(renumbered)), place, vertex }
+    }
+}

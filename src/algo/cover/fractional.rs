@@ -1,0 +1,197 @@
+//! The LP of a set cover whose rows come and go, by a first-order method.
+//!
+//! Dense rows make the simplex method's factors dense, while a step here costs one pass over the rows and columns that
+//! are in play. The steps are those of the primal-dual hybrid gradient method, reflected and anchored as by Halpern.
+//! Each block of them is scaled to the current values and prices. Any prices give a valid bound.
+
+use std::sync::Arc;
+
+use rustc_hash::FxHashSet;
+
+const STEPS_PER_BLOCK: usize = 60;
+/// A column at zero sits a block out if its reduced cost is above this share of its cost.
+const IN_PLAY: f64 = 0.3;
+const LEAST_COLUMN_WEIGHT: f64 = 0.05;
+/// As a share of the cost of the row's cheapest column.
+const LEAST_ROW_WEIGHT: f64 = 0.02;
+
+#[derive(Clone)]
+struct Demand {
+    columns: Arc<[u32]>,
+    price: f64,
+    cheapest: f64,
+    idle_for: u32,
+}
+
+#[derive(Clone)]
+pub struct FractionalCover {
+    /// Infinite for a column that is ruled out, and zero for one that is taken.
+    pub costs: Vec<f64>,
+    pub values: Vec<f64>,
+    rows: Vec<Demand>,
+    present: FxHashSet<Arc<[u32]>>,
+}
+
+/// Lists of numbers, end to end.
+#[derive(Default)]
+struct Lists {
+    ends: Vec<u32>,
+    entries: Vec<u32>,
+}
+
+impl Lists {
+    fn iter(&self) -> impl Iterator<Item = &[u32]> {
+        self.ends
+            .iter()
+            .scan(0, |start, &end| Some(&self.entries[std::mem::replace(start, end as usize)..end as usize]))
+    }
+
+    fn transposed(&self, count: usize) -> Self {
+        let mut ends = vec![0u32; count + 1];
+        self.entries.iter().for_each(|&entry| ends[entry as usize + 1] += 1);
+        (0..count).for_each(|at| ends[at + 1] += ends[at]);
+        let mut entries = vec![0; self.entries.len()];
+        for (list, number) in self.iter().zip(0..) {
+            for &entry in list {
+                entries[ends[entry as usize] as usize] = number;
+                ends[entry as usize] += 1;
+            }
+        }
+        ends.pop();
+        Self { ends, entries }
+    }
+}
+
+fn gather(list: &[u32], from: &[f64]) -> f64 {
+    // Four sums at once do not wait for each other.
+    let ((quads, rest), mut sums) = (list.as_chunks::<4>(), [0.0; 4]);
+    quads.iter().for_each(|quad| (0..4).for_each(|lane| sums[lane] += from[quad[lane] as usize]));
+    sums.iter().sum::<f64>() + rest.iter().map(|&at| from[at as usize]).sum::<f64>()
+}
+
+impl FractionalCover {
+    pub fn new(costs: Vec<f64>) -> Self {
+        Self { values: vec![0.0; costs.len()], costs, rows: Vec::new(), present: FxHashSet::default() }
+    }
+
+    /// Returns how many were new.
+    pub fn add(&mut self, rows: impl IntoIterator<Item = Vec<u32>>) -> usize {
+        let before = self.rows.len();
+        for columns in rows.into_iter().map(Arc::<[u32]>::from).filter(|row| self.present.insert(row.clone())) {
+            let costs = columns.iter().map(|&column| self.costs[column as usize]);
+            let cheapest = costs.filter(|&cost| cost > 0.0).reduce(f64::min).unwrap_or(1e-100);
+            self.rows.push(Demand { columns, price: 0.0, cheapest, idle_for: 0 });
+        }
+        self.rows.len() - before
+    }
+
+    /// Each row with its price, in the order in which they came.
+    pub fn rows(&self) -> impl ExactSizeIterator<Item = (&[u32], f64)> {
+        self.rows.iter().map(|row| (&row.columns[..], row.price))
+    }
+
+    /// Drops the rows, but for the first `kept`, that have had no price at `age` calls in a row.
+    pub fn drop_idle_rows(&mut self, kept: usize, age: u32) {
+        self.rows[kept..].iter_mut().for_each(|row| row.idle_for = if row.price > 0.0 { 0 } else { row.idle_for + 1 });
+        self.rows.retain(|row| row.idle_for < age || !self.present.remove(&row.columns));
+    }
+
+    /// The sum of the prices of all rows but the first `skipped`, and each column's cost less those of its rows.
+    pub fn reduced_costs(&self, skipped: usize) -> (f64, Vec<f64>) {
+        let (mut total, mut reduced) = (0.0, self.costs.clone());
+        for row in self.rows[skipped..].iter().filter(|row| row.price > 0.0) {
+            total += row.price;
+            row.columns.iter().for_each(|&column| reduced[column as usize] -= row.price);
+        }
+        // The margin is far above the rounding of these sums.
+        (total * (1.0 - 1e-10), reduced)
+    }
+
+    /// A lower bound, and the reduced costs that go with it.
+    pub fn bound(&self) -> (f64, Vec<f64>) {
+        let (total, reduced) = self.reduced_costs(0);
+        (total + reduced.iter().map(|cost| cost.min(0.0)).sum::<f64>(), reduced)
+    }
+
+    /// Takes one block of steps.
+    pub fn improve(&mut self) {
+        let reduced = self.reduced_costs(0).1;
+        let in_play = |&column: &usize| self.values[column] > 0.0 || reduced[column] < IN_PLAY * self.costs[column];
+        let columns: Vec<_> = (0..self.costs.len()).filter(in_play).collect();
+        let mut places = vec![None; self.costs.len()];
+        columns.iter().zip(0..).for_each(|(&column, place)| places[column] = Some(place));
+        let (mut rows, mut by_row) = (Vec::new(), Lists::default());
+        for row in self.rows.iter_mut().filter(|row| row.price > 0.0 || gather(&row.columns, &self.values) < 1.15) {
+            by_row.entries.extend(row.columns.iter().filter_map(|&column| places[column as usize]));
+            by_row.ends.push(by_row.entries.len() as u32);
+            rows.push(row);
+        }
+        let by_column = by_row.transposed(columns.len());
+        let costs: Vec<_> = columns.iter().map(|&column| self.costs[column]).collect();
+        let first_values: Vec<_> = columns.iter().map(|&column| self.values[column]).collect();
+        let first_prices: Vec<_> = rows.iter().map(|row| row.price).collect();
+        // These step sizes meet Pock and Chambolle's condition for any positive weights.
+        let column_weights: Vec<_> = first_values.iter().map(|value| value + LEAST_COLUMN_WEIGHT).collect();
+        let row_weights: Vec<_> = rows.iter().map(|row| row.price + LEAST_ROW_WEIGHT * row.cheapest).collect();
+        let steps = |lists: &Lists, own: &[f64], others: &[f64], least: f64| {
+            lists.iter().zip(own).map(|(list, own)| own / gather(list, others).max(least)).collect::<Vec<_>>()
+        };
+        let column_steps = steps(&by_column, &column_weights, &row_weights, 1e-100);
+        let row_steps = steps(&by_row, &row_weights, &column_weights, 1.0);
+        let (mut values, mut prices, mut mirrored) = (first_values.clone(), first_prices.clone(), first_values.clone());
+        for step in 1..=STEPS_PER_BLOCK {
+            let anchor = 1.0 / (step + 1) as f64;
+            let next = |old: f64, new: f64, first: f64| match step {
+                STEPS_PER_BLOCK => new,
+                _ => (1.0 - anchor) * (2.0 * new - old) + anchor * first,
+            };
+            for (at, list) in by_column.iter().enumerate() {
+                let new = (values[at] - column_steps[at] * (costs[at] - gather(list, &prices))).clamp(0.0, 1.0);
+                (mirrored[at], values[at]) = (2.0 * new - values[at], next(values[at], new, first_values[at]));
+            }
+            for (at, list) in by_row.iter().enumerate() {
+                let new = (prices[at] + row_steps[at] * (1.0 - gather(list, &mirrored))).max(0.0);
+                prices[at] = next(prices[at], new, first_prices[at]);
+            }
+        }
+        columns.into_iter().zip(values).for_each(|(column, value)| self.values[column] = value);
+        rows.into_iter().zip(prices).for_each(|(row, price)| row.price = price.min(1e200));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::algo::cover::SmallSearch;
+    use crate::algo::cover::tests::random_problem;
+    use crate::algo::random::Random;
+
+    #[test]
+    fn each_bound_holds_with_each_column_forced_in_and_the_last_is_near_the_optimum() {
+        let mut near = 0;
+        for seed in 0..100 {
+            let problem = random_problem(&mut Random::new(seed), 20, 12);
+            let least =
+                |problem| SmallSearch::default().cheapest(problem, |_| true, f64::INFINITY, usize::MAX).0.unwrap().cost;
+            let with = |column: u32| {
+                crate::algo::cover::SetCover::new(problem.costs.clone(), [&problem.rows[..], &[vec![column]]].concat())
+            };
+            let forced: Vec<_> = (0..12).map(with).collect();
+            let mut lp = FractionalCover::new(problem.costs.clone());
+            lp.add(problem.rows.clone());
+            for _ in 0..8 {
+                lp.improve();
+                let (bound, reduced) = lp.bound();
+                assert!(
+                    forced
+                        .iter()
+                        .zip(reduced)
+                        .all(|(it, extra)| bound + extra.max(0.0) <= least(it) * (1.0 + 1e-9) + 1e-9 * bound.abs()),
+                    "seed {seed}"
+                );
+            }
+            near += usize::from(lp.bound().0 >= 0.9 * least(&problem));
+        }
+        assert!(near > 50, "{near}");
+    }
+}
