@@ -1,5 +1,6 @@
 //! Solve, then check: the one way to get a result.
 
+use std::collections::BTreeMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
@@ -34,13 +35,22 @@ pub struct Options {
     pub threads: usize,
     /// The default is 0.
     pub seed: u64,
+    /// Values for the parameters that the solver lists. The others keep their defaults.
+    pub parameters: BTreeMap<String, String>,
 }
 
 impl Options {
     /// The defaults for `problem`.
     pub fn new(problem: Problem) -> Self {
         let threads = std::thread::available_parallelism().map_or(1, usize::from);
-        Self { problem, solver: "auto".into(), time_limit: Duration::from_secs(60), threads, seed: 0 }
+        Self {
+            problem,
+            solver: "auto".into(),
+            time_limit: Duration::from_secs(60),
+            threads,
+            seed: 0,
+            parameters: BTreeMap::new(),
+        }
     }
 
     /// The same, with another solver.
@@ -132,13 +142,15 @@ pub struct Solution {
     pub summary: Summary,
     /// The best plan, which has passed the checker.
     pub plan: Option<Plan>,
+    /// Whether an external solver failed, whatever it had found by then.
+    pub(crate) crashed: bool,
 }
 
 /// Solves `instance` with a solver of `registry`, and checks what comes back.
 ///
 /// A solver whose plan breaks a rule, or whose bound a valid plan beats, gives [`Error::Fault`].
 pub fn solve(instance: &Instance, registry: &Registry, options: &Options) -> Result<Solution, Error> {
-    Run::new(instance, options, &|_, _| {}).solve(registry)
+    Run::new(instance, options, &|_| {}).solve(registry)
 }
 
 #[derive(Default)]
@@ -149,12 +161,20 @@ struct Findings {
     best: Option<(f64, Plan)>,
     bound: Option<f64>,
     infeasible: bool,
+    crashed: bool,
     note: Option<String>,
     fault: Option<String>,
 }
 
-/// Called when the solver starts and returns, and with each better plan or bound. The flag says that it is running.
-pub(crate) type Observer<'a> = &'a (dyn Fn(&Summary, bool) + Sync);
+/// Sent when the solver starts and returns, and with each better plan or bound.
+pub(crate) struct News<'a> {
+    pub summary: Summary,
+    pub solving: bool,
+    /// The plan, if it is new.
+    pub plan: Option<&'a Plan>,
+}
+
+pub(crate) type Observer<'a> = &'a (dyn Fn(News) + Sync);
 
 /// One run. Another thread may ask what it has found so far.
 pub(crate) struct Run<'a> {
@@ -175,7 +195,7 @@ impl Listener for Run<'_> {
             findings.fault.get_or_insert(format!("it gave the bound {bound}"));
         } else if findings.bound.is_none_or(|known| bound > known) {
             findings.bound = Some(bound.max(0.0) + 0.0);
-            self.report(&mut findings);
+            self.report(&mut findings, false);
         }
     }
 
@@ -185,7 +205,17 @@ impl Listener for Run<'_> {
     }
 
     fn note(&self, note: String) {
-        lock(&self.findings).note = Some(note);
+        lock(&self.findings).note = Some(note).filter(|note| !note.is_empty());
+    }
+
+    fn crashed(&self) {
+        lock(&self.findings).crashed = true;
+    }
+
+    fn set_clock(&self, running: bool) {
+        let mut findings = lock(&self.findings);
+        findings.started = running.then(Instant::now);
+        self.report(&mut findings, false);
     }
 }
 
@@ -205,7 +235,7 @@ impl<'a> Run<'a> {
         match checked {
             Ok(cost) if findings.best.as_ref().is_none_or(|best| cost < best.0) => {
                 findings.best = Some((cost, plan));
-                self.report(&mut findings);
+                self.report(&mut findings, true);
             }
             Ok(_) => {}
             Err(ref fault) => _ = findings.fault.get_or_insert_with(|| fault.clone()),
@@ -213,9 +243,10 @@ impl<'a> Run<'a> {
         checked.ok()
     }
 
-    fn report(&self, findings: &mut Findings) {
+    fn report(&self, findings: &mut Findings, new_plan: bool) {
         if let Ok(summary) = self.summary(findings) {
-            (self.observe)(&summary, findings.seconds.is_none());
+            let plan = findings.best.as_ref().filter(|_| new_plan).map(|best| &best.1);
+            (self.observe)(News { summary, solving: findings.started.is_some() && findings.seconds.is_none(), plan });
         }
     }
 
@@ -258,7 +289,11 @@ impl<'a> Run<'a> {
     /// What has been found so far.
     pub fn snapshot(&self) -> Result<Solution, Error> {
         let mut findings = lock(&self.findings);
-        Ok(Solution { summary: self.summary(&mut findings)?, plan: findings.best.as_ref().map(|best| best.1.clone()) })
+        Ok(Solution {
+            summary: self.summary(&mut findings)?,
+            plan: findings.best.as_ref().map(|best| best.1.clone()),
+            crashed: findings.crashed,
+        })
     }
 
     pub fn solve(&self, registry: &Registry) -> Result<Solution, Error> {
@@ -268,7 +303,7 @@ impl<'a> Run<'a> {
                 InputError::new("threads", format!("must be between 1 and {THREAD_LIMIT}, but is {threads}")).into()
             );
         }
-        registry.find(problem, &self.options.solver)?;
+        registry.find(problem, &self.options.solver)?.0.check(&self.options.parameters)?;
         self.instance.prepare(problem)?;
         let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).stack_size(64 << 20).build();
         let pool = pool.map_err(|error| Error::fault(format!("could not start {threads} threads: {error}")))?;
@@ -281,21 +316,24 @@ impl<'a> Run<'a> {
             )))
         })?;
         let mut findings = lock(&self.findings);
-        Ok(Solution { summary: self.summary(&mut findings)?, plan: findings.best.take().map(|best| best.1) })
+        Ok(Solution {
+            summary: self.summary(&mut findings)?,
+            plan: findings.best.take().map(|best| best.1),
+            crashed: findings.crashed,
+        })
     }
 
     fn run(&self, registry: &Registry) -> Result<(), Error> {
         let Options { problem, time_limit, threads, seed, .. } = *self.options;
         let (info, solver) = registry.find(problem, &self.options.solver)?;
         let obstacle = why_infeasible(self.instance, problem).map_err(|error| self.instance.locate(error))?;
-        let started = Instant::now();
+        let parameters = &info.parameters.clone().into_iter().chain(self.options.parameters.clone()).collect();
+        self.set_clock(true);
         let limits = Limits { deadline: Deadline::after(time_limit), threads, seed };
-        lock(&self.findings).started = Some(started);
-        self.report(&mut lock(&self.findings));
         let outcome = match obstacle {
             Some(reason) if info.guarantee == Guarantee::Heuristic => Outcome::Unknown(reason),
             Some(reason) => Outcome::Infeasible(reason),
-            None => match solver.solve(self.instance, &Context { problem, limits, listener: self })? {
+            None => match solver.solve(self.instance, &Context { problem, limits, parameters, listener: self })? {
                 Outcome::Infeasible(reason) if info.guarantee == Guarantee::Heuristic => Outcome::Unknown(reason),
                 Outcome::Infeasible(_) if problem.kind() != QueryKind::Any => {
                     return Err(Error::fault(format!("solver {:?} calls a feasible instance infeasible", info.name)));
@@ -303,8 +341,10 @@ impl<'a> Run<'a> {
                 outcome => outcome,
             },
         };
-        lock(&self.findings).seconds = Some(started.elapsed().as_secs_f64());
-        self.report(&mut lock(&self.findings));
+        let mut findings = lock(&self.findings);
+        findings.seconds = Some(findings.started.map_or(0.0, |started| started.elapsed().as_secs_f64()));
+        self.report(&mut findings, false);
+        drop(findings);
         match outcome {
             Outcome::Optimal { plan, cost: claimed } => match self.admit(plan) {
                 Some(cost) if (cost - claimed).abs() <= OPTIMALITY_TOLERANCE * cost => self.raise_bound(claimed),

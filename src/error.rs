@@ -57,6 +57,10 @@ impl InputError {
         self
     }
 
+    pub(crate) fn without_file(self) -> Self {
+        Self { file: None, ..self }
+    }
+
     /// The file, if the input came from one.
     pub fn file(&self) -> Option<&Path> {
         self.file.as_deref()

@@ -12,6 +12,9 @@ use crate::format::timeline::TimelineDoc;
 use crate::format::{LARGEST, file};
 use crate::model::instance::Instance;
 
+/// Every policy starts from this solver's first plan, so that they differ only in how they react.
+pub const STARTER: &str = "auto";
+
 /// The world from one step until the next.
 pub struct Stage {
     pub time: f64,
@@ -114,11 +117,6 @@ impl Timeline {
             .or(stage.doc.migration.clone().map(|migration| migration.current))
             .unwrap_or_default();
         Some(InstanceDoc { migration: Some(MigrationDoc { horizon, current }), ..stage.doc.clone() })
-    }
-
-    /// Every policy starts from the optimal first plan, so that they differ only in how they react.
-    pub fn solver<'a>(policy: &'a str, last: Option<&Step>) -> &'a str {
-        if last.is_some() { policy } else { "auto" }
     }
 
     /// Without a plan, the operators stay where they were.

@@ -20,7 +20,7 @@ pub fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
 }
 
 /// The first `bytes` of the SHA-256 of `text`, in hex.
-pub fn digest(text: &str, bytes: usize) -> String {
+pub fn digest(text: impl AsRef<[u8]>, bytes: usize) -> String {
     use sha2::Digest;
-    sha2::Sha256::digest(text.as_bytes()).iter().take(bytes).map(|byte| format!("{byte:02x}")).collect()
+    sha2::Sha256::digest(text).iter().take(bytes).map(|byte| format!("{byte:02x}")).collect()
 }

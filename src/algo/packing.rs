@@ -83,7 +83,7 @@ mod tests {
             };
             let Some(Inequality { weights, most }) = violated(&values, &fits) else { continue };
             assert!(weights.iter().zip(&values).map(|(&by, value)| f64::from(by) * value).sum::<f64>() > most.into());
-            lifted += usize::from(weights.iter().any(|&weight| weight > 1));
+            lifted += usize::from(weights.iter().zip(&values).any(|(&weight, &value)| weight > 0 && value == 0.0));
             for set in (0..1 << 12).map(|set| (0..12).filter(|item| set >> item & 1 == 1).collect::<Vec<usize>>()) {
                 let is_feasible = (0..set.len()).all(|count| fits(&set[..count], set[count]));
                 assert!(!is_feasible || set.iter().map(|&item| weights[item]).sum::<i32>() <= most, "seed {seed}");

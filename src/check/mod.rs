@@ -139,7 +139,11 @@ struct Audit<'a> {
     violations: Vec<Violation>,
     counts: std::collections::BTreeMap<Rule, usize>,
     cost: Cost,
+    traffic: Option<Traffic>,
 }
+
+/// Bytes a second, by sender and receiver.
+pub(crate) type Traffic = std::collections::BTreeMap<(NodeId, NodeId), f64>;
 
 impl Audit<'_> {
     fn breach(&mut self, rule: Rule, message: impl fmt::Display) {
@@ -165,6 +169,7 @@ impl Audit<'_> {
         for ((&(from, to), latency), bandwidth) in links.iter().zip(distances).zip(bandwidths) {
             if latency.has_path() {
                 self.cost += bandwidth * latency;
+                self.traffic.iter_mut().for_each(|traffic| *traffic.entry((from, to)).or_default() += bandwidth.0);
             } else if let Some(down) = [from, to].into_iter().find(|&node| !network.available[node]) {
                 self.breach(Rule::NoPath, format_args!("node {:?} is unavailable", network.name(down)));
             } else {
@@ -180,8 +185,23 @@ impl Audit<'_> {
 /// A plan that breaks a rule is no error: the verdict names the rule. An error means that the plan's problem does
 /// not take this instance.
 pub fn check(instance: &Instance, plan: &Plan) -> Result<Verdict, Error> {
+    Ok(audit(instance, plan, None)?.0)
+}
+
+/// Also says what the plan sends where.
+pub(crate) fn check_with_traffic(instance: &Instance, plan: &Plan) -> Result<(Verdict, Traffic), Error> {
+    let (verdict, traffic) = audit(instance, plan, Some(Traffic::new()))?;
+    let node = |name: &String| instance.network.by_name[name];
+    let routed = verdict
+        .usage
+        .as_ref()
+        .map(|usage| usage.links.iter().map(|it| ((node(&it.from), node(&it.to)), it.bandwidth.used)).collect());
+    Ok((verdict, routed.or(traffic).unwrap_or_default()))
+}
+
+fn audit(instance: &Instance, plan: &Plan, traffic: Option<Traffic>) -> Result<(Verdict, Option<Traffic>), Error> {
     instance.prepare(plan.problem)?;
-    let mut audit = Audit { instance, violations: Vec::new(), counts: Default::default(), cost: Cost(0.0) };
+    let mut audit = Audit { instance, violations: Vec::new(), counts: Default::default(), cost: Cost(0.0), traffic };
     plan.strangers(instance).iter().for_each(|stranger| audit.breach(Rule::UnknownName, stranger));
     let mut usage = None;
     if audit.violations.is_empty() {
@@ -200,5 +220,5 @@ pub fn check(instance: &Instance, plan: &Plan) -> Result<Verdict, Error> {
         }
     }
     let valid = audit.violations.is_empty();
-    Ok(Verdict { valid, cost: valid.then_some(audit.cost.0), violations: audit.violations, usage })
+    Ok((Verdict { valid, cost: valid.then_some(audit.cost.0), violations: audit.violations, usage }, audit.traffic))
 }

@@ -1,19 +1,28 @@
-use std::path::PathBuf;
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressStyle};
 
 use super::{Exit, output, report};
 use crate::error::{Error, InputError};
-use crate::run::bench::{Bench, Progress};
-use crate::run::suite::Suite;
-use crate::solve::{Registry, SolverInfo};
+use crate::run::bench::{Bench, Ledger, Progress};
+use crate::run::results::{self, FILE_NAME, Journal};
+use crate::run::schedule::{self, Errand, Shard};
+use crate::run::slurm::Submission;
+use crate::run::suite::{Entrant, Suite};
+use crate::solve::Registry;
 
 #[derive(clap::Args)]
-#[command(
-    after_help = "Example:\n  streamgrid bench instances/smoke.toml --out out/smoke\n\nThe same command resumes a run that was stopped."
-)]
+#[command(after_help = "Examples:
+  streamgrid bench --out results
+  streamgrid bench mine.toml --out results --jobs 4
+  streamgrid bench hard --out results --slurm 20 --sbatch=--partition=long
+
+The same command resumes a run that was stopped.")]
 pub struct Arguments {
-    /// The suite file
+    /// A suite file, or a built-in suite: default, smoke, standard or hard
+    #[arg(default_value = "default")]
     suite: PathBuf,
     /// The folder for results.jsonl and the report
     #[arg(long, value_name = "DIR")]
@@ -22,16 +31,34 @@ pub struct Arguments {
     #[arg(long, value_name = "DIR")]
     data: Option<PathBuf>,
     /// Discard the results that are in the folder, instead of resuming
-    #[arg(long)]
+    #[arg(long, conflicts_with_all = ["shard", "slurm"])]
     fresh: bool,
+    /// Make again the runs that crashed or were rejected
+    #[arg(long)]
+    retry: bool,
+    /// Runs at a time; unless the suite sets `threads`, they share the processors
+    #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u16).range(1..=1024))]
+    jobs: u16,
+    /// Run only this part of the suite; parts may share the folder
+    #[arg(long, value_name = "I/N")]
+    shard: Option<Shard>,
+    /// Submit this many parts as a Slurm job array, and then the report
+    #[arg(long, value_name = "N", conflicts_with = "shard", value_parser = clap::value_parser!(u32).range(1..))]
+    slurm: Option<u32>,
+    /// An option for sbatch; repeat the flag for several
+    #[arg(long, value_name = "OPTION", requires = "slurm", allow_hyphen_values = true)]
+    sbatch: Vec<String>,
+    /// Return only when the Slurm jobs have ended
+    #[arg(long, requires = "slurm")]
+    wait: bool,
 }
 
 /// A bar on a terminal, and a line for each twentieth of the work in a log.
 struct Bar(ProgressBar);
 
 impl Progress for Bar {
-    fn starting(&self, instance: &str, solver: &SolverInfo) {
-        self.0.set_message(format!("{} {} on {instance}", solver.problem, solver.name));
+    fn starting(&self, instance: &str, entrant: &Entrant) {
+        self.0.set_message(format!("{} {} on {instance}", entrant.info.problem, entrant.label_with_seed()));
     }
 
     fn advanced(&self, runs: usize) {
@@ -55,16 +82,57 @@ pub fn run(arguments: Arguments, registry: &Registry) -> Result<Exit, Error> {
     }
     let suite = Suite::load(&arguments.suite, arguments.data.as_deref(), registry)?;
     output::warnings(&arguments.suite, &suite.warnings);
-    let mut bench = Bench::new(&suite, &arguments.out, registry, arguments.fresh)?;
+    if let Some(shards) = arguments.slurm {
+        return submit(&arguments, &suite, shards);
+    }
+    let (folder, errands) = (&arguments.out, schedule::errands(&suite, arguments.shard));
+    let (journal, rows) =
+        Journal::open(folder, &arguments.shard.map_or(FILE_NAME.into(), Shard::file), arguments.fresh)?;
     let style = ProgressStyle::with_template("{bar:30} {pos}/{len} {elapsed} {wide_msg}")
         .unwrap_or_else(|_| ProgressStyle::default_bar());
-    let (bar, earlier) = (Bar(ProgressBar::new(suite.runs() as u64).with_style(style)), bench.rows().len());
-    bar.0.enable_steady_tick(std::time::Duration::from_millis(500));
-    let finished = bench.run(&bar);
+    let (bar, earlier) =
+        (Bar(ProgressBar::new(errands.iter().map(Errand::runs).sum::<usize>() as u64).with_style(style)), rows.len());
+    bar.0.enable_steady_tick(Duration::from_millis(500));
+    let finished = Bench::new(&suite, folder, Ledger::new(journal, rows, arguments.retry), arguments.jobs.into(), &bar)
+        .run(&errands);
     bar.0.finish_and_clear();
-    finished?;
-    let (made, seconds) = (bench.rows().len() - earlier, bar.0.elapsed().as_secs());
-    output::remark(format_args!("{made} runs made in {seconds} s; {earlier} were there already"));
-    let contradictions = report::write(bench.rows(), &arguments.out)?;
-    Ok(report::fail_on(if bench.faults.is_empty() { &contradictions } else { &bench.faults }))
+    let Ledger { journal, rows, faults, .. } = finished?;
+    output::remark(format_args!(
+        "{} runs made in {} s; {earlier} were there already",
+        rows.len() - earlier,
+        bar.0.elapsed().as_secs()
+    ));
+    drop((journal, rows));
+    let contradictions = match results::merge(folder, &[], Duration::from_secs(30))? {
+        Some((_lock, rows)) if !rows.is_empty() => report::write(rows, folder)?,
+        _ => Vec::new(),
+    };
+    Ok(report::fail_on(if faults.is_empty() { &contradictions } else { &faults }))
+}
+
+fn submit(arguments: &Arguments, suite: &Suite, shards: u32) -> Result<Exit, Error> {
+    let absolute = |path: &Path| std::path::absolute(path).map_err(Error::io(path));
+    let (folder, jobs) = (absolute(&arguments.out)?, usize::from(arguments.jobs));
+    let name = if Suite::is_built_in(&arguments.suite) { arguments.suite.clone() } else { absolute(&arguments.suite)? };
+    let mut words: Vec<OsString> =
+        vec![name.into(), "--out".into(), folder.clone().into(), format!("--jobs={jobs}").into()];
+    words.extend(arguments.retry.then(|| "--retry".into()));
+    if let Some(data) = &arguments.data {
+        words.extend(["--data".into(), absolute(data)?.into()]);
+    }
+    let submission = Submission {
+        folder: &folder,
+        shards,
+        arguments: words,
+        cpus: jobs * suite.threads.unwrap_or(1),
+        memory: suite.memory_limit.map(|limit| limit * jobs as u64),
+        options: &arguments.sbatch,
+        wait: arguments.wait,
+    };
+    let (array, last) = submission.submit()?;
+    output::line(format_args!(
+        "Job array {array} runs the suite, and job {last} makes {}",
+        folder.join(crate::report::PAGE_NAME).display()
+    ))?;
+    Ok(Exit::Done)
 }

@@ -7,6 +7,7 @@ use crate::model::instance::Instance;
 use crate::model::plan::Plan;
 
 #[derive(clap::Args)]
+#[command(after_help = "Example:\n  streamgrid check instance.json plan.json")]
 pub struct Arguments {
     /// The instance file
     instance: PathBuf,

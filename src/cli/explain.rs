@@ -60,10 +60,10 @@ fn alternative(
     let dag = &instance.work()?.dag;
     let mut served = vec![0usize; dag.operators.len()];
     for sink in dag.ids().filter(|&id| dag.operators[id].is_sink()) {
-        let mut open = vec![sink];
+        let (mut open, mut seen) = (vec![sink], std::collections::BTreeSet::new());
         while let Some(id) = open.pop() {
             served[id] += 1;
-            open.extend(&dag.operators[id].inputs);
+            open.extend(dag.operators[id].inputs.iter().filter(|&&input| seen.insert(input)));
         }
     }
     let (options, _quiet) =
@@ -83,6 +83,11 @@ fn alternative(
 
 fn alternatives(doc: &InstanceDoc, arguments: &Arguments, registry: &Registry) -> Result<Vec<Alternative>, Error> {
     let mut found = vec![alternative("as given".into(), doc, arguments, registry)?];
+    if !doc.operators.is_empty() {
+        let unmerged = InstanceDoc { operators: operators::unmerged(&doc.operators), ..doc.clone() };
+        found.push(alternative("merge: false".into(), &unmerged, arguments, registry)?);
+        return Ok(found);
+    }
     for (key, switch) in SWITCHES {
         let mut model = doc.compile.unwrap_or_default();
         *switch(&mut model) ^= true;
@@ -103,9 +108,9 @@ pub fn run(arguments: Arguments, registry: &Registry) -> Result<Exit, Error> {
     output::warnings(&arguments.instance, &instance.warnings(Problem::Placement));
     let dag = &instance.work()?.dag;
     let explanation = Explanation {
-        operators: operators::documents(dag, &instance.network),
+        operators: operators::documents(&dag.operators, |node| instance.network.name(node).into()),
         edges: dag.edges.iter().map(|edge| [edge.from, edge.to].map(|id| dag.operators[id].id.clone())).collect(),
-        alternatives: if doc.operators.is_empty() { alternatives(&doc, &arguments, registry)? } else { Vec::new() },
+        alternatives: alternatives(&doc, &arguments, registry)?,
     };
     if let Some(out) = &arguments.out {
         InstanceDoc {

@@ -33,9 +33,7 @@ pub fn run(Arguments { instance: path, problem, solver, out }: Arguments, regist
             InputError::new("--solver", format!("{solver} has no whole model to export; {TEXTBOOK} has")).into()
         );
     }
-    let ending =
-        out.extension().map(|ending| ending.to_string_lossy().to_lowercase()).filter(|it| it == "mps" || it == "lp");
-    let ending = ending.ok_or_else(|| InputError::new("", "--out must end in .mps or .lp").in_file(&out))?;
+    let ending = output::ending(&out, &["mps", "lp"])?;
     output::check_target(&out, Some(&path))?;
     let instance = Instance::load(&path)?;
     instance.prepare(problem)?;

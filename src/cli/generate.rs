@@ -1,26 +1,32 @@
-use std::path::PathBuf;
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::{Exit, output};
-use crate::error::Error;
-use crate::generate::{FAMILIES, Knobs, Recipe};
-use crate::run::source::read_network;
+use crate::algo::digest;
+use crate::error::{Error, InputError};
+use crate::format::file;
+use crate::format::markup::slug;
+use crate::generate::{FAMILIES, Family, Knobs, Recipe};
+use crate::import::read_network;
+use crate::run::suite::Suite;
+use crate::solve::Registry;
 
 #[derive(clap::Args)]
 #[command(after_help = families(), allow_negative_numbers = true)]
 pub struct Arguments {
-    /// One of the families below
+    /// One of the families below; or a suite, as a file or by name, to write all its instances
     family: String,
     /// How many queries, views or streams, as the family says
     #[arg(long, value_name = "N")]
-    size: usize,
+    size: Option<usize>,
     /// The same seed gives the same file on any machine
     #[arg(long, value_name = "K", default_value_t = 1)]
     seed: u64,
-    /// Use the network of this instance or GraphML file
+    /// Use the network of this instance or network file
     #[arg(long, value_name = "FILE")]
     network: Option<PathBuf>,
-    /// Where to write the instance
+    /// Where to write the instance, or the folder for those of a suite
     #[arg(long, value_name = "INSTANCE")]
     out: PathBuf,
     /// Write a timeline of this many changes instead, for a placement family
@@ -34,14 +40,47 @@ fn families() -> String {
     let lines = FAMILIES.iter().map(|it| {
         format!("  {:16} {}\n  {:16} size: {}; knobs: {}\n", it.name, it.summary, "", it.unit, it.knobs.join(", "))
     });
-    let example = "streamgrid generate join-star --size 8 --seed 3 --queries 4 --topology transit-stub --out star.json";
+    let example = "streamgrid generate join-star --size 8 --seed 3 --queries 4 --topology transit-stub --out star.json\n  streamgrid generate standard --out instances";
     format!(
         "Families (all but the placement ones take topology, nodes and asymmetry too):\n{}\nExample:\n  {example}",
         lines.collect::<String>()
     )
 }
 
-pub fn run(Arguments { family, size, seed, network, out, steps, knobs }: Arguments) -> Result<Exit, Error> {
+/// Writes each instance of a suite, and `optima.csv` with what is known of each.
+fn write_suite(suite: &Suite, folder: &Path) -> Result<Exit, Error> {
+    let (mut table, mut files) = (String::from("file,problem,optimum,bound,hash\n"), BTreeMap::new());
+    for (problem, subject) in suite.series.iter().flat_map(|it| it.subjects.iter().map(|subject| (it.problem, subject)))
+    {
+        let text = subject.text()?;
+        let (hash, stem) = (digest(&text, 8), slug(subject.name.trim_end_matches(".json")));
+        let is_taken = *files.entry(stem.clone()).or_insert(hash.clone()) != hash;
+        let name = if is_taken { format!("{stem}-{hash}.json") } else { format!("{stem}.json") };
+        file::write_text(&folder.join(&name), &text)?;
+        let known = subject.known.map_or(",".into(), |it| {
+            format!("{}{},{}", if it.optimum().is_some() { "" } else { "<=" }, it.cost, it.bound)
+        });
+        table += &format!("{name},{problem},{known},{hash}\n");
+    }
+    file::write_text(&folder.join("optima.csv"), &table)?;
+    output::remark(format_args!("wrote the instances and optima.csv to {}", folder.display()));
+    Ok(Exit::Done)
+}
+
+pub fn run(
+    Arguments { family, size, seed, network, out, steps, knobs }: Arguments,
+    registry: &Registry,
+) -> Result<Exit, Error> {
+    if family.ends_with(".toml") || Suite::is_built_in(family.as_ref()) {
+        if size.is_some() || network.is_some() || steps.is_some() || knobs != Knobs::default() {
+            return Err(
+                InputError::new("", "a suite states its own sizes, networks and knobs; give it only --out").into()
+            );
+        }
+        return write_suite(&Suite::load(family.as_ref(), None, registry)?, &out);
+    }
+    let unit = Family::find(&family)?.unit;
+    let size = size.ok_or_else(|| InputError::new("--size", format!("{family} needs it: the number of {unit}")))?;
     output::check_target(&out, network.as_deref())?;
     let imported = network.map(|path| read_network(&path)).transpose()?;
     imported.iter().flat_map(|it| &it.remarks).for_each(|remark| output::remark(format_args!("network: {remark}")));

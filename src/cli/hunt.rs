@@ -1,6 +1,7 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
+use super::choice::{Externals, Parameters};
 use super::output::{self, Diversion, figure};
 use super::{Exit, solve};
 use crate::engine::Options;
@@ -20,6 +21,10 @@ pub struct Arguments {
     /// The solver to defeat
     #[arg(long)]
     solver: String,
+    #[command(flatten)]
+    parameters: Parameters,
+    #[command(flatten)]
+    externals: Externals,
     /// The same seed and steps give the same instance, unless the time limit strikes
     #[arg(long, value_name = "K", default_value_t = 0)]
     seed: u64,
@@ -41,14 +46,15 @@ pub struct Arguments {
 }
 
 pub fn run(
-    Arguments { problem, solver, seed, steps, time_limit, symmetric, out, json }: Arguments,
+    Arguments { problem, solver, parameters, externals, seed, steps, time_limit, symmetric, out, json }: Arguments,
     registry: &Registry,
 ) -> Result<Exit, Error> {
-    registry.find(problem, &solver)?;
+    let (registry, parameters) = (&externals.added_to(registry)?, parameters.values());
+    registry.find(problem, &solver)?.0.check(&parameters)?;
     output::check_target(&out, None)?;
     let hunt = Hunt {
         registry,
-        options: Options { seed, time_limit, ..Options::new(problem).with_solver(&solver) },
+        options: Options { seed, time_limit, parameters, ..Options::new(problem).with_solver(&solver) },
         steps,
         symmetric,
     };

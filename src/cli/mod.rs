@@ -2,6 +2,11 @@
 
 mod bench;
 mod check;
+mod choice;
+mod compare;
+mod compile;
+mod completions;
+mod draw;
 mod explain;
 mod export;
 mod generate;
@@ -10,6 +15,7 @@ mod import;
 mod output;
 mod replay;
 mod report;
+mod schema;
 mod solve;
 mod solvers;
 mod sweep;
@@ -58,7 +64,7 @@ enum Command {
     Replay(replay::Arguments),
     /// Search for the small instance on which a solver is furthest from the optimum
     Hunt(hunt::Arguments),
-    /// Write an instance of a seeded family
+    /// Write an instance of a seeded family, or all those of a suite
     Generate(generate::Arguments),
     /// Turn a file of another format into an instance
     Import(import::Arguments),
@@ -68,8 +74,20 @@ enum Command {
     Bench(bench::Arguments),
     /// Write the report for saved results
     Report(report::Arguments),
+    /// Show what got better or worse from one set of results to another
+    Compare(compare::Arguments),
+    /// Draw a plan on its network
+    Draw(draw::Arguments),
+    /// Write an instance with distances, bandwidths, cells and operators in place of SQL
+    Compile(compile::Arguments),
+    /// Print the JSON Schema of instances or of plans
+    Schema(schema::Arguments),
+    /// Print a script that completes commands in a shell
+    Completions(completions::Arguments),
     #[command(hide = true)]
     Worker,
+    #[command(hide = true)]
+    Guard(worker::Guard),
 }
 
 #[derive(Clone, Copy)]
@@ -101,11 +119,17 @@ pub fn main(registry: &Registry) -> ExitCode {
         Command::Timeline(arguments) => timeline::run(arguments, registry),
         Command::Replay(arguments) => replay::run(arguments),
         Command::Hunt(arguments) => hunt::run(arguments, registry),
-        Command::Generate(arguments) => generate::run(arguments),
+        Command::Generate(arguments) => generate::run(arguments, registry),
         Command::Import(arguments) => import::run(arguments),
         Command::Export(arguments) => export::run(arguments, registry),
         Command::Bench(arguments) => bench::run(arguments, registry),
         Command::Report(arguments) => report::run(arguments),
+        Command::Compare(arguments) => compare::run(arguments),
+        Command::Draw(arguments) => draw::run(arguments),
+        Command::Compile(arguments) => compile::run(arguments),
+        Command::Schema(arguments) => schema::run(arguments),
+        Command::Completions(arguments) => completions::run(arguments),
+        Command::Guard(arguments) => worker::guard(arguments),
         Command::Worker => worker::run(registry),
     };
     let exit = std::panic::catch_unwind(std::panic::AssertUnwindSafe(run)).map_or(Exit::Fault, conclude);

@@ -53,6 +53,14 @@ pub fn check_target(out: &Path, input: Option<&Path>) -> Result<(), Error> {
     Err(InputError::new("", cause).in_file(out).into())
 }
 
+/// Which of the `known` endings `out` has.
+pub fn ending(out: &Path, known: &[&'static str]) -> Result<&'static str, InputError> {
+    let found = known.iter().find(|ending| out.extension().is_some_and(|own| own.eq_ignore_ascii_case(ending)));
+    found
+        .copied()
+        .ok_or_else(|| InputError::new("", format!("--out must end in .{}", known.join(" or ."))).in_file(out))
+}
+
 /// While this lives, whatever is printed to standard output goes to standard error. HiGHS has stray `printf`s.
 pub struct Diversion {
     pub real_output: File,

@@ -8,6 +8,7 @@ use crate::model::plan::Plan;
 use crate::replay::{Delivery, replay};
 
 #[derive(clap::Args)]
+#[command(after_help = "Example:\n  streamgrid replay instance.json plan.json")]
 pub struct Arguments {
     /// The instance file
     instance: PathBuf,

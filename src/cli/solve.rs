@@ -2,14 +2,18 @@ use std::path::PathBuf;
 use std::sync::mpsc::{RecvTimeoutError, channel};
 use std::time::Duration;
 
+use serde::Serialize;
+
+use super::choice::{Externals, Parameters};
 use super::output::{self, Diversion, figure};
 use super::{Exit, conclude, usage};
 use crate::check::check;
 use crate::engine::{Options, Run, Solution, Summary, grace};
-use crate::error::Error;
+use crate::error::{Error, InputError};
 use crate::model::instance::Instance;
 use crate::model::problem::{Problem, QueryKind};
 use crate::run::suite;
+use crate::savings::{self, Unshared};
 use crate::solve::Registry;
 
 #[derive(clap::Args)]
@@ -25,6 +29,10 @@ pub struct Arguments {
     /// The method
     #[arg(long, default_value = "auto")]
     solver: String,
+    #[command(flatten)]
+    parameters: Parameters,
+    #[command(flatten)]
+    externals: Externals,
     /// When to stop and return the best plan and bound
     #[arg(long, value_name = "SECONDS", default_value = "60", value_parser = time_limit, allow_negative_numbers = true)]
     time_limit: Duration,
@@ -37,9 +45,20 @@ pub struct Arguments {
     /// Where to write the plan
     #[arg(long, value_name = "PLAN")]
     out: Option<PathBuf>,
+    /// Also find what the queries cost without sharing, within the time limit again
+    #[arg(long)]
+    savings: bool,
     /// Print one JSON object
     #[arg(long)]
     json: bool,
+}
+
+#[derive(Serialize)]
+struct WithSavings<'a> {
+    #[serde(flatten)]
+    summary: &'a Summary,
+    unshared: &'a Unshared,
+    saving: Option<f64>,
 }
 
 pub fn time_limit(text: &str) -> Result<Duration, String> {
@@ -49,14 +68,33 @@ pub fn time_limit(text: &str) -> Result<Duration, String> {
 pub fn run(arguments: Arguments, registry: &Registry) -> Result<Exit, Error> {
     let defaults = Options::new(arguments.problem).with_solver(&arguments.solver);
     let threads = arguments.threads.map_or(defaults.threads, usize::from);
-    let options = Options { time_limit: arguments.time_limit, threads, seed: arguments.seed, ..defaults };
-    registry.find(options.problem, &options.solver)?;
+    let options = Options {
+        time_limit: arguments.time_limit,
+        threads,
+        seed: arguments.seed,
+        parameters: arguments.parameters.values(),
+        ..defaults
+    };
+    let registry = &arguments.externals.added_to(registry)?;
+    let solver = &registry.find(options.problem, &options.solver)?.0;
     arguments.out.iter().try_for_each(|out| output::check_target(out, Some(&arguments.instance)))?;
     // Reading is parallel too. This fails only if the program has made its own pool, which then serves.
     _ = rayon::ThreadPoolBuilder::new().num_threads(threads).build_global();
-    let instance = Instance::load(&arguments.instance)?;
+    let (instance, unshared) = if arguments.savings {
+        let (doc, instance) = Instance::load_with_document(&arguments.instance)?;
+        instance.prepare(options.problem)?;
+        if options.problem == Problem::Migration {
+            return Err(
+                InputError::new("--savings", "unshared operators run nowhere now; use --problem placement").into()
+            );
+        }
+        let _quiet = Diversion::start()?;
+        (instance.for_solver(&doc, solver.external), Some(savings::unshared(&doc, registry, &options)?))
+    } else {
+        (Instance::load_for(&arguments.instance, solver.external)?, None)
+    };
     output::warnings(&arguments.instance, &instance.warnings(options.problem));
-    let run = Run::new(&instance, &options, &|_, _| {});
+    let run = Run::new(&instance, &options, &|_| {});
     let (diversion, (sender, result)) = (Diversion::start()?, channel());
     let exit = std::thread::scope(|scope| {
         let run = &run;
@@ -73,7 +111,7 @@ pub fn run(arguments: Arguments, registry: &Registry) -> Result<Exit, Error> {
             }
         };
         drop(diversion);
-        let exit = conclude(solution.and_then(|solution| present(solution, overran, &instance, &arguments)));
+        let exit = conclude(solution.and_then(|solution| present(solution, overran, unshared, &instance, &arguments)));
         if overran { output::exit_now(exit) } else { exit }
     });
     // Freeing a million queries one by one would only delay the exit.
@@ -83,8 +121,9 @@ pub fn run(arguments: Arguments, registry: &Registry) -> Result<Exit, Error> {
 }
 
 fn present(
-    Solution { mut summary, plan }: Solution,
+    Solution { mut summary, plan, .. }: Solution,
     overran: bool,
+    unshared: Option<Unshared>,
     instance: &Instance,
     arguments: &Arguments,
 ) -> Result<Exit, Error> {
@@ -102,16 +141,24 @@ fn present(
         .as_ref()
         .zip(arguments.out.as_ref())
         .map_or(Ok(()), |(plan, out)| plan.save(instance, summary.cost, usage.as_ref(), out));
-    if arguments.json {
+    if let (true, Some(unshared)) = (arguments.json, &unshared) {
+        output::json(&WithSavings { summary: &summary, unshared, saving: unshared.saving(summary.cost) })?;
+    } else if arguments.json {
         output::json(&summary)?;
     } else {
-        output::line(describe(&summary))?;
+        output::line(describe(&summary, unshared.as_ref()))?;
         usage.iter().try_for_each(usage::print)?;
     }
     saved.map(|()| if plan.is_some() { Exit::Done } else { Exit::NoPlan })
 }
 
-fn describe(summary: &Summary) -> String {
+fn describe(summary: &Summary, unshared: Option<&Unshared>) -> String {
+    let baseline = |&Unshared { meaning, cost, proved }: &Unshared| match cost {
+        Some(cost) => {
+            format!("{} ({meaning}{})", figure(cost), if proved { "" } else { "; the best found, not proved" })
+        }
+        None => format!("no plan {} ({meaning})", if proved { "exists" } else { "found" }),
+    };
     let lines = [
         ("problem", Some(summary.problem.to_string())),
         ("solver", Some(summary.solver.clone())),
@@ -119,6 +166,8 @@ fn describe(summary: &Summary) -> String {
         ("cost", summary.cost.map(|cost| format!("{} (bytes/s × ms)", figure(cost)))),
         ("bound", summary.bound.map(figure)),
         ("gap", summary.gap.map(|gap| format!("{:.4}%", 100.0 * gap))),
+        ("unshared", unshared.map(baseline)),
+        ("saving", unshared.and_then(|it| it.saving(summary.cost)).map(|share| format!("{:.1}%", 100.0 * share))),
         ("seconds", Some(format!("{:.3}", summary.seconds))),
         ("note", summary.note.clone()),
     ];

@@ -3,6 +3,7 @@ use std::time::Duration;
 
 use serde::Serialize;
 
+use super::choice::Externals;
 use super::output::{self, Diversion, brief};
 use super::{Exit, solve};
 use crate::check::check;
@@ -11,7 +12,7 @@ use crate::error::Error;
 use crate::model::instance::Instance;
 use crate::model::problem::Problem;
 use crate::solve::Registry;
-use crate::timeline::{Step, Timeline};
+use crate::timeline::{STARTER, Step, Timeline};
 
 const POLICIES: [&str; 5] = ["auto", "local-search", "paper-rules", "repair", "from-scratch"];
 
@@ -25,6 +26,8 @@ pub struct Arguments {
     /// A solver of `migration`; repeat the flag for several
     #[arg(long = "policy", value_name = "SOLVER", default_values = POLICIES)]
     policies: Vec<String>,
+    #[command(flatten)]
+    externals: Externals,
     /// For each step
     #[arg(long, value_name = "SECONDS", default_value = "60", value_parser = solve::time_limit)]
     time_limit: Duration,
@@ -41,18 +44,27 @@ struct Line {
 }
 
 pub fn run(arguments: Arguments, registry: &Registry) -> Result<Exit, Error> {
+    let registry = &arguments.externals.added_to(registry)?;
     arguments.policies.iter().try_for_each(|policy| registry.find(Problem::Migration, policy).map(drop))?;
     let (timeline, name) = (Timeline::load(&arguments.timeline)?, arguments.timeline.display().to_string());
     let (mut lines, quiet) = (Vec::new(), Diversion::start()?);
     for policy in &arguments.policies {
         let mut last = None;
         while let Some(question) = timeline.question(last.as_ref()) {
-            let (instance, solver) = (Instance::from_document(&question)?, Timeline::solver(policy, last.as_ref()));
+            let solver = if last.is_some() { policy } else { STARTER };
+            let instance = Instance::from_document(&question)?
+                .for_solver(&question, registry.find(Problem::Migration, solver)?.0.external);
             let solution = engine::solve(
                 &instance,
                 registry,
                 &Options { time_limit: arguments.time_limit, ..Options::new(Problem::Migration).with_solver(solver) },
             )?;
+            solution
+                .summary
+                .note
+                .iter()
+                .filter(|_| solution.crashed)
+                .for_each(|note| output::remark(format_args!("warning: {policy}: {note}")));
             let usage =
                 solution.plan.map(|plan| check(&instance, &plan)).transpose()?.and_then(|verdict| verdict.usage);
             let step = timeline.step((&name, policy), last.as_ref(), &question, usage.map(Into::into));

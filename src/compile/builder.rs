@@ -56,16 +56,22 @@ impl Builder {
         Output { operator, lineage }
     }
 
+    pub fn id(inputs: &[&Output], name: &str, label: &str) -> String {
+        let content = format!("{label:?} of {:?}", inputs.iter().map(|input| &input.lineage).collect::<Vec<_>>());
+        format!("{name}-{}", digest(&content, 6))
+    }
+
     pub fn add(&mut self, inputs: &[&Output], Step { kind, name, label, rate, width, state }: Step) -> Output {
         let arriving: f64 = inputs.iter().map(|input| self.operators[input.operator].rate).sum();
         let cpu = self.model.cpu_for(kind) * (arriving + if kind == Kind::Join { rate } else { 0.0 });
         let memory = self.model.memory_per_operator + self.model.memory_per_byte * state;
-        let content = format!("{label:?} of {:?}", inputs.iter().map(|input| &input.lineage).collect::<Vec<_>>());
+        // A stream that is joined with itself arrives once.
+        let mut seen = std::collections::BTreeSet::new();
         self.intern(Operator {
-            id: format!("{name}-{}", digest(&content, 6)),
+            id: Self::id(inputs, name, &label),
             kind: name.into(),
             label: Some(label),
-            inputs: inputs.iter().map(|input| input.operator).collect(),
+            inputs: inputs.iter().map(|input| input.operator).filter(|&input| seen.insert(input)).collect(),
             at: None,
             rate,
             width,

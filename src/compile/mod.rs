@@ -1,6 +1,6 @@
 //! Queries to a merged DAG of operators, as in section II of the heterogeneous-networks paper.
 
-mod builder;
+pub mod builder;
 mod conditions;
 mod tree;
 

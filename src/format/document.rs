@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Number, Value};
 
@@ -10,14 +11,14 @@ use super::json::{self, Pairs};
 use crate::error::Error;
 use crate::model::placement::cost_model::CostModel;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub enum InstanceFormat {
     #[default]
     #[serde(rename = "streamgrid/1")]
     First,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum AttributeType {
     Int,
@@ -25,16 +26,17 @@ pub enum AttributeType {
     Text,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Delivery {
     Multicast,
     Unicast,
 }
 
-/// An instance as its file holds it, not yet validated.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+/// An instance as its file holds it. Latencies are in ms, rates in tuples a second, and widths in bytes.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(remote = "Self", deny_unknown_fields)]
+#[schemars(rename = "Instance")]
 pub struct InstanceDoc {
     pub format: InstanceFormat,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -63,8 +65,9 @@ pub struct InstanceDoc {
     pub compile: Option<CostModel>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(remote = "Self", deny_unknown_fields)]
+#[schemars(rename = "Network")]
 pub struct NetworkDoc {
     pub nodes: Vec<NodeDoc>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -73,8 +76,9 @@ pub struct NetworkDoc {
     pub links: Option<Vec<LinkDoc>>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(remote = "Self", deny_unknown_fields)]
+#[schemars(rename = "Node")]
 pub struct NodeDoc {
     pub id: String,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -103,8 +107,9 @@ pub struct NodeDoc {
     pub cluster: Option<Value>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(remote = "Self", deny_unknown_fields)]
+#[schemars(rename = "Link")]
 pub struct LinkDoc {
     pub from: String,
     pub to: String,
@@ -121,8 +126,9 @@ pub struct LinkDoc {
     pub stability: Option<f64>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(remote = "Self", deny_unknown_fields)]
+#[schemars(rename = "Stream")]
 pub struct StreamDoc {
     pub name: String,
     pub source: String,
@@ -132,8 +138,9 @@ pub struct StreamDoc {
     pub attributes: Vec<AttributeDoc>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(remote = "Self", deny_unknown_fields)]
+#[schemars(rename = "Attribute")]
 pub struct AttributeDoc {
     pub name: String,
     pub width: f64,
@@ -149,30 +156,34 @@ pub struct AttributeDoc {
     pub weights: Option<Vec<f64>>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(remote = "Self", deny_unknown_fields)]
+#[schemars(rename = "Demand")]
 pub struct DemandDoc {
     pub id: String,
     pub at: String,
     pub sql: String,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(remote = "Self", deny_unknown_fields)]
+#[schemars(rename = "Selectivity")]
 pub struct SelectivityDoc {
     pub on: [String; 2],
     pub selectivity: f64,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(remote = "Self", deny_unknown_fields)]
+#[schemars(rename = "JoinRate")]
 pub struct JoinRateDoc {
     pub streams: Vec<String>,
     pub rate: f64,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(remote = "Self", deny_unknown_fields)]
+#[schemars(rename = "Operator")]
 pub struct OperatorDoc {
     pub id: String,
     pub op: String,
@@ -198,8 +209,9 @@ pub struct OperatorDoc {
     pub state: Option<f64>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(remote = "Self", deny_unknown_fields)]
+#[schemars(rename = "Limits")]
 pub struct LimitsDoc {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub state_moved: Option<f64>,
@@ -209,8 +221,9 @@ pub struct LimitsDoc {
     pub stability: Option<f64>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(remote = "Self", deny_unknown_fields)]
+#[schemars(rename = "Rules")]
 pub struct RulesDoc {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cross_products: Option<bool>,
@@ -218,8 +231,9 @@ pub struct RulesDoc {
     pub delivery: Option<Delivery>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(remote = "Self", deny_unknown_fields)]
+#[schemars(rename = "Migration")]
 pub struct MigrationDoc {
     pub horizon: f64,
     #[serde(default)]

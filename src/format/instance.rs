@@ -19,15 +19,25 @@ use crate::sql::Catalog;
 impl Instance {
     /// Reads and validates an instance file.
     pub fn load(path: impl AsRef<Path>) -> Result<Self, Error> {
-        let (doc, instance) = Self::load_with_document(path.as_ref())?;
-        rayon::spawn(|| drop(doc));
-        Ok(instance)
+        Ok(Self::load_with_document(path.as_ref())?.1)
     }
 
     pub(crate) fn load_with_document(path: &Path) -> Result<(InstanceDoc, Self), Error> {
         let doc = InstanceDoc::read(path)?;
         let instance = Self::from_document(&doc).map_err(|error| error.in_file(path))?;
         Ok((doc, Self { file: Some(path.to_owned()), ..instance }))
+    }
+
+    /// Keeps the text of `doc`, from which it was made, if its solver is `external`.
+    pub(crate) fn for_solver(self, doc: &InstanceDoc, external: bool) -> Self {
+        Self { text: external.then(|| json::to_string(doc)), ..self }
+    }
+
+    pub(crate) fn load_for(path: &Path, external: bool) -> Result<Self, Error> {
+        let (doc, instance) = Self::load_with_document(path)?;
+        let instance = instance.for_solver(&doc, external);
+        rayon::spawn(|| drop(doc));
+        Ok(instance)
     }
 
     /// Validates an instance in the format `streamgrid/1`.
@@ -67,6 +77,7 @@ impl Instance {
         Ok(Self {
             name: doc.name.clone(),
             file: None,
+            text: None,
             statistics: streams::statistics(doc, &streams)?,
             network,
             streams,

@@ -1,10 +1,12 @@
 //! JSON with errors that name the place, and a layout of one list item a line.
 
+use std::collections::BTreeMap;
 use std::fmt;
 use std::io::{self, Write};
 use std::marker::PhantomData;
 
 use rustc_hash::FxHashSet;
+use schemars::JsonSchema;
 use serde::de::{self, Deserialize, Deserializer, MapAccess};
 use serde::ser::{Serialize, Serializer};
 use serde_json::ser::Formatter;
@@ -28,6 +30,15 @@ pub fn parse<'a, T: Deserialize<'a>>(text: &'a str) -> Result<T, InputError> {
             path.map_or(position.clone(), |path| format!("{} ({position})", path.trim_end_matches(".?"))),
             cause,
         )
+    })
+}
+
+/// TOML, with errors in the same words.
+pub fn parse_toml<T: de::DeserializeOwned>(text: &str) -> Result<T, InputError> {
+    toml::from_str(text).map_err(|error| {
+        let before = &text.as_bytes()[..error.span().map_or(0, |span| span.start)];
+        let line = before.iter().filter(|&&byte| byte == b'\n').count() + 1;
+        InputError::new(format_args!("line {line}"), reword(error.message().trim()))
     })
 }
 
@@ -136,6 +147,20 @@ impl Formatter for Layout {
 /// An object whose keys are the user's. A repeated key is an error; a map would silently keep the last.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Pairs<V>(pub Vec<(String, V)>);
+
+impl<V: JsonSchema> JsonSchema for Pairs<V> {
+    fn inline_schema() -> bool {
+        true
+    }
+
+    fn schema_name() -> std::borrow::Cow<'static, str> {
+        BTreeMap::<String, V>::schema_name()
+    }
+
+    fn json_schema(generator: &mut schemars::SchemaGenerator) -> schemars::Schema {
+        BTreeMap::<String, V>::json_schema(generator)
+    }
+}
 
 impl<V: Serialize> Serialize for Pairs<V> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {

@@ -22,12 +22,14 @@ pub fn network(doc: &NetworkDoc, least_stability: f64) -> Result<Network, InputE
             return Err(validate::duplicate(&node.id, "network.nodes", first.index(), index));
         }
     }
+    let all_have = |position: fn(&NodeDoc) -> Option<[f64; 2]>| doc.nodes.iter().map(position).collect::<Option<_>>();
     let mut network = Network {
         names: doc.nodes.iter().map(|node| node.id.clone()).collect(),
         by_name,
         available: doc.nodes.iter().map(|node| node.available != Some(false)).collect(),
         shape: Shape::Plane(Vec::new()),
         hosts: (0..).map(NodeId).zip(doc.nodes.iter().map(host)).filter(|entry| entry.1 != Host::UNLIMITED).collect(),
+        positions: all_have(|node| Some([node.x?, node.y?])).or_else(|| all_have(|node| Some([node.lon?, node.lat?]))),
         links: None,
         links_down: Vec::new(),
     };

@@ -2,12 +2,14 @@
 
 use super::document::{Delivery, InstanceDoc, OperatorDoc};
 use super::validate::{self, Range, distinct, numbers};
+use crate::algo::digest;
 use crate::error::{InputError, unknown};
-use crate::model::ids::OperatorId;
+use crate::model::ids::{NodeId, OperatorId};
 use crate::model::network::Network;
 use crate::model::placement::Terms;
 use crate::model::placement::cost_model::CostModel;
 use crate::model::placement::dag::{Dag, Operator};
+use rustc_hash::{FxHashMap, FxHashSet};
 
 pub fn terms(doc: &InstanceDoc, network: &Network) -> Result<Terms, InputError> {
     let limits = doc.limits.clone().unwrap_or_default();
@@ -103,8 +105,8 @@ fn operators(docs: &[OperatorDoc], network: &Network) -> Result<Vec<Operator>, I
     dag.map(|dag| dag.operators).map_err(on_cycle)
 }
 
-/// The operators of `dag` as an instance would list them.
-pub fn documents(dag: &Dag, network: &Network) -> Vec<OperatorDoc> {
+/// `operators` as an instance would list them.
+pub fn documents(operators: &[Operator], node_name: impl Fn(NodeId) -> String) -> Vec<OperatorDoc> {
     let document = |operator: &Operator| {
         let (stated, output) =
             (|value: f64| (value > 0.0).then_some(value), |value: f64| (!operator.is_sink()).then_some(value));
@@ -113,8 +115,8 @@ pub fn documents(dag: &Dag, network: &Network) -> Vec<OperatorDoc> {
             id: operator.id.clone(),
             op: operator.kind.clone(),
             label: operator.label.clone(),
-            inputs: operator.inputs.iter().map(|&input| dag.operators[input].id.clone()).collect(),
-            at: operator.at.map(|node| network.name(node).into()),
+            inputs: operator.inputs.iter().map(|&input| operators[input].id.clone()).collect(),
+            at: operator.at.map(&node_name),
             rate: output(operator.rate),
             width: output(operator.width),
             cpu,
@@ -124,5 +126,34 @@ pub fn documents(dag: &Dag, network: &Network) -> Vec<OperatorDoc> {
             state: stated(operator.state),
         }
     };
-    dag.operators.iter().map(document).collect()
+    operators.iter().map(document).collect()
+}
+
+/// The `chosen` sinks, with all that they depend on.
+pub fn serving(docs: &[OperatorDoc], chosen: impl Fn(&OperatorDoc) -> bool) -> Vec<OperatorDoc> {
+    let by_id: FxHashMap<_, _> = docs.iter().map(|doc| (&doc.id, doc)).collect();
+    let mut open: Vec<_> = docs.iter().filter(|doc| doc.op == "sink" && chosen(doc)).collect();
+    let mut needed: FxHashSet<_> = open.iter().map(|sink| &sink.id).collect();
+    while let Some(doc) = open.pop() {
+        open.extend(doc.inputs.iter().filter(|&input| needed.insert(input)).filter_map(|input| by_id.get(input)));
+    }
+    docs.iter().filter(|doc| needed.contains(&doc.id)).cloned().collect()
+}
+
+/// Gives each sink its own copy of all that it depends on. An operator that serves no sink stays as it is.
+pub fn unmerged(docs: &[OperatorDoc]) -> Vec<OperatorDoc> {
+    let (served, mut copies) = (serving(docs, |_| true), Vec::new());
+    for sink in docs.iter().filter(|doc| doc.op == "sink") {
+        let own = |id: &String| if *id == sink.id { id.clone() } else { format!("{id}@{}", digest(&sink.id, 5)) };
+        let copy =
+            |doc: OperatorDoc| OperatorDoc { id: own(&doc.id), inputs: doc.inputs.iter().map(own).collect(), ..doc };
+        copies.extend(serving(docs, |doc| doc.id == sink.id).into_iter().map(copy));
+    }
+    // Such an operator needs its inputs under their old names.
+    let as_sink = |doc: &OperatorDoc| {
+        if served.contains(doc) { doc.clone() } else { OperatorDoc { op: "sink".into(), ..doc.clone() } }
+    };
+    let idle = serving(&docs.iter().map(as_sink).collect::<Vec<_>>(), |doc| !served.iter().any(|it| it.id == doc.id));
+    copies.extend(docs.iter().filter(|doc| idle.iter().any(|it| it.id == doc.id)).cloned());
+    copies
 }

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::path::Path;
 
 use rustc_hash::FxHashMap;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -21,15 +22,15 @@ use crate::model::region_text::to_sql;
 use crate::model::statement::{Column, Condition};
 use crate::sql::Catalog;
 
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize, JsonSchema)]
 enum PlanFormat {
     #[default]
     #[serde(rename = "streamgrid-plan/1")]
     First,
 }
 
-/// A name that is borrowed where it can be: a plan can hold millions.
-#[derive(Serialize, Deserialize)]
+// Borrowed where it can be: a plan can hold millions.
+#[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(transparent)]
 struct Name<'a>(#[serde(borrow)] Cow<'a, str>);
 
@@ -37,15 +38,20 @@ fn name(text: &str) -> Name<'_> {
     Name(text.into())
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(remote = "Self", deny_unknown_fields, bound(deserialize = "'de: 'a"))]
+#[schemars(rename = "Plan")]
 struct PlanDoc<'a> {
     #[serde(default)]
     format: PlanFormat,
+    #[schemars(schema_with = "problem_schema")]
     problem: Problem,
     /// For the reader only. The checker works out its own.
     #[serde(skip_serializing_if = "Option::is_none")]
     cost: Option<Value>,
+    /// An exact external solver's claim.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    bound: Option<f64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     trees: Option<Vec<TreeDoc<'a>>>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -63,24 +69,27 @@ struct PlanDoc<'a> {
     usage: Option<Value>,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(remote = "Self", deny_unknown_fields, bound(deserialize = "'de: 'a"))]
+#[schemars(rename = "Route")]
 struct RouteDoc<'a> {
     from: Name<'a>,
     to: Name<'a>,
     path: Vec<Name<'a>>,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(remote = "Self", deny_unknown_fields, bound(deserialize = "'de: 'a"))]
+#[schemars(rename = "Tree")]
 struct TreeDoc<'a> {
     stream: Name<'a>,
     attribute: Name<'a>,
     links: Vec<[Name<'a>; 2]>,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(remote = "Self", deny_unknown_fields, bound(deserialize = "'de: 'a"))]
+#[schemars(rename = "Feed")]
 struct FeedDoc<'a> {
     query: Name<'a>,
     from: Name<'a>,
@@ -88,8 +97,9 @@ struct FeedDoc<'a> {
     r#where: Option<String>,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(remote = "Self", deny_unknown_fields, bound(deserialize = "'de: 'a"))]
+#[schemars(rename = "Transfer")]
 struct TransferDoc<'a> {
     query: Name<'a>,
     streams: Vec<Name<'a>>,
@@ -97,11 +107,20 @@ struct TransferDoc<'a> {
     to: Name<'a>,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(remote = "Self", deny_unknown_fields, bound(deserialize = "'de: 'a"))]
+#[schemars(rename = "Join")]
 struct JoinDoc<'a> {
     query: Name<'a>,
     sends: Pairs<Option<Name<'a>>>,
+}
+
+fn problem_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
+    schemars::json_schema!({"enum": Problem::ALL})
+}
+
+pub fn schema() -> schemars::Schema {
+    schemars::schema_for!(PlanDoc)
 }
 
 /// The key that holds the plans of `problem`.
@@ -363,6 +382,7 @@ impl Plan {
             format: PlanFormat::First,
             problem: self.problem,
             cost: None,
+            bound: None,
             trees: None,
             feeds: None,
             joins: None,

@@ -6,7 +6,7 @@ use serde_json::Number;
 use super::document::{AttributeDoc, AttributeType, InstanceDoc, StreamDoc};
 use super::validate::{self, Range, distinct, number, numbers};
 use crate::error::{InputError, unknown};
-use crate::model::ids::{AttributeId, StreamId};
+use crate::model::ids::{AttributeId, NodeId, StreamId};
 use crate::model::join::Statistics;
 use crate::model::network::Network;
 use crate::model::statement::{Column, Equality};
@@ -17,10 +17,14 @@ const TYPED_ATTRIBUTE_LIMIT: usize = 2000;
 
 pub fn streams(docs: &[StreamDoc], network: &Network) -> Result<Vec<Stream>, InputError> {
     distinct(docs.iter().map(|doc| doc.name.as_str()), "streams")?;
-    docs.iter().enumerate().map(|(index, doc)| stream(doc, network, &format!("streams[{index}]"))).collect()
+    let read = |(index, doc): (usize, &StreamDoc)| {
+        let source = validate::node(network, &doc.source, format_args!("streams[{index}].source"))?;
+        stream(doc, source, &format!("streams[{index}]"))
+    };
+    docs.iter().enumerate().map(read).collect()
 }
 
-fn stream(doc: &StreamDoc, network: &Network, place: &str) -> Result<Stream, InputError> {
+pub fn stream(doc: &StreamDoc, source: NodeId, place: &str) -> Result<Stream, InputError> {
     numbers(&[("rate", Some(doc.rate), Range::NotNegative), ("window", doc.window, Range::Positive)], place)?;
     let list = format!("{place}.attributes");
     if doc.attributes.is_empty() {
@@ -41,7 +45,7 @@ fn stream(doc: &StreamDoc, network: &Network, place: &str) -> Result<Stream, Inp
     };
     Ok(Stream {
         name: doc.name.clone(),
-        source: validate::node(network, &doc.source, format_args!("{place}.source"))?,
+        source,
         rate: doc.rate + 0.0,
         window: doc.window,
         attributes: doc.attributes.iter().enumerate().map(attribute).collect::<Result<_, InputError>>()?,

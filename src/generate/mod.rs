@@ -129,6 +129,18 @@ impl Draft<'_> {
     }
 }
 
+/// An instance with the network of `base`, or else with a new plane; and `count` random nodes of it that can all reach
+/// each other.
+pub fn scatter(base: Option<&InstanceDoc>, count: usize, seed: u64) -> Result<(InstanceDoc, Vec<String>), InputError> {
+    let (mut random, limits) = (Random::new(seed), base.and_then(|base| base.limits.clone()));
+    let sites = match base {
+        Some(base) => Sites::on(base.network.clone(), limits.clone())?,
+        None => Sites::generate(&Knobs::default(), 4 * count, &mut random)?,
+    };
+    let nodes = (0..count).map(|_| sites.pick(&mut random)).collect();
+    Ok((InstanceDoc { network: sites.network, limits, ..InstanceDoc::default() }, nodes))
+}
+
 /// Rounds to three decimals, which keeps files short.
 fn rounded(value: f64) -> f64 {
     (value * 1000.0).round() / 1000.0

@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::algo::random::Random;
 use crate::format::document::{InstanceDoc, LinkDoc};
+use crate::format::operators;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -65,6 +66,7 @@ impl Variant {
                 let backward: Vec<_> = links.filter(|link| link.directed != Some(true)).map(split).collect();
                 doc.network.links.iter_mut().for_each(|links| links.extend(backward.iter().cloned()));
             }
+            Self::NoMerging if !doc.operators.is_empty() => doc.operators = operators::unmerged(&doc.operators),
             Self::NoMerging => doc.compile.get_or_insert_default().merge = false,
             Self::OrderSelects => doc.compile.get_or_insert_default().order_selects = true,
             Self::FuseProjects => doc.compile.get_or_insert_default().fuse_projects = true,

@@ -49,21 +49,27 @@ impl Hunt<'_> {
     /// `None` unless the instance is valid, has a proved optimum above zero, and gets a plan from the solver.
     fn judge(&self, doc: InstanceDoc) -> Result<Option<Catch>, Failure> {
         let Ok(instance) = Instance::from_document(&doc) else { return Ok(None) };
-        let solve = |solver: &str| match engine::solve(
+        let is_external = self.registry.find(self.options.problem, &self.options.solver).is_ok_and(|it| it.0.external);
+        let instance = instance.for_solver(&doc, is_external);
+        let solve = |options: Options| match engine::solve(
             &instance,
             self.registry,
-            &Options { solver: solver.into(), time_limit: SOLVE_LIMIT, threads: 1, seed: 0, ..self.options },
+            &Options { time_limit: SOLVE_LIMIT, threads: 1, seed: 0, ..options },
         ) {
             Err(Error::Input(_)) => Ok(None),
             solved => solved
-                .map(|solution| Some(solution.summary))
+                .and_then(|solution| match solution.summary.note {
+                    Some(note) if solution.crashed => Err(Error::fault(note)),
+                    _ => Ok(Some(solution.summary)),
+                })
                 .map_err(|error| Failure { error, doc: Some(Box::new(doc.clone())) }),
         };
-        let Some(found) = solve(&self.options.solver)?.filter(|summary| summary.cost.is_some()) else {
+        let Some(found) = solve(self.options.clone())?.filter(|summary| summary.cost.is_some()) else {
             return Ok(None);
         };
-        let optimum =
-            solve("auto")?.filter(|summary| summary.status == Status::Optimal).and_then(|summary| summary.cost);
+        let optimum = solve(Options::new(self.options.problem))?
+            .filter(|summary| summary.status == Status::Optimal)
+            .and_then(|summary| summary.cost);
         Ok(found.cost.zip(optimum.filter(|&optimum| optimum > 0.0)).map(|(cost, optimum)| Catch {
             ratio: cost / optimum,
             cost,

@@ -1,8 +1,13 @@
 //! Other people's formats to instances.
 
+#[cfg(test)]
+mod fuzz;
+pub mod job;
 pub mod network;
 pub mod orlib;
+pub mod sql;
 pub mod steiner;
+mod words;
 
 use std::path::Path;
 
@@ -21,13 +26,29 @@ pub struct Imported {
 fn read(path: &Path, parse: impl FnOnce(&str) -> Result<Imported, InputError>) -> Result<Imported, Error> {
     file::read_with(path, |text| {
         let mut imported = parse(&text)?;
-        imported.doc.name = path.file_stem().map(|stem| stem.to_string_lossy().into_owned());
+        imported.doc.name = imported.doc.name.or(path.file_stem().map(|stem| stem.to_string_lossy().into_owned()));
         Instance::from_document(&imported.doc)?;
         Ok(imported)
     })
 }
 
+/// The network of an instance or of any file that `import network` reads without flags.
+pub fn read_network(path: &Path) -> Result<Imported, Error> {
+    network::read(path, &Default::default()).map_err(|error| match error {
+        Error::Input(error) if error.cause().contains(" --") => {
+            let cause =
+                format!("{}. Those are flags of `streamgrid import network`, so import it first", error.cause());
+            InputError::new(error.place(), cause).in_file(path).into()
+        }
+        other => other,
+    })
+}
+
 /// "1 link", "2 links".
 pub fn count(number: usize, noun: &str) -> String {
-    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+    match noun.strip_suffix('y').filter(|_| !noun.ends_with("ey")) {
+        _ if number == 1 => format!("1 {noun}"),
+        Some(stem) => format!("{number} {stem}ies"),
+        None => format!("{number} {noun}s"),
+    }
 }

@@ -5,6 +5,7 @@
 
 use std::path::Path;
 
+use super::words::Words;
 use super::{Imported, count};
 use crate::error::{Error, InputError};
 use crate::format::LARGEST;
@@ -14,31 +15,8 @@ pub fn read(path: &Path) -> Result<Imported, Error> {
     super::read(path, parse)
 }
 
-struct Numbers<I> {
-    words: I,
-    line: usize,
-}
-
-impl<'a, I: Iterator<Item = (usize, &'a str)>> Numbers<I> {
-    fn error(&self, cause: String) -> InputError {
-        InputError::new(format_args!("line {}", self.line), cause)
-    }
-
-    fn next<T: std::str::FromStr>(
-        &mut self,
-        what: std::fmt::Arguments,
-        valid: impl Fn(&T) -> bool,
-    ) -> Result<T, InputError> {
-        let (line, word) = self.words.next().ok_or_else(|| self.error(format!("the file ends before {what}")))?;
-        self.line = line;
-        let shown: String = word.chars().take(40).collect();
-        word.parse().ok().filter(valid).ok_or_else(|| self.error(format!("expected {what}, found {shown:?}")))
-    }
-}
-
-fn parse(text: &str) -> Result<Imported, InputError> {
-    let words = text.lines().zip(1..).flat_map(|(text, line)| text.split_whitespace().map(move |word| (line, word)));
-    let mut numbers = Numbers { words, line: 1 };
+pub(super) fn parse(text: &str) -> Result<Imported, InputError> {
+    let mut numbers = Words::new(text);
     let elements: usize = numbers.next(format_args!("the number of elements"), |&count| count > 0)?;
     let sets: usize = numbers.next(format_args!("the number of sets"), |&count| count > 0)?;
     let mut costs = Vec::new();
@@ -65,12 +43,7 @@ fn parse(text: &str) -> Result<Imported, InputError> {
         }
         dearest_needed += cheapest;
     }
-    if let Some((line, word)) = numbers.words.next() {
-        return Err(InputError::new(
-            format_args!("line {line}"),
-            format!("{word:?} follows the last of the {elements} elements"),
-        ));
-    }
+    numbers.end(&format!("the last of the {elements} elements"))?;
     let mut doc = InstanceDoc::default();
     let link = |from: &str, latency: f64| LinkDoc { directed: Some(true), ..LinkDoc::new(from, "query", latency) };
     // The source costs more than taking each element's cheapest set, so no optimum uses it.

@@ -82,7 +82,7 @@ impl Contents {
     }
 }
 
-fn parse(text: &str) -> Result<Imported, InputError> {
+pub(super) fn parse(text: &str) -> Result<Imported, InputError> {
     let mut contents = Contents::default();
     for (line, number) in text.to_ascii_lowercase().lines().zip(1..) {
         let words: Vec<_> = line.split('#').next().unwrap_or("").split_whitespace().collect();

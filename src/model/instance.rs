@@ -42,6 +42,8 @@ pub struct Workloads {
 pub struct Instance {
     pub(crate) name: Option<String>,
     pub(crate) file: Option<PathBuf>,
+    /// The instance in the format `streamgrid/1`, where an external solver is to read it.
+    pub(crate) text: Option<String>,
     pub(crate) network: Network,
     pub(crate) streams: Vec<Stream>,
     pub(crate) statements: Vec<Statement>,

@@ -21,6 +21,8 @@ pub struct Network {
     pub by_name: FxHashMap<String, NodeId>,
     pub available: Vec<bool>,
     pub shape: Shape,
+    /// For drawing, if every node has coordinates.
+    pub positions: Option<Vec<[f64; 2]>>,
     /// The nodes that state any limit, speed or cluster.
     pub hosts: FxHashMap<NodeId, Host>,
     /// Each usable direction of a list of links, in the order of its ends; and the ends of those that are not.
@@ -63,7 +65,7 @@ impl Graph {
     }
 
     /// One search for each distinct sender, or each distinct receiver if they are fewer.
-    fn distances(&self, pairs: &[(NodeId, NodeId)]) -> Vec<Latency> {
+    pub fn distances(&self, pairs: &[(NodeId, NodeId)]) -> Vec<Latency> {
         let nodes = self.forward.vertices();
         let distinct = |end: fn(&(NodeId, NodeId)) -> NodeId| {
             let mut seen = vec![false; nodes];
@@ -217,6 +219,7 @@ mod tests {
                 by_name: FxHashMap::default(),
                 available: vec![true; count],
                 shape: Shape::Graph(Graph::new(count, arcs)),
+                positions: None,
                 hosts: FxHashMap::default(),
                 links: None,
                 links_down: Vec::new(),

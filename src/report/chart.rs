@@ -1,7 +1,8 @@
 //! Line and point charts as SVG that stands alone, so that a figure can go straight into a paper.
 
-use super::document::{Figure, escape};
+use super::document::Figure;
 use super::numbers::figure;
+use crate::format::markup::{FONT, escape, shortened};
 
 const WIDTH: f64 = 540.0;
 const PLOT: [f64; 4] = [62.0, 30.0, 526.0, 270.0];
@@ -23,6 +24,8 @@ pub struct Trace {
     /// Picks the colour and the shape.
     pub style: usize,
     pub dashes: &'static str,
+    /// A fitted curve does not widen the axes.
+    pub is_fitted: bool,
     pub line: Vec<(f64, f64)>,
     pub points: Vec<(f64, f64)>,
     /// Drawn hollow: the true value is higher.
@@ -89,8 +92,27 @@ fn text(x: f64, y: f64, attributes: &str, content: &str) -> String {
     format!("<text x=\"{x:.1}\" y=\"{y:.1}\" {attributes}>{}</text>", escape(content))
 }
 
-fn shortened(text: &str, letters: usize) -> String {
-    if text.chars().count() > letters { text.chars().take(letters - 1).chain(['…']).collect() } else { text.into() }
+impl Axis {
+    pub fn linear(label: &str) -> Self {
+        Self { label: label.into(), logarithmic: false }
+    }
+
+    pub fn logarithmic(label: &str) -> Self {
+        Self { label: label.into(), logarithmic: true }
+    }
+}
+
+/// A line that keeps each height until the next point, and ends at `until`. Of very many points, some are left out.
+pub fn staircase(points: &[(f64, f64)], until: f64) -> Vec<(f64, f64)> {
+    const STEPS: usize = 200;
+    let stride = points.len() / STEPS + 1;
+    let mut line = Vec::<(f64, f64)>::new();
+    for &(x, y) in points.iter().step_by(stride).chain(points.last()) {
+        line.extend(line.last().map(|last| (x, last.1)).into_iter().chain([(x, y)]));
+    }
+    line.extend(line.last().map(|last| (until, last.1)));
+    line.dedup();
+    line
 }
 
 impl Trace {
@@ -116,11 +138,10 @@ impl Trace {
 impl Chart {
     pub fn figure(self) -> Figure {
         let [left, top, right, bottom] = PLOT;
-        // Fitted curves are dashed, and do not widen the axes.
         let data = || {
             self.traces
                 .iter()
-                .filter(|it| it.dashes.is_empty())
+                .filter(|it| !it.is_fitted)
                 .flat_map(|it| it.points.iter().chain(&it.censored).chain(&it.line))
         };
         let x = Scale::new(&self.x, data().map(|point| point.0), (left, right));
@@ -160,7 +181,7 @@ impl Chart {
         let height = row + 10.0;
         let svg = format!(
             "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"{WIDTH}\" height=\"{height}\" viewBox=\"0 0 {WIDTH} {height}\" role=\"img\" \
-             font-family=\"Helvetica, Arial, sans-serif\" font-size=\"12\" fill=\"#1c2430\"><title>{}</title>\
+             {FONT} font-size=\"12\" fill=\"#1c2430\"><title>{}</title>\
              <rect width=\"100%\" height=\"100%\" fill=\"#fff\"/>{body}</svg>\n",
             escape(&self.title)
         );

@@ -1,17 +1,53 @@
 //! The report before it has a format. All text here is plain; each renderer escapes it.
 
-pub const TITLE: &str = "P versus NP-hard in stream grids, measured";
+use crate::format::markup::slug;
+
+pub const TITLE: &str = "Optimal plans for stream grids, measured";
+/// Of a table, at one time. The page holds the rest as data, and the exports hold all.
+pub const SHOWN_ROWS: usize = 300;
 
 pub enum Block {
     Section(String),
     Subsection(String),
     Text(String),
+    List(Vec<String>),
     /// What a reader must not miss.
     Alert(String, Vec<String>),
     Grid(Grid),
     Table(Table),
     /// Side by side, with one caption.
     Figures(Vec<Figure>, String),
+    /// A table whose rows may open an exhibit of the gallery, by its number.
+    Catalogue(Table, Vec<Option<usize>>),
+    Gallery(Vec<Exhibit>),
+}
+
+impl Block {
+    pub fn table(&self) -> Option<&Table> {
+        if let Self::Table(table) | Self::Catalogue(table, _) = self { Some(table) } else { None }
+    }
+}
+
+/// Each block, with a file name that tells its table from all others.
+pub fn named(blocks: &[Block]) -> impl Iterator<Item = (&Block, String)> {
+    let (mut section, mut subsection, mut counts) = ("", "", std::collections::BTreeMap::new());
+    blocks.iter().map(move |block| {
+        match block {
+            Block::Section(title) => (section, subsection) = (title, ""),
+            Block::Subsection(title) => subsection = title,
+            _ => {}
+        }
+        let name = slug(&format!("{section} {subsection}"));
+        let count = counts.entry(name.clone()).or_insert(0);
+        *count += usize::from(block.table().is_some());
+        (block, if *count > 1 { format!("{name}_{count}") } else { name })
+    })
+}
+
+/// Drawings of one instance.
+pub struct Exhibit {
+    pub title: String,
+    pub svgs: Vec<String>,
 }
 
 pub struct Table {
@@ -48,30 +84,7 @@ pub struct Figure {
 
 impl Figure {
     /// Titles hold users' text, so the name is a safe outline of the title plus a hash of all of it.
-    pub fn file_name(&self) -> String {
-        format!("{}-{}.svg", slug(&self.title), crate::algo::digest(&self.title, 3))
+    pub fn file_stem(&self) -> String {
+        format!("{}-{}", slug(&self.title), crate::algo::digest(&self.title, 3))
     }
-}
-
-pub fn slug(text: &str) -> String {
-    let words = text.split(|letter: char| !letter.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
-    words.collect::<Vec<_>>().join("-").to_ascii_lowercase().chars().take(70).collect()
-}
-
-/// Escapes text for HTML and SVG, in content and in attributes.
-pub fn escape(text: &str) -> String {
-    let mut escaped = String::with_capacity(text.len());
-    for letter in text.chars() {
-        match letter {
-            '&' => escaped.push_str("&amp;"),
-            '<' => escaped.push_str("&lt;"),
-            '>' => escaped.push_str("&gt;"),
-            '"' => escaped.push_str("&quot;"),
-            '\'' => escaped.push_str("&#39;"),
-            // XML forbids these even when escaped.
-            _ if letter.is_control() || matches!(letter, '\u{fffe}' | '\u{ffff}') => escaped.push(' '),
-            _ => escaped.push(letter),
-        }
-    }
-    escaped
 }

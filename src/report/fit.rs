@@ -1,4 +1,5 @@
-//! Growth laws, fitted by least squares to the logarithm of time.
+//! Growth laws, fitted to the logarithm of time by maximum likelihood with normal errors. A time-out says only that
+//! the time is longer (Tobin's censored regression); without any, this is least squares.
 
 use super::numbers::figure;
 
@@ -17,12 +18,77 @@ pub enum Law {
 }
 
 #[derive(Clone, Copy, Debug)]
+pub struct Timing {
+    pub size: f64,
+    pub seconds: f64,
+    pub censored: bool,
+}
+
+#[derive(Clone, Copy, Debug)]
 pub struct Fit {
     law: Law,
+    line: Line,
+    /// The 95% confidence interval of the slope.
+    slopes: [f64; 2],
+    /// Among the runs that ended.
+    pub r_squared: f64,
+}
+
+#[derive(Clone, Copy, Debug)]
+struct Line {
     intercept: f64,
     slope: f64,
-    residual: f64,
-    pub r_squared: f64,
+    log_likelihood: f64,
+}
+
+/// An abscissa, a logarithm of time, and whether that is censored.
+type Point = (f64, f64, bool);
+
+fn average(points: &[Point], term: impl Fn(&Point) -> f64) -> f64 {
+    points.iter().map(term).sum::<f64>() / points.len() as f64
+}
+
+/// The logarithm of the chance that a standard normal variable is above `z`, and its mean if it is.
+fn upper_tail(z: f64) -> (f64, f64) {
+    let log_density = -z * z / 2.0 - (2.0 * std::f64::consts::PI).ln() / 2.0;
+    let log_tail =
+        if z < 30.0 { (libm::erfc(z / std::f64::consts::SQRT_2) / 2.0).ln() } else { log_density - (z + 1.0 / z).ln() };
+    (log_tail, (log_density - log_tail).exp())
+}
+
+/// Expectation-maximisation: each censored time is replaced by what the line expects of it, again and again.
+fn best_line(points: &[Point], fixed_slope: Option<f64>) -> Line {
+    let (mut filled, mut hidden_variance, mut last) = (points.to_vec(), 0.0, f64::NEG_INFINITY);
+    let mut rounds = 0..200;
+    loop {
+        let (mean_x, mean_y) = (average(&filled, |it| it.0), average(&filled, |it| it.1));
+        let free_slope = || {
+            average(&filled, |it| (it.0 - mean_x) * (it.1 - mean_y)) / average(&filled, |it| (it.0 - mean_x).powi(2))
+        };
+        let slope = fixed_slope.unwrap_or_else(free_slope);
+        let expected = |x: f64| mean_y + slope * (x - mean_x);
+        let spread = (average(&filled, |it| (it.1 - expected(it.0)).powi(2)) + hidden_variance).sqrt().max(1e-9);
+        let mut log_likelihood = 0.0;
+        hidden_variance = 0.0;
+        for (&(x, y, censored), filled) in points.iter().zip(&mut filled) {
+            let z = (y - expected(x)) / spread;
+            if censored {
+                let (log_tail, mean) = upper_tail(z);
+                (filled.1, log_likelihood) = (expected(x) + spread * mean, log_likelihood + log_tail);
+                hidden_variance += spread * spread * (1.0 + mean * (z - mean)).max(0.0) / points.len() as f64;
+            } else {
+                log_likelihood -= z * z / 2.0 + spread.ln();
+            }
+        }
+        if (log_likelihood - std::mem::replace(&mut last, log_likelihood)).abs() < 1e-6 || rounds.next().is_none() {
+            return Line { intercept: expected(0.0), slope, log_likelihood };
+        }
+    }
+}
+
+/// The 97.5% quantile of Student's t, to within 0.5% from two degrees of freedom on.
+fn t_quantile(freedom: f64) -> f64 {
+    1.96 + 2.3724 / freedom + 2.8227 / freedom.powi(2) + 3.6 / freedom.powi(3)
 }
 
 impl Law {
@@ -30,35 +96,62 @@ impl Law {
         if self == Self::Power { size.ln() } else { size }
     }
 
-    fn fit(self, points: &[(f64, f64)]) -> Fit {
-        let points: Vec<_> = points.iter().map(|&(size, seconds)| (self.abscissa(size), seconds.ln())).collect();
-        let sum = |term: &dyn Fn(f64, f64) -> f64| points.iter().map(|&(x, y)| term(x, y)).sum::<f64>();
-        let (mean_x, mean_y) = (sum(&|x, _| x) / points.len() as f64, sum(&|_, y| y) / points.len() as f64);
-        let slope = sum(&|x, y| (x - mean_x) * (y - mean_y)) / sum(&|x, _| (x - mean_x).powi(2));
-        let intercept = mean_y - slope * mean_x;
-        let residual = sum(&|x, y| (y - intercept - slope * x).powi(2)).max(1e-18);
+    fn fit(self, timings: &[Timing]) -> Fit {
+        let points: Vec<_> = timings.iter().map(|it| (self.abscissa(it.size), it.seconds.ln(), it.censored)).collect();
+        let (line, ended): (_, Vec<_>) =
+            (best_line(&points, None), points.iter().copied().filter(|it| !it.2).collect());
+        let (count, mean_x, mean_y) = (ended.len() as f64, average(&ended, |it| it.0), average(&ended, |it| it.1));
+        // Without censoring, the slopes within this much likelihood are exactly those of the t interval.
+        let allowance = count / 2.0 * (t_quantile(count - 2.0).powi(2) / (count - 2.0)).ln_1p();
+        let edge = |sign: f64| {
+            let (mut inside, mut outside) = (0.0, 50.0 / average(&ended, |it| (it.0 - mean_x).powi(2)).sqrt());
+            for _ in 0..22 {
+                let step = (inside + outside) / 2.0;
+                let loss = line.log_likelihood - best_line(&points, Some(line.slope + sign * step)).log_likelihood;
+                *(if loss < allowance { &mut inside } else { &mut outside }) = step;
+            }
+            line.slope + sign * outside
+        };
+        let unexplained = average(&ended, |it| (it.1 - line.intercept - line.slope * it.0).powi(2));
         Fit {
             law: self,
-            intercept,
-            slope,
-            residual,
-            r_squared: (1.0 - residual / sum(&|_, y| (y - mean_y).powi(2))).max(0.0),
+            line,
+            slopes: [-1.0, 1.0].map(edge),
+            r_squared: (1.0 - unexplained / average(&ended, |it| (it.1 - mean_y).powi(2))).max(0.0),
         }
     }
 }
 
 impl Fit {
     pub fn seconds_at(&self, size: f64) -> f64 {
-        (self.intercept + self.slope * self.law.abscissa(size)).exp()
+        (self.line.intercept + self.line.slope * self.law.abscissa(size)).exp()
+    }
+
+    /// The exponent, the base, or the size that doubles the time.
+    fn constant(&self, slope: f64) -> String {
+        match self.law {
+            Law::Power => format!("{slope:.2}"),
+            Law::Exponential if self.line.slope >= 0.01 => format!("{:.2}", slope.exp()),
+            Law::Exponential if slope > 0.0 => figure(std::f64::consts::LN_2 / slope, 2),
+            Law::Exponential => "any".into(),
+        }
     }
 
     pub fn formula(&self) -> String {
+        let constant = self.constant(self.line.slope);
         match self.law {
-            Law::Power => format!("n^{:.2}", self.slope),
-            Law::Exponential if self.slope < 0.01 => {
-                format!("2^(n/{})", figure(std::f64::consts::LN_2 / self.slope, 2))
-            }
-            Law::Exponential => format!("{:.2}^n", self.slope.exp()),
+            Law::Power => format!("n^{constant}"),
+            Law::Exponential if self.line.slope < 0.01 => format!("2^(n/{constant})"),
+            Law::Exponential => format!("{constant}^n"),
+        }
+    }
+
+    pub fn interval(&self) -> String {
+        let [low, high] = self.slopes.map(|slope| self.constant(slope));
+        if self.law == Law::Exponential && self.line.slope < 0.01 {
+            format!("{high} to {low}")
+        } else {
+            format!("{low} to {high}")
         }
     }
 }
@@ -73,18 +166,16 @@ pub struct Growth {
 }
 
 impl Growth {
-    /// Each point is a size and a time.
-    pub fn of(points: &[(f64, f64)]) -> Option<Self> {
-        let mut sizes: Vec<_> = points.iter().map(|point| point.0).collect();
+    pub fn of(timings: &[Timing]) -> Option<Self> {
+        let mut sizes: Vec<_> = timings.iter().filter(|it| !it.censored).map(|it| it.size).collect();
         sizes.sort_by(f64::total_cmp);
         sizes.dedup();
         (sizes.len() >= FEWEST_SIZES).then(|| {
-            let (power, exponential) = (Law::Power.fit(points), Law::Exponential.fit(points));
-            // Both laws have two parameters, so with normal errors this is the log of their likelihood ratio.
-            let evidence = points.len() as f64 / 2.0 * (exponential.residual / power.residual).ln();
+            let (power, exponential) = (Law::Power.fit(timings), Law::Exponential.fit(timings));
+            let evidence = power.line.log_likelihood - exponential.line.log_likelihood;
             let leader = if evidence > 0.0 { Law::Power } else { Law::Exponential };
             let better = (evidence.abs() > DECISIVE_LOG_LIKELIHOOD_RATIO).then_some(leader);
-            Self { power, exponential, better, sizes: (sizes[0], sizes[sizes.len() - 1]) }
+            Self { power, exponential, better, sizes: (sizes[0], timings.iter().map(|it| it.size).fold(0.0, f64::max)) }
         })
     }
 
@@ -108,9 +199,37 @@ mod tests {
             &sizes
                 .iter()
                 .flat_map(|&size| [size; 3])
-                .map(|size| (size, time(size) * random.real(-noise, noise).exp()))
+                .map(|size| Timing { size, seconds: time(size) * random.real(-noise, noise).exp(), censored: false })
                 .collect::<Vec<_>>(),
         )
+    }
+
+    #[test]
+    fn the_interval_is_students_without_time_outs() {
+        // By hand: the slope is 0.8, with a standard error of √0.18 and t = 4.303 at two degrees of freedom.
+        let timings = [(0.0, 0.0), (1.0, 2.0), (2.0, 1.0), (3.0, 3.0)].map(|(x, y): (f64, f64)| Timing {
+            size: x.exp(),
+            seconds: y.exp(),
+            censored: false,
+        });
+        let [low, high] = Law::Power.fit(&timings).slopes;
+        assert!(
+            ((low + high) / 2.0 - 0.8).abs() < 1e-3 && ((high - low) / 2.0 - 4.303 * 0.18f64.sqrt()).abs() < 0.01,
+            "{low} {high}"
+        );
+    }
+
+    #[test]
+    fn time_outs_do_not_flatten_the_fit() {
+        let mut random = Random::new(1);
+        let timing = |size: f64| {
+            let seconds = size.powi(2) * (0..3).map(|_| random.real(-1.0, 1.0)).sum::<f64>().exp();
+            Timing { size, seconds: seconds.min(30.0), censored: seconds > 30.0 }
+        };
+        let timings: Vec<_> = (1..=8).flat_map(|size| [f64::from(size); 50]).map(timing).collect();
+        let ended: Vec<_> = timings.iter().copied().filter(|it| !it.censored).collect();
+        let ([low, high], [_, naive_high]) = (Law::Power.fit(&timings).slopes, Law::Power.fit(&ended).slopes);
+        assert!(low < 2.0 && 2.0 < high && naive_high < 1.9, "{low} {high} {naive_high}");
     }
 
     #[test]

@@ -1,7 +1,7 @@
 //! The report as Markdown, with its figures as files beside it.
 
-use super::FIGURE_FOLDER;
-use super::document::{Block, Card, TITLE};
+use super::document::{Block, Card, SHOWN_ROWS, TITLE, named};
+use super::{FIGURE_FOLDER, TABLE_FOLDER};
 
 fn escape(text: &str) -> String {
     let mut escaped = String::with_capacity(text.len());
@@ -27,11 +27,13 @@ fn card(card: &Card) -> String {
     format!("{class}{}{}", escape(&card.subject), evidence.collect::<String>())
 }
 
-fn lines(block: &Block) -> Vec<String> {
+fn lines(block: &Block, name: &str) -> Vec<String> {
     match block {
         Block::Section(title) => vec![format!("## {}", escape(title))],
         Block::Subsection(title) => vec![format!("### {}", escape(title))],
         Block::Text(text) => vec![escape(text)],
+        Block::List(items) => items.iter().map(|item| format!("- {}", escape(item))).collect(),
+        Block::Gallery(_) => Vec::new(),
         Block::Alert(title, items) => std::iter::once(format!("> **{}**\n>", escape(title)))
             .chain(items.iter().map(|item| format!("> - {}", escape(item))))
             .collect(),
@@ -45,20 +47,23 @@ fn lines(block: &Block) -> Vec<String> {
                 .chain(rows)
                 .collect()
         }
-        Block::Table(table) => {
+        Block::Table(table) | Block::Catalogue(table, _) => {
             let rule = row(table.columns().map(|(_, numeric)| if numeric { "---:" } else { "---" }));
-            let rows = table.rows.iter().map(|cells| row(cells.iter().map(|cell| escape(cell))));
-            [row(table.columns().map(|column| column.0)), rule].into_iter().chain(rows).collect()
+            let rows = table.rows.iter().take(SHOWN_ROWS).map(|cells| row(cells.iter().map(|cell| escape(cell))));
+            let rest = (table.rows.len() > SHOWN_ROWS)
+                .then(|| format!("\n[All {} rows]({TABLE_FOLDER}/{name}.csv)", table.rows.len()));
+            [row(table.columns().map(|column| column.0)), rule].into_iter().chain(rows).chain(rest).collect()
         }
         Block::Figures(figures, caption) => {
             let images = figures
                 .iter()
-                .map(|figure| format!("![{}]({FIGURE_FOLDER}/{})", escape(&figure.title), figure.file_name()));
+                .map(|figure| format!("![{}]({FIGURE_FOLDER}/{}.svg)", escape(&figure.title), figure.file_stem()));
             images.chain([String::new(), escape(caption)]).collect()
         }
     }
 }
 
 pub fn page(blocks: &[Block]) -> String {
-    blocks.iter().fold(format!("# {TITLE}\n"), |page, block| page + "\n" + &lines(block).join("\n") + "\n")
+    named(blocks)
+        .fold(format!("# {TITLE}\n"), |page, (block, name)| page + "\n" + &lines(block, &name).join("\n") + "\n")
 }

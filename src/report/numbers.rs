@@ -11,6 +11,11 @@ pub fn whole(number: usize) -> String {
     digits.chars().enumerate().flat_map(with_comma).collect()
 }
 
+/// "1 run", "1,000 runs".
+pub fn counted(number: usize, noun: &str) -> String {
+    format!("{} {noun}{}", whole(number), if number == 1 { "" } else { "s" })
+}
+
 /// To `digits` significant digits.
 pub fn figure(value: f64, digits: usize) -> String {
     let rounded: f64 = format!("{value:.*e}", digits - 1).parse().unwrap_or(value);
@@ -27,6 +32,7 @@ pub fn seconds(value: f64) -> String {
 
 pub fn percent(share: f64) -> String {
     match 100.0 * share {
+        f64::INFINITY => "unbounded".into(),
         value if value.abs() < 1e-4 => "0%".into(),
         value if value.abs() < 0.01 => "<0.01%".into(),
         value => format!("{}%", figure(value, if value < 1.0 { 2 } else { 3 })),
@@ -41,6 +47,11 @@ pub fn median(values: &[f64]) -> Option<f64> {
     let mut sorted = values.to_vec();
     sorted.sort_by(f64::total_cmp);
     Some((sorted.get(values.len().checked_sub(1)? / 2)? + sorted[values.len() / 2]) / 2.0)
+}
+
+/// The geometric mean of `seconds` + 1, less 1. The shift keeps the shortest runs from ruling it.
+pub fn shifted_mean(seconds: &[f64]) -> Option<f64> {
+    mean(&seconds.iter().map(|time| time.ln_1p()).collect::<Vec<_>>()).map(f64::exp_m1)
 }
 
 pub fn largest(values: &[f64]) -> Option<f64> {

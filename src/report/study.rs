@@ -2,11 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use super::fit::{FEWEST_SIZES, Growth, SHORTEST_FITTED};
-use crate::engine::Status;
+use rayon::prelude::*;
+
+use super::fit::{FEWEST_SIZES, Growth, SHORTEST_FITTED, Timing};
+use crate::engine::{OPTIMALITY_TOLERANCE, Status};
 use crate::model::problem::Problem;
 use crate::run::contradiction;
-use crate::run::row::{Origin, Row};
+use crate::run::row::{Ended, Known, Origin, Row};
 
 /// Groups `items` by key, in the order in which the keys first appear.
 pub fn grouped<T, K: Ord + Clone>(items: impl IntoIterator<Item = T>, key: impl Fn(&T) -> K) -> Vec<(K, Vec<T>)> {
@@ -21,18 +23,40 @@ pub fn grouped<T, K: Ord + Clone>(items: impl IntoIterator<Item = T>, key: impl 
     groups
 }
 
-/// One instance under one problem, with the latest row of each solver.
+pub fn excess(cost: f64, reference: f64) -> f64 {
+    if cost <= reference * (1.0 + OPTIMALITY_TOLERANCE) { 0.0 } else { (cost - reference) / reference }
+}
+
+/// Whether a run is judged by its plan alone. A conditional solver is, where it finished without a proof.
+pub fn is_guess(row: &Row) -> bool {
+    let gave_a_plan = row.ended == Ended::Finished && row.summary.cost.is_some();
+    row.is_heuristic() || (row.setting.guarantee.as_deref() != Some("exact") && !row.is_proved() && gave_a_plan)
+}
+
+/// One instance under one problem, with the latest row of each solver and seed.
 pub struct Question<'a> {
     pub problem: Problem,
     pub rows: Vec<&'a Row>,
-    /// Proved by some solver, and contradicted by none.
+    /// Proved by some solver or held by the library, and contradicted by none.
     pub optimum: Option<f64>,
+    /// The best from any solver or the library.
+    pub cost: Option<f64>,
+    pub bound: Option<f64>,
     pub contradicted: bool,
 }
 
 impl<'a> Question<'a> {
     pub fn row(&self, solver: &str) -> Option<&'a Row> {
         self.rows.iter().copied().find(|row| row.summary.solver == solver)
+    }
+
+    /// (cost − optimum) / optimum, if there is a plan and a proved optimum.
+    pub fn excess(&self, row: &Row) -> Option<f64> {
+        row.summary.cost.zip(self.optimum).map(|(cost, optimum)| excess(cost, optimum))
+    }
+
+    pub fn is_proved(&self) -> bool {
+        !self.contradicted && (self.optimum.is_some() || self.rows.iter().any(|row| row.is_proved()))
     }
 
     pub fn origin(&self) -> Option<&'a Origin> {
@@ -55,6 +79,7 @@ pub struct Series<'a> {
     pub solver: &'a str,
     /// Ascending.
     pub by_size: Vec<(usize, Vec<&'a Row>)>,
+    pub growth: Option<Growth>,
 }
 
 impl Series<'_> {
@@ -68,15 +93,20 @@ impl Series<'_> {
         Some((size, size == self.by_size[self.by_size.len() - 1].0))
     }
 
-    /// A size with an unproved instance is left out whole: its proved ones are the easy ones.
-    pub fn growth(&self) -> Option<Growth> {
-        let times = |rows: &[&Row]| rows.iter().map(|row| row.summary.seconds.max(1e-6)).collect::<Vec<_>>();
-        let sizes = self.proved_sizes().map(|(size, rows)| (*size as f64, times(rows)));
-        let long_enough =
-            sizes.filter(|(size, times)| *size > 0.0 && super::numbers::median(times) >= Some(SHORTEST_FITTED));
-        Growth::of(
-            &long_enough.flat_map(|(size, times)| times.into_iter().map(move |time| (size, time))).collect::<Vec<_>>(),
-        )
+    fn fit(&self) -> Option<Growth> {
+        let timing = |size: usize, row: &Row| {
+            let censored = !row.is_proved();
+            (!censored || row.ended == Ended::Timeout).then(|| Timing {
+                size: size as f64,
+                seconds: row.summary.seconds.max(1e-6),
+                censored,
+            })
+        };
+        let sizes = self.by_size.iter().filter(|size| size.0 > 0);
+        let sizes = sizes.map(|(size, rows)| rows.iter().filter_map(|row| timing(*size, row)).collect::<Vec<_>>());
+        let median =
+            |timings: &[Timing]| super::numbers::median(&timings.iter().map(|it| it.seconds).collect::<Vec<_>>());
+        Growth::of(&sizes.filter(|timings| median(timings) >= Some(SHORTEST_FITTED)).flatten().collect::<Vec<_>>())
     }
 
     pub fn time_limit(&self) -> Option<f64> {
@@ -108,13 +138,21 @@ impl<'a> Study<'a> {
             let contradiction = contradiction::among(&all);
             let proved =
                 all.iter().filter(|row| row.summary.status == Status::Optimal).filter_map(|row| row.summary.cost);
-            let optimum = proved.reduce(f64::min).filter(|_| contradiction.is_none());
-            let latest =
-                grouped(all, |row| &row.summary.solver).into_iter().filter_map(|(_, rows)| rows.last().copied());
+            let known = all.iter().find_map(|row| row.setting.known);
+            let optimum =
+                proved.chain(known.and_then(Known::optimum)).reduce(f64::min).filter(|_| contradiction.is_none());
+            let cost = all.iter().filter_map(|row| row.summary.cost).chain(known.map(|it| it.cost)).reduce(f64::min);
+            let bounds = all.iter().filter_map(|row| row.summary.bound).chain(known.map(|it| it.bound));
+            let bound = bounds.reduce(f64::max).filter(|_| contradiction.is_none());
+            let latest = grouped(all, |row| (&row.summary.solver, row.setting.seed))
+                .into_iter()
+                .filter_map(|(_, rows)| rows.last().copied());
             questions.push(Question {
                 problem,
                 rows: latest.collect(),
                 optimum,
+                cost,
+                bound,
                 contradicted: contradiction.is_some(),
             });
             contradictions.extend(contradiction);
@@ -142,9 +180,10 @@ impl<'a> Study<'a> {
                 let mut by_size: Vec<_> =
                     by_size.map(|(size, rows)| (size, rows.into_iter().map(|row| row.0).collect())).collect();
                 by_size.sort_by_key(|size| size.0);
-                series.push(Series { problem, family: family.clone(), origin, solver, by_size });
+                series.push(Series { problem, family: family.clone(), origin, solver, by_size, growth: None });
             }
         }
+        series.par_iter_mut().for_each(|series| series.growth = series.fit());
         Self { rows, questions, variants, worst, series, contradictions }
     }
 

@@ -1,24 +1,27 @@
-//! Runs a suite, one worker at a time.
+//! Runs a suite's errands, each run in a worker of its own.
 
 use std::path::Path;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex};
 
 use rustc_hash::FxHashMap;
 
-use super::results::Results;
-use super::row::{Ended, Machine, Row, Setting, Varied};
+use super::results::{Journal, PLAN_FOLDER};
+use super::row::{Machine, Row, Setting, Varied};
+use super::schedule::{Course, Errand};
 use super::source::Subject;
-use super::suite::{Series, Suite};
+use super::suite::{Entrant, Series, Suite};
 use super::worker::Job;
 use super::{contradiction, machine, supervise};
-use crate::algo::digest;
+use crate::algo::{digest, lock};
 use crate::error::Error;
 use crate::format::{file, json};
-use crate::solve::{Guarantee, Registry, SolverInfo};
+use crate::solve::Registry;
 use crate::timeline::{Placed, Step, Timeline};
 
 /// Told of the work as it goes.
-pub trait Progress {
-    fn starting(&self, instance: &str, solver: &SolverInfo);
+pub trait Progress: Sync {
+    fn starting(&self, instance: &str, entrant: &Entrant);
     /// This many runs are done, were done earlier, or lie beyond a frontier.
     fn advanced(&self, runs: usize);
 }
@@ -26,14 +29,20 @@ pub trait Progress {
 pub struct Bench<'a> {
     suite: &'a Suite,
     folder: &'a Path,
-    registry: &'a Registry,
+    progress: &'a dyn Progress,
+    jobs: usize,
     machine: Machine,
-    results: Results,
-    /// Places in the results, by run.
+    ledger: Mutex<Ledger>,
+    /// The instance that was made last, by the address of its subject: its solvers come one after another.
+    latest: Mutex<Option<(usize, Arc<Case>)>>,
+}
+
+pub struct Ledger {
+    pub journal: Journal,
+    pub rows: Vec<Row>,
+    /// Places in the rows, by run and by instance hash.
     done: FxHashMap<String, usize>,
-    /// The rows of this suite so far, by instance hash.
     rows_of: FxHashMap<String, Vec<usize>>,
-    scratch: tempfile::TempDir,
     /// What fails the run: solvers that contradict each other, and built-in ones that crash or are rejected.
     pub faults: Vec<String>,
 }
@@ -42,197 +51,221 @@ pub struct Bench<'a> {
 struct Case {
     name: String,
     text: String,
+    /// Tells it from others of the suite with the same text.
+    tag: String,
     setting: Setting,
 }
 
 impl Case {
-    fn new(name: String, text: String, setting: Setting) -> Self {
-        Self { name, setting: Setting { instance_hash: Some(digest(&text, 8)), ..setting }, text }
+    fn new(name: String, text: String, tag: String, setting: Setting) -> Self {
+        Self { name, tag, setting: Setting { instance_hash: Some(digest(&text, 8)), ..setting }, text }
     }
 }
 
-impl Series {
-    fn runs_per_solver(&self) -> usize {
-        self.subjects.len() * (1 + self.variants.len())
-            + self.timelines.iter().map(|timeline| timeline.1.stages.len()).sum::<usize>()
-    }
-}
-
-impl Suite {
-    pub fn runs(&self) -> usize {
-        self.series.iter().map(|series| series.runs_per_solver() * series.solvers.len()).sum()
-    }
-}
-
-impl<'a> Bench<'a> {
-    pub fn new(suite: &'a Suite, folder: &'a Path, registry: &'a Registry, fresh: bool) -> Result<Self, Error> {
-        let results = Results::open(folder, fresh)?;
-        let done = results
-            .rows
-            .iter()
-            .enumerate()
-            .filter_map(|(place, row)| Some((row.setting.run.clone()?, place)))
-            .collect();
-        let scratch =
-            tempfile::Builder::new().prefix("streamgrid-").tempdir().map_err(Error::io(&std::env::temp_dir()))?;
-        Ok(Self {
-            suite,
-            folder,
-            registry,
-            machine: machine::describe(),
-            results,
-            done,
-            rows_of: FxHashMap::default(),
-            scratch,
-            faults: Vec::new(),
-        })
+impl Ledger {
+    /// With `retry`, runs that crashed or were rejected do not count as done.
+    pub fn new(journal: Journal, rows: Vec<Row>, retry: bool) -> Self {
+        let mut done: FxHashMap<_, _> =
+            rows.iter().enumerate().filter_map(|(place, row)| Some((row.setting.run.clone()?, place))).collect();
+        done.retain(|_, place| !(retry && rows[*place].has_failed()));
+        Self { journal, rows, done, rows_of: FxHashMap::default(), faults: Vec::new() }
     }
 
-    pub fn rows(&self) -> &[Row] {
-        &self.results.rows
-    }
-
-    pub fn run(&mut self, progress: &dyn Progress) -> Result<(), Error> {
-        for series in &self.suite.series {
-            let mut solvers: Vec<_> = series.solvers.iter().collect();
-            for subject in &series.subjects {
-                progress.advanced((series.solvers.len() - solvers.len()) * (1 + series.variants.len()));
-                if !solvers.is_empty() {
-                    solvers = self.run_subject(series, subject, solvers, progress)?;
-                }
-            }
-            for (name, timeline) in &series.timelines {
-                series
-                    .solvers
-                    .iter()
-                    .try_for_each(|policy| self.walk(series, (name, timeline), &policy.name, progress))?;
-            }
-        }
-        Ok(())
-    }
-
-    /// Returns the solvers that go on to the next instance.
-    fn run_subject<'s>(
-        &mut self,
-        series: &Series,
-        subject: &Subject,
-        solvers: Vec<&'s SolverInfo>,
-        progress: &dyn Progress,
-    ) -> Result<Vec<&'s SolverInfo>, Error> {
-        let setting =
-            Setting { generated: subject.source.origin(), published: subject.published, ..Setting::default() };
-        let (case, mut going_on) = (Case::new(subject.name.clone(), subject.source.text()?, setting), Vec::new());
-        for &solver in &solvers {
-            let row = self.run_case(series, &case, solver, progress, |_| None)?;
-            let succeeded = if solver.guarantee == Guarantee::Exact {
-                row.is_proved()
-            } else {
-                row.ended == Ended::Finished && row.summary.cost.is_some()
-            };
-            going_on.extend((succeeded || !series.frontier).then_some(solver));
-        }
-        for &variant in &series.variants {
-            let mut doc = json::parse(&case.text)?;
-            variant.apply(&mut doc);
-            let setting = Setting { varied: Some(Varied { variant, of: digest(&case.text, 8) }), ..Setting::default() };
-            let varied = Case::new(format!("{}, {}", case.name, variant.meaning()), json::to_string(&doc), setting);
-            solvers
-                .iter()
-                .try_for_each(|solver| self.run_case(series, &varied, solver, progress, |_| None).map(drop))?;
-        }
-        Ok(going_on)
-    }
-
-    fn walk(
-        &mut self,
-        series: &Series,
-        (name, timeline): (&str, &Timeline),
-        policy: &str,
-        progress: &dyn Progress,
-    ) -> Result<(), Error> {
-        let mut last: Option<Step> = None;
-        while let Some(question) = timeline.question(last.as_ref()) {
-            let solver = &self.registry.find(series.problem, Timeline::solver(policy, last.as_ref()))?.0;
-            let label = format!("{name}, step {} of {policy}", last.as_ref().map_or(0, |last| last.index + 1));
-            let case = Case::new(label, json::to_string(&question), Setting::default());
-            let row = self.run_case(series, &case, solver, progress, |placed| {
-                Some(timeline.step((name, policy), last.as_ref(), &question, placed))
-            })?;
-            last = Some(
-                row.step.clone().ok_or_else(|| Error::fault(format!("the saved row of {} has no step", case.name)))?,
-            );
-        }
-        Ok(())
-    }
-
-    /// Makes the run unless it is saved already, and holds it against the others on its instance.
-    fn run_case(
-        &mut self,
-        series: &Series,
-        case: &Case,
-        solver: &SolverInfo,
-        progress: &dyn Progress,
-        step: impl FnOnce(Option<Placed>) -> Option<Step>,
-    ) -> Result<&Row, Error> {
-        let Series { problem, time_limit, .. } = *series;
-        let (threads, memory_limit) = (self.suite.threads.unwrap_or(self.machine.cores), self.suite.memory_limit);
-        let hash = case.setting.instance_hash.clone().unwrap_or_default();
-        let identity = (
-            &case.name,
-            &hash,
-            case.setting.published,
-            problem.name(),
-            &solver.name,
-            time_limit,
-            memory_limit,
-            threads,
-            &self.machine.streamgrid,
-        );
-        let run = digest(&json::to_string(&identity), 8);
-        if !self.done.contains_key(&run) {
-            progress.starting(&case.name, solver);
-            let instance = self.scratch.path().join("instance.json");
-            std::fs::write(&instance, &case.text).map_err(Error::io(&instance))?;
-            let job = Job { instance, problem, solver: solver.name.clone(), time_limit, threads };
-            let supervise::Report { summary, ended, peak_memory, placed } = supervise::run(&job, memory_limit)?;
-            let setting = Setting {
-                run: Some(run.clone()),
-                guarantee: Some(solver.guarantee.name().into()),
-                time_limit: Some(time_limit.as_secs_f64()),
-                memory_limit,
-                threads: Some(threads),
-                collection: series.collection.clone(),
-                machine: Some(self.machine.clone()),
-                ..case.setting.clone()
-            };
-            self.done.insert(run.clone(), self.results.rows.len());
-            self.results.append(Row {
-                instance: case.name.clone(),
-                summary,
-                ended,
-                setting,
-                peak_memory,
-                step: step(placed),
-            })?;
-        }
-        progress.advanced(1);
-        let (row, places) = (&self.results.rows[self.done[&run]], self.rows_of.entry(hash.clone()).or_default());
-        places.push(self.done[&run]);
+    /// Holds the row of `run` against the others on its instance, and saves the instance if that shows a fault.
+    fn cross_check(&mut self, run: &str, case: &Case, folder: &Path) -> Result<Row, Error> {
+        let (row, hash) = (&self.rows[self.done[run]], case.setting.instance_hash.clone().unwrap_or_default());
+        let places = self.rows_of.entry(hash.clone()).or_default();
+        places.push(self.done[run]);
         let rivals: Vec<_> = places
             .iter()
-            .map(|&place| &self.results.rows[place])
-            .filter(|row| row.summary.problem == problem)
+            .map(|&place| &self.rows[place])
+            .filter(|it| it.summary.problem == row.summary.problem)
             .collect();
-        let broke = matches!(row.ended, Ended::Crashed | Ended::Rejected)
-            && Registry::default().find(problem, &solver.name).is_ok();
-        let breakage =
-            broke.then(|| format!("{} with {}: {}", case.name, solver.name, row.summary.note.as_deref().unwrap_or("")));
+        let broke = row.has_failed() && Registry::default().find(row.summary.problem, &row.summary.solver).is_ok();
+        let breakage = broke.then(|| {
+            format!("{} with {}: {}", case.name, row.summary.solver, row.summary.note.as_deref().unwrap_or(""))
+        });
         for fault in breakage.into_iter().chain(contradiction::among(&rivals)) {
-            let saved = self.folder.join("disagreements").join(format!("{hash}.json"));
+            let saved = folder.join("disagreements").join(format!("{hash}.json"));
             file::write_text(&saved, &case.text)?;
             let fault = format!("{fault}; the instance is saved as {}", saved.display());
             self.faults.extend((!self.faults.contains(&fault)).then_some(fault));
         }
-        Ok(row)
+        Ok(row.clone())
+    }
+}
+
+impl<'a> Bench<'a> {
+    pub fn new(suite: &'a Suite, folder: &'a Path, ledger: Ledger, jobs: usize, progress: &'a dyn Progress) -> Self {
+        Self {
+            suite,
+            folder,
+            progress,
+            jobs,
+            machine: machine::describe(),
+            ledger: Mutex::new(ledger),
+            latest: Mutex::default(),
+        }
+    }
+
+    pub fn run(self, errands: &[Errand]) -> Result<Ledger, Error> {
+        let (next, failed) = (AtomicUsize::new(0), AtomicBool::new(false));
+        let job = || {
+            let mut mine = std::iter::from_fn(|| {
+                errands.get(next.fetch_add(1, Ordering::Relaxed)).filter(|_| !failed.load(Ordering::Relaxed))
+            });
+            mine.try_for_each(|errand| self.do_errand(errand)).inspect_err(|_| failed.store(true, Ordering::Relaxed))
+        };
+        std::thread::scope(|scope| {
+            let jobs: Vec<_> = (0..self.jobs).map(|_| scope.spawn(job)).collect();
+            jobs.into_iter().try_for_each(|job| job.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+        })?;
+        self.ledger.into_inner().map_err(|_| Error::fault("a job panicked"))
+    }
+
+    fn do_errand(&self, errand: &Errand) -> Result<(), Error> {
+        let Errand { series, entrant, .. } = errand;
+        let subjects = match errand.course {
+            Course::Timeline(name, timeline) => return self.walk(series, (name, timeline), entrant),
+            Course::Instances(subjects) => subjects,
+        };
+        for (done, subject) in subjects.iter().enumerate() {
+            let case = self.case_of(subject)?;
+            let row = self.run_case(series, &case, entrant, |_| None)?;
+            for &variant in &series.variants {
+                let mut doc = json::parse(&case.text)?;
+                variant.apply(&mut doc);
+                let setting =
+                    Setting { varied: Some(Varied { variant, of: digest(&case.text, 8) }), ..Setting::default() };
+                let varied = Case::new(
+                    format!("{}, {}", case.name, variant.meaning()),
+                    json::to_string(&doc),
+                    case.tag.clone(),
+                    setting,
+                );
+                self.run_case(series, &varied, entrant, |_| None)?;
+            }
+            if !row.is_complete() {
+                self.progress.advanced((subjects.len() - done - 1) * (1 + series.variants.len()));
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    fn case_of(&self, subject: &Subject) -> Result<Arc<Case>, Error> {
+        let address = std::ptr::from_ref(subject).addr();
+        if let Some((_, case)) = lock(&self.latest).as_ref().filter(|latest| latest.0 == address) {
+            return Ok(case.clone());
+        }
+        let setting = Setting {
+            generated: subject.source.origin(),
+            published: subject.published,
+            known: subject.known,
+            ..Setting::default()
+        };
+        let case = Arc::new(Case::new(subject.name.clone(), subject.text()?, subject.twin.to_string(), setting));
+        *lock(&self.latest) = Some((address, case.clone()));
+        Ok(case)
+    }
+
+    fn walk(&self, series: &Series, (name, timeline): (&str, &Timeline), entrant: &Entrant) -> Result<(), Error> {
+        let (mut last, policy, starter) = (None::<Step>, entrant.label_with_seed(), Entrant::starter()?);
+        while let Some(question) = timeline.question(last.as_ref()) {
+            let label = format!("{name}, step {} of {policy}", last.as_ref().map_or(0, |last| last.index + 1));
+            let case = Case::new(label.clone(), json::to_string(&question), label, Setting::default());
+            let step = |placed| Some(timeline.step((name, &policy), last.as_ref(), &question, placed));
+            let row = self.run_case(series, &case, if last.is_some() { entrant } else { &starter }, step)?;
+            last = Some(row.step.ok_or_else(|| Error::fault(format!("the saved row of {} has no step", case.name)))?);
+        }
+        Ok(())
+    }
+
+    /// Makes the run unless it is saved already.
+    fn run_case(
+        &self,
+        series: &Series,
+        case: &Case,
+        entrant: &Entrant,
+        step: impl FnOnce(Option<Placed>) -> Option<Step>,
+    ) -> Result<Row, Error> {
+        let solver =
+            (entrant.info.problem, &entrant.info.name, &entrant.parameters, entrant.seed, &entrant.fingerprint);
+        let limits = (series.time_limit, self.suite.memory_limit, self.suite.threads);
+        let run = digest(
+            json::to_string(&(&case.setting.instance_hash, &case.tag, solver, limits, &self.machine.streamgrid)),
+            8,
+        );
+        if !lock(&self.ledger).done.contains_key(&run) {
+            self.progress.starting(&case.name, entrant);
+            let row = self.make_run(&run, series, case, entrant, step)?;
+            let mut ledger = lock(&self.ledger);
+            // Another job makes the same run if the suite lists it twice.
+            if !ledger.done.contains_key(&run) {
+                ledger.journal.append(&row)?;
+                let place = ledger.rows.len();
+                ledger.rows.push(row);
+                ledger.done.insert(run.clone(), place);
+            }
+        }
+        self.progress.advanced(1);
+        lock(&self.ledger).cross_check(&run, case, self.folder)
+    }
+
+    fn make_run(
+        &self,
+        run: &str,
+        series: &Series,
+        case: &Case,
+        entrant: &Entrant,
+        step: impl FnOnce(Option<Placed>) -> Option<Step>,
+    ) -> Result<Row, Error> {
+        let scratch =
+            tempfile::Builder::new().prefix("streamgrid-").tempdir().map_err(Error::io(&std::env::temp_dir()))?;
+        let plan = series.keeps_plans.then(|| format!("{PLAN_FOLDER}/{run}.json"));
+        let job = Job {
+            scratch: scratch.path().into(),
+            problem: entrant.info.problem,
+            solver: entrant.info.name.clone(),
+            parameters: entrant.parameters.clone(),
+            external: self.suite.external(&entrant.info).map(|external| (external.clone(), self.suite.folder.clone())),
+            time_limit: series.time_limit,
+            threads: self.suite.threads.unwrap_or((self.machine.cores / self.jobs).max(1)),
+            seed: entrant.seed,
+            plan: plan.as_ref().map(|plan| self.folder.join(plan)),
+            draw: series.draws,
+        };
+        std::fs::write(job.instance(), &case.text).map_err(Error::io(&job.instance()))?;
+        let report = supervise::run(&job, self.suite.memory_limit)?;
+        if let Some(disowned) = job.plan.as_ref().filter(|_| report.summary.cost.is_none()) {
+            _ = std::fs::remove_file(disowned);
+        }
+        let setting = Setting {
+            run: Some(run.into()),
+            guarantee: Some(entrant.info.guarantee.name().into()),
+            time_limit: Some(series.time_limit.as_secs_f64()),
+            memory_limit: self.suite.memory_limit,
+            threads: Some(job.threads),
+            seed: entrant.seed,
+            parameters: job.parameters,
+            frontier: series.frontier,
+            collection: series.collection.clone(),
+            machine: Some(self.machine.clone()),
+            ..case.setting.clone()
+        };
+        let microseconds = |seconds: f64| Some((seconds * 1e6).round() / 1e6);
+        Ok(Row {
+            instance: case.name.clone(),
+            plan: plan.filter(|_| report.summary.cost.is_some()),
+            summary: report.summary,
+            ended: report.ended,
+            setting,
+            peak_memory: report.usage.memory,
+            wall_seconds: microseconds(report.wall_seconds),
+            cpu_seconds: microseconds(report.usage.cpu_seconds),
+            history: report.history.0,
+            step: step(report.placed),
+            drawing: report.drawing,
+        })
     }
 }

@@ -15,11 +15,13 @@ fn claim(row: &Row) -> Option<f64> {
 /// The contradiction, if any, among `rows`, which are about one instance and problem.
 pub fn among(rows: &[&Row]) -> Option<String> {
     let published = rows.iter().find_map(|row| row.setting.published).map(|optimum| (optimum, "the published optimum"));
-    let figures = |of: fn(&Row) -> Option<f64>| {
-        rows.iter().filter_map(move |row| Some((of(row)?, row.summary.solver.as_str()))).chain(published)
+    let known = rows.iter().find_map(|row| row.setting.known);
+    let figures = |of: fn(&Row) -> Option<f64>, stored: Option<f64>| {
+        let own = rows.iter().filter_map(move |row| Some((of(row)?, row.summary.solver.as_str())));
+        own.chain(published).chain(stored.map(|figure| (figure, "the library")))
     };
-    let (cost, finder) = figures(|row| row.summary.cost).min_by(|a, b| a.0.total_cmp(&b.0))?;
-    let (bound, prover) = figures(claim).max_by(|a, b| a.0.total_cmp(&b.0))?;
+    let (cost, finder) = figures(|row| row.summary.cost, known.map(|it| it.cost)).min_by(|a, b| a.0.total_cmp(&b.0))?;
+    let (bound, prover) = figures(claim, known.map(|it| it.bound)).max_by(|a, b| a.0.total_cmp(&b.0))?;
     let proof = if bound.is_finite() { format!("no plan costs less than {bound}") } else { "there is no plan".into() };
     let (instance, problem) = (&rows[0].instance, rows[0].summary.problem);
     (bound > cost * (1.0 + 2.0 * OPTIMALITY_TOLERANCE)).then(|| {

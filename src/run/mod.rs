@@ -2,10 +2,16 @@
 
 pub mod bench;
 pub mod contradiction;
+pub mod external;
+mod history;
+pub mod library;
 mod machine;
 mod places;
+pub mod process;
 pub mod results;
 pub mod row;
+pub mod schedule;
+pub mod slurm;
 pub mod source;
 pub mod suite;
 mod supervise;

@@ -1,86 +1,195 @@
 //! `results.jsonl`: rows are appended as they come, and read back to resume and to report.
+//!
+//! A shard appends to a file of its own, since a cluster's file system may not order appends from several machines.
 
 use std::fs::{self, File, TryLockError};
 use std::io::Write;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use rayon::prelude::*;
+use rustc_hash::FxHashSet;
 
 use super::row::Row;
+use crate::algo::deadline::Deadline;
 use crate::error::{Error, InputError};
 use crate::format::{file, json};
 
 pub const FILE_NAME: &str = "results.jsonl";
+pub const SHARD_FOLDER: &str = "shards";
+pub const PLAN_FOLDER: &str = "plans";
+/// A longer run is worth forcing to the disk.
+const SYNCED_SECONDS: f64 = 1.0;
 
-/// The rows of `text`, and the length of the part that holds them. A last line that a kill has torn is left out.
-fn parse(text: &str) -> Result<(Vec<Row>, usize), InputError> {
-    let (mut rows, mut whole) = (Vec::new(), 0);
-    for (line, number) in text.split_inclusive('\n').zip(1..) {
-        match serde_json::from_str(line) {
+/// The rows of `text`, and whether a last line that a kill has torn is left out.
+fn parse(text: &str) -> Result<(Vec<Row>, bool), InputError> {
+    let lines: Vec<_> = text.split_inclusive('\n').zip(1..).filter(|line| !line.0.trim().is_empty()).collect();
+    let parsed: Vec<_> = lines.par_iter().map(|line| serde_json::from_str::<Row>(line.0)).collect();
+    let mut rows = Vec::with_capacity(lines.len());
+    for ((line, number), row) in lines.into_iter().zip(parsed) {
+        match row {
             Ok(row) => rows.push(row),
-            Err(_) if line.trim().is_empty() => {}
-            Err(error) if !line.ends_with('\n') && error.is_eof() => break,
+            Err(error) if !line.ends_with('\n') && !error.is_data() && (number > 1 || line.starts_with('{')) => {
+                return Ok((rows, true));
+            }
             Err(error) => {
                 let message = error.to_string();
-                return Err(InputError::new(
-                    format_args!("line {number}"),
-                    json::reword(message.split(" at line ").next().unwrap_or("")),
-                ));
+                let place = format_args!("line {number}, column {}", error.column());
+                return Err(InputError::new(place, json::reword(message.split(" at line ").next().unwrap_or(""))));
             }
         }
-        whole += line.len();
     }
-    Ok((rows, whole))
+    Ok((rows, false))
 }
 
-/// The tear may be inside a character, so this does not insist on valid UTF-8.
-fn read_lossily(path: &Path) -> Result<String, Error> {
-    file::read_text(path)
-        .or_else(|_| Ok(String::from_utf8_lossy(&fs::read(path).map_err(Error::io(path))?).into_owned()))
+/// A tear may be inside a character, so this does not insist on valid UTF-8.
+fn read(path: &Path) -> Result<(Vec<Row>, bool), Error> {
+    let lossily = || fs::read(path).map(|bytes| String::from_utf8_lossy(&bytes).into_owned()).map_err(Error::io(path));
+    let text = file::read_text(path).or_else(|_| lossily())?;
+    Ok(parse(&text).map_err(|error| error.in_file(path))?)
 }
 
-/// The rows, and whether a torn line follows them.
-pub fn load(folder: &Path) -> Result<(Vec<Row>, bool), Error> {
-    let path = folder.join(FILE_NAME);
-    let text = read_lossily(&path)?;
-    match parse(&text).map_err(|error| error.in_file(&path))? {
-        (rows, _) if rows.is_empty() => Err(InputError::new("", "there are no results in it").in_file(&path).into()),
-        (rows, whole) => Ok((rows, whole < text.len())),
+fn shard_files(folder: &Path) -> Vec<PathBuf> {
+    let entries = fs::read_dir(folder.join(SHARD_FOLDER)).into_iter().flatten().flatten();
+    let mut files: Vec<_> =
+        entries.map(|entry| entry.path()).filter(|path| path.extension() == Some("jsonl".as_ref())).collect();
+    files.sort();
+    files
+}
+
+/// Rows from several files, each once.
+#[derive(Default)]
+pub struct Collected {
+    pub rows: Vec<Row>,
+    /// The files whose last line is cut short.
+    pub torn: Vec<PathBuf>,
+    seen: FxHashSet<(String, u64)>,
+}
+
+impl Collected {
+    fn add_file(&mut self, path: &Path) -> Result<(), Error> {
+        let (rows, torn) = read(path)?;
+        self.torn.extend(torn.then(|| path.to_owned()));
+        // A run that was made again has another time.
+        let is_new = |row: &Row| {
+            row.setting.run.clone().is_none_or(|run| self.seen.insert((run, row.summary.seconds.to_bits())))
+        };
+        self.rows.extend(rows.into_iter().filter(is_new));
+        Ok(())
+    }
+
+    fn add_folder(&mut self, folder: &Path) -> Result<(), Error> {
+        Some(folder.join(FILE_NAME))
+            .filter(|path| path.exists())
+            .iter()
+            .chain(&shard_files(folder))
+            .try_for_each(|path| self.add_file(path))
+    }
+
+    /// Each place is a folder of results, or one file of them.
+    pub fn from(places: &[PathBuf]) -> Result<Self, Error> {
+        let mut collected = Self::default();
+        for place in places {
+            let main = if place.is_file() { place.clone() } else { place.join(FILE_NAME) };
+            if shard_files(place).is_empty() { collected.add_file(&main) } else { collected.add_folder(place) }?;
+            if collected.rows.is_empty() {
+                return Err(InputError::new("", "there are no results in it").in_file(&main).into());
+            }
+        }
+        Ok(collected)
     }
 }
 
-/// The file, locked against another `bench`.
-pub struct Results {
+/// A file of rows, locked against other writers.
+pub struct Journal {
     file: File,
     path: PathBuf,
-    pub rows: Vec<Row>,
 }
 
-impl Results {
-    /// With `fresh`, earlier rows are discarded.
-    pub fn open(folder: &Path, fresh: bool) -> Result<Self, Error> {
-        let path = folder.join(FILE_NAME);
-        fs::create_dir_all(folder).map_err(Error::io(folder))?;
-        let mut file = File::options().create(true).append(true).open(&path).map_err(Error::io(&path))?;
-        if let Err(TryLockError::WouldBlock) = file.try_lock() {
-            return Err(InputError::new("", "another `streamgrid bench` is writing here").in_file(&path).into());
+impl Journal {
+    /// `None` if another process holds it for longer than `patience`.
+    fn lock(path: PathBuf, patience: Duration) -> Result<Option<Self>, Error> {
+        path.parent().map_or(Ok(()), |folder| fs::create_dir_all(folder).map_err(Error::io(folder)))?;
+        let file = File::options().create(true).append(true).open(&path).map_err(Error::io(&path))?;
+        let deadline = Deadline::after(patience);
+        while let Err(TryLockError::WouldBlock) = file.try_lock() {
+            if deadline.passed() {
+                return Ok(None);
+            }
+            std::thread::sleep(Duration::from_millis(20));
         }
-        let bytes = if fresh { Vec::new() } else { fs::read(&path).map_err(Error::io(&path))? };
-        let text = String::from_utf8_lossy(&bytes);
-        let (rows, whole) = parse(&text).map_err(|error| error.in_file(&path))?;
-        let kept = if whole == text.len() {
-            bytes.len()
-        } else {
-            bytes.iter().rposition(|&byte| byte == b'\n').map_or(0, |end| end + 1)
-        };
-        file.set_len(kept as u64).map_err(Error::io(&path))?;
-        if bytes[..kept].last().is_some_and(|&last| last != b'\n') {
-            file.write_all(b"\n").map_err(Error::io(&path))?;
-        }
-        Ok(Self { file, path, rows })
+        Ok(Some(Self { file, path }))
     }
 
-    pub fn append(&mut self, row: Row) -> Result<(), Error> {
-        let line = serde_json::to_string(&row).map_err(|error| Error::fault(error.to_string()))? + "\n";
-        self.rows.push(row);
-        self.file.write_all(line.as_bytes()).map_err(Error::io(&self.path))
+    /// Cuts off a torn line, and ends a whole one.
+    fn mend(&mut self, torn: bool) -> Result<(), Error> {
+        let bytes = fs::read(&self.path).map_err(Error::io(&self.path))?;
+        let mended = match bytes.last() {
+            _ if bytes.starts_with(b"\xFF\xFE") || bytes.starts_with(b"\xFE\xFF") => {
+                return Err(InputError::new("", "it was saved as UTF-16; save it as UTF-8 to add to it")
+                    .in_file(&self.path)
+                    .into());
+            }
+            _ if torn => {
+                self.file.set_len(bytes.iter().rposition(|&byte| byte == b'\n').map_or(0, |end| end as u64 + 1))
+            }
+            None | Some(b'\n') => Ok(()),
+            Some(_) => self.file.write_all(b"\n"),
+        };
+        mended.map_err(Error::io(&self.path))
     }
+
+    /// The journal `name` of `folder`, and all rows of that folder. With `fresh`, those are discarded.
+    pub fn open(folder: &Path, name: &Path, fresh: bool) -> Result<(Self, Vec<Row>), Error> {
+        let path = folder.join(name);
+        let busy = || {
+            InputError::new("", "another `streamgrid bench` is writing here; wait for it, or give each a --shard")
+                .in_file(&path)
+        };
+        let mut journal = Self::lock(path.clone(), Duration::from_secs(1))?.ok_or_else(busy)?;
+        if fresh {
+            journal.file.set_len(0).map_err(Error::io(&path))?;
+            let plans =
+                fs::read_dir(folder.join(PLAN_FOLDER)).into_iter().flatten().flatten().map(|entry| entry.path());
+            let is_ours = |plan: &PathBuf| {
+                plan.file_stem()
+                    .is_some_and(|it| it.len() == 16 && it.as_encoded_bytes().iter().all(u8::is_ascii_hexdigit))
+            };
+            plans
+                .filter(is_ours)
+                .chain(shard_files(folder))
+                .try_for_each(|old| fs::remove_file(&old).map_err(Error::io(&old)))?;
+        }
+        let mut collected = Collected::default();
+        collected.add_folder(folder)?;
+        journal.mend(collected.torn.contains(&path))?;
+        Ok((journal, collected.rows))
+    }
+
+    pub fn append(&mut self, row: &Row) -> Result<(), Error> {
+        let line = serde_json::to_string(row).map_err(|error| Error::fault(error.to_string()))? + "\n";
+        let before = self.file.metadata().map_err(Error::io(&self.path))?.len();
+        let sync = |file: &File| if row.summary.seconds > SYNCED_SECONDS { file.sync_data() } else { Ok(()) };
+        let written = self.file.write_all(line.as_bytes()).and_then(|()| sync(&self.file));
+        // Another job's row must not follow half of this one.
+        written.inspect_err(|_| _ = self.file.set_len(before)).map_err(Error::io(&self.path))
+    }
+}
+
+/// Adds to the `results.jsonl` of `folder` the rows of its shards and of `others`. Returns all, with the lock; or
+/// `None` if another process keeps that.
+pub fn merge(folder: &Path, others: &[PathBuf], patience: Duration) -> Result<Option<(Journal, Vec<Row>)>, Error> {
+    let Some(mut journal) = Journal::lock(folder.join(FILE_NAME), patience)? else { return Ok(None) };
+    let mut collected = Collected::default();
+    collected.add_file(&journal.path)?;
+    let (own, torn) = (collected.rows.len(), !collected.torn.is_empty());
+    shard_files(folder).iter().try_for_each(|shard| collected.add_file(shard))?;
+    others
+        .iter()
+        .try_for_each(|other| if other.is_file() { collected.add_file(other) } else { collected.add_folder(other) })?;
+    if collected.rows.len() > own {
+        journal.mend(torn)?;
+        collected.rows[own..].iter().try_for_each(|row| journal.append(row))?;
+    }
+    Ok(Some((journal, collected.rows)))
 }

@@ -1,15 +1,14 @@
 //! Where the instances of a suite come from.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use serde::Deserialize;
 
-use super::row::Origin;
-use crate::error::Error;
-use crate::format::document::InstanceDoc;
+use super::row::{Known, Origin};
+use crate::algo::digest;
+use crate::error::{Error, InputError};
 use crate::format::{file, json};
 use crate::generate::{Family, Recipe};
-use crate::import;
 use crate::model::instance::Instance;
 use crate::model::problem::Problem;
 
@@ -19,10 +18,14 @@ use crate::model::problem::Problem;
 pub enum Reader {
     Orlib,
     Steiner,
+    Job,
+    Sql,
 }
 
 pub enum Source {
-    File(PathBuf, Option<Reader>),
+    File(PathBuf),
+    /// The text of an instance that was made from other files.
+    Imported(String),
     Generated(Recipe),
 }
 
@@ -30,36 +33,51 @@ pub struct Subject {
     pub name: String,
     pub source: Source,
     pub published: Option<f64>,
+    pub known: Option<Known>,
+    /// The hash that the library states, or that a file had when its suite was read.
+    pub hash: Option<String>,
+    /// How many files of other names, earlier in its suite, have the same text.
+    pub twin: usize,
 }
 
-/// An instance file or a GraphML file, for its network.
-pub fn read_network(path: &Path) -> Result<import::Imported, Error> {
-    if file::read_text(path)?.trim_start().starts_with('<') {
-        return import::network::read(path, &Default::default());
+impl Subject {
+    pub fn new(name: String, source: Source) -> Self {
+        Self { name, source, published: None, known: None, hash: None, twin: 0 }
     }
-    let InstanceDoc { name, network, limits, .. } = InstanceDoc::read(path)?;
-    let name = name.or_else(|| path.file_stem().map(|stem| stem.to_string_lossy().into_owned()));
-    let doc = InstanceDoc { name, network, limits, ..InstanceDoc::default() };
-    Instance::from_document(&doc).map_err(|error| error.in_file(path))?;
-    Ok(import::Imported { doc, remarks: Vec::new() })
+
+    pub fn text(&self) -> Result<String, Error> {
+        let text = self.source.text()?;
+        match (&self.hash, &self.source) {
+            (Some(hash), Source::Generated(_)) if *hash != digest(&text, 8) => {
+                Err(Error::fault(format!("{} no longer has the hash {hash} that the library states", self.name)))
+            }
+            (Some(hash), Source::File(path)) if *hash != digest(&text, 8) => {
+                Err(InputError::new("", "it changed while the suite was running; the same command resumes")
+                    .in_file(path)
+                    .into())
+            }
+            _ => Ok(text),
+        }
+    }
 }
 
 impl Source {
     /// The instance in the format `streamgrid/1`.
     pub fn text(&self) -> Result<String, Error> {
         match self {
-            Self::File(path, None) => file::read_text(path),
-            Self::File(path, Some(Reader::Orlib)) => Ok(json::to_string(&import::orlib::read(path)?.doc)),
-            Self::File(path, Some(Reader::Steiner)) => Ok(json::to_string(&import::steiner::read(path)?.doc)),
+            Self::File(path) => file::read_text(path),
+            Self::Imported(text) => Ok(text.clone()),
             Self::Generated(recipe) => recipe.to_json(),
         }
     }
 
-    /// Refuses a file that `problem` does not take.
-    pub fn validate(&self, problem: Problem) -> Result<(), Error> {
-        let Self::File(path, _) = self else { return Ok(()) };
-        let instance = json::parse(&self.text()?).and_then(|doc| Instance::from_document(&doc));
-        Ok(instance.and_then(|instance| instance.prepare(problem)).map_err(|error| error.in_file(path))?)
+    /// Refuses an instance that `problem` does not take, and returns its hash.
+    pub fn validate(&self, problem: Problem) -> Result<String, Error> {
+        let text = self.text()?;
+        let instance = json::parse(&text).and_then(|doc| Instance::from_document(&doc));
+        let located = |error: InputError| if let Self::File(path) = self { error.in_file(path) } else { error };
+        instance.and_then(|instance| instance.prepare(problem)).map_err(located)?;
+        Ok(digest(&text, 8))
     }
 
     pub fn origin(&self) -> Option<Origin> {

@@ -1,23 +1,28 @@
 //! What a solver is given besides the instance: its limits, and a place for what it has found so far.
 
+use std::collections::BTreeMap;
+use std::str::FromStr;
 use std::sync::Mutex;
 use std::time::Duration;
 
 use super::{Attempt, Outcome, Stop};
 use crate::algo::deadline::Deadline;
 use crate::algo::lock;
-use crate::error::Error;
+use crate::error::{Error, InputError};
 use crate::ilp::{Event, Limits, Model, Solved, Values};
 use crate::model::plan::{Body, Plan};
 use crate::model::problem::Problem;
 
-/// Receives a solver's progress.
+/// Receives a solver's progress. Each message is ignored by default.
 pub trait Listener: Sync {
-    fn offer(&self, plan: Plan);
-    fn raise_bound(&self, bound: f64);
-    fn note(&self, note: String);
+    fn offer(&self, _plan: Plan) {}
+    fn raise_bound(&self, _bound: f64) {}
+    fn note(&self, _note: String) {}
     /// Forgets every plan and bound so far.
-    fn withdraw(&self);
+    fn withdraw(&self) {}
+    fn crashed(&self) {}
+    /// Stops the clock, or starts it from zero.
+    fn set_clock(&self, _running: bool) {}
 }
 
 /// The limits of one run, and the way to hand in plans and bounds that survive if the run is stopped.
@@ -25,6 +30,7 @@ pub trait Listener: Sync {
 pub struct Context<'a> {
     pub(crate) problem: Problem,
     pub(crate) limits: Limits,
+    pub(crate) parameters: &'a BTreeMap<String, String>,
     pub(crate) listener: &'a dyn Listener,
 }
 
@@ -47,6 +53,15 @@ impl Context<'_> {
     /// The seed for any random choice.
     pub fn seed(&self) -> u64 {
         self.limits.seed
+    }
+
+    /// The value of a parameter that [`SolverInfo::with_parameter`](crate::SolverInfo::with_parameter) lists.
+    pub fn parameter<T: FromStr>(&self, name: &str) -> Result<T, Error> {
+        let text =
+            self.parameters.get(name).ok_or_else(|| Error::fault(format!("the solver lists no parameter {name:?}")))?;
+        Ok(text
+            .parse()
+            .map_err(|_| InputError::new(format_args!("parameter {name}"), format!("cannot be {text:?}")))?)
     }
 
     /// Hands in a plan. It is checked, and kept if it is the cheapest so far.

@@ -7,22 +7,16 @@ use crate::algo::deadline::Deadline;
 use crate::error::Error;
 use crate::ilp::{Limits, Model};
 use crate::model::instance::Instance;
-use crate::model::plan::Plan;
 use crate::model::problem::Problem;
 
 struct Nobody;
 
-impl Listener for Nobody {
-    fn offer(&self, _: Plan) {}
-    fn raise_bound(&self, _: f64) {}
-    fn note(&self, _: String) {}
-    fn withdraw(&self) {}
-}
+impl Listener for Nobody {}
 
 /// The model whose optimum is that of `problem`, or why it is too large. Each query can be reached.
 pub fn textbook_model(instance: &Instance, problem: Problem) -> Result<Result<Model, String>, Error> {
     let limits = Limits { deadline: Deadline::after(Duration::MAX), threads: 1, seed: 0 };
-    let context = &Context { problem, limits, listener: &Nobody };
+    let context = &Context { problem, limits, parameters: &Default::default(), listener: &Nobody };
     let model = match problem {
         Problem::ProjectComposable
         | Problem::ProjectNoncomposable

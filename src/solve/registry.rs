@@ -1,5 +1,6 @@
 //! The list of solvers. A new solver is one file and one line here, and the agreement tests find it.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use serde::Serialize;
@@ -48,12 +49,53 @@ pub struct SolverInfo {
     pub guarantee: Guarantee,
     /// Its method, in a line.
     pub summary: String,
+    /// What a suite or the command line may set, with the defaults.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub parameters: BTreeMap<String, String>,
+    /// Whether it is a program of its own.
+    #[serde(skip)]
+    pub(crate) external: bool,
 }
 
 impl SolverInfo {
     /// Describes a solver.
     pub fn new(name: impl Into<String>, problem: Problem, guarantee: Guarantee, summary: impl Into<String>) -> Self {
-        Self { name: name.into(), problem, guarantee, summary: summary.into() }
+        Self {
+            name: name.into(),
+            problem,
+            guarantee,
+            summary: summary.into(),
+            parameters: BTreeMap::new(),
+            external: false,
+        }
+    }
+
+    /// Lists a parameter, which [`Context::parameter`] then reads.
+    #[must_use]
+    pub fn with_parameter(mut self, name: impl Into<String>, default: impl ToString) -> Self {
+        self.parameters.insert(name.into(), default.to_string());
+        self
+    }
+
+    /// Refuses a parameter that the solver lacks, and a value that a built-in one cannot take.
+    pub(crate) fn check(&self, values: &BTreeMap<String, String>) -> Result<(), InputError> {
+        for (name, value) in values {
+            let known = self.parameters.keys().map(String::as_str);
+            let cause = match parameters(self.problem, &self.name).iter().find(|it| it.0 == name) {
+                _ if !self.parameters.contains_key(name) => {
+                    unknown(&format!("parameter of {}", self.name), name, known)
+                }
+                Some(("heat", _)) if !value.parse().is_ok_and(|heat: f64| (0.0..1e6).contains(&heat)) => {
+                    format!("heat must be a number from 0 to 1e6, but is {value:?}")
+                }
+                Some(("rounds", _)) if value.parse::<u32>().is_err() => {
+                    format!("rounds must be a whole number, but is {value:?}")
+                }
+                _ => continue,
+            };
+            return Err(InputError::new("", cause));
+        }
+        Ok(())
     }
 }
 
@@ -159,6 +201,18 @@ fn built_in() -> Vec<(&'static [Problem], &'static str, Guarantee, Method, &'sta
     ]
 }
 
+/// Those of a built-in solver, with their defaults.
+fn parameters(problem: Problem, solver: &str) -> &'static [(&'static str, f64)] {
+    use placement::local_search::THOROUGH;
+    match (problem, solver) {
+        (Problem::SelectComposable, "local-search") => &[("rounds", 30.0), ("heat", 0.1)],
+        (Problem::Placement | Problem::Migration, "local-search") => {
+            &[("rounds", THOROUGH.rounds_per_operator as f64), ("heat", THOROUGH.heat)]
+        }
+        _ => &[],
+    }
+}
+
 /// The solvers that can be asked for by name. [`Registry::default`] holds the built-in ones.
 #[derive(Clone)]
 pub struct Registry {
@@ -171,6 +225,7 @@ impl Default for Registry {
         for (problems, name, guarantee, method, summary) in built_in() {
             for &problem in problems {
                 let info = SolverInfo::new(name, problem, guarantee.clone(), summary);
+                let info = parameters(problem, name).iter().fold(info, |info, it| info.with_parameter(it.0, it.1));
                 solvers.push((info.clone(), Arc::new(BuiltIn(info, method))));
             }
         }

@@ -16,7 +16,7 @@ pub enum Conjunct {
 }
 
 /// The operands of a chain of one operator, without recursion: chains can be very long.
-fn operands<'e>(expr: &'e Expr, operator: &Op) -> Vec<&'e Expr> {
+pub fn operands<'e>(expr: &'e Expr, operator: &Op) -> Vec<&'e Expr> {
     let (mut open, mut found) = (vec![expr], Vec::new());
     while let Some(expr) = open.pop() {
         match expr {

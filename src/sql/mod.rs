@@ -14,6 +14,8 @@ use sqlparser::dialect::GenericDialect;
 use sqlparser::parser::{Parser, ParserError};
 use sqlparser::tokenizer::{Location, Token, TokenWithSpan, Tokenizer};
 
+pub use self::condition::operands;
+pub use self::window::seconds_in;
 use crate::model::ids::{AttributeId, StreamId};
 use crate::model::region_text::is_plain_name;
 use crate::model::statement::{Column, Condition, Input, Output, Statement};
@@ -27,8 +29,8 @@ const STACK_PER_TOKEN: usize = 2048;
 
 #[derive(Debug, PartialEq)]
 pub struct SqlError {
-    at: Location,
-    cause: String,
+    pub at: Location,
+    pub cause: String,
 }
 
 impl SqlError {
@@ -36,7 +38,7 @@ impl SqlError {
         Self { at, cause: cause.into() }
     }
 
-    fn unsupported(at: Location, construct: impl fmt::Display) -> Self {
+    pub fn unsupported(at: Location, construct: impl fmt::Display) -> Self {
         let text = construct.to_string();
         let cut = text.char_indices().nth(80).map(|(end, _)| format!("{}…", &text[..end]));
         Self::new(at, format!("{} is not supported", cut.unwrap_or(text)))
@@ -133,18 +135,15 @@ fn tokenize(sql: &str) -> Result<Vec<TokenWithSpan>, SqlError> {
     tokens.map_err(|error| SqlError::new(error.location, error.message))
 }
 
-fn expect_end(parser: &Parser) -> Result<(), SqlError> {
+pub fn expect_end(parser: &Parser) -> Result<(), SqlError> {
     match parser.peek_token_ref() {
         TokenWithSpan { token: Token::EOF, .. } => Ok(()),
         extra => Err(SqlError::new(extra.span.start, format!("expected the end of the SQL, found `{extra}`"))),
     }
 }
 
-/// Runs `read` on a parser over `tokens`, with enough stack for the deepest tree that they can make.
-fn with_room_for<T>(
-    tokens: Vec<TokenWithSpan>,
-    read: impl FnOnce(&mut Parser) -> Result<T, SqlError>,
-) -> Result<T, SqlError> {
+/// Refuses SQL that is too long or too deep, and returns its number of words and operators.
+pub fn within_limits(tokens: &[TokenWithSpan]) -> Result<usize, SqlError> {
     let is_light = |token: &Token| {
         matches!(token, Token::Whitespace(_) | Token::Comma | Token::Number(..) | Token::SingleQuotedString(_))
     };
@@ -162,7 +161,15 @@ fn with_room_for<T>(
     if depths.any(|depth| depth > NESTING_LIMIT) {
         return Err(ParserError::RecursionLimitExceeded.into());
     }
-    let room = (weight + 64) * STACK_PER_TOKEN;
+    Ok(weight)
+}
+
+/// Runs `read` on a parser over `tokens`, with enough stack for the deepest tree that they can make.
+pub fn with_room_for<T>(
+    tokens: Vec<TokenWithSpan>,
+    read: impl FnOnce(&mut Parser) -> Result<T, SqlError>,
+) -> Result<T, SqlError> {
+    let room = (within_limits(&tokens)? + 64) * STACK_PER_TOKEN;
     stacker::maybe_grow(room, 2 * room, || {
         read(
             &mut Parser::new(&GenericDialect)

@@ -47,14 +47,19 @@ fn read(words: &[String]) -> Option<Window> {
         ["range", amount, unit] => (amount, unit),
         _ => return None,
     };
-    let amount: f64 = amount.parse().ok()?;
-    let seconds = match unit {
-        "ms" | "millisecond" | "milliseconds" => amount / 1000.0,
-        "s" | "sec" | "secs" | "second" | "seconds" => amount,
-        "min" | "mins" | "minute" | "minutes" => amount * 60.0,
-        "h" | "hour" | "hours" => amount * 3600.0,
-        "day" | "days" => amount * 86_400.0,
-        _ => return None,
-    };
+    let (amount, unit): (f64, _) = (amount.parse().ok()?, seconds_in(unit)?);
+    // Dividing keeps 300 ms at exactly 0.3 s.
+    let seconds = if unit < 1.0 { amount / unit.recip() } else { amount * unit };
     (1e-50..=1e50).contains(&seconds).then_some(Window::Seconds(seconds))
+}
+
+pub fn seconds_in(unit: &str) -> Option<f64> {
+    match &*unit.to_ascii_lowercase() {
+        "ms" | "millisecond" | "milliseconds" => Some(0.001),
+        "s" | "sec" | "secs" | "second" | "seconds" => Some(1.0),
+        "min" | "mins" | "minute" | "minutes" => Some(60.0),
+        "h" | "hour" | "hours" => Some(3600.0),
+        "day" | "days" => Some(86_400.0),
+        _ => None,
+    }
 }

@@ -1,17 +1,12 @@
 //! GraphML. Key ids differ from file to file, so attributes are found by `attr.name` and `for`.
 
 use roxmltree::{Document, Node, ParsingOptions};
-use rustc_hash::FxHashMap;
 
-use super::{Drawing, Edge};
-use crate::error::{InputError, unknown};
-use crate::format::LARGEST;
-use crate::format::document::NodeDoc;
+use super::attributed::{Attributed, Item};
+use crate::error::InputError;
 
 const NESTING_LIMIT: usize = 100;
-const LATENCY_NAMES: [&str; 4] = ["latency", "delay", "latency_ms", "delay_ms"];
 
-#[derive(Clone, Copy)]
 struct Key<'a> {
     id: &'a str,
     name: &'a str,
@@ -19,18 +14,8 @@ struct Key<'a> {
     numeric: bool,
 }
 
-fn error(element: Node, cause: impl std::fmt::Display) -> InputError {
-    InputError::new(format_args!("line {}", element.document().text_pos_at(element.range().start).row), cause)
-}
-
 fn children<'a>(parent: Node<'a, 'a>, tag: &'static str) -> impl Iterator<Item = Node<'a, 'a>> {
     parent.children().filter(move |child| child.tag_name().name() == tag)
-}
-
-fn required<'a>(element: Node<'a, 'a>, attribute: &str) -> Result<&'a str, InputError> {
-    element
-        .attribute(attribute)
-        .ok_or_else(|| error(element, format_args!("<{}> has no `{attribute}`", element.tag_name().name())))
 }
 
 fn keys_for<'a>(root: Node<'a, 'a>, kind: &str) -> Vec<Key<'a>> {
@@ -45,30 +30,20 @@ fn keys_for<'a>(root: Node<'a, 'a>, kind: &str) -> Vec<Key<'a>> {
         .collect()
 }
 
-/// NetworkX declares a name once for each type of value that it has, so a name can have several keys.
-fn named<'a>(keys: &[Key<'a>], names: &[&str]) -> Vec<Key<'a>> {
-    let with_name =
-        |name: &&str| keys.iter().filter(|key| key.name.eq_ignore_ascii_case(name)).copied().collect::<Vec<_>>();
-    names.iter().map(with_name).find(|found| !found.is_empty()).unwrap_or_default()
-}
-
-fn text<'a>(element: Node<'a, 'a>, keys: &[Key<'a>]) -> Option<String> {
-    let own = children(element, "data").find(|data| keys.iter().any(|key| data.attribute("key") == Some(key.id)));
-    // A comment can split the text.
-    let own = own.map(|data| data.children().filter(Node::is_text).filter_map(|part| part.text()).collect::<String>());
-    own.as_deref()
-        .or_else(|| keys.iter().find_map(|key| key.default))
-        .map(str::trim)
-        .filter(|text| !text.is_empty())
-        .map(String::from)
-}
-
-fn number(element: Node, keys: &[Key], (least, most): (f64, f64), meaning: &str) -> Result<Option<f64>, InputError> {
-    let parse = |text: String| {
-        let value = text.parse().ok().filter(|value| (least..=most).contains(value));
-        value.ok_or_else(|| error(element, format_args!("`{}` is {text:?}, but must be {meaning}", keys[0].name)))
-    };
-    text(element, keys).map(parse).transpose()
+/// Its own values come first, and then the defaults.
+fn item(element: Node, place: String, ids: &[&str], keys: &[Key]) -> Result<Item, InputError> {
+    let missing = |id| InputError::new(&place, format!("<{}> has no `{id}`", element.tag_name().name()));
+    let ids = ids
+        .iter()
+        .map(|&id| element.attribute(id).map(String::from).ok_or_else(|| missing(id)))
+        .collect::<Result<_, _>>()?;
+    let own = children(element, "data").filter_map(|data| {
+        let key = keys.iter().find(|key| data.attribute("key") == Some(key.id))?;
+        // A comment can split the text.
+        Some((key.name.into(), data.children().filter(Node::is_text).filter_map(|part| part.text()).collect()))
+    });
+    let defaults = keys.iter().filter_map(|key| Some((key.name.into(), key.default?.into())));
+    Ok(Item { attributes: own.chain(defaults).collect(), place, ids, directed: false })
 }
 
 /// The XML parser recurses, so depth is limited before it runs.
@@ -85,13 +60,7 @@ fn nests_too_deeply(text: &str) -> bool {
     })
 }
 
-pub fn parse(text: &str, latency_key: Option<&str>) -> Result<Drawing, InputError> {
-    if !text.trim_start().starts_with('<') {
-        return Err(InputError::new(
-            "",
-            "this is not GraphML, the only network format that can be imported; it must start with `<`",
-        ));
-    }
+pub fn parse(text: &str) -> Result<Attributed, InputError> {
     if nests_too_deeply(text) {
         return Err(InputError::new("", format!("the XML nests deeper than the limit of {NESTING_LIMIT}")));
     }
@@ -100,63 +69,38 @@ pub fn parse(text: &str, latency_key: Option<&str>) -> Result<Drawing, InputErro
         if text.trim_start().starts_with("<?xml") { text.replacen("<?xml", "<?was", 1) } else { text.to_owned() };
     let document = Document::parse_with_options(&text, ParsingOptions { allow_dtd: true, ..ParsingOptions::default() });
     let document = document.map_err(|why| InputError::new("", format!("bad XML: {why}")))?;
-    let root = document.root_element();
+    let (root, line_ends): (_, Vec<_>) = (document.root_element(), text.match_indices('\n').map(|end| end.0).collect());
+    let place = |element: Node| format!("line {}", line_ends.partition_point(|&end| end < element.range().start) + 1);
     let graph = match children(root, "graph").collect::<Vec<_>>()[..] {
         [graph] if root.tag_name().name() == "graphml" => graph,
-        [_, second, ..] => return Err(error(second, "the file holds more than one graph")),
-        _ => return Err(error(root, "expected <graphml> with a <graph> in it")),
+        [_, second, ..] => return Err(InputError::new(place(second), "the file holds more than one graph")),
+        _ => return Err(InputError::new(place(root), "expected <graphml> with a <graph> in it")),
     };
     let in_a_graph = |element: &Node| element.parent().is_some_and(|parent| parent.tag_name().name() == "graph");
     let all = |tag: &'static str| graph.descendants().filter(move |it| it.tag_name().name() == tag).filter(in_a_graph);
     if let Some(hyperedge) = all("hyperedge").next() {
-        return Err(error(hyperedge, "<hyperedge> is not supported; replace it by a node with an edge to each end"));
-    }
-    let (node_keys, edge_keys) = (keys_for(root, "node"), keys_for(root, "edge"));
-    let latency = latency_key.map_or_else(|| named(&edge_keys, &LATENCY_NAMES), |name| named(&edge_keys, &[name]));
-    if let Some(name) = latency_key.filter(|_| latency.is_empty()) {
         return Err(InputError::new(
-            "--latency-key",
-            unknown("edge attribute", name, edge_keys.iter().map(|key| key.name)),
+            place(hyperedge),
+            "<hyperedge> is not supported; replace it by a node with an edge to each end",
         ));
     }
-    let [label, latitude, longitude] =
-        [&["label", "name"][..], &["latitude", "lat"], &["longitude", "lon", "lng", "long"]]
-            .map(|it| named(&node_keys, it));
-    let (mut drawing, mut places) = (Drawing::default(), FxHashMap::default());
-    for element in all("node") {
-        let id = required(element, "id")?;
-        if places.insert(id, drawing.nodes.len()).is_some() {
-            return Err(error(element, format_args!("duplicate node id {id:?}")));
-        }
-        let lat = number(element, &latitude, (-90.0, 90.0), "a number of degrees from -90 to 90")?;
-        let lon = number(element, &longitude, (-360.0, 360.0), "a number of degrees from -360 to 360")?;
-        drawing.nodes.push(NodeDoc { label: self::text(element, &label), lat, lon, ..NodeDoc::new(id) });
-    }
-    if drawing.nodes.is_empty() {
-        return Err(error(graph, "the graph has no nodes"));
-    }
-    for element in all("edge") {
-        let end = |attribute| {
-            let id = required(element, attribute)?;
-            places.get(id).copied().ok_or_else(|| error(element, unknown("node", id, places.keys().copied())))
-        };
-        let directed = match element
+    let (node_keys, edge_keys) = (keys_for(root, "node"), keys_for(root, "edge"));
+    let edge = |element: Node| {
+        let edge = item(element, place(element), &["source", "target"], &edge_keys)?;
+        match element
             .attribute("directed")
             .or_else(|| element.ancestors().find_map(|graph| graph.attribute("edgedefault")))
         {
-            Some("true" | "1" | "directed") => true,
-            Some("false" | "0" | "undirected") | None => false,
-            Some(other) => {
-                return Err(error(element, format_args!("{other:?} does not say whether this edge is directed")));
-            }
-        };
-        let measured = number(element, &latency, (0.0, LARGEST), "a number of milliseconds, zero or more")?;
-        drawing.edges.push(Edge { from: end("source")?, to: end("target")?, directed, measured });
-    }
-    drawing.numeric_keys = edge_keys
-        .iter()
-        .filter(|key| key.numeric && !["key", "id"].contains(&key.name))
-        .map(|key| key.name.into())
-        .collect();
-    Ok(drawing)
+            Some("true" | "1" | "directed") => Ok(Item { directed: true, ..edge }),
+            Some("false" | "0" | "undirected") | None => Ok(edge),
+            Some(other) => Err(edge.error(format_args!("{other:?} does not say whether this edge is directed"))),
+        }
+    };
+    Ok(Attributed {
+        nodes: all("node")
+            .map(|element| item(element, place(element), &["id"], &node_keys))
+            .collect::<Result<_, _>>()?,
+        edges: all("edge").map(edge).collect::<Result<_, _>>()?,
+        declared: edge_keys.iter().filter(|key| key.numeric).map(|key| key.name.into()).collect(),
+    })
 }

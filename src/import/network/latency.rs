@@ -1,12 +1,11 @@
 //! A latency for each edge: as measured, else from coordinates, else estimated.
 
-use super::{Drawing, Edge, Settings};
+use super::units::KM_PER_MS;
+use super::{Edge, Listing, Settings};
 use crate::error::InputError;
 use crate::import::count;
 
 const EARTH_RADIUS_KM: f64 = 6371.0;
-/// About the speed of light in fibre.
-const KM_PER_MS: f64 = 200.0;
 const SMOOTHING_ROUNDS: usize = 200;
 
 /// A unit vector from the centre of the earth.
@@ -41,42 +40,50 @@ fn interpolate(known: &[Option<Direction>], edges: &[Edge]) -> Vec<Option<Direct
     placed
 }
 
-pub fn of_edges(drawing: &Drawing, settings: &Settings, remarks: &mut Vec<String>) -> Result<Vec<f64>, InputError> {
-    let known: Vec<_> = drawing.nodes.iter().map(|node| Some(direction(node.lat?, node.lon?))).collect();
+pub fn of_edges(listing: &mut Listing, settings: &Settings) -> Result<Vec<f64>, InputError> {
+    let known: Vec<_> = listing.nodes.iter().map(|node| Some(direction(node.lat?, node.lon?))).collect();
     let by_place =
         |places: &[Option<Direction>], edge: &Edge| Some(latency_between(places[edge.from]?, places[edge.to]?));
     let one_way = if settings.round_trip { 0.5 } else { 1.0 };
-    let stated: Vec<_> = drawing
+    let stated: Vec<_> = listing
         .edges
         .iter()
         .map(|edge| edge.measured.map(|ms| ms * one_way).or_else(|| by_place(&known, edge)))
         .collect();
-    let measured = drawing.edges.iter().filter(|edge| edge.measured.is_some()).count();
+    let measured = listing.edges.iter().filter(|edge| edge.measured.is_some()).count();
     let missing = stated.iter().filter(|latency| latency.is_none()).count();
-    let mut remark =
-        |links: usize, how: &str| remarks.extend((links > 0).then(|| format!("{}: {how}", count(links, "link"))));
-    remark(measured, if settings.round_trip { "half the measured round trip" } else { "latency as measured" });
+    let mut remark = |links: usize, how: &str| {
+        listing.remarks.extend((links > 0).then(|| format!("{}: {how}", count(links, "link"))))
+    };
+    remark(
+        measured,
+        if settings.round_trip {
+            "half the measured round trip"
+        } else {
+            "latency as measured; --round-trip halves it"
+        },
+    );
     remark(stated.len() - measured - missing, "latency from coordinates, at 200 km per ms");
     if let Some(default) = settings.default_latency.or((missing == 0).then_some(0.0)) {
         remark(missing, &format!("the default latency of {default} ms"));
         return Ok(stated.into_iter().map(|latency| latency.unwrap_or(default)).collect());
     }
-    let placed = interpolate(&known, &drawing.edges);
+    let placed = interpolate(&known, &listing.edges);
     // A node with one neighbour would be placed on top of it, so its link gets a typical latency.
     let guess = |edge: &Edge| by_place(&placed, edge).filter(|&latency| latency > 1e-3);
     let mut typical: Vec<f64> = stated.iter().flatten().copied().filter(|&latency| latency > 0.0).collect();
     if typical.is_empty() {
-        typical.extend(drawing.edges.iter().filter_map(guess));
+        typical.extend(listing.edges.iter().filter_map(guess));
     }
     typical.sort_by(f64::total_cmp);
     let median = *typical.get(typical.len() / 2).ok_or_else(|| {
-        let keys = match &drawing.numeric_keys[..] {
+        let keys = match &listing.numeric_keys[..] {
             [] => String::new(),
             keys => format!(", or --latency-key NAME if one of these holds it: {}", keys.join(", ")),
         };
         InputError::new(
             "",
-            format!("no link has a latency, or coordinates at both ends; give `streamgrid import network` the flag --default-latency MS{keys}"),
+            format!("no link has a latency, or coordinates at both ends; give --default-latency MS{keys}"),
         )
     })?;
     remark(
@@ -87,7 +94,7 @@ pub fn of_edges(drawing: &Drawing, settings: &Settings, remarks: &mut Vec<String
     );
     Ok(stated
         .into_iter()
-        .zip(&drawing.edges)
+        .zip(&listing.edges)
         .map(|(latency, edge)| latency.or_else(|| guess(edge)).unwrap_or(median))
         .collect())
 }

@@ -1,26 +1,98 @@
 //! Network files, as instances with only a network.
 
+mod attributed;
+mod gml;
 mod graphml;
 mod latency;
+mod links;
+mod node_link;
+mod table;
+mod units;
 
-use std::collections::BTreeMap;
 use std::path::Path;
 
-use petgraph::unionfind::UnionFind;
+use serde::Deserialize;
 
-use super::{Imported, count};
+use self::units::Unit;
+use super::Imported;
 use crate::error::{Error, InputError};
-use crate::format::LARGEST;
-use crate::format::document::{InstanceDoc, LinkDoc, NodeDoc};
+use crate::format::document::{InstanceDoc, NodeDoc};
+use crate::format::{LARGEST, json};
 
-#[derive(Clone, Debug, Default, clap::Args)]
+#[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Format {
+    Graphml,
+    Gml,
+    /// NetworkX's JSON
+    NodeLink,
+    /// An edge list, or one measurement a row
+    Rows,
+    /// A row for each sender and a column for each receiver
+    Square,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Zero {
+    /// The pair was not measured
+    Missing,
+    /// The two nodes are at no distance
+    Zero,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Decimal {
+    Comma,
+    Point,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, clap::ValueEnum, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Repeats {
+    #[default]
+    Min,
+    Median,
+    Mean,
+}
+
+#[derive(Clone, Debug, Default, clap::Args, Deserialize)]
+#[serde(deny_unknown_fields, default)]
 pub struct Settings {
+    /// [default: told from the content]
+    #[arg(long)]
+    pub format: Option<Format>,
     /// The file's latencies are round trips: halve them
     #[arg(long)]
     pub round_trip: bool,
-    /// The edge attribute that holds the latency in ms [default: latency or delay]
+    /// The attribute or column that holds the latency; a column without a name goes by its number, from 1
     #[arg(long, value_name = "NAME")]
     pub latency_key: Option<String>,
+    /// The column that holds the sender
+    #[arg(long, value_name = "NAME")]
+    pub from_key: Option<String>,
+    /// The column that holds the receiver
+    #[arg(long, value_name = "NAME")]
+    pub to_key: Option<String>,
+    /// The unit of the latencies [default: the one that the file names, else ms]
+    #[arg(long)]
+    pub unit: Option<Unit>,
+    /// What a zero between two nodes of a table means
+    #[arg(long)]
+    pub zero: Option<Zero>,
+    /// Another text that stands for "not measured" in a table, such as -1
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    pub missing: Option<String>,
+    /// The decimal sign of a table [default: told from its numbers]
+    #[arg(long)]
+    pub decimal: Option<Decimal>,
+    /// How several latencies of one link become one
+    #[arg(long, default_value = "min")]
+    pub repeats: Repeats,
+    /// Do not mirror a pair that a table lists in one direction only
+    #[arg(long)]
+    pub directed: bool,
     /// The latency of a link that has neither a measurement nor coordinates at both ends [default: estimated]
     #[arg(long, value_name = "MS")]
     pub default_latency: Option<f64>,
@@ -28,17 +100,22 @@ pub struct Settings {
 
 /// A network as a file states it.
 #[derive(Default)]
-struct Drawing {
+struct Listing {
     nodes: Vec<NodeDoc>,
     edges: Vec<Edge>,
     /// Edge attributes with numbers in them, any of which could be the latency.
     numeric_keys: Vec<String>,
+    /// Whether a pair that is listed in one direction only is the same in the other.
+    mirrors: bool,
+    remarks: Vec<String>,
 }
 
+#[derive(Clone, Copy)]
 struct Edge {
     from: usize,
     to: usize,
     directed: bool,
+    /// Milliseconds.
     measured: Option<f64>,
 }
 
@@ -46,58 +123,27 @@ pub fn read(path: &Path, settings: &Settings) -> Result<Imported, Error> {
     if let Some(latency) = settings.default_latency.filter(|latency| !(0.0..LARGEST).contains(latency)) {
         return Err(InputError::new("--default-latency", format!("must be zero or more, but is {latency}")).into());
     }
-    super::read(path, |text| finish(graphml::parse(text, settings.latency_key.as_deref())?, settings))
+    super::read(path, |text| parse(text, settings))
 }
 
-fn finish(mut drawing: Drawing, settings: &Settings) -> Result<Imported, InputError> {
-    let (mut remarks, listed) = (Vec::new(), drawing.edges.len());
-    drawing.edges.retain(|edge| edge.from != edge.to);
-    remarks.extend(
-        (drawing.edges.len() < listed).then(|| format!("dropped {}", count(listed - drawing.edges.len(), "self-loop"))),
-    );
-    let ends = |edge: &Edge| {
-        if edge.directed { (edge.from, edge.to, true) } else { (edge.from.min(edge.to), edge.from.max(edge.to), false) }
-    };
-    let measured: std::collections::BTreeSet<_> =
-        drawing.edges.iter().filter(|edge| edge.measured.is_some()).map(ends).collect();
-    if measured.is_empty() && settings.round_trip {
-        return Err(InputError::new(
-            "--round-trip",
-            "no link has a measured latency to halve; --latency-key names the attribute that holds it",
-        ));
-    }
-    // A guess must not undercut a measurement of the same link.
-    let before = drawing.edges.len();
-    drawing.edges.retain(|edge| edge.measured.is_some() || !measured.contains(&ends(edge)));
-    let latencies = latency::of_edges(&drawing, settings, &mut remarks)?;
-    // By sender and receiver: the least latency, and whether a directed edge has a say in it.
-    let mut arcs = BTreeMap::<(usize, usize), (f64, bool)>::new();
-    let (mut parallel, mut parts) = (before - drawing.edges.len(), UnionFind::new(drawing.nodes.len()));
-    for (edge, latency) in drawing.edges.iter().zip(latencies) {
-        parallel += usize::from(arcs.contains_key(&(edge.from, edge.to)));
-        parts.union(edge.from, edge.to);
-        for ends in [Some((edge.from, edge.to)), (!edge.directed).then_some((edge.to, edge.from))].into_iter().flatten()
-        {
-            let arc = arcs.entry(ends).or_insert((latency, false));
-            *arc = (arc.0.min(latency), arc.1 || edge.directed);
+pub(super) fn parse(text: &str, settings: &Settings) -> Result<Imported, InputError> {
+    let start = text.trim_start();
+    let listing = match settings.format {
+        _ if start.is_empty() => return Err(InputError::new("", "the file is empty")),
+        None if start.starts_with('{') && node_link::is_instance(text) => {
+            let InstanceDoc { name, network, limits, .. } = json::parse(text)?;
+            return Ok(Imported {
+                doc: InstanceDoc { name, network, limits, ..InstanceDoc::default() },
+                remarks: Vec::new(),
+            });
         }
-    }
-    let link = |(&(from, to), &(latency, directed)): (&(usize, usize), &(f64, bool))| {
-        let both_ways = !directed && arcs.get(&(to, from)) == Some(&(latency, false));
-        let link = LinkDoc::new(&drawing.nodes[from].id, &drawing.nodes[to].id, latency);
-        (!both_ways || from < to).then_some(LinkDoc { directed: (!both_ways).then_some(true), ..link })
+        None if start.starts_with('<') => graphml::parse(text)?.interpret("GraphML", settings),
+        None if start.starts_with('{') => node_link::parse(text)?.interpret("node-link JSON", settings),
+        None if gml::is_gml(text) => gml::parse(text)?.interpret("GML", settings),
+        Some(Format::Graphml) => graphml::parse(text)?.interpret("GraphML", settings),
+        Some(Format::NodeLink) => node_link::parse(text)?.interpret("node-link JSON", settings),
+        Some(Format::Gml) => gml::parse(text)?.interpret("GML", settings),
+        None | Some(Format::Rows | Format::Square) => table::parse(text, settings),
     };
-    let links: Vec<_> = arcs.iter().filter_map(link).collect();
-    remarks.extend(
-        (parallel > 0).then(|| format!("merged {}, keeping the least latency", count(parallel, "parallel link"))),
-    );
-    let components = (0..drawing.nodes.len()).filter(|&node| parts.find(node) == node).count();
-    remarks.extend(
-        (components > 1)
-            .then(|| format!("the network falls into {components} components; `generate` uses the largest")),
-    );
-    remarks.insert(0, format!("{} and {}", count(drawing.nodes.len(), "node"), count(links.len(), "link")));
-    let mut doc = InstanceDoc::default();
-    (doc.network.nodes, doc.network.links) = (drawing.nodes, Some(links));
-    Ok(Imported { doc, remarks })
+    links::finish(listing?, settings)
 }

@@ -1,9 +1,10 @@
 //! The key `compile` of an instance: how queries become operators, and what those need. `docs/placement.md` has the formulas.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 /// A constant for each kind of operator. Those that an instance leaves out keep their defaults.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct ByKind {
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -40,7 +41,7 @@ impl ByKind {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default)]
 pub struct CostModel {
     pub merge: bool,

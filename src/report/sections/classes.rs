@@ -4,12 +4,16 @@ use crate::model::problem::Problem;
 use crate::report::document::{Block, Card, Grid};
 use crate::report::fit::{Growth, Law};
 use crate::report::numbers::{seconds, whole};
-use crate::report::study::{Series, Study};
+use crate::report::study::{Question, Series, Study};
 
 const WITNESSES: [&str; 3] = ["auto", "ilp-textbook", "brute-force"];
 const OTHER_FAMILIES: usize = 3;
 
 pub fn blocks(study: &Study) -> Vec<Block> {
+    let has_witnesses = |question: &Question| WITNESSES.iter().all(|solver| question.row(solver).is_some());
+    if !study.series.iter().any(|series| series.solver == "auto") && !study.questions.iter().any(has_witnesses) {
+        return Vec::new();
+    }
     let card = |problem, class| card(study, problem, class);
     let no_join = Card { subject: "No such problem: a join always combines streams.".into(), ..Card::default() };
     let rows = vec![
@@ -51,7 +55,7 @@ pub fn blocks(study: &Study) -> Vec<Block> {
         Block::Text(
             "* For conjunctions of one-attribute conditions, or a fixed number of attributes. For arbitrary conditions over \
              unboundedly many attributes, containment is coNP-hard and a region's share is #P-hard. Carving is in P only for a \
- fixed number of attributes."
+             fixed number of attributes."
                 .into(),
         ),
     ];
@@ -76,7 +80,7 @@ fn card(study: &Study, problem: Problem, class: &'static str) -> Card {
                 |it: &Series| Some(format!("{} {} of {}", whole(it.largest_proved()?.0), it.origin.unit, it.family));
             let others: Vec<_> = hard("auto").skip(1).filter_map(reach).take(OTHER_FAMILIES).collect();
             evidence.extend((!others.is_empty()).then(|| ("On other families", others.join("; "))));
-            evidence.push(("Growth", series.growth().map_or("too few sizes to fit".into(), |it| growth(&it))));
+            evidence.push(("Growth", series.growth.map_or("too few sizes to fit".into(), |it| growth(&it))));
         }
         None => evidence.push(("Largest proved and growth", "no series of sizes was run".into())),
     }

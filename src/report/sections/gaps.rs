@@ -1,15 +1,13 @@
 //! How far heuristics are from proved optima.
 
-use crate::engine::OPTIMALITY_TOLERANCE;
-use crate::report::chart::{Axis, Chart, Trace};
+use crate::report::chart::{Axis, Chart, Trace, staircase};
 use crate::report::document::{Block, Figure, Table};
 use crate::report::numbers::{largest, mean, median, or_none, percent};
-use crate::report::study::{Question, Study, grouped};
+use crate::report::study::{Question, Study, excess, grouped, is_guess};
 use crate::run::row::Row;
 
 /// The chart's left edge, in percent. Optimal plans are drawn there.
 const SMALLEST_SHOWN: f64 = 0.01;
-const CURVE_STEPS: usize = 300;
 
 /// One answer that came without a proof of its own.
 struct Attempt<'a> {
@@ -18,20 +16,14 @@ struct Attempt<'a> {
 }
 
 impl Attempt<'_> {
-    /// (cost − optimum) / optimum, if there is a plan and a proved optimum.
     fn excess(&self) -> Option<f64> {
-        let (cost, optimum) = (self.row.summary.cost?, self.question.optimum?);
-        Some(if cost <= optimum * (1.0 + OPTIMALITY_TOLERANCE) { 0.0 } else { (cost - optimum) / optimum })
+        self.question.excess(self.row)
     }
-}
 
-/// A conditional solver counts as a heuristic where it finished without a proof.
-fn is_guess(row: &Row) -> bool {
-    row.is_heuristic()
-        || (row.setting.guarantee.as_deref() != Some("exact")
-            && !row.is_proved()
-            && row.ended == crate::run::row::Ended::Finished
-            && row.summary.cost.is_some())
+    fn excess_over_bound(&self) -> Option<f64> {
+        let bound = self.question.bound.filter(|&bound| bound > 0.0 && self.question.optimum.is_none());
+        Some(excess(self.row.summary.cost?, bound?))
+    }
 }
 
 pub fn blocks(study: &Study) -> Vec<Block> {
@@ -42,7 +34,8 @@ pub fn blocks(study: &Study) -> Vec<Block> {
     by_problem.sort_by_key(|problem| problem.0);
     let mut blocks = Vec::from_iter((!by_problem.is_empty()).then(|| {
         Block::Text(
-            "The excess of a plan is (cost − optimum) / optimum, always against a proved optimum. A solver that is exact only \
+            "The excess of a plan is (cost − optimum) / optimum, against a proved optimum. Only the last column is against a bound instead, on the \
+             runs whose optimum is not known, and so is an upper estimate. A solver that is exact only \
              under a condition, as Prim's algorithm is for symmetric distances, appears here for the instances that break it."
                 .into(),
         )
@@ -64,13 +57,16 @@ pub fn blocks(study: &Study) -> Vec<Block> {
             ">Median",
             ">Worst",
             ">Optimum unknown",
+            ">Their mean excess over a bound",
         ];
         let caption = "Higher and further left is better. A curve starts at the share of instances solved optimally.";
         blocks.push(Block::Subsection(problem.to_string()));
-        blocks.push(Block::Figures(
-            vec![chart(&format!("{problem}: excess over the optimum"), &by_solver)],
-            caption.into(),
-        ));
+        if attempts.iter().any(|attempt| attempt.excess().is_some()) {
+            blocks.push(Block::Figures(
+                vec![chart(&format!("{problem}: excess over the optimum"), &by_solver)],
+                caption.into(),
+            ));
+        }
         blocks.push(Block::Table(Table { headings, rows }));
     }
     blocks
@@ -81,9 +77,10 @@ fn table_row(solver: &str, source: &str, attempts: &[&Attempt]) -> Vec<String> {
     let excesses: Vec<_> = attempts.iter().filter_map(|attempt| attempt.excess()).collect();
     let counts = [judged, excesses.iter().filter(|&&excess| excess == 0.0).count(), judged - excesses.len()]
         .map(|count| count.to_string());
-    let show = |excess: f64| if excess.is_finite() { percent(excess) } else { "unbounded".into() };
-    let statistics = [mean, median, largest].map(|statistic| or_none(statistic(&excesses), show));
-    [&[solver.into(), source.into()][..], &counts, &statistics, &[(attempts.len() - judged).to_string()]].concat()
+    let statistics = [mean, median, largest].map(|statistic| or_none(statistic(&excesses), percent));
+    let over_bounds: Vec<_> = attempts.iter().filter_map(|attempt| attempt.excess_over_bound()).collect();
+    let unjudged = [(attempts.len() - judged).to_string(), or_none(mean(&over_bounds), percent)];
+    [&[solver.into(), source.into()][..], &counts, &statistics, &unjudged].concat()
 }
 
 fn chart(title: &str, by_solver: &[(&String, Vec<&Attempt>)]) -> Figure {
@@ -96,11 +93,8 @@ fn chart(title: &str, by_solver: &[(&String, Vec<&Attempt>)]) -> Figure {
         let mut excesses: Vec<_> = attempts.iter().filter_map(shown).collect();
         excesses.sort_by(f64::total_cmp);
         let share_within = |excess: f64| 100.0 * excesses.partition_point(|&other| other <= excess) as f64 / judged;
-        let mut line = vec![(SMALLEST_SHOWN, share_within(SMALLEST_SHOWN))];
-        for excess in excesses.iter().copied().step_by(excesses.len() / CURVE_STEPS + 1).chain([right_edge]) {
-            line.extend([(excess, line[line.len() - 1].1), (excess, share_within(excess))]);
-            line.dedup();
-        }
+        let steps = [SMALLEST_SHOWN].iter().chain(&excesses).map(|&excess| (excess, share_within(excess)));
+        let line = staircase(&steps.collect::<Vec<_>>(), right_edge);
         Trace { name: solver.to_string(), style, points: vec![line[0]], line, ..Trace::default() }
     };
     Chart {

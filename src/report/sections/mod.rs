@@ -3,22 +3,27 @@
 mod assumptions;
 mod classes;
 mod collections;
+mod findings;
 mod gaps;
+mod histories;
+mod instances;
 mod limits;
 mod runs;
 mod savings;
 mod scaling;
+mod solvers;
 mod timelines;
 pub mod worst;
 
 use super::document::Block;
 use super::study::Study;
-use crate::run::row::Ended;
 
 const ALERT_ITEMS: usize = 20;
 
 pub fn all(study: &Study) -> Vec<Block> {
-    let broken = study.rows.iter().filter(|row| matches!(row.ended, Ended::Crashed | Ended::Rejected));
+    let broken =
+        study.questions.iter().chain(&study.variants).chain(&study.worst).flat_map(|it| it.rows.iter().copied());
+    let broken = broken.chain(study.rows.iter().filter(|row| row.step.is_some())).filter(|row| row.has_failed());
     let broken = broken.map(|row| {
         format!(
             "{} on {}: {}",
@@ -32,15 +37,19 @@ pub fn all(study: &Study) -> Vec<Block> {
         alert("These runs crashed, or gave an answer that the checker rejected.", broken.collect()),
     ];
     let sections = [
+        ("Findings", findings::blocks(study)),
         ("Complexity classes", classes::blocks(study)),
         ("Scaling", scaling::blocks(study)),
+        ("Solvers compared", solvers::blocks(study)),
         ("Heuristics", gaps::blocks(study)),
+        ("Plan and bound over time", histories::blocks(study)),
         ("Worst known cases", worst::blocks(study)),
         ("What composition saves", savings::blocks(study)),
         ("What each assumption costs", assumptions::blocks(study)),
         ("Merging and constraints", limits::blocks(study)),
         ("Migration over time", timelines::blocks(study)),
-        ("Real input and files", collections::blocks(study)),
+        ("Collections", collections::blocks(study)),
+        ("Instances", instances::blocks(study)),
         ("Runs and method", runs::blocks(study)),
     ];
     let sections = sections.into_iter().filter(|section| !section.1.is_empty());

@@ -31,10 +31,11 @@ pub fn blocks(study: &Study) -> Vec<Block> {
         distinct(rows, |row| row.setting.time_limit.map(seconds)),
     );
     let fitting = format!(
-        "Both growth laws are least-squares fits to the logarithm of time. They use the sizes at which every instance was proved and \
-         the median is at least {}, and need {FEWEST_SIZES} such sizes. One is called the better only if it is about twenty times as \
-         likely. Sizes with a time-out are not fitted, so a fit can understate growth. In a frontier series, a solver is not run past \
-         its first instance without a proof.",
+        "Both growth laws are fitted to the logarithm of time by maximum likelihood, with each time-out as a time that is only \
+         known to be longer. They use the sizes whose median is at least {}, and need proofs at {FEWEST_SIZES} such sizes. An \
+         interval is that of the exponent, the base or the doubling size, from the likelihood's profile. One law is called the \
+         better only if it is about twenty times as likely. In a frontier series, a solver is not run past its first instance \
+         without a proof. Where a run was made again, with other limits or a changed program, the latest counts, except in this table.",
         seconds(SHORTEST_FITTED)
     );
     let mut by_solver = grouped(rows, |row| (row.summary.problem, &row.summary.solver));
@@ -53,6 +54,7 @@ pub fn blocks(study: &Study) -> Vec<Block> {
             count(&|row| unproved(row, &[Ended::Timeout])),
             count(&|row| unproved(row, &[Ended::Memory])),
             count(&|row| unproved(row, &[Ended::Crashed, Ended::Rejected])),
+            or_none(rows.iter().filter_map(|row| row.cpu_seconds).reduce(|a, b| a + b), seconds),
             or_none(peak, |bytes| figure(bytes as f64 / 1_048_576.0, 3)),
         ]
     };
@@ -66,6 +68,7 @@ pub fn blocks(study: &Study) -> Vec<Block> {
         ">Time-out",
         ">Out of memory",
         ">Failed",
+        ">CPU time",
         ">Peak MiB",
     ];
     vec![

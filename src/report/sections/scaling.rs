@@ -34,11 +34,13 @@ pub fn blocks(study: &Study) -> Vec<Block> {
             "Family",
             "Solver",
             ">Largest proved",
-            ">Median time there",
+            ">Median time",
             "Beyond it",
             ">Power law",
+            ">95% interval",
             ">R²",
             ">Exponential",
+            ">95% interval",
             ">R²",
             "Better fit",
         ];
@@ -77,7 +79,7 @@ fn trace(series: &Series, style: usize) -> Trace {
 fn chart(family: &[&Series], solvers: &[&str], logarithmic: bool) -> Figure {
     let style = |series: &Series| solvers.iter().position(|&solver| solver == series.solver).unwrap_or(0);
     let mut traces: Vec<_> = family.iter().map(|series| trace(series, style(series))).collect();
-    if let Some(growth) = family[0].growth() {
+    if let Some(growth) = family[0].growth {
         let (first, last) = growth.sizes;
         let curve = |fit: Fit, dashes| {
             let sizes =
@@ -86,6 +88,7 @@ fn chart(family: &[&Series], solvers: &[&str], logarithmic: bool) -> Figure {
                 name: fit.formula(),
                 style: FIT_STYLE,
                 dashes,
+                is_fitted: true,
                 line: sizes.map(|size| (size, fit.seconds_at(size))).collect(),
                 ..Trace::default()
             }
@@ -120,14 +123,16 @@ fn table_row(series: &Series) -> Vec<String> {
         };
         format!("{cause} at {}", whole(*size))
     });
-    let fits = series.growth().map_or_else(
-        || [NONE, NONE, NONE, NONE, "too few sizes"].map(String::from),
+    let fits = series.growth.map_or_else(
+        || [NONE, NONE, NONE, NONE, NONE, NONE, "too few sizes"].map(String::from),
         |it| {
             let r_squared = |fit: Fit| format!("{:.2}", fit.r_squared);
             [
                 it.power.formula(),
+                it.power.interval(),
                 r_squared(it.power),
                 it.exponential.formula(),
+                it.exponential.interval(),
                 r_squared(it.exponential),
                 it.verdict().into(),
             ]
@@ -140,5 +145,5 @@ fn table_row(series: &Series) -> Vec<String> {
         or_none(time, seconds),
         failure.unwrap_or("not tried".into()),
     ];
-    [reach, fits].concat()
+    [&reach[..], &fits].concat()
 }

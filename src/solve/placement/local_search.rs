@@ -29,8 +29,9 @@ pub struct Schedule {
 
 pub fn solve(instance: &Instance, context: &Context) -> Attempt {
     let task = Task::new(instance, context)?;
+    let schedule = Schedule { rounds_per_operator: context.parameter("rounds")?, heat: context.parameter("heat")? };
     let best =
-        search(&task, None, THOROUGH, context.seed(), &|| context.deadline().passed(), |_| ControlFlow::Continue(()));
+        search(&task, None, schedule, context.seed(), &|| context.deadline().passed(), |_| ControlFlow::Continue(()));
     conclude(&task, best, context)
 }
 

@@ -18,7 +18,6 @@ use crate::solve::{Attempt, Context, Outcome};
 
 const NODES_PER_COVER: usize = 300;
 const CACHE_LIMIT: usize = 2_000_000;
-const SWEEPS: usize = 30;
 const EXCHANGES: usize = 1500;
 
 pub fn solve(instance: &Instance, context: &Context) -> Attempt {
@@ -27,7 +26,9 @@ pub fn solve(instance: &Instance, context: &Context) -> Attempt {
     for seat in board.seats() {
         let mut search = OrderSearch::new(seat.group, context.deadline());
         search.start_from(&order_of(seat.group, &seat.covers()));
-        search.anneal(SWEEPS, 0.1, &mut random, |covers| seat.improve(covers));
+        search.anneal(context.parameter("rounds")?, context.parameter("heat")?, &mut random, |covers| {
+            seat.improve(covers)
+        });
         // The short search is exact for small covers only, so each cover then gets its share of exchanges.
         let (covers, rounds) = (seat.covers(), EXCHANGES.div_ceil(instance.queries.len()));
         search.start_from(&order_of(seat.group, &covers));
@@ -240,7 +241,8 @@ impl<'a> OrderSearch<'a> {
         costs.sort_by(f64::total_cmp);
         let (hottest, mut best, mut queries) = (heat * costs[costs.len() / 2], self.cost(), self.order.clone());
         found(self.covers());
-        for sweep in 0..sweeps {
+        let deadline = self.deadline;
+        for sweep in (0..sweeps).take_while(|_| !deadline.passed()) {
             random.shuffle(&mut queries);
             let temperature = hottest * (1.0 - sweep as f64 / (0.8 * sweeps as f64)).max(0.0);
             for &query in &queries {

@@ -1,0 +1,51 @@
+#!/usr/bin/env python3
+"""Fills in, and improves, the hash, best cost and best bound of each instance of instances/library.
+
+Usage: library.py PROGRAM [SECONDS_EACH] [SHELF ...]
+"""
+import hashlib
+import json
+import pathlib
+import subprocess
+import sys
+import tempfile
+
+FOLDER = pathlib.Path(__file__).resolve().parent.parent / "instances" / "library"
+TOLERANCE = 2e-6
+
+
+def refresh(entry: dict, program: str, seconds: str, path: pathlib.Path) -> None:
+    knobs = [f"--{knob}={value}" for knob, value in entry["knobs"].items()]
+    recipe = [entry["family"], f"--size={entry['size']}", f"--seed={entry['seed']}", *knobs]
+    subprocess.run([program, "generate", *recipe, "--out", path], check=True, capture_output=True)
+    digest = hashlib.sha256(path.read_bytes()).hexdigest()[:16]
+    if entry["hash"] not in ("", digest):
+        sys.exit(f"{recipe} has changed; a released shelf must not, so start a new version")
+    if entry["hash"] and entry["bound"] >= entry["cost"] * (1 - TOLERANCE / 2):
+        return
+    command = [program, "solve", path, "--problem", entry["problem"], "--time-limit", seconds, "--json"]
+    answer = json.loads(subprocess.run(command, stdout=subprocess.PIPE).stdout)
+    if answer["cost"] is None:
+        sys.exit(f"{recipe} has no plan as {entry['problem']}: {answer['note']}")
+    cost = min(answer["cost"], entry["cost"]) if entry["hash"] else answer["cost"]
+    bound = max(answer["bound"] or 0, entry["bound"])
+    if bound > cost * (1 + TOLERANCE):
+        sys.exit(f"{recipe} as {entry['problem']}: the bound {bound} is above the cost {cost}")
+    entry.update(hash=digest, cost=cost, bound=bound)
+    print(entry["problem"], *recipe, answer["status"], f"{answer['seconds']:.2f} s", flush=True)
+
+
+def main(program: str, seconds: str = "60", *names: str) -> None:
+    for file in [FOLDER / f"{name}.json" for name in names] or sorted(FOLDER.glob("*.json")):
+        shelf = json.loads(file.read_text())
+        with tempfile.TemporaryDirectory() as scratch:
+            for entry in shelf["instances"]:
+                refresh(entry, program, seconds, pathlib.Path(scratch, "instance.json"))
+        lines = ",\n".join(f" {json.dumps(entry)}" for entry in shelf["instances"])
+        file.write_text(f'{{"name": "{shelf["name"]}", "version": {shelf["version"]}, "instances": [\n{lines}\n]}}\n')
+
+
+if __name__ == "__main__":
+    if len(sys.argv) < 2:
+        sys.exit(__doc__)
+    main(*sys.argv[1:])

@@ -1,0 +1,38 @@
+//! The flags by which a command is given a solver from outside, and its parameters.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use crate::error::Error;
+use crate::run::suite;
+use crate::solve::Registry;
+
+#[derive(clap::Args)]
+pub struct Externals {
+    /// A suite file whose [[external]] solvers can then be named
+    #[arg(long, value_name = "FILE")]
+    suite: Option<PathBuf>,
+}
+
+impl Externals {
+    pub fn added_to(&self, registry: &Registry) -> Result<Registry, Error> {
+        self.suite.as_ref().map_or_else(|| Ok(registry.clone()), |suite| suite::with_externals(suite, registry))
+    }
+}
+
+#[derive(clap::Args)]
+pub struct Parameters {
+    /// Set a parameter of the solver; `streamgrid solvers` lists them
+    #[arg(long = "parameter", value_name = "NAME=VALUE", value_parser = setting)]
+    settings: Vec<(String, String)>,
+}
+
+fn setting(text: &str) -> Result<(String, String), &'static str> {
+    text.split_once('=').map(|(name, value)| (name.into(), value.into())).ok_or("must be NAME=VALUE")
+}
+
+impl Parameters {
+    pub fn values(&self) -> BTreeMap<String, String> {
+        self.settings.iter().cloned().collect()
+    }
+}

@@ -1,0 +1,74 @@
+use std::path::PathBuf;
+
+use super::{Exit, output, report};
+use crate::error::{Error, InputError};
+use crate::report::compare::{Change, Comparison, Thresholds, Trend};
+
+const LISTED: usize = 30;
+
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  streamgrid compare before after --fail-if-worse")]
+pub struct Arguments {
+    /// The earlier results: a folder, or one file of them
+    before: PathBuf,
+    /// The later results
+    after: PathBuf,
+    /// Exit with status 1 if a run got worse or is missing
+    #[arg(long)]
+    fail_if_worse: bool,
+    #[command(flatten)]
+    thresholds: Thresholds,
+    /// Print one JSON object, with every change
+    #[arg(long)]
+    json: bool,
+}
+
+pub fn run(arguments: Arguments) -> Result<Exit, Error> {
+    let (before, after) = (report::load(&[arguments.before])?, report::load(std::slice::from_ref(&arguments.after))?);
+    let comparison = Comparison::new(&before, &after, arguments.thresholds);
+    if comparison.solvers.is_empty() {
+        let cause = "the two results have no run in common; runs are matched by instance, problem, solver and seed";
+        return Err(InputError::new("", cause).in_file(&arguments.after).into());
+    }
+    if arguments.json { output::json(&comparison) } else { print(&comparison) }?;
+    let is_worse = comparison.changes.iter().any(|change| change.trend == Trend::Worse);
+    Ok(match report::fail_on(&comparison.contradictions) {
+        Exit::Done if is_worse && arguments.fail_if_worse => Exit::NoPlan,
+        exit => exit,
+    })
+}
+
+fn print(comparison: &Comparison) -> Result<(), Error> {
+    let headings =
+        ["problem", "solver", "runs", "proved", "better", "worse", "cost", "time"].map(String::from).to_vec();
+    let rows = comparison.solvers.iter().map(|it| {
+        let (proved, ratio) = (format!("{} → {}", it.proved[0], it.proved[1]), |ratio: f64| format!("×{ratio:.3}"));
+        let cost = it.cost_ratio.map_or("-".into(), ratio);
+        vec![
+            it.problem.to_string(),
+            it.solver.clone(),
+            it.runs.to_string(),
+            proved,
+            it.better.to_string(),
+            it.worse.to_string(),
+            cost,
+            ratio(it.time_ratio),
+        ]
+    });
+    output::table(&std::iter::once(headings).chain(rows).collect::<Vec<_>>())?;
+    for (trend, title) in [(Trend::Worse, "worse"), (Trend::Better, "better"), (Trend::New, "new")] {
+        let changes: Vec<&Change> = comparison.changes.iter().filter(|change| change.trend == trend).collect();
+        output::line(format_args!(
+            "\n{} {title}{}",
+            changes.len(),
+            if changes.len() > LISTED { "; --json lists all" } else { "" }
+        ))?;
+        for change in changes.into_iter().take(LISTED) {
+            output::line(format_args!(
+                "  {} {} on {}: {}",
+                change.problem, change.solver, change.instance, change.what
+            ))?;
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,200 @@
+//! An instance with its SQL and its distances worked out, for solvers that have no parser. `docs/own-solvers.md`
+//! describes it.
+
+use std::time::Duration;
+
+use rustc_hash::FxHashMap;
+use serde_json::{Map, Value, json};
+
+use super::operators;
+use crate::algo::bits;
+use crate::algo::deadline::Deadline;
+use crate::error::{Error, InputError};
+use crate::model::cells::{Cell, cells};
+use crate::model::holdings::{Holdings, Provider};
+use crate::model::ids::{AttributeId, NodeId, RegionId, StreamId};
+use crate::model::instance::Instance;
+use crate::model::problem::{Problem, QueryKind};
+use crate::model::region::{FULL, Regions};
+use crate::model::region_text::to_sql;
+
+const NODE_LIMIT: usize = 2000;
+const SET_LIMIT: usize = 300_000;
+
+fn too_large(what: impl std::fmt::Display) -> InputError {
+    InputError::new("", format!("too large to compile: {what}"))
+}
+
+impl Instance {
+    /// The instance as `problem` sees it, in the format `streamgrid-compiled/1`: distances, bandwidths, cells, sets of
+    /// streams and operators in place of SQL.
+    pub fn compiled_json(&self, problem: Problem) -> Result<String, Error> {
+        self.prepare(problem)?;
+        let distance = self.distance_table(problem).map_err(|error| self.locate(error))?;
+        let work = match problem.kind() {
+            QueryKind::Project | QueryKind::Select => self.compiled_holdings(problem),
+            QueryKind::Join => self.compiled_joins(),
+            QueryKind::Any => self.compiled_operators(problem),
+        };
+        let head = json!({"format": "streamgrid-compiled/1", "problem": problem});
+        let parts = [head, work.map_err(|error| self.locate(error))?, json!({"distance": distance})];
+        Ok(super::json::to_string(&parts.into_iter().filter_map(into_object).flatten().collect::<Map<_, _>>()))
+    }
+
+    fn distance_table(&self, problem: Problem) -> Result<Map<String, Value>, InputError> {
+        let network = &self.network;
+        let mut nodes: Vec<_> = match problem {
+            Problem::ProjectRelayed | Problem::JoinRelayed | Problem::Placement | Problem::Migration => {
+                (0..network.len()).map(NodeId::new).collect()
+            }
+            _ => self
+                .queries
+                .iter()
+                .chain(&self.views)
+                .map(|it| it.at)
+                .chain(self.streams.iter().map(|it| it.source))
+                .collect(),
+        };
+        nodes.sort_unstable();
+        nodes.dedup();
+        nodes.retain(|&node| network.available[node]);
+        if nodes.len() > NODE_LIMIT {
+            return Err(too_large(format_args!(
+                "{} nodes matter, and a table of distances may have {NODE_LIMIT}",
+                nodes.len()
+            )));
+        }
+        let table = network.table(&nodes, &nodes);
+        let row = |from: usize| {
+            let reached = (0..nodes.len()).filter(|&to| table.get(from, to).has_path());
+            reached.map(|to| (network.name(nodes[to]).to_owned(), json!(table.get(from, to).0))).collect()
+        };
+        Ok((0..nodes.len()).map(|from| (network.name(nodes[from]).into(), Value::Object(row(from)))).collect())
+    }
+
+    /// For each provider of `stream`, the places of the parts that it holds; and those parts.
+    fn parts(
+        &self,
+        holdings: &Holdings,
+        stream: StreamId,
+        problem: Problem,
+    ) -> Result<(Vec<Vec<usize>>, Vec<Value>), InputError> {
+        let held: Vec<_> = holdings.providers(stream).map(|provider| holdings.held(provider, stream)).collect();
+        let own = &self.streams[stream];
+        if problem.kind() == QueryKind::Project {
+            let part = |at: usize| json!({"attribute": own.attributes[at].name, "bandwidth": own.attribute_bandwidth(AttributeId::new(at)).0});
+            return Ok((
+                held.iter().map(|it| it.columns.ones().collect()).collect(),
+                (0..own.attributes.len()).map(part).collect(),
+            ));
+        }
+        let (list, mut regions): (Vec<_>, _) =
+            (held.iter().map(|it| it.region).collect(), holdings.regions[stream].clone());
+        let cells = cells(&regions, FULL, &list, Deadline::after(Duration::MAX)).map_err(too_large)?;
+        let (mut places, mut parts) = (vec![Vec::new(); list.len()], Vec::new());
+        for cell in &cells {
+            cell.holders.iter().for_each(|&holder| places[holder as usize].push(parts.len()));
+            let mut part = json!({"bandwidth": held[0].bandwidth.0 * cell.share});
+            if problem == Problem::SelectCarved {
+                let condition = region_of(cell, &list, &mut regions).and_then(|region| to_sql(own, &regions, region));
+                part["where"] = condition.ok_or_else(|| too_large("a cell has no short condition"))?.into();
+            }
+            parts.push(part);
+        }
+        Ok((places, parts))
+    }
+
+    fn compiled_holdings(&self, problem: Problem) -> Result<Value, InputError> {
+        let holdings = self.holdings(problem)?;
+        let stream = |stream: StreamId| {
+            let (places, parts) = self.parts(holdings, stream, problem)?;
+            let (mut holders, mut queries) = (Vec::new(), Vec::new());
+            for (provider, parts) in holdings.providers(stream).zip(places) {
+                let (node, bandwidth) = (self.node_of(provider, stream), holdings.held(provider, stream).bandwidth.0);
+                let entry = |name: String| json!({"name": name, "at": self.network.name(node), "bandwidth": bandwidth, "parts": parts});
+                match provider {
+                    Provider::Source => holders.extend(self.network.available[node].then(|| entry("source".into()))),
+                    Provider::View(view) => holders.push(entry(format!("view:{}", self.views[view].id))),
+                    Provider::Query(query) => {
+                        let mut entry = entry(format!("query:{}", self.queries[query].id));
+                        entry["id"] = self.queries[query].id.as_str().into();
+                        queries.push(entry);
+                    }
+                }
+            }
+            Ok(json!({"name": self.streams[stream].name, "parts": parts, "holders": holders, "queries": queries}))
+        };
+        Ok(json!({"streams": self.stream_ids().map(stream).collect::<Result<Vec<_>, InputError>>()?}))
+    }
+
+    fn compiled_joins(&self) -> Result<Value, InputError> {
+        let (mut contents, mut queries, mut room) = (FxHashMap::default(), Vec::new(), SET_LIMIT);
+        for (query, join) in self.queries.iter().zip(self.joins()?) {
+            let sets = bits::connected_sets(&join.neighbours, join.all(), room);
+            let sets = sets.ok_or_else(|| {
+                too_large(format_args!("the queries have more than {SET_LIMIT} connected sets of streams"))
+            })?;
+            room = room.saturating_sub(sets.len());
+            let names =
+                |set| bits::members(set).map(|at| &self.streams[join.members[at].stream].name).collect::<Vec<_>>();
+            let set = |set| {
+                let next = contents.len();
+                json!({"streams": names(set), "bandwidth": join.bandwidth(set).0, "content": *contents.entry(join.content(set)).or_insert(next)})
+            };
+            let sets: Vec<_> = sets.into_iter().map(set).collect();
+            queries.push(
+                json!({"id": query.id, "at": self.network.name(query.at), "streams": names(join.all()), "sets": sets}),
+            );
+        }
+        let sources: Map<_, _> =
+            self.streams.iter().map(|it| (it.name.clone(), self.network.name(it.source).into())).collect();
+        Ok(json!({"sources": sources, "queries": queries}))
+    }
+
+    fn compiled_operators(&self, problem: Problem) -> Result<Value, InputError> {
+        let (work, network, terms) = (self.work()?, &self.network, &self.terms);
+        let (dag, nodes) = (&work.dag, || (0..network.len()).map(NodeId::new).filter(|&node| network.available[node]));
+        let node = |node: NodeId| {
+            let (host, [cpu, memory, power]) = (network.host(node), network.host(node).capacity);
+            json!({"id": network.name(node), "cpu": cpu, "memory": memory, "power": power, "speed": host.speed, "cluster": host.cluster})
+        };
+        let links = work.fabric.links.iter().map(|link| {
+            json!({"from": network.name(link.from), "to": network.name(link.to), "latency": link.latency, "bandwidth": link.bandwidth, "cost": link.cost})
+        });
+        let documents = operators::documents(&dag.operators, |node| network.name(node).into());
+        let operators = dag.order.iter().map(|&id| {
+            let (it, [cpu, memory, power]) = (&dag.operators[id], dag.operators[id].needs);
+            let hosts = nodes().filter(|&node| it.at.is_none_or(|at| at == node) && network.host(node).supports(it));
+            json!({
+                "id": it.id, "op": it.kind, "inputs": documents[id].inputs, "rate": it.rate, "width": it.width, "bandwidth": it.flow(),
+                "cpu": cpu, "memory": memory, "power": power, "latency": it.latency, "state": it.state, "weight": dag.weights[id],
+                "hosts": hosts.map(|node| network.name(node)).collect::<Vec<_>>(),
+                "current": work.current[id].filter(|_| problem == Problem::Migration).map(|node| network.name(node)),
+            })
+        });
+        let edges = dag
+            .edges
+            .iter()
+            .map(|it| json!({"from": dag.operators[it.from].id, "to": dag.operators[it.to].id, "weight": it.weight}));
+        Ok(json!({
+            "delivery": if terms.unicast { "unicast" } else { "multicast" },
+            "limits": {"latency": terms.latency_limit, "state_moved": terms.state_limit},
+            "horizon": terms.horizon,
+            "nodes": nodes().map(node).collect::<Vec<_>>(),
+            "links": links.collect::<Vec<_>>(),
+            "operators": operators.collect::<Vec<_>>(),
+            "edges": edges.collect::<Vec<_>>(),
+        }))
+    }
+}
+
+fn into_object(value: Value) -> Option<Map<String, Value>> {
+    if let Value::Object(fields) = value { Some(fields) } else { None }
+}
+
+fn region_of(cell: &Cell, list: &[RegionId], regions: &mut Regions) -> Option<RegionId> {
+    let inside =
+        cell.holders.iter().try_fold(FULL, |so_far, &holder| regions.both(so_far, list[holder as usize])).ok()?;
+    let mut others = (0..).zip(list).filter(|other| cell.holders.binary_search(&other.0).is_err());
+    others.try_fold(inside, |so_far, other| regions.without(so_far, *other.1)).ok()
+}

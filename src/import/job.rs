@@ -1,0 +1,89 @@
+//! The join graphs of the Join Order Benchmark, with the true size of each connected set as its rate.
+//!
+//! A file has `n m s`, n aliases, m pairs of their places, and s lines of a bit set and a cardinality. It says nothing
+//! of widths or sites, so each table is 8 bytes wide, at a seeded node.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
+
+use super::words::Words;
+use super::{Imported, count};
+use crate::algo::bits::{self, Bits};
+use crate::error::{Error, InputError};
+use crate::format::LARGEST;
+use crate::format::document::{AttributeDoc, DemandDoc, InstanceDoc, JoinRateDoc, StreamDoc};
+use crate::generate::scatter;
+
+pub fn read(path: &Path, network: Option<&InstanceDoc>, seed: u64) -> Result<Imported, Error> {
+    super::read(path, |text| parse(text, network, seed))
+}
+
+pub(super) fn parse(text: &str, network: Option<&InstanceDoc>, seed: u64) -> Result<Imported, InputError> {
+    let mut words = Words::new(text);
+    let tables: usize = words.next(format_args!("the number of tables, from 1 to {}", bits::CAPACITY), |it| {
+        (1..=bits::CAPACITY).contains(it)
+    })?;
+    let edges: usize = words.next(format_args!("the number of edges"), |_| true)?;
+    let sets: usize = words.next(format_args!("the number of sets"), |_| true)?;
+    let (mut names, mut pairs, mut sizes) = (Vec::<String>::new(), BTreeSet::new(), BTreeMap::new());
+    for _ in 0..tables {
+        names.push(words.next(format_args!("an alias that is not taken"), |name: &String| {
+            !names.contains(name) && !name.contains('`')
+        })?);
+    }
+    let mut neighbours = vec![0; tables];
+    for _ in 0..edges {
+        let a: usize = words.next(format_args!("a table's place, below {tables}"), |&a| a < tables)?;
+        let b: usize = words.next(format_args!("another table's place, below {tables}"), |&b| b < tables && b != a)?;
+        (neighbours[a], neighbours[b]) = (neighbours[a] | bits::single(b), neighbours[b] | bits::single(a));
+        pairs.insert((a.min(b), a.max(b)));
+    }
+    for _ in 0..sets {
+        let is_new = |set: &Bits| (1..=bits::first(tables)).contains(set) && !sizes.contains_key(set);
+        let set = words.next(format_args!("a bit set of the {tables} tables that is not listed yet"), is_new)?;
+        sizes.insert(set, words.next(format_args!("a cardinality"), |size: &f64| (0.0..LARGEST).contains(size))?);
+    }
+    words.end("the last set")?;
+    let names_in = |set: Bits| bits::members(set).map(|at| names[at].clone()).collect::<Vec<_>>();
+    let grown = sizes
+        .keys()
+        .flat_map(|&set| bits::members(bits::around(&neighbours, set)).map(move |next| set | bits::single(next)));
+    if let Some(set) = (0..tables).map(bits::single).chain(grown).find(|set| !sizes.contains_key(set)) {
+        return Err(InputError::new(
+            "",
+            format!("the connected set {set}, of {}, has no cardinality", names_in(set).join(", ")),
+        ));
+    }
+    let (mut doc, sites) = scatter(network, tables + 1, seed)?;
+    let stream = |(at, source): (usize, &String)| StreamDoc {
+        name: names[at].clone(),
+        source: source.clone(),
+        rate: sizes[&bits::single(at)],
+        window: Some(1.0),
+        attributes: vec![AttributeDoc::new("k", 8.0)],
+    };
+    let predicates: Vec<_> = pairs.iter().map(|&(a, b)| format!("`{}`.k = `{}`.k", names[a], names[b])).collect();
+    let sql = format!(
+        "SELECT * FROM `{}`{}{}",
+        names.join("`, `"),
+        if pairs.is_empty() { "" } else { " WHERE " },
+        predicates.join(" AND ")
+    );
+    doc.streams = sites[..tables].iter().enumerate().map(stream).collect();
+    doc.queries = vec![DemandDoc { id: "q".into(), at: sites[tables].clone(), sql }];
+    doc.join_rates = sizes
+        .iter()
+        .filter(|size| size.0.count_ones() > 1)
+        .map(|(&set, &rate)| JoinRateDoc { streams: names_in(set), rate })
+        .collect();
+    let remarks = vec![
+        format!(
+            "{}, {} and {} with their true sizes as rates",
+            count(tables, "table"),
+            count(pairs.len(), "predicate"),
+            count(sets, "set")
+        ),
+        format!("each table is 8 bytes wide, at a node drawn with the seed {seed}; solve it as join or join-relayed"),
+    ];
+    Ok(Imported { doc, remarks })
+}

@@ -1,0 +1,145 @@
+//! GML: keys, each with a number, a quoted text, or a list in brackets.
+
+use super::attributed::{Attributed, Item};
+use crate::error::InputError;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Token<'a> {
+    Open,
+    Close,
+    Word(&'a str),
+    Text(&'a str),
+}
+
+struct Tokens<'a> {
+    rest: &'a str,
+    line: usize,
+}
+
+impl<'a> Tokens<'a> {
+    fn error(&self, cause: impl std::fmt::Display) -> InputError {
+        InputError::new(format_args!("line {}", self.line), cause)
+    }
+
+    fn take(&mut self, bytes: usize) -> &'a str {
+        let taken;
+        (taken, self.rest) = self.rest.split_at(bytes);
+        self.line += taken.matches('\n').count();
+        taken
+    }
+
+    fn next(&mut self) -> Result<Option<Token<'a>>, InputError> {
+        self.take(self.rest.len() - self.rest.trim_start().len());
+        while self.rest.starts_with('#') {
+            self.take(self.rest.find(['\n', '\r']).unwrap_or(self.rest.len()));
+            self.take(self.rest.len() - self.rest.trim_start().len());
+        }
+        Ok(Some(match self.rest.chars().next() {
+            None => return Ok(None),
+            Some('[' | ']') => {
+                if self.take(1) == "[" {
+                    Token::Open
+                } else {
+                    Token::Close
+                }
+            }
+            Some('"') => {
+                let length = self.rest[1..].find('"').ok_or_else(|| self.error("this text has no closing quote"))?;
+                Token::Text(&self.take(length + 2)[1..=length])
+            }
+            Some(_) => {
+                Token::Word(self.take(
+                    self.rest.find(|it: char| it.is_whitespace() || "[]\"".contains(it)).unwrap_or(self.rest.len()),
+                ))
+            }
+        }))
+    }
+}
+
+/// Whether `graph [` comes after a few keys at most.
+pub fn is_gml(text: &str) -> bool {
+    let mut tokens = Tokens { rest: text, line: 1 };
+    let first: Vec<_> = std::iter::from_fn(|| tokens.next().ok().flatten()).take(20).collect();
+    first.windows(2).any(|pair| matches!(pair, [Token::Word(word), Token::Open] if word.eq_ignore_ascii_case("graph")))
+}
+
+/// An `&` that starts no entity stands for itself.
+fn decoded(text: &str) -> String {
+    let entity = |name: &str| match name.strip_prefix('#') {
+        Some(code) => code
+            .strip_prefix('x')
+            .map_or_else(|| code.parse().ok(), |hex| u32::from_str_radix(hex, 16).ok())
+            .and_then(char::from_u32),
+        None => [("amp", '&'), ("quot", '"'), ("lt", '<'), ("gt", '>'), ("apos", '\'')]
+            .into_iter()
+            .find(|it| it.0 == name)
+            .map(|it| it.1),
+    };
+    let mut parts = text.split('&');
+    let first = parts.next().unwrap_or("").to_owned();
+    parts.fold(first, |done, part| {
+        let (letter, rest) =
+            part.split_once(';').and_then(|(name, rest)| Some((entity(name)?, rest))).unwrap_or(('&', part));
+        done + letter.encode_utf8(&mut [0; 4]) + rest
+    })
+}
+
+/// Moves the attributes `keys` of a finished item to its ids.
+fn identified(mut item: Item, kind: &str, keys: &[&str]) -> Result<Item, InputError> {
+    for key in keys {
+        let found = item.attributes.iter().position(|it| it.0.eq_ignore_ascii_case(key));
+        let (_, id) = item
+            .attributes
+            .remove(found.ok_or_else(|| InputError::new(&item.place, format!("this {kind} has no `{key}`")))?);
+        item.ids.push(id);
+    }
+    Ok(item)
+}
+
+pub fn parse(text: &str) -> Result<Attributed, InputError> {
+    let (mut tokens, mut graph) = (Tokens { rest: text, line: 1 }, Attributed::default());
+    let (mut open, mut item, mut graphs, mut directed) = (Vec::<String>::new(), Item::default(), 0, false);
+    while let Some(token) = tokens.next()? {
+        let key = match token {
+            Token::Word(key) if key.starts_with(|it: char| it.is_alphabetic() || it == '_') => key,
+            Token::Close => {
+                let closed = open.pop().ok_or_else(|| tokens.error("this `]` closes nothing"))?;
+                match (open.first().map(String::as_str), open.len(), closed.as_str()) {
+                    (Some("graph"), 1, "node") => {
+                        graph.nodes.push(identified(std::mem::take(&mut item), "node", &["id"])?)
+                    }
+                    (Some("graph"), 1, "edge") => {
+                        graph.edges.push(identified(std::mem::take(&mut item), "edge", &["source", "target"])?)
+                    }
+                    _ => {}
+                }
+                continue;
+            }
+            _ => return Err(tokens.error("expected a key; a text with spaces needs double quotes")),
+        };
+        match tokens.next()? {
+            Some(Token::Open) => {
+                open.push(key.to_lowercase());
+                graphs += usize::from(open == ["graph"]);
+                if graphs > 1 {
+                    return Err(tokens.error("the file holds more than one graph"));
+                } else if open.len() == 2 {
+                    item = Item { place: format!("line {}", tokens.line), ..Item::default() };
+                }
+            }
+            Some(Token::Word(value)) if open == ["graph"] && key.eq_ignore_ascii_case("directed") => {
+                directed = value != "0"
+            }
+            Some(Token::Word(value) | Token::Text(value)) if open.len() == 2 => {
+                item.attributes.push((key.into(), decoded(value)))
+            }
+            Some(Token::Word(_) | Token::Text(_)) => {}
+            _ => return Err(tokens.error(format_args!("`{key}` has no value"))),
+        }
+    }
+    if let Some(list) = open.last() {
+        return Err(tokens.error(format_args!("the file ends inside the list `{list}`")));
+    }
+    graph.edges.iter_mut().for_each(|edge| edge.directed = directed);
+    Ok(graph)
+}

@@ -1,0 +1,57 @@
+//! Plan and bound over time, on the instance of each problem where they moved for longest.
+
+use crate::model::problem::Problem;
+use crate::report::chart::{Axis, Chart, Trace, staircase};
+use crate::report::document::{Block, Figure};
+use crate::report::study::{Question, Study, grouped};
+use crate::run::row::{Moment, Row};
+
+const SOLVERS: usize = 6;
+const EARLIEST: f64 = 1e-4;
+/// Early plans can cost so much that the rest would be flat.
+const HIGHEST: f64 = 2.0;
+
+pub fn blocks(study: &Study) -> Vec<Block> {
+    let activity = |row: &&Row| row.history.last().map_or(0.0, |last| last.seconds * (row.history.len() as f64 - 2.0));
+    let of_problem = |&problem: &Problem| {
+        let questions =
+            study.of(problem).map(|question| (question.rows.iter().map(activity).fold(0.0, f64::max), question));
+        chart(questions.filter(|it| it.0 > 0.0).max_by(|a, b| a.0.total_cmp(&b.0))?.1)
+    };
+    let figures: Vec<_> = Problem::ALL.iter().filter_map(of_problem).collect();
+    let caption = "A solid line is the best plan so far, and a dashed one the bound; a proof is where they meet. Plans above twice the best are drawn at 200%.";
+    Vec::from_iter((!figures.is_empty()).then(|| Block::Figures(figures, caption.into())))
+}
+
+fn chart(question: &Question) -> Option<Figure> {
+    let (best, mut traces) = (question.cost.filter(|&cost| cost > 0.0)?, Vec::new());
+    let by_solver = grouped(question.rows.iter().filter(|row| !row.history.is_empty()), |row| &row.summary.solver);
+    for (style, (solver, rows)) in by_solver.into_iter().take(SOLVERS).enumerate() {
+        let steps = |of: fn(&Moment) -> Option<f64>| {
+            let point = |it: &Moment| Some((it.seconds.max(EARLIEST), 100.0 * (of(it)? / best).min(HIGHEST)));
+            staircase(
+                &rows[0].history.iter().filter_map(point).collect::<Vec<_>>(),
+                rows[0].summary.seconds.max(EARLIEST),
+            )
+        };
+        let (plans, bounds) = (steps(|it| it.cost), steps(|it| it.bound));
+        traces.push(Trace {
+            name: solver.clone(),
+            style,
+            points: Vec::from_iter(plans.last().copied()),
+            line: plans,
+            ..Trace::default()
+        });
+        traces.extend((!bounds.is_empty()).then(|| Trace {
+            name: "its bound".into(),
+            style,
+            dashes: "5 3",
+            line: bounds,
+            ..Trace::default()
+        }));
+    }
+    let title = format!("{} over time: {}", question.problem, question.rows[0].instance);
+    Some(
+        Chart { title, x: Axis::logarithmic("seconds"), y: Axis::linear("% of the best plan's cost"), traces }.figure(),
+    )
+}
