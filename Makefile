@@ -7,7 +7,7 @@ export OUT DATA
 
 BENCH = cargo run --release --locked --quiet -- bench instances/default.toml --fresh
 
-.PHONY: build toolchain test lint bench microbench reference peers worst
+.PHONY: build toolchain test test-browser test-schemas test-slurm lint bench microbench reference peers worst library schemas
 
 build: toolchain
 	cargo build --release --locked
@@ -18,6 +18,17 @@ toolchain:
 
 test: toolchain
 	cargo test --release --locked
+
+.tools/system/ready: tests/system/requirements.txt
+	$(PYTHON) -m venv .tools/system
+	.tools/system/bin/pip install --quiet --requirement $<
+	touch $@
+
+test-browser test-schemas: test-%: build .tools/system/ready
+	.tools/system/bin/python tests/system/$*.py
+
+test-slurm: build
+	$(PYTHON) tests/system/slurm.py
 
 lint: toolchain
 	cargo fmt --check
@@ -31,7 +42,7 @@ microbench: toolchain
 	cargo bench --locked --bench hot_paths
 
 reference: build
-	rm -rf reports/reference/figures
+	rm -rf reports/reference/figures reports/reference/tables
 	$(BENCH) --out reports/reference $${DATA:+--data "$$DATA"}
 
 .tools/peers/ready: scripts/peers/requirements.txt
@@ -44,3 +55,10 @@ peers: build .tools/peers/ready
 
 worst: build
 	$(PYTHON) scripts/hunt_all.py target/release/streamgrid
+
+library: build
+	$(PYTHON) scripts/library.py target/release/streamgrid
+
+schemas: build
+	target/release/streamgrid schema instance > schemas/instance.schema.json
+	target/release/streamgrid schema plan > schemas/plan.schema.json

@@ -40,7 +40,8 @@ class Run:
             return "too large"
         if not self.cost:
             return "no plan"
-        return f"gap {100 * (1 - (self.bound or 0) / self.cost):.2g}%"
+        gap = 100 * (1 - (self.bound or 0) / self.cost)
+        return f"gap {gap:.2g}%" if gap < 99 else "no bound"
 
 
 def measure(command: list[object], limit: float) -> Run:

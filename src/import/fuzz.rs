@@ -1,1 +1,118 @@
+//! Each parser of ours, on samples that are cut, spliced and sprinkled. It must refuse, or give a valid instance.
 
+use proptest::prelude::*;
+use proptest::sample::{Index, select};
+use proptest::test_runner::{Config, RngSeed, TestRunner};
+
+use super::{Imported, job, network, orlib, sql, steiner};
+use crate::error::InputError;
+use crate::model::instance::Instance;
+
+const SPRINKLES: &[&str] = &[
+    "",
+    " ",
+    "\n",
+    "\r",
+    "\t",
+    ",",
+    ";",
+    ".",
+    ":",
+    "\"",
+    "'",
+    "`",
+    "(",
+    ")",
+    "[",
+    "]",
+    "<",
+    ">",
+    "{",
+    "}",
+    "#",
+    "&",
+    "-",
+    "*",
+    "0",
+    "-1",
+    "1e308",
+    "NaN",
+    "inf",
+    "18446744073709551615",
+    "é",
+    "\u{1}",
+    "\u{feff}",
+    "${",
+    "/*",
+    " AS ",
+    " [NOW] ",
+    "&#",
+    "İ",
+];
+
+/// `STREAMGRID_FUZZ=N` tries N cases a sample, with N as the seed.
+fn survives(samples: &[&str], parse: impl Fn(&str) -> Result<Imported, InputError>) {
+    let cases = std::env::var("STREAMGRID_FUZZ").ok().and_then(|cases| cases.parse().ok()).unwrap_or(1500);
+    let config =
+        Config { cases, rng_seed: RngSeed::Fixed(cases.into()), failure_persistence: None, ..Config::default() };
+    let edit = (any::<Index>(), 0..12usize, select(SPRINKLES), proptest::option::weighted(0.3, any::<Index>()));
+    for sample in samples {
+        assert!(parse(sample).is_ok(), "{sample}: {:?}", parse(sample).err());
+        let edited = proptest::collection::vec(edit.clone(), 1..4).prop_map(|edits| {
+            let mut text: Vec<char> = sample.chars().collect();
+            for (at, length, sprinkle, copied) in edits {
+                let (at, from) = (at.index(text.len() + 1), copied.map(|from| from.index(text.len() + 1)));
+                let put: Vec<_> =
+                    from.map_or(sprinkle.chars().collect(), |from| text[from..].iter().take(20).copied().collect());
+                let end = if length == 11 { text.len() } else { text.len().min(at + length.saturating_sub(3)) };
+                text.splice(at..end, put);
+            }
+            String::from_iter(text)
+        });
+        let outcome = TestRunner::new(config.clone()).run(&edited, |text| {
+            let fault = parse(&text).ok().and_then(|imported| Instance::from_document(&imported.doc).err());
+            prop_assert_eq!(fault, None);
+            Ok(())
+        });
+        outcome.unwrap();
+    }
+}
+
+#[test]
+fn networks() {
+    let samples = [
+        "graph [ directed 1 node [ id 0 label \"A &amp; [B]\" Latitude 1.5 Longitude -2 ] node [ id 1 ] edge [ source 0 target 1 delay 2.5 ] ]",
+        r#"<graphml><key id="d" for="edge" attr.name="latency"/><graph><node id="a"/><node id="b"/><edge source="a" target="b"><data key="d">3</data></edge></graph></graphml>"#,
+        r#"{"nodes": [{"id": "a", "lat": 1, "lon": 2}, {"id": "b", "lat": 3, "lon": 4}], "links": [{"source": 0, "target": 1}]}"#,
+        "Round trips\n\nms;a;b;c\na;;1,5;2\nb;1;;3\nc;2;n/a;\n",
+        "0\t4\t5\n4\t0\t6\n5\t6\t0\n",
+        "from,to,rtt (ms)\na,b,12\n\"b\",c,14.5\na,b,13\n",
+        "# edges\na b 12\nb c 7\n",
+    ];
+    survives(&samples, |text| network::parse(text, &Default::default()));
+}
+
+#[test]
+fn covers_trees_and_join_graphs() {
+    survives(&["3 3\n1 2 3\n2 1 2\n1 3\n2 2 3\n"], orlib::parse);
+    survives(
+        &[
+            "SECTION Graph\nNodes 3\nEdges 2\nE 1 2 4\nE 2 3 5\nEND\nSECTION Terminals\nTerminals 2\nT 1\nT 3\nEND\nEOF\n",
+        ],
+        steiner::parse,
+    );
+    survives(&["3 2 6\na b c\n0 1 1 2\n1 10\n2 20\n4 30\n3 5\n6 0\n7 2\n"], |text| job::parse(text, None, 1));
+}
+
+#[test]
+fn scripts() {
+    let samples = [
+        "CREATE TEMPORARY TABLE IF NOT EXISTS e (p ROW<i INT, s STRING>, w AS f(p), WATERMARK FOR w AS w) WITH ('a' = 'b'); \
+         INSERT INTO o (x) SELECT p.* FROM TABLE(HOP(TABLE e, DESCRIPTOR(w), INTERVAL '1' SECOND, INTERVAL '2 s')) x",
+        "vquery : Rstream (select a from S [Partition By S.b Rows 1] as x);\nvtable : register stream V (z integer);\nquery : V Except V;\ndest : d",
+        "WITH w (k) AS (SELECT a FROM R) SELECT DISTINCT k, SUM(b) FILTER (WHERE b > 1) FROM (SELECT * FROM S) [RANGE 1 SLIDE 1] s \
+         FULL JOIN w ON k = a WHERE EXISTS (SELECT 1 FROM R WHERE c = b) GROUP BY 1, TUMBLE(t, INTERVAL '1' HOUR) HAVING k > 2 LIMIT 3",
+        "CREATE STREAM j AS SELECT * FROM S NATURAL JOIN R WITHIN 1 HOUR JOIN R r WINDOW SESSION (5 SECONDS) ON r.c = b EMIT CHANGES",
+    ];
+    survives(&samples, |text| sql::tests::import(text, ""));
+}

@@ -95,3 +95,46 @@ fn solvers_lists_the_three_that_every_problem_has() {
         assert!(manual.contains(&format!("`{}`", solver["name"].as_str().unwrap())), "{solver} is not in the manual");
     }
 }
+
+#[test]
+fn each_command_has_an_example_and_completions() {
+    let folder = Folder::new();
+    let commands = |words: &str| {
+        let help = folder.succeed(&format!("{words}--help")).stdout;
+        let listed = help
+            .lines()
+            .skip_while(|line| *line != "Commands:")
+            .skip(1)
+            .map_while(|line| line.split_whitespace().next());
+        listed.filter(|name| *name != "help").map(|name| format!("{words}{name}")).collect::<Vec<_>>()
+    };
+    let (all, completions) = ([commands(""), commands("import ")].concat(), folder.succeed("completions bash").stdout);
+    assert!(all.len() > 20 && !completions.contains("worker"));
+    for command in all {
+        assert!(
+            folder.succeed(&format!("{command} --help")).stdout.contains(&format!("  streamgrid {command} ")),
+            "{command}"
+        );
+        assert!(completions.contains(command.rsplit(' ').next().unwrap()));
+    }
+}
+
+#[test]
+fn the_committed_schemas_are_the_programs() {
+    for name in ["instance", "plan"] {
+        let committed = std::fs::read_to_string(in_project(&format!("schemas/{name}.schema.json"))).unwrap();
+        assert!(Folder::new().succeed(&format!("schema {name}")).stdout == committed, "run `make schemas`");
+    }
+}
+
+#[test]
+fn a_closed_pipe_is_quiet() {
+    let folder = folder();
+    for words in
+        ["solvers", "--help", "schema plan", "completions zsh", "solve i.json --problem placement", "explain i.json"]
+    {
+        let writer = std::io::pipe().unwrap().1;
+        let output = folder.command(words).stdout(writer).output().unwrap();
+        assert!(output.status.success() && output.stderr.is_empty(), "{words}: {output:?}");
+    }
+}

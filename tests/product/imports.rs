@@ -1,4 +1,4 @@
-//! OR-Library and GraphML files.
+//! OR-Library, JOB and GraphML files.
 
 use serde_json::{Value, json};
 
@@ -28,6 +28,25 @@ fn a_set_cover_file_keeps_its_optimum() {
         folder.refuse("import orlib bad.txt --out bad.json", &["bad.txt", cause]);
     }
     assert!(!folder.has("bad.json"));
+}
+
+#[test]
+fn a_join_graph_keeps_its_true_sizes() {
+    let (folder, graph) = (Folder::new(), "3 2 6\nt mc cn\n0 1 1 2\n1 10\n2 5000000000\n4 30\n3 5\n6 0\n7 2\n");
+    folder.write("1a.csv", graph);
+    folder.succeed("import job 1a.csv --out i.json");
+    let doc: Value = serde_json::from_str(&folder.read("i.json")).unwrap();
+    assert_eq!(
+        (&doc["streams"][1]["rate"], &doc["join_rates"][1]),
+        (&json!(5e9), &json!({"streams": ["mc", "cn"], "rate": 0.0}))
+    );
+    assert_eq!(folder.succeed("solve i.json --problem join --json").json()["status"], "optimal");
+    for (right, wrong, cause) in
+        [("7 2\n", "", "ends before"), ("6 0", "5 0", "mc, cn, has no cardinality"), ("1 2\n1", "1 3\n1", "line 3")]
+    {
+        folder.write("1a.csv", graph.replace(right, wrong));
+        folder.refuse("import job 1a.csv --out i.json", &["1a.csv", cause]);
+    }
 }
 
 fn graphml(body: &str) -> String {
@@ -107,7 +126,7 @@ fn bad_graphml_is_named() {
         (graphml(&on_equator("a", 500)), vec!["Longitude"]),
         (graphml(pair)[..200].to_owned(), vec!["bad XML"]),
         ("<a>".repeat(100_000), vec!["nests deeper"]),
-        ("graph [ ]".into(), vec!["not GraphML"]),
+        ("<html/>".into(), vec!["not GraphML"]),
     ];
     for (text, parts) in broken {
         folder.write("net.graphml", text);

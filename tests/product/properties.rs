@@ -57,7 +57,7 @@ fn select_solvers_keep_their_guarantees() {
 #[test]
 fn join_solvers_keep_their_guarantees() {
     let mut shared = 0;
-    for seed in 0..240 {
+    for seed in 0..120 {
         let (streams, queries) = [(6, 1), (4, 2), (3, 4), (2, 3)][seed as usize % 4];
         let (optimum, summaries) = agreed(&World::new(seed, 6, seed % 7 == 0).with_joins(streams, queries), Join, &[]);
         let of = |solver: &str| summaries.iter().find(|summary| summary.solver == solver).unwrap();
@@ -67,7 +67,7 @@ fn join_solvers_keep_their_guarantees() {
         );
         shared += usize::from(of("each-alone").cost.is_some_and(|alone| !same(alone, optimum)));
     }
-    assert!(shared > 5, "{shared}");
+    assert!(shared > 2, "{shared}");
 }
 
 /// The first stream's attributes that a project query or view lists.

@@ -22,17 +22,13 @@ problem = "join"
 files = ["{data}/absent/*.json"]
 "#;
 
-fn rows(folder: &Folder) -> Vec<Value> {
-    folder.read("out/results.jsonl").lines().map(|line| serde_json::from_str(line).unwrap()).collect()
-}
-
 #[test]
 fn a_suite_leaves_a_row_a_run_and_resumes_after_a_torn_line() {
     let folder = Folder::new();
     folder.write("suite.toml", SUITE);
     folder.write("i.json", tiny(&[("q1", "A", "SELECT a FROM S"), ("q2", "B", "SELECT a FROM S")]));
     folder.succeed("bench suite.toml --out out");
-    let first = rows(&folder);
+    let first = folder.rows("out");
     let outline =
         |row: &Value| ["instance", "solver", "status", "ended"].map(|key| row[key].as_str().unwrap()).join(" ");
     let expected = [
@@ -50,12 +46,12 @@ fn a_suite_leaves_a_row_a_run_and_resumes_after_a_torn_line() {
     folder.write("out/results.jsonl", &text[..text.len() - 30]);
     folder.succeed("report out");
     assert!(folder.succeed("bench suite.toml --out out --data .").stderr.contains("so it is left out"));
-    assert!(rows(&folder).len() == 6 && rows(&folder)[..5] == first[..5]);
+    assert!(folder.rows("out").len() == 6 && folder.rows("out")[..5] == first[..5]);
     folder.write("suite.toml", SUITE.replace("60", "50"));
     folder.succeed("bench suite.toml --out out");
-    assert_eq!(rows(&folder).len(), 12);
+    assert_eq!(folder.rows("out").len(), 12);
     folder.succeed("bench suite.toml --out out --fresh");
-    assert_eq!(rows(&folder).len(), 6);
+    assert_eq!(folder.rows("out").len(), 6);
 }
 
 #[test]
@@ -119,9 +115,12 @@ fn the_table_states_what_the_rows_show_and_users_text_stays_text() {
     ] {
         assert!(page.contains(finding) && twin.contains(finding), "{finding}");
     }
-    assert!(["<script", "<img", "[a](b)</td> ", "src=\"", "href=\"http"].iter().all(|raw| !page.contains(raw)));
+    assert!(["<script>|", "<img", "[a](b)</td> ", " src=\"", "href=\"http"].iter().all(|raw| !page.contains(raw)));
     assert!(!twin.contains("<img") && twin.contains(r"\*\[a\](b)"));
     for figure in std::fs::read_dir(folder.0.path().join("figures")).unwrap().map(Result::unwrap) {
+        if figure.path().extension() == Some("pdf".as_ref()) {
+            continue;
+        }
         assert!(twin.contains(figure.file_name().to_str().unwrap()));
         roxmltree::Document::parse(&std::fs::read_to_string(figure.path()).unwrap()).unwrap();
     }

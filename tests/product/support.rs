@@ -108,12 +108,19 @@ impl Folder {
         self.0.path().join(name).exists()
     }
 
+    /// The results in the folder `out`.
+    pub fn rows(&self, out: &str) -> Vec<Value> {
+        self.read(&format!("{out}/results.jsonl")).lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+    }
+
+    pub fn command(&self, words: &str) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_streamgrid"));
+        command.args(words.split(' ')).current_dir(self.0.path());
+        command
+    }
+
     pub fn run(&self, words: &str) -> Output {
-        let output = Command::new(env!("CARGO_BIN_EXE_streamgrid"))
-            .args(words.split(' '))
-            .current_dir(self.0.path())
-            .output()
-            .unwrap();
+        let output = self.command(words).output().unwrap();
         let text = |bytes| String::from_utf8(bytes).unwrap();
         Output { status: output.status.code().unwrap(), stdout: text(output.stdout), stderr: text(output.stderr) }
     }
@@ -132,4 +139,18 @@ impl Folder {
         assert_eq!((output.status, output.stdout.as_str()), (2, ""), "{words}: {}", output.stderr);
         assert!(parts.iter().all(|part| output.stderr.contains(part)), "{words}: {}", output.stderr);
     }
+}
+
+/// Waits, far longer than any machine needs.
+#[track_caller]
+pub fn eventually(what: &str, has_come: impl Fn() -> bool) {
+    let came = (0..12_000).any(|_| {
+        std::thread::sleep(std::time::Duration::from_millis(5));
+        has_come()
+    });
+    assert!(came, "{what} never came");
+}
+
+pub fn is_running(pid: &str) -> bool {
+    std::fs::read_to_string(format!("/proc/{pid}/stat")).is_ok_and(|stat| !stat.contains(") Z "))
 }

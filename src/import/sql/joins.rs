@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use sqlparser::ast::{Expr, Join, JoinConstraint, JoinOperator, Spanned, TableFactor, TableWithJoins};
 
 use super::conditions::{Conjunct, parts};
-use super::dialect::Extent;
+use super::dialect::{Extent, unmark};
 use super::flow::{Column, Context, Draft, Flow, Planner, Relation};
 use super::inputs::alias_columns;
 use super::script::same;
@@ -207,6 +207,9 @@ impl Planner<'_> {
             TableFactor::TableFunction { expr, alias: Some(alias) } => (vec![expr], alias),
             _ => return Ok(false),
         };
+        if unmark(&alias.name.value).1.next().is_some() {
+            return Err(context.unsupported(alias.name.span.start, "a window on UNNEST or a table function"));
+        }
         let terms =
             calls.into_iter().map(|call| Ok(self.term(call, &pending.scope, &[], context)?.text(&pending.scope)));
         let label = terms.collect::<Result<Vec<_>, InputError>>()?.join(", ");

@@ -212,7 +212,11 @@ impl Planner<'_> {
             }
             native => {
                 remarks.extend(self.guessed(&all));
-                let why = native.err().map_or("operators are corrected".into(), |error| error.to_string());
+                let why = match native {
+                    _ if self.planned.keys().any(|it| matches!(it, Definition::View(_))) => "they read views".into(),
+                    Ok(()) => "operators are corrected".into(),
+                    Err(error) => error.to_string(),
+                };
                 remarks.push(format!(
                     "they became {}, for placement and migration only ({why})",
                     count(all.len(), "operator")
@@ -234,8 +238,7 @@ impl Planner<'_> {
         let ignored = self.script.ignored;
         [
             (!unused.is_empty()).then(|| format!("no query reads these views: {}", unused.join(", "))),
-            (ignored > 0)
-                .then(|| format!("passed over {} that define no stream or query", count(ignored, "statement"))),
+            (ignored > 0).then(|| format!("passed over {} without a stream or a query", count(ignored, "statement"))),
         ]
         .into_iter()
         .flatten()

@@ -21,7 +21,11 @@ impl Planner<'_> {
             return Err(context
                 .unsupported(Location::empty(), format_args!("a statement that starts with `{}`", text.tokens[0])));
         }
-        self.tokens(tokens, &context)
+        let mut relation = self.tokens(tokens, &context)?;
+        if reads_any(&text.tokens, 0, &["istream (", "rstream (", "dstream ("]) {
+            (relation.flow.held, relation.flow.period) = (None, None);
+        }
+        Ok(relation)
     }
 
     pub fn tokens(&mut self, tokens: Vec<TokenWithSpan>, context: &Context) -> Result<Relation, InputError> {
@@ -71,7 +75,7 @@ impl Planner<'_> {
         if *op != SetOperator::Union {
             let rate = if *op == SetOperator::Intersect { a.flow.rate.min(b.flow.rate) } else { a.flow.rate };
             let order: Vec<_> = a.columns.iter().chain(&b.columns).map(|column| &*column.lineage).collect();
-            let label = format!("{op} {quantifier} of {}", order.join(", "));
+            let label = format!("{} of {}", format!("{op} {quantifier}").trim(), order.join(", "));
             return Ok(Relation {
                 flow: self.stateful(&[&a.flow, &b.flow], &op.to_string().to_lowercase(), label, rate),
                 ..a

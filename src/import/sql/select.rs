@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use sqlparser::ast::{
-    Distinct, Expr, GroupByExpr, Select, SelectItem, SelectItemQualifiedWildcardKind, Spanned,
+    Distinct, Expr, GroupByExpr, Ident, Select, SelectItem, SelectItemQualifiedWildcardKind, Spanned,
     WildcardAdditionalOptions,
 };
 
@@ -77,6 +77,11 @@ impl Planner<'_> {
                 _ => return Err(context.unsupported(item.span().start, format_args!("`{item}`"))),
             };
             let term = self.term(expr, scope, &[], context)?;
+            if let Expr::Identifier(Ident { value, quote_style: Some('"'), .. }) = expr
+                && term.is_constant()
+            {
+                return Err(term::unknown_column(scope, &[value], context));
+            }
             if term.columns.len() > 1 && matches!(expr, Expr::Identifier(_) | Expr::CompoundIdentifier(_)) {
                 let field = |place: usize| scope[place].name.split_once('.').map_or("", |split| split.1);
                 items.extend(
@@ -210,7 +215,7 @@ impl Planner<'_> {
             return flow;
         } else if !functions.is_empty() {
             (draft.name, draft.guesses) =
-                ("map", vec![format!("{functions} keeps no state, and its values are as wide as its arguments")]);
+                ("map", vec![format!("no state in {functions}, and values as wide as their arguments")]);
         }
         self.with_subqueries(&flow, &subqueries, draft)
     }
@@ -263,6 +268,7 @@ impl Planner<'_> {
         if select.distinct == Some(Distinct::Distinct) {
             flow = self.stateful(&[&flow], "distinct", "DISTINCT".into(), flow.rate);
         }
-        Ok(Relation { flow, columns })
+        // What comes of [NOW] is a stream again.
+        Ok(Relation { flow: Flow { held: flow.held.filter(|&held| held > 0.0), ..flow }, columns })
     }
 }

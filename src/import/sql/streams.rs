@@ -39,7 +39,7 @@ pub fn source(table: &Table, settings: &Settings) -> Result<Source, InputError> 
     let guesses = [
         rate.is_none().then(|| format!("{RATE} tuples a second (--rate {name}=…)")),
         (unsized_columns > 0)
-            .then(|| format!("{width} bytes for each of {} of no fixed size", count(unsized_columns, "column"))),
+            .then(|| format!("{width} bytes a value in {} of no fixed size", count(unsized_columns, "column"))),
     ];
     let doc = StreamDoc {
         name: name.clone(),

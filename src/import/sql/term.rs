@@ -47,7 +47,8 @@ const CONNECTIVES: [&str; 17] = [
     "AND", "OR", "NOT", "IN", "EXISTS", "ANY", "ALL", "SOME", "OVER", "FILTER", "WHERE", "WHEN", "THEN", "ELSE",
     "BETWEEN", "BY", "DISTINCT",
 ];
-const VALUES: [&str; 10] = [
+/// Names that stand for a value without being columns.
+const VALUES: [&str; 8] = [
     "current_timestamp",
     "current_date",
     "current_time",
@@ -56,8 +57,6 @@ const VALUES: [&str; 10] = [
     "current_user",
     "rowtime",
     "proctime",
-    "month",
-    "year",
 ];
 
 #[derive(Clone)]
@@ -93,6 +92,10 @@ impl Term {
             columns: vec![a, b],
             ..Self::default()
         }
+    }
+
+    pub fn is_constant(&self) -> bool {
+        self.columns.is_empty() && !self.is_correlated
     }
 
     pub fn bare(&self) -> Option<usize> {
@@ -163,11 +166,11 @@ pub fn unknown_column(scope: &[Column], path: &[&str], context: &Context) -> Inp
 /// Whether the word at `at`, which names no column, is a part of the syntax. sqlparser prints keywords in capitals.
 fn is_syntax(tokens: &Tokens, at: usize) -> bool {
     let Token::Word(word) = &tokens[at].token else { return false };
-    let is_keyword =
-        word.keyword != Keyword::NoKeyword && word.value == word.value.to_ascii_uppercase() && tokens.len() > 1;
-    let is_unit = at > 0 && crate::sql::seconds_in(&word.value).is_some() && word.value.len() > 2;
+    let is_keyword = word.keyword != Keyword::NoKeyword && word.value == word.value.to_ascii_uppercase();
+    let takes_unit =
+        at > 1 && reads_any(tokens, at - 2, &["timestampadd (", "timestampdiff (", "dateadd (", "datediff ("]);
     is_keyword
-        || is_unit
+        || takes_unit
         || reads_any(tokens, at, &VALUES)
         || (at > 0 && reads_any(tokens, at - 1, &["as", "::", "over"]))
 }
@@ -211,7 +214,17 @@ impl Planner<'_> {
             term.pieces.push(Piece::Text(text));
             at += 1;
         }
-        Ok(term)
+        match expr {
+            Expr::Identifier(name)
+                if name.quote_style != Some('"')
+                    && term.is_constant()
+                    && !reads_any(&tokens, 0, &VALUES)
+                    && aliases.is_empty() =>
+            {
+                Err(unknown_column(scope, &[&name.value], context))
+            }
+            _ => Ok(term),
+        }
     }
 }
 
@@ -261,7 +274,7 @@ impl Term {
         }
         match &tokens[at].token {
             // CQL writes text in double quotes.
-            Token::Word(word) if word.quote_style == Some('"') && path.len() == 1 && tokens.len() > 1 => {
+            Token::Word(word) if word.quote_style == Some('"') && path.len() == 1 => {
                 Ok(Some(format!("'{}'", word.value.replace('\'', "''"))))
             }
             _ if path.len() == 1 && is_syntax(tokens, at) => Ok(Some(path[0].to_uppercase())),

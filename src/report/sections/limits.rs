@@ -10,7 +10,7 @@ use crate::report::numbers::{largest, mean, or_none, percent};
 use crate::report::study::{Question, Study, grouped};
 
 /// The optima before and after a change, if both are proved.
-type Optima = (Variant, Option<(f64, f64)>);
+type Optima<'a> = ((Option<&'a str>, Variant), Option<(f64, f64)>);
 
 /// Infinite if it is proved that there is no plan.
 fn proved(question: &Question) -> Option<f64> {
@@ -31,9 +31,13 @@ pub fn blocks(study: &Study) -> Vec<Block> {
     let pairs = study.variants.iter().filter_map(|question| {
         let varied =
             question.rows[0].setting.varied.as_ref().filter(|varied| varied.variant != Variant::OneWayLatency)?;
-        Some((varied.variant, proved(originals.get(&(question.problem, &varied.of))?).zip(proved(question))))
+        let collection = question.rows[0].setting.collection.as_deref();
+        Some((
+            (collection, varied.variant),
+            proved(originals.get(&(question.problem, &varied.of))?).zip(proved(question)),
+        ))
     });
-    let row = |(variant, pairs): (Variant, Vec<Optima>)| {
+    let row = |((collection, variant), pairs): ((Option<&str>, Variant), Vec<Optima>)| {
         let optima: Vec<_> = pairs.iter().filter_map(|pair| pair.1).collect();
         let comparable =
             optima.iter().filter(|(before, after)| before.is_finite() && after.is_finite() && *before > 0.0);
@@ -45,8 +49,8 @@ pub fn blocks(study: &Study) -> Vec<Block> {
         let figures = [mean(&changes), changes.iter().copied().reduce(f64::min), largest(&changes)]
             .map(|change| or_none(change, signed));
         let others = [count(false, true), count(true, false), pairs.len() - optima.len()];
-        [&[variant.meaning().into()][..], &counts.map(|it| it.to_string()), &figures, &others.map(|it| it.to_string())]
-            .concat()
+        let change = collection.map_or(variant.meaning().into(), |name| format!("{name}, {}", variant.meaning()));
+        [&[change][..], &counts.map(|it| it.to_string()), &figures, &others.map(|it| it.to_string())].concat()
     };
     let rows: Vec<_> = grouped(pairs, |pair| pair.0).into_iter().map(row).collect();
     let text = "Each instance was solved again with one change. A figure is the change in the proved optimum: what merging saves shows as a \

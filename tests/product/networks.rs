@@ -1,0 +1,102 @@
+//! One network, in each format and as people save it.
+
+use std::collections::BTreeMap;
+
+use serde_json::Value;
+
+use crate::support::Folder;
+
+type Latencies = BTreeMap<(String, String), f64>;
+
+fn import(bytes: impl AsRef<[u8]>, flags: &str) -> (Latencies, String) {
+    let (folder, mut latencies) = (Folder::new(), Latencies::new());
+    std::fs::write(folder.0.path().join("net"), bytes).unwrap();
+    let remarks = folder.succeed(&format!("import network net --out i.json{flags}")).stderr;
+    let network = serde_json::from_str::<Value>(&folder.read("i.json")).unwrap()["network"].take();
+    for link in network["links"].as_array().unwrap() {
+        let ([from, to], latency) =
+            (["from", "to"].map(|end| link[end].as_str().unwrap().to_owned()), link["latency"].as_f64().unwrap());
+        latencies.extend((link["directed"] != true).then(|| ((to.clone(), from.clone()), latency)));
+        latencies.insert((from, to), latency);
+    }
+    (latencies, remarks)
+}
+
+fn both_ways(links: &[(&str, &str, f64)]) -> Latencies {
+    links
+        .iter()
+        .flat_map(|&(a, b, latency)| [((a.into(), b.into()), latency), ((b.into(), a.into()), latency)])
+        .collect()
+}
+
+#[test]
+fn every_format_gives_the_same_network() {
+    let square = "ms,a,b,Zürich\na,,12.5,40\nb,12.5,,20\nZürich,40,20,\n";
+    let texts = [
+        square,
+        "Latencies, March\r\n\r\nms ; Zürich ; a ; b\r\n b ;20;12,5;0\r\n;;;\r\na;40;0;12,5\r\nZürich;0;40;20\r\n",
+        "\u{feff}\tb\tZürich\na\t12.5 ms\t40 ms\nb\t-\t20 ms\n",
+        "source,target,latency_us\na,b,12500\nb,Zürich,20000\na,Zürich,40000\nb,a,12500\na,a,3\na,b,99000\n",
+        "# an edge list\na b 12.5\nb Zürich 20\na Zürich 40\n",
+        r#"{"nodes": [{"id": "a"}, {"id": "b"}, {"id": "Zürich"}], "edges": [{"source": "a", "target": "b", "delay": 12.5},
+            {"source": "b", "target": "Zürich", "delay": 20}, {"source": "a", "target": "Zürich", "delay": 40}]}"#,
+        r#"graph [ node [ id "a" label "x [&] y" ] node [ id "b" ] node [ id "Z&#252;rich" ] edge [ source "a" target "b" latency 12.5 ]
+            edge [ source "b" target "Zürich" latency 20 ] edge [ source "a" target "Zürich" latency 4e1 ] ]"#,
+    ];
+    let wide: Vec<u8> = format!("\u{feff}{square}").encode_utf16().flat_map(u16::to_le_bytes).collect();
+    for bytes in texts.map(str::as_bytes).into_iter().chain([&wide[..]]) {
+        let (latencies, remarks) = import(bytes, "");
+        assert_eq!(
+            latencies,
+            both_ways(&[("a", "b", 12.5), ("b", "Zürich", 20.0), ("a", "Zürich", 40.0)]),
+            "{remarks}"
+        );
+        assert!(remarks.contains("2 of 6 directions have a shorter detour"), "{remarks}");
+    }
+}
+
+#[test]
+fn one_direction_is_mirrored_unless_it_is_asked_not_to_be() {
+    let table = "from,to,rtt\na,b,10\nb,a,12\nb,c,4\n";
+    let (mirrored, remarks) = import(table, " --round-trip");
+    assert_eq!(Vec::from_iter(mirrored.into_values()), [5.0, 6.0, 2.0, 2.0]);
+    assert!(remarks.contains("mirrored 1 pair"), "{remarks}");
+    assert_eq!(Vec::from_iter(import(table, " --directed").0.into_values()), [10.0, 12.0, 4.0]);
+}
+
+#[test]
+fn an_ambiguous_file_imports_with_the_flag_that_its_message_names() {
+    let cases = [
+        ("src,dst,min_rtt,avg_rtt\n0,1,3,5\n", "--latency-key", "avg_rtt", vec![("0", "1", 5.0)]),
+        ("0 7 0\n7 0 9\n0 9 0\n", "--zero", "missing", vec![("0", "1", 7.0), ("1", "2", 9.0)]),
+        ("0 0.125\n0.125 0\n", "--unit", "s", vec![("0", "1", 125.0)]),
+        ("from;to;ms\n0;1;1,250\n", "--decimal", "comma", vec![("0", "1", 1.25)]),
+        ("from,to,ms\n0,1,8\n1,2,-1\n2,0,9\n", "--missing", "-1", vec![("0", "1", 8.0), ("0", "2", 9.0)]),
+    ];
+    for (text, flag, value, links) in cases {
+        let folder = Folder::new();
+        folder.write("net.csv", text);
+        folder.refuse("import network net.csv --out i.json", &["net.csv", flag]);
+        assert_eq!(import(text, &format!(" {flag} {value}")).0, both_ways(&links), "{text}");
+    }
+}
+
+#[test]
+fn a_broken_file_is_named_with_its_place() {
+    let cases = [
+        ("ms,a,b,c\na,0,1,2\nb,1,0\nc,2,3,0\n", "line 3"),
+        ("ms,a,b\na,0,1\na,1,0\n", "line 3"),
+        ("ms,a,b\na,0,1\nb,fast,0\n", "line 3"),
+        ("from,to,ms\na,b,1e999\n", "line 2"),
+        ("graph [\nnode [ id 1 ]\nedge [ source 1 target 2 delay 1 ] ]", "unknown node \"2\""),
+        ("graph [\nnode [ id 1", "ends"),
+        ("{\"nodes\": [{\"id\": 1}], \"links\": [{\"source\": 1}]}", "links[0]"),
+        (" \n", "empty"),
+    ];
+    let folder = Folder::new();
+    for (text, part) in cases {
+        folder.write("net.txt", text);
+        folder.refuse("import network net.txt --out i.json", &["net.txt", part]);
+    }
+    assert!(!folder.has("i.json"));
+}
