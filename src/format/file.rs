@@ -10,7 +10,7 @@ use crate::error::{Error, InputError};
 
 const SIZE_LIMIT: u64 = 2 << 30;
 
-/// Reads UTF-8 or UTF-16, with or without a byte-order mark.
+/// Reads UTF-8 or UTF-16, with or without a byte-order mark. Lines may end in CR alone.
 pub fn read_text(path: &Path) -> Result<String, Error> {
     let file = File::open(path).map_err(Error::io(path))?;
     let stated = file.metadata().map_or(0, |metadata| metadata.len());
@@ -22,7 +22,8 @@ pub fn read_text(path: &Path) -> Result<String, Error> {
     if stated.max(bytes.len() as u64) > SIZE_LIMIT {
         return Err(InputError::new("", "the file is larger than the limit of 2 GiB").in_file(path).into());
     }
-    Ok(decode(bytes).map_err(|error| error.in_file(path))?)
+    let text = decode(bytes).map_err(|error| error.in_file(path))?;
+    Ok(if !text.contains('\n') && text.contains('\r') { text.replace('\r', "\n") } else { text })
 }
 
 fn decode(bytes: Vec<u8>) -> Result<String, InputError> {

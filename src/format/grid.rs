@@ -14,7 +14,7 @@ pub struct Line {
 pub struct Grid {
     /// Without blank lines and comments.
     pub lines: Vec<Line>,
-    /// The number of cells that most lines have, without columns at the end that are empty throughout.
+    /// The number of cells that most lines have, without columns that are empty throughout.
     pub width: usize,
     /// A space stands for any run of white space.
     pub delimiter: u8,
@@ -65,31 +65,37 @@ fn delimiter_of(lines: &[(&str, usize)]) -> u8 {
     };
     let commas_are_decimal = sample().all(|line| line.match_indices(',').all(|(at, _)| is_decimal(line, at)))
         && width(b' ') >= width(b',').max(2);
-    let suits = |&delimiter: &u8| width(delimiter) > 1 && !(delimiter == b',' && commas_are_decimal);
+    // Rocketfuel writes `Paris,+France London,+UK 5`.
+    let has_comma_names = |line: &&str| matches!(&split(line, b' ')[..], [a, b, c] if a.contains(',') && b.contains(',') && c.parse::<f64>().is_ok());
+    let commas_are_text = commas_are_decimal || 2 * sample().filter(has_comma_names).count() > sample().count();
+    let suits = |&delimiter: &u8| width(delimiter) > 1 && !(delimiter == b',' && commas_are_text);
     // Tabs that pad another delimiter are only white space.
     [b';', b'|', b'\t', b','].into_iter().find(suits).unwrap_or(b' ')
 }
 
 impl Grid {
-    pub fn new(text: &str) -> Result<Self, InputError> {
+    pub fn new(text: &str, delimiter: Option<u8>) -> Result<Self, InputError> {
         if text.starts_with("PK\u{3}") || text.contains('\0') {
             return Err(InputError::new("", "this is not text; from a spreadsheet, save it as CSV"));
         }
-        let all: Vec<_> = if text.contains('\n') { text.lines().collect() } else { text.split('\r').collect() };
+        let is_rule = |line: &str| line.contains("---") && line.chars().all(|letter| "|+-: ".contains(letter));
         let is_content = |line: &&str| {
             !["#", "%", "//", "sep="].iter().any(|start| line.trim_start().trim_start_matches('"').starts_with(start))
         };
-        let numbered = all.into_iter().map(|line| line.trim_matches(['\u{1a}', '\u{feff}', '\r'])).zip(1..);
-        let content: Vec<_> = numbered.filter(|line| is_content(&line.0) && !line.0.trim().is_empty()).collect();
-        let delimiter = delimiter_of(&content);
+        let numbered = text.lines().map(|line| line.trim_matches(['\u{1a}', '\u{feff}', '\r'])).zip(1..);
+        let content: Vec<_> =
+            numbered.filter(|line| is_content(&line.0) && !is_rule(line.0) && !line.0.trim().is_empty()).collect();
+        let delimiter = delimiter.unwrap_or_else(|| delimiter_of(&content));
         let lines = content.into_iter().map(|(line, number)| Line { number, cells: split(line, delimiter) });
         let mut lines: Vec<_> = lines.filter(|line| line.filled() > 0).collect();
-        let used = lines
-            .iter()
-            .filter_map(|line| line.cells.iter().rposition(|cell| !cell.is_empty()))
-            .max()
-            .map_or(0, |last| last + 1);
-        lines.iter_mut().for_each(|line| line.cells.truncate(used));
+        let mut is_used = vec![false; lines.iter().map(|line| line.cells.len()).max().unwrap_or(0)];
+        for line in &lines {
+            is_used.iter_mut().zip(&line.cells).for_each(|(used, cell)| *used |= !cell.is_empty());
+        }
+        for line in &mut lines {
+            let mut used = is_used.iter();
+            line.cells.retain(|_| used.next() == Some(&true));
+        }
         // Titles come first and can be many, so the later half decides.
         let width = mode(
             lines[lines.len() / 2..]

@@ -76,6 +76,7 @@ pub const FAMILIES: &[Family] = {
         family(("join-shared", Join), ("queries", 1..=100_000), &["overlap", "streams"], joins::shared, "many clique queries over one pool of streams"),
         family(("placement-sensor", Any), NODES, PLACEMENT_KNOBS, tiers::sensor, "sensors, cluster heads and a base station, with mixed SQL"),
         family(("placement-fog", Any), NODES, PLACEMENT_KNOBS, tiers::fog, "edge devices, fog sites and a cloud, with mixed SQL"),
+        family(("placement-crowded", Any), ("queries", 1..=1000), &["overlap", "streams", "tightness"], tiers::crowded, "ever more queries on 12 edge, fog and cloud nodes"),
     ]
 };
 

@@ -1,7 +1,7 @@
 //! Networks in three tiers, for placement. Each leaf links to its head and to one more node, and the heads form a
 //! ring, so no single failure cuts the network. Limits are set from the workload's own needs, by `tightness`.
 
-use super::{Draft, rounded, workload};
+use super::{Draft, Knobs, rounded, workload};
 use crate::algo::paths::Paths;
 use crate::error::InputError;
 use crate::format::document::{DemandDoc, LinkDoc, MigrationDoc, NodeDoc};
@@ -32,6 +32,16 @@ pub fn sensor(draft: &mut Draft) -> Result<(), InputError> {
             links,
         },
     )
+}
+
+/// The network stays small, so that ever more operators must be packed onto it.
+pub fn crowded(draft: &mut Draft) -> Result<(), InputError> {
+    const NODES: usize = 12;
+    let (streams, tightness) = (draft.knobs.streams.or(Some(2)), draft.knobs.tightness.or(Some(0.2)));
+    let knobs = Knobs { queries: Some(draft.size), streams, tightness, ..draft.knobs.clone() };
+    let (random, doc) = (draft.random.clone(), std::mem::take(&mut draft.doc));
+    let mut small = Draft { size: NODES, knobs: &knobs, own_network: draft.own_network, random, doc };
+    fog(&mut small).map(|()| draft.doc = small.doc)
 }
 
 pub fn fog(draft: &mut Draft) -> Result<(), InputError> {

@@ -112,7 +112,7 @@ fn scripts() {
         "vquery : Rstream (select a from S [Partition By S.b Rows 1] as x);\nvtable : register stream V (z integer);\nquery : V Except V;\ndest : d",
         "WITH w (k) AS (SELECT a FROM R) SELECT DISTINCT k, SUM(b) FILTER (WHERE b > 1) FROM (SELECT * FROM S) [RANGE 1 SLIDE 1] s \
          FULL JOIN w ON k = a WHERE EXISTS (SELECT 1 FROM R WHERE c = b) GROUP BY 1, TUMBLE(t, INTERVAL '1' HOUR) HAVING k > 2 LIMIT 3",
-        "CREATE STREAM j AS SELECT * FROM S NATURAL JOIN R WITHIN 1 HOUR JOIN R r WINDOW SESSION (5 SECONDS) ON r.c = b EMIT CHANGES",
+        "CREATE STREAM j AS SELECT * FROM S NATURAL JOIN R WITHIN 1 HOUR JOIN R z WINDOW SESSION (5 SECONDS) ON z.c = b EMIT CHANGES",
     ];
     survives(&samples, |text| sql::tests::import(text, ""));
 }

@@ -106,7 +106,11 @@ impl Series<'_> {
         let sizes = sizes.map(|(size, rows)| rows.iter().filter_map(|row| timing(*size, row)).collect::<Vec<_>>());
         let median =
             |timings: &[Timing]| super::numbers::median(&timings.iter().map(|it| it.seconds).collect::<Vec<_>>());
-        Growth::of(&sizes.filter(|timings| median(timings) >= Some(SHORTEST_FITTED)).flatten().collect::<Vec<_>>())
+        let sizes: Vec<_> = sizes.filter(|timings| !timings.is_empty()).collect();
+        // A hiccup at a small size must not let it in.
+        let first =
+            sizes.iter().rposition(|timings| median(timings) < Some(SHORTEST_FITTED)).map_or(0, |last| last + 1);
+        Growth::of(&sizes[first..].concat())
     }
 
     pub fn time_limit(&self) -> Option<f64> {

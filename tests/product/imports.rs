@@ -126,7 +126,7 @@ fn bad_graphml_is_named() {
         (graphml(&on_equator("a", 500)), vec!["Longitude"]),
         (graphml(pair)[..200].to_owned(), vec!["bad XML"]),
         ("<a>".repeat(100_000), vec!["nests deeper"]),
-        ("<html/>".into(), vec!["not GraphML"]),
+        ("<html/>".into(), vec!["expected <graphml>"]),
     ];
     for (text, parts) in broken {
         folder.write("net.graphml", text);

@@ -37,6 +37,15 @@ fn every_format_gives_the_same_network() {
         "Latencies, March\r\n\r\nms ; Zürich ; a ; b\r\n b ;20;12,5;0\r\n;;;\r\na;40;0;12,5\r\nZürich;0;40;20\r\n",
         "\u{feff}\tb\tZürich\na\t12.5 ms\t40 ms\nb\t-\t20 ms\n",
         "source,target,latency_us\na,b,12500\nb,Zürich,20000\na,Zürich,40000\nb,a,12500\na,a,3\na,b,99000\n",
+        "src,dst,rtt_us_p50\na,a,-\na,b,12500\nb,Zürich,20000\na,Zu\u{308}rich,40000\n",
+        "src,dst,ping_count,latency,unit\na,b,9,12500,us\nb,Zürich,9,20,ms\na,Zürich,9,0.04,s\n",
+        "Latency in the US\nRegion(s),a,b,Zürich\na,-,-,-\nb,12.5,-,-\nZürich,40,20,-\n",
+        ",a,b,Zürich\na\nb,12.5\nZürich,40,20\n",
+        "dst,a,,b,Zürich,Average\nsrc,,,,,\na,0,,12.5,40,9\nb,12.5,,0,20,9\nZürich,40,,20,0,9\nAverage,9,,9,9,9\nSource: us,,,,,\n",
+        ",region,a,b,Zürich\n0,a,0,12.5,40\n1,b,12.5,0,20\n2,Zürich,40,20,0\n",
+        "| | a (north) | b (south) | Zürich (CH) |\n|---|---|---|---|\n| a | 0 | 12.5 | 40 |\n| b | 12.5 | 0 | 20 |\n| Zürich | 40 | 20 | 0 |\n",
+        "a b {'delay': '12.5ms', 'bw': 1000}\nb Zürich {'bw': 7, 'delay': np.float64(20.0)}\na Zürich {'delay': 40}\n",
+        r#"{"a": {"a": 1, "b": 12.5, "Zürich": 40}, "b": {"Zürich": 20, "a": null}}"#,
         "# an edge list\na b 12.5\nb Zürich 20\na Zürich 40\n",
         r#"{"nodes": [{"id": "a"}, {"id": "b"}, {"id": "Zürich"}], "edges": [{"source": "a", "target": "b", "delay": 12.5},
             {"source": "b", "target": "Zürich", "delay": 20}, {"source": "a", "target": "Zürich", "delay": 40}]}"#,
@@ -56,6 +65,16 @@ fn every_format_gives_the_same_network() {
 }
 
 #[test]
+fn a_list_of_links_is_not_taken_for_a_square_nor_the_other_way_round() {
+    assert_eq!(
+        import("u,v,latency,bandwidth\n0,1,10,9\n1,2,20,9\n2,3,5,9\n3,0,inf,9\n", "").0,
+        both_ways(&[("0", "1", 10.0), ("1", "2", 20.0), ("2", "3", 5.0)])
+    );
+    assert_eq!(import("Oslo,+NO1 Bern,+CH2 5\n", "").0, both_ways(&[("Oslo,+NO1", "Bern,+CH2", 5.0)]));
+    assert_eq!(import(",client,server\nclient,0,3\nserver,3,0\n", "").0, both_ways(&[("client", "server", 3.0)]));
+}
+
+#[test]
 fn one_direction_is_mirrored_unless_it_is_asked_not_to_be() {
     let table = "from,to,rtt\na,b,10\nb,a,12\nb,c,4\n";
     let (mirrored, remarks) = import(table, " --round-trip");
@@ -68,8 +87,11 @@ fn one_direction_is_mirrored_unless_it_is_asked_not_to_be() {
 fn an_ambiguous_file_imports_with_the_flag_that_its_message_names() {
     let cases = [
         ("src,dst,min_rtt,avg_rtt\n0,1,3,5\n", "--latency-key", "avg_rtt", vec![("0", "1", 5.0)]),
+        ("src,dst,packet_loss\n0,1,3\n", "--latency-key", "3", vec![("0", "1", 3.0)]),
+        ("day,p,q,rtt\nMon,a,b,3\nTue,b,c,4\n", "--from-key", "p --to-key q", vec![("a", "b", 3.0), ("b", "c", 4.0)]),
+        ("Region,a,b\nc,7,8\n", "--format", "square", vec![("a", "c", 7.0), ("b", "c", 8.0)]),
         ("0 7 0\n7 0 9\n0 9 0\n", "--zero", "missing", vec![("0", "1", 7.0), ("1", "2", 9.0)]),
-        ("0 0.125\n0.125 0\n", "--unit", "s", vec![("0", "1", 125.0)]),
+        (&format!("from,to,rtt\n{}", "0,1,0.125\n".repeat(60)), "--unit", "s", vec![("0", "1", 125.0)]),
         ("from;to;ms\n0;1;1,250\n", "--decimal", "comma", vec![("0", "1", 1.25)]),
         ("from,to,ms\n0,1,8\n1,2,-1\n2,0,9\n", "--missing", "-1", vec![("0", "1", 8.0), ("0", "2", 9.0)]),
     ];
@@ -88,6 +110,7 @@ fn a_broken_file_is_named_with_its_place() {
         ("ms,a,b\na,0,1\na,1,0\n", "line 3"),
         ("ms,a,b\na,0,1\nb,fast,0\n", "line 3"),
         ("from,to,ms\na,b,1e999\n", "line 2"),
+        ("a,b,1O\nb,c,20\nc,d,5\n", "line 1, column 3"),
         ("graph [\nnode [ id 1 ]\nedge [ source 1 target 2 delay 1 ] ]", "unknown node \"2\""),
         ("graph [\nnode [ id 1", "ends"),
         ("{\"nodes\": [{\"id\": 1}], \"links\": [{\"source\": 1}]}", "links[0]"),

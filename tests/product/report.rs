@@ -97,7 +97,7 @@ fn report_on(rows: &[Value]) -> (Folder, i32) {
 fn the_table_states_what_the_rows_show_and_users_text_stays_text() {
     let mut rows: Vec<_> =
         (4..=9).map(|size| row(size, "auto", "optimal", 5.0, 3f64.powi(size as i32) / 1e4)).collect();
-    rows.push(row(10, "auto", "feasible", 5.0, 9.0));
+    rows.push(row(10, "auto", "feasible", 5.0, 5.0));
     rows.extend(
         [(4, "ilp-textbook"), (5, "ilp-textbook"), (4, "brute-force")]
             .map(|(size, solver)| row(size, solver, "optimal", 5.0, 1.0)),

@@ -5,10 +5,11 @@ use std::collections::BTreeSet;
 use rustc_hash::FxHashMap;
 
 use super::units::{Unit, names_latency};
-use super::{Edge, Listing, Settings};
+use super::{Edge, Listing, Settings, Zero};
 use crate::error::{InputError, unknown};
 use crate::format::LARGEST;
 use crate::format::document::NodeDoc;
+use crate::import::count;
 
 const LATENCY_NAMES: [&str; 4] = ["latency", "delay", "latency_ms", "delay_ms"];
 
@@ -115,6 +116,7 @@ impl Attributed {
             key.into_iter()
                 .flat_map(|key| [format!("latency is the attribute {key:?}")].into_iter().chain(unit.remark())),
         );
+        let mut zeros = 0;
         for edge in &self.edges {
             let end = |at: usize| {
                 places
@@ -123,8 +125,14 @@ impl Attributed {
                     .ok_or_else(|| edge.error(unknown("node", &edge.ids[at], places.keys().copied())))
             };
             let measured = key.map_or(Ok(None), |key| edge.latency(key, unit))?;
+            let is_zero = measured == Some(0.0) && edge.ids[0] != edge.ids[1];
+            let measured = measured.filter(|_| !(is_zero && settings.zero == Some(Zero::Missing)));
+            zeros += usize::from(is_zero && settings.zero.is_none());
             listing.edges.push(Edge { from: end(0)?, to: end(1)?, directed: edge.directed, measured });
         }
+        listing.remarks.extend((zeros > 0).then(|| {
+            format!("{} with a latency of 0; --zero missing takes that for \"not measured\"", count(zeros, "link"))
+        }));
         let numeric = self
             .edges
             .iter()

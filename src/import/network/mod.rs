@@ -48,6 +48,16 @@ pub enum Decimal {
     Point,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Delimiter {
+    Comma = b',' as isize,
+    Semicolon = b';' as isize,
+    Tab = b'\t' as isize,
+    Bar = b'|' as isize,
+    Space = b' ' as isize,
+}
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, clap::ValueEnum, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Repeats {
@@ -84,6 +94,9 @@ pub struct Settings {
     /// Another text that stands for "not measured" in a table, such as -1
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     pub missing: Option<String>,
+    /// What separates the cells of a table [default: told from its lines]
+    #[arg(long)]
+    pub delimiter: Option<Delimiter>,
     /// The decimal sign of a table [default: told from its numbers]
     #[arg(long)]
     pub decimal: Option<Decimal>,
@@ -138,6 +151,11 @@ pub(super) fn parse(text: &str, settings: &Settings) -> Result<Imported, InputEr
             });
         }
         None if start.starts_with('<') => graphml::parse(text)?.interpret("GraphML", settings),
+        None if start.starts_with('{')
+            && let Some(rows) = table::from_nested_json(text) =>
+        {
+            table::parse(&rows, settings)
+        }
         None if start.starts_with('{') => node_link::parse(text)?.interpret("node-link JSON", settings),
         None if gml::is_gml(text) => gml::parse(text)?.interpret("GML", settings),
         Some(Format::Graphml) => graphml::parse(text)?.interpret("GraphML", settings),

@@ -39,11 +39,21 @@ fn item(fields: &Pairs<Value>, place: String, keys: &[&str]) -> Result<Item, Inp
 }
 
 pub fn parse(text: &str) -> Result<Attributed, InputError> {
-    let Document { directed, nodes, links } = json::parse(text)?;
-    let has_ids = nodes.iter().flat_map(|node| &node.0).any(|field| field.0 == "id");
+    let Document { directed, nodes, links } = json::parse(text).map_err(|error| {
+        let hint = error
+            .cause()
+            .starts_with("missing key")
+            .then_some("; expected `nodes` and `links`, or latencies by sender and receiver");
+        InputError::new(error.place(), format!("{}{}", error.cause(), hint.unwrap_or_default()))
+    })?;
+    let has = |items: &[Pairs<Value>], key: &str| {
+        items.iter().flat_map(|it| &it.0).any(|field| field.0 == key && (key == "id" || field.1.is_string()))
+    };
+    let key =
+        if has(&nodes, "id") { Some("id") } else { (has(&nodes, "name") && has(&links, "source")).then_some("name") };
     let node = |(at, fields): (usize, &Pairs<Value>)| {
-        let node = item(fields, format!("nodes[{at}]"), if has_ids { &["id"] } else { &[] })?;
-        Ok(if has_ids { node } else { Item { ids: vec![at.to_string()], ..node } })
+        let node = item(fields, format!("nodes[{at}]"), key.as_slice())?;
+        Ok(if key.is_some() { node } else { Item { ids: vec![at.to_string()], ..node } })
     };
     let edge = |(at, fields)| Ok(Item { directed, ..item(fields, format!("links[{at}]"), &["source", "target"])? });
     let mut graph = Attributed {

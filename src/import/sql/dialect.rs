@@ -37,11 +37,13 @@ pub struct Window {
     pub columns: Vec<String>,
     /// The names of the columns that it adds for its start and end.
     pub bounds: &'static [&'static str],
+    /// What else sets it apart from windows of the same extent.
+    pub detail: String,
 }
 
 impl From<Extent> for Window {
     fn from(extent: Extent) -> Self {
-        Self { extent, columns: Vec::new(), bounds: &[] }
+        Self { extent, columns: Vec::new(), bounds: &[], detail: String::new() }
     }
 }
 
@@ -49,6 +51,12 @@ impl From<Extent> for Window {
 pub fn unmark(name: &str) -> (&str, impl Iterator<Item = usize>) {
     let mut parts = name.split(MARK);
     (parts.next().unwrap_or_default(), parts.filter_map(|place| place.parse().ok()))
+}
+
+pub fn without_marks(text: &str) -> String {
+    let mut parts = text.split(MARK);
+    let first = parts.next().unwrap_or_default().to_owned();
+    parts.fold(first, |text, part| text + part.trim_start_matches(|it: char| it.is_ascii_digit()))
 }
 
 /// `10 SECONDS`, `INTERVAL '10' SECOND` or `INTERVAL '10 seconds'` at `at`, and the place after it.
@@ -65,17 +73,23 @@ pub fn duration(tokens: &Tokens, mut at: usize) -> Option<(f64, usize)> {
     ((0.0..1e50).contains(&seconds) && !reads(tokens, after, "to")).then_some((seconds, after))
 }
 
-/// The extent of TUMBLE, HOP, CUMULATE or SESSION, from the intervals among its `arguments`.
-pub fn called(function: &str, arguments: &Tokens) -> Option<Extent> {
+/// TUMBLE, HOP, CUMULATE or SESSION, from the intervals among its `arguments`.
+pub fn called(function: &str, arguments: &Tokens) -> Option<Window> {
     let intervals = (0..arguments.len()).filter(|&at| reads(arguments, at, "interval"));
     let lengths = intervals.map(|at| Some(duration(arguments, at)?.0)).collect::<Option<Vec<_>>>()?;
-    match (&*function.to_ascii_lowercase(), &lengths[..]) {
-        ("tumble", &[size, ..]) if size > 0.0 => Some(Extent::Range { size, slide: size }),
+    let function = function.to_ascii_lowercase();
+    let (extent, offsets) = match (&*function, &lengths[..]) {
+        ("tumble", &[size, ref rest @ ..]) if size > 0.0 => (Extent::Range { size, slide: size }, rest),
         // Named arguments come in either order, and no slide is longer than its window.
-        ("hop" | "cumulate", &[a, b, ..]) if a.min(b) > 0.0 => Some(Extent::Range { size: a.max(b), slide: a.min(b) }),
-        ("session", &[gap]) if gap > 0.0 => Some(Extent::Session { gap }),
-        _ => None,
-    }
+        ("hop" | "cumulate", &[a, b, ref rest @ ..]) if a.min(b) > 0.0 => {
+            (Extent::Range { size: a.max(b), slide: a.min(b) }, rest)
+        }
+        ("session", &[gap]) if gap > 0.0 => (Extent::Session { gap }, &[][..]),
+        _ => return None,
+    };
+    let start = if function == "cumulate" { " CUMULATING" } else { "" };
+    let detail = offsets.iter().fold(start.into(), |detail, offset| format!("{detail} OFFSET {offset} SECONDS"));
+    Some(Window { detail, ..extent.into() })
 }
 
 /// What CQL has between `[` and `]`.
@@ -101,7 +115,7 @@ fn bracketed(inner: &Tokens) -> Option<Window> {
         let (slide, end) = if reads(inner, after, "slide") { duration(inner, after + 1)? } else { (size, after) };
         (Some(Extent::Range { size, slide }).filter(|_| size.min(slide) > 0.0)?, end)
     };
-    (end == inner.len()).then_some(Window { extent, columns, bounds: &[] })
+    (end == inner.len()).then_some(Window { columns, ..extent.into() })
 }
 
 /// ksqlDB's `TUMBLING (SIZE 1 MINUTE)`, `HOPPING (SIZE …, ADVANCE BY …)` or `SESSION (…)`.
@@ -149,13 +163,17 @@ impl Rewriter<'_> {
         let mut at = if reads(call, 2, "data =>") { 4 } else { 2 };
         at += usize::from(reads(call, at, "table"));
         let after = closing(call, at).map_or(path(call, at).1, |close| close + 1);
-        let extent = word(call, 0).and_then(|function| called(function, &call[after..])).filter(|_| after > at);
-        let extent =
-            extent.ok_or_else(|| self.refuse(call, "write TUMBLE(TABLE s, DESCRIPTOR(t), INTERVAL '10' SECOND)"))?;
+        let window = word(call, 0).and_then(|function| called(function, &call[after..])).filter(|_| after > at);
+        let window =
+            window.ok_or_else(|| self.refuse(call, "write TUMBLE(TABLE s, DESCRIPTOR(t), INTERVAL '10' SECOND)"))?;
         let time = (after..call.len()).find(|&at| reads(call, at, "descriptor (")).map_or(after + 1, |at| at + 2);
-        let columns = word(call, time).map(String::from).into_iter().collect();
+        let keys = (after..time)
+            .filter(|_| reads(call, after, "partition by"))
+            .skip(2)
+            .filter(|&at| !reads_any(call, at, &["descriptor (", "timecol"]));
+        let columns = keys.chain([time]).filter_map(|at| word(call, at)).map(String::from).collect();
         self.rewrite(&call[at..after])?;
-        self.attach(Window { extent, columns, bounds: &["window_start", "window_end", "window_time"] });
+        self.attach(Window { columns, bounds: &["window_start", "window_end", "window_time"], ..window });
         Ok(())
     }
 
@@ -188,6 +206,19 @@ impl Rewriter<'_> {
         } else if let Some((seconds, after)) = duration(tokens, at + 1).filter(|_| reads(tokens, at, "within")) {
             self.attach(Extent::Within(seconds).into());
             duration(tokens, after + 2).filter(|_| reads(tokens, after, "grace period")).map_or(after, |grace| grace.1)
+        } else if let Some((before, comma)) = duration(tokens, at + 2).filter(|_| reads(tokens, at, "within (")) {
+            let after = duration(tokens, comma + 1).map_or(before, |after| after.0);
+            self.attach(Extent::Within((before + after) / 2.0).into());
+            close(at + 1)? + 1
+        } else if reads(tokens, at, "match_recognize (") {
+            return Err(text.error(tokens[at].span.start, "MATCH_RECOGNIZE is not supported"));
+        } else if reads(tokens, at, "emit on window close") {
+            at + 4
+        } else if reads(tokens, at, "partition by")
+            && (0..at).all(|open| !reads(tokens, open, "(") || closing(tokens, open) < Some(at))
+        {
+            // A new key changes no rate.
+            tokens.len()
         } else if reads(tokens, at, "for system_time as of") {
             self.attach(Extent::Lookup.into());
             let after = path(tokens, at + 4).1;
@@ -208,6 +239,30 @@ impl Rewriter<'_> {
         Ok(Some(after))
     }
 
+    /// Handles what other dialects write in expressions at `at`, if there is any, and returns the place after it.
+    fn expression(&mut self, tokens: &Tokens, at: usize) -> Option<usize> {
+        let (is_word, is_text) = (
+            |at| word(tokens, at).is_some(),
+            |at: usize| tokens.get(at).is_some_and(|it| matches!(it.token, Token::SingleQuotedString(_))),
+        );
+        if reads(tokens, at, "->") && is_word(at + 1) {
+            self.push(Token::Period, &tokens[at]);
+            Some(at + 1)
+        } else if reads(tokens, at, "(") && is_word(at + 1) && reads(tokens, at + 2, ") .") {
+            self.kept.push(tokens[at + 1].clone());
+            Some(at + 3)
+        } else if is_word(at) && reads(tokens, at + 1, ":=") {
+            Some(at + 2)
+        } else if reads(tokens, at, "key") && is_text(at + 1) && reads(tokens, at + 2, "value") {
+            Some(at + 1)
+        } else if at > 0 && reads_any(tokens, at - 1, &["as row <", "as map <", "as struct <", "as multiset <"]) {
+            self.push(Token::make_keyword("VARCHAR"), &tokens[at]);
+            Some(super::schema::end_of_type(tokens, at))
+        } else {
+            None
+        }
+    }
+
     fn rewrite(&mut self, tokens: &Tokens) -> Result<(), InputError> {
         const SET_OPERATORS: [&str; 3] = ["union", "except", "intersect"];
         const CLAUSES: [&str; 15] = [
@@ -216,7 +271,7 @@ impl Rewriter<'_> {
         ];
         let mut at = 0;
         while let Some(token) = tokens.get(at) {
-            if let Some(after) = self.streaming(tokens, at)? {
+            if let Some(after) = self.streaming(tokens, at)?.or_else(|| self.expression(tokens, at)) {
                 at = after;
                 let Some(window) = self.waiting.take() else { continue };
                 at += usize::from(reads(tokens, at, "as"));

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use rustc_hash::FxHashMap;
 use sqlparser::tokenizer::Location;
 
-use super::dialect::Window;
+use super::dialect::{Window, without_marks};
 use super::script::{Definition, Script};
 use super::settings::Settings;
 use super::streams::Source;
@@ -67,7 +67,7 @@ pub struct Context<'a> {
 
 impl Context<'_> {
     pub fn unsupported(&self, at: Location, construct: impl std::fmt::Display) -> InputError {
-        self.text.error(at, crate::sql::SqlError::unsupported(at, construct).cause)
+        self.text.error(at, without_marks(&crate::sql::SqlError::unsupported(at, construct).cause))
     }
 }
 

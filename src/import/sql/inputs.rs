@@ -8,7 +8,7 @@ use super::flow::{Column, Context, Draft, Flow, Planner, Relation};
 use super::script::{Definition, Named, same};
 use super::term::{resolve, unknown_column};
 use super::text::Text;
-use crate::error::InputError;
+use crate::error::{InputError, unknown};
 use crate::import::count;
 use crate::model::ids::AttributeId;
 use crate::model::placement::cost_model::Kind;
@@ -52,19 +52,50 @@ impl Planner<'_> {
         Ok(Relation { flow: Flow { output, rate, width, held, period, region: Some((index, FULL)) }, columns })
     }
 
-    /// A table that queries insert into is what they insert. Any other is a source.
-    fn table(&mut self, index: usize) -> Result<Relation, InputError> {
-        let (table, mut whole) = (&self.script.tables[index], None);
-        let feeds = |query: &&Named| query.target.as_ref().is_some_and(|target| same(target, &table.name));
-        for query in self.script.queries.iter().filter(feeds) {
-            let names: Vec<_> = table.fields.clone()?.into_iter().map(|field| field.name).collect();
-            let part = rename(self.text(&query.text)?, &names, &query.text, Location::empty())?;
-            whole = Some(match whole {
+    /// `base`, and all that queries insert into `definition`, whose columns have these `names`.
+    fn with_inserts(
+        &mut self,
+        definition: Definition,
+        names: &[String],
+        mut base: Option<Relation>,
+    ) -> Result<Option<Relation>, InputError> {
+        let (script, nowhere) = (self.script, Location::empty());
+        let feeds = |query: &&Named| {
+            query.target.as_ref().is_some_and(|it| script.find(it, &query.text, nowhere) == Ok(definition))
+        };
+        for Named { text, columns, .. } in script.queries.iter().filter(feeds) {
+            let mut part = rename(self.text(text)?, if columns.is_empty() { names } else { columns }, text, nowhere)?;
+            if let Some(stray) = columns.iter().find(|column| !names.iter().any(|name| same(name, column))) {
+                return Err(text.error(nowhere, unknown("column", stray, names.iter().map(String::as_str))));
+            }
+            let null = |name: &String| Column { name: name.clone(), lineage: "NULL".into(), ..Column::default() };
+            let column = |name: &String| {
+                part.columns.iter().find(|it| same(&it.name, name)).cloned().unwrap_or_else(|| null(name))
+            };
+            part.columns = names.iter().map(column).collect();
+            base = Some(match base {
                 Some(earlier) => self.union(earlier, part),
                 None => part,
             });
         }
-        whole.map_or_else(|| self.source(index), Ok)
+        Ok(base)
+    }
+
+    /// A table that queries insert into is what they insert. Any other is a source.
+    fn defined(&mut self, definition: Definition) -> Result<Relation, InputError> {
+        match definition {
+            Definition::Table(index) => {
+                let names: Vec<_> =
+                    self.script.tables[index].fields.clone()?.into_iter().map(|field| field.name).collect();
+                self.with_inserts(definition, &names, None)?.map_or_else(|| self.source(index), Ok)
+            }
+            Definition::View(index) => {
+                let Named { text, columns, .. } = &self.script.views[index];
+                let view = rename(self.text(text)?, columns, text, Location::empty())?;
+                let names: Vec<_> = view.columns.iter().map(|column| column.name.clone()).collect();
+                Ok(self.with_inserts(definition, &names, Some(view.clone()))?.unwrap_or(view))
+            }
+        }
     }
 
     fn named(&mut self, name: &str, at: Location, context: &Context) -> Result<Relation, InputError> {
@@ -80,15 +111,10 @@ impl Planner<'_> {
             }
             None => {}
         }
-        let planned = match definition {
-            _ if self.planned.values().filter(|it| it.is_none()).count() > VIEW_DEPTH_LIMIT => {
-                Err(context.text.error(at, format!("views nest deeper than the limit of {VIEW_DEPTH_LIMIT}")))
-            }
-            Definition::Table(index) => self.table(index),
-            Definition::View(index) => {
-                let Named { text, columns, .. } = &self.script.views[index];
-                self.text(text).and_then(|relation| rename(relation, columns, text, Location::empty()))
-            }
+        let planned = if self.planned.values().filter(|it| it.is_none()).count() > VIEW_DEPTH_LIMIT {
+            Err(context.text.error(at, format!("views nest deeper than the limit of {VIEW_DEPTH_LIMIT}")))
+        } else {
+            self.defined(definition)
         };
         self.planned.remove(&definition);
         self.planned.extend(planned.iter().map(|relation| (definition, Some(relation.clone()))));
@@ -96,7 +122,7 @@ impl Planner<'_> {
     }
 
     /// `keys` are the lineages of the window's columns.
-    pub fn window(&mut self, flow: &Flow, extent: Extent, keys: &[String]) -> Flow {
+    pub fn window(&mut self, flow: &Flow, &Window { extent, ref detail, .. }: &Window, keys: &[String]) -> Flow {
         let (defaults, mut guesses, rate) = (&self.settings.defaults, Vec::new(), flow.rate);
         let (label, held, period) = match extent {
             Extent::Within(_) | Extent::Lookup => return flow.clone(),
@@ -121,7 +147,7 @@ impl Planner<'_> {
                 (format!("SESSION WITH A GAP OF {gap} SECONDS"), rate * seconds, Some(seconds))
             }
         };
-        let label = if keys.is_empty() { label } else { format!("{label} BY {}", keys.join(", ")) };
+        let label = format!("{label}{detail}{}{}", if keys.is_empty() { "" } else { " BY " }, keys.join(", "));
         let draft = Draft { state: held * flow.width, guesses, ..Draft::after(flow, Kind::Window, "window", label) };
         Flow { held: Some(held), period, ..self.add(&[flow], draft) }
     }
@@ -146,7 +172,7 @@ impl Planner<'_> {
             ..Column::default()
         };
         columns.extend(window.bounds.iter().map(bound));
-        Ok(Relation { flow: self.window(&flow, window.extent, &keys), columns })
+        Ok(Relation { flow: self.window(&flow, window, &keys), columns })
     }
 
     /// The item, and its extent if that is a matter for its join.
@@ -162,15 +188,13 @@ impl Planner<'_> {
                 with_hints,
                 ..
             } if with_hints.is_empty()
-                && let Some(name) = name.0.last().and_then(|last| last.as_ident()) =>
+                && let Some(last) = name.0.last().and_then(|last| last.as_ident()) =>
             {
-                (self.named(unmark(&name.value).0, name.span.start, context)?, Some(name), alias)
+                let parts: Vec<_> = name.0.iter().filter_map(|part| Some(unmark(&part.as_ident()?.value).0)).collect();
+                (self.named(&parts.join("."), last.span.start, context)?, Some(last), alias)
             }
             TableFactor::Derived { lateral: false, subquery, alias, sample: None } => {
                 (self.query(subquery, context)?, None, alias)
-            }
-            TableFactor::MatchRecognize { .. } => {
-                return Err(context.unsupported(factor.span().start, "MATCH_RECOGNIZE"));
             }
             _ => return Err(context.unsupported(factor.span().start, format_args!("`{factor}`"))),
         };

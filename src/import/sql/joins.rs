@@ -203,22 +203,22 @@ impl Planner<'_> {
     fn expand(&mut self, factor: &TableFactor, pending: &mut Pending, context: &Context) -> Result<bool, InputError> {
         let (calls, alias): (Vec<&Expr>, _) = match factor {
             _ if pending.groups.is_empty() => return Ok(false),
-            TableFactor::UNNEST { array_exprs, alias: Some(alias), .. } => (array_exprs.iter().collect(), alias),
-            TableFactor::TableFunction { expr, alias: Some(alias) } => (vec![expr], alias),
+            TableFactor::UNNEST { array_exprs, alias, .. } => (array_exprs.iter().collect(), alias),
+            TableFactor::TableFunction { expr, alias } => (vec![expr], alias),
             _ => return Ok(false),
         };
-        if unmark(&alias.name.value).1.next().is_some() {
-            return Err(context.unsupported(alias.name.span.start, "a window on UNNEST or a table function"));
+        let name = alias.as_ref().map_or("expanded", |alias| &alias.name.value);
+        if unmark(name).1.next().is_some() {
+            return Err(context.unsupported(factor.span().start, "a window on UNNEST or a table function"));
         }
         let terms =
             calls.into_iter().map(|call| Ok(self.term(call, &pending.scope, &[], context)?.text(&pending.scope)));
         let label = terms.collect::<Result<Vec<_>, InputError>>()?.join(", ");
         let (mut group, defaults) = (self.collapse(pending), &self.settings.defaults);
-        let names =
-            Some(alias_columns(alias)).filter(|names| !names.is_empty()).unwrap_or(vec![alias.name.value.clone()]);
-        let column = |(at, name)| Column {
-            qualifier: Some(alias.name.value.clone()),
-            name,
+        let names = alias.as_ref().map(alias_columns).filter(|names| !names.is_empty()).unwrap_or(vec![name.into()]);
+        let column = |(at, own)| Column {
+            qualifier: Some(name.into()),
+            name: own,
             lineage: format!("{label}[{at}]"),
             width: defaults.text_width,
             ..Column::default()

@@ -215,7 +215,17 @@ impl Planner<'_> {
                 let why = match native {
                     _ if self.planned.keys().any(|it| matches!(it, Definition::View(_))) => "they read views".into(),
                     Ok(()) => "operators are corrected".into(),
-                    Err(error) => error.to_string(),
+                    // Only what a setting could supply is worth the user's while.
+                    Err(error)
+                        if ["`type`", "selectivit", "without a window"].iter().any(|it| error.cause().contains(it)) =>
+                    {
+                        format!(
+                            "{}: {}",
+                            error.place(),
+                            error.cause().rsplit("of its SQL: ").next().unwrap_or_default()
+                        )
+                    }
+                    Err(error) => format!("{} goes beyond the model's own SQL", error.place()),
                 };
                 remarks.push(format!(
                     "they became {}, for placement and migration only ({why})",

@@ -2,13 +2,13 @@
 
 use std::rc::Rc;
 
-use sqlparser::ast::{Query, SetExpr, SetOperator, SetQuantifier, Spanned};
+use sqlparser::ast::{OrderByExpr, OrderByKind, Query, SetExpr, SetOperator, SetQuantifier, Spanned};
 use sqlparser::tokenizer::{Location, TokenWithSpan};
 
-use super::dialect::standard;
+use super::dialect::{standard, without_marks};
 use super::flow::{Column, Context, Draft, Flow, Planner, Relation};
 use super::inputs::{alias_columns, rename};
-use super::text::{Text, reads_any};
+use super::text::{Text, reads, reads_any};
 use crate::error::InputError;
 use crate::model::placement::cost_model::Kind;
 use crate::sql::{expect_end, with_room_for};
@@ -22,8 +22,15 @@ impl Planner<'_> {
                 .unsupported(Location::empty(), format_args!("a statement that starts with `{}`", text.tokens[0])));
         }
         let mut relation = self.tokens(tokens, &context)?;
-        if reads_any(&text.tokens, 0, &["istream (", "rstream (", "dstream ("]) {
-            (relation.flow.held, relation.flow.period) = (None, None);
+        if let Some(name) = ["istream", "rstream", "dstream"].into_iter().find(|name| reads(&text.tokens, 0, name)) {
+            let flow = &mut relation.flow;
+            // A query gives its insertions anyway, and on a stream those are all that it holds.
+            if name == "dstream" || (name == "rstream" && flow.held.is_some()) {
+                let guesses = vec!["it has the rate of its relation's insertions".into()];
+                *flow = self
+                    .add(&[flow], Draft { guesses, ..Draft::after(flow, Kind::Project, name, name.to_uppercase()) });
+            }
+            (flow.held, flow.period) = (None, None);
         }
         Ok(relation)
     }
@@ -34,7 +41,16 @@ impl Planner<'_> {
             expect_end(parser)?;
             Ok(self.query(&query, context))
         });
-        planned.map_err(|error| context.text.error(error.at, error.cause.replace('\u{1}', " with window ")))?
+        planned.map_err(|error| {
+            let place = |place: &str| {
+                place
+                    .split_once(", Column: ")
+                    .and_then(|(line, column)| Some(Location::new(line.parse().ok()?, column.parse().ok()?)))
+            };
+            let placed = error.cause.rsplit_once(" at Line: ").and_then(|(cause, at)| Some((cause, place(at)?)));
+            let (cause, at) = placed.unwrap_or((&error.cause, error.at));
+            context.text.error(at, without_marks(cause))
+        })?
     }
 
     /// An operator that keeps its inputs, and whose `rate` is a guess.
@@ -62,7 +78,7 @@ impl Planner<'_> {
 
     fn body(&mut self, body: &SetExpr, context: &Context) -> Result<Relation, InputError> {
         let (left, op, quantifier, right) = match body {
-            SetExpr::Select(select) => return self.select(select, context),
+            SetExpr::Select(select) => return Ok(self.select(select, context)?.0),
             SetExpr::Query(query) => return self.query(query, context),
             SetExpr::SetOperation { left, op, set_quantifier, right } => (left, op, set_quantifier, right),
             _ => return Err(context.unsupported(body.span().start, format_args!("`{body}`"))),
@@ -123,13 +139,29 @@ impl Planner<'_> {
             )?;
             context.common_tables.push((name.value.clone(), Rc::new(relation)));
         }
-        let mut relation = self.body(body, &context)?;
-        let order = [
-            order_by.as_ref().map(ToString::to_string),
-            limit_clause.as_ref().map(ToString::to_string),
-            fetch.as_ref().map(ToString::to_string),
-        ];
-        let label = order.iter().flatten().map(|clause| clause.trim()).collect::<Vec<_>>().join(" ");
+        let (mut relation, scope) = match &**body {
+            SetExpr::Select(select) => self.select(select, &context)?,
+            other => (self.body(other, &context)?, Vec::new()),
+        };
+        let keys = match order_by.as_ref().map(|order| &order.kind) {
+            Some(OrderByKind::Expressions(keys)) => &keys[..],
+            Some(_) => return Err(context.unsupported(Location::empty(), "ORDER BY ALL")),
+            None => &[],
+        };
+        let mut clauses = Vec::new();
+        for OrderByExpr { expr, options, .. } in keys {
+            let by_number =
+                expr.to_string().parse::<usize>().ok().and_then(|number| relation.columns.get(number.checked_sub(1)?));
+            let mut text =
+                |columns: &[Column]| Ok::<_, InputError>(self.term(expr, columns, &[], &context)?.text(columns));
+            let key = by_number.map_or_else(
+                || text(&relation.columns).or_else(|error| text(&scope).map_err(|_| error)),
+                |it| Ok(it.lineage.clone()),
+            )?;
+            clauses.push(format!("BY {key}{options}"));
+        }
+        clauses.extend(limit_clause.iter().map(ToString::to_string).chain(fetch.iter().map(ToString::to_string)));
+        let label = clauses.iter().map(|clause| clause.trim()).collect::<Vec<_>>().join(" ");
         if !label.is_empty() {
             relation.flow = self.stateful(&[&relation.flow], "sort", label, relation.flow.rate);
         }

@@ -57,6 +57,32 @@ fn entries(tokens: &Tokens) -> Vec<&Tokens> {
     entries
 }
 
+/// The place after the `>` that ends the type at `at`.
+pub fn end_of_type(tokens: &Tokens, at: usize) -> usize {
+    let mut depth = 0;
+    let ends = |token: &sqlparser::tokenizer::TokenWithSpan| {
+        depth += [(Token::Lt, 1), (Token::Gt, -1), (Token::ShiftRight, -2)]
+            .iter()
+            .find(|it| it.0 == token.token)
+            .map_or(0, |it| it.1);
+        depth <= 0
+    };
+    tokens[at + 1..].iter().position(ends).map_or(tokens.len(), |length| at + length + 2)
+}
+
+/// The place of a second column in `entry`, which a missing comma would hide.
+fn run_on(entry: &Tokens) -> Option<usize> {
+    const MODIFIERS: [&str; 7] = ["with", "without", "local", "default", "as", "from", "to"];
+    let is_type = |at: usize| {
+        width(&entry[at..]).is_some()
+            || reads_any(entry, at, &["string", "varchar", "text", "bytes", "row", "struct", "array <", "map <"])
+    };
+    let start =
+        if reads(entry, 2, "<") { end_of_type(entry, 1) } else { closing(entry, 2).map_or(2, |close| close + 1) };
+    (start..entry.len() - 1)
+        .find(|&at| word(entry, at).is_some() && !reads_any(entry, at, &MODIFIERS) && is_type(at + 1))
+}
+
 fn collect(text: &Text, tokens: &Tokens, prefix: &str, fields: &mut Vec<Field>) -> Result<(), InputError> {
     const NOT_COLUMNS: [&str; 7] =
         ["watermark for", "primary key", "foreign key", "period for", "constraint", "unique (", "check ("];
@@ -66,6 +92,9 @@ fn collect(text: &Text, tokens: &Tokens, prefix: &str, fields: &mut Vec<Field>) 
         else {
             return refuse(format!("expected the name of a column, found `{}`", entry[0]));
         };
+        if let Some(at) = run_on(entry).filter(|_| !reads(entry, 1, "as")) {
+            return Err(text.error(entry[at].span.start, format!("expected a comma before `{}`", entry[at])));
+        }
         if reads_any(entry, 1, &["row <", "row (", "struct <"]) {
             if prefix.matches('.').count() >= ROW_DEPTH_LIMIT {
                 return refuse(format!("rows nest deeper than the limit of {ROW_DEPTH_LIMIT}"));
@@ -84,7 +113,7 @@ pub fn fields(text: &Text, open: usize) -> Result<Vec<Field>, InputError> {
     let (tokens, mut fields) = (&text.tokens, Vec::new());
     let at = tokens[open.min(tokens.len() - 1)].span.start;
     let close = closing(tokens, open).ok_or_else(|| text.error(at, "expected a list of columns, from `(` to `)`"))?;
-    let is_statement = |&at: &usize| reads_any(tokens, at, &["like", "select", "insert into", "create"]);
+    let is_statement = |&at: &usize| reads_any(tokens, at, &["select", "insert into", "create"]);
     if let Some(token) = (close..tokens.len()).find(is_statement).map(|at| &tokens[at]) {
         return Err(
             text.error(token.span.start, format!("`{token}` after the columns is not supported; is a `;` missing?"))

@@ -3,10 +3,10 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use sqlparser::tokenizer::Location;
+use sqlparser::tokenizer::{Location, Token, TokenWithSpan};
 
 use super::schema::{self, Field};
-use super::text::{Text, closing, path, reads, reads_any, word};
+use super::text::{Text, Tokens, closing, path, reads, reads_any, word};
 use crate::error::{InputError, unknown};
 
 pub struct Table {
@@ -20,7 +20,7 @@ pub struct Table {
 pub struct Named {
     pub name: String,
     pub text: Text,
-    /// New names for its columns, if any.
+    /// The names that its columns get, if any.
     pub columns: Vec<String>,
     /// The table that it is inserted into.
     pub target: Option<String>,
@@ -46,6 +46,11 @@ pub fn same(a: &str, b: &str) -> bool {
     a.chars().flat_map(char::to_lowercase).eq(b.chars().flat_map(char::to_lowercase))
 }
 
+/// Whether two dotted names agree as far as both go, from the right.
+pub fn agree(a: &str, b: &str) -> bool {
+    a.rsplit('.').zip(b.rsplit('.')).all(|(a, b)| same(a, b))
+}
+
 /// The part of `text` from `at`, as a query.
 fn named(name: &str, text: &Text, at: usize, columns: Vec<String>) -> Result<Named, InputError> {
     let tokens = text.tokens.get(at..).filter(|rest| !rest.is_empty());
@@ -58,11 +63,19 @@ fn named(name: &str, text: &Text, at: usize, columns: Vec<String>) -> Result<Nam
     })
 }
 
-/// The last part of the name at `at`, and the place after it.
-fn name_at(text: &Text, at: usize) -> Result<(&str, usize), InputError> {
+/// The dotted name at `at`, and the place after it.
+fn name_at(text: &Text, at: usize) -> Result<(String, usize), InputError> {
     let (parts, after) = path(&text.tokens, at);
     let place = text.tokens[at.min(text.tokens.len() - 1)].span.start;
-    Ok((parts.last().ok_or_else(|| text.error(place, "expected a name"))?, after))
+    if parts.is_empty() { Err(text.error(place, "expected a name")) } else { Ok((parts.join("."), after)) }
+}
+
+/// The first place from `at`, outside parentheses, that reads one of `phrases`; or else at least the end.
+fn outermost(tokens: &Tokens, mut at: usize, phrases: &[&str]) -> usize {
+    while at < tokens.len() && !reads_any(tokens, at, phrases) {
+        at = closing(tokens, at).unwrap_or(if reads(tokens, at, "(") { tokens.len() } else { at }) + 1;
+    }
+    at
 }
 
 fn column_names(text: &Text, open: usize) -> Result<Vec<String>, InputError> {
@@ -88,7 +101,7 @@ impl Script {
                 let view = unnamed_view.take();
                 let view = view.ok_or_else(|| text.error(Location::empty(), "this `vtable` follows no `vquery`"))?;
                 let (name, after) = name_at(&text, 4)?;
-                self.views.push(Named { name: name.into(), columns: column_names(&text, after)?, ..view });
+                self.views.push(Named { name, columns: column_names(&text, after)?, ..view });
             } else if let Some(view) = unnamed_view.take() {
                 return Err(never_named(view));
             } else if reads(tokens, 0, "vquery :") {
@@ -99,14 +112,7 @@ impl Script {
             } else if reads_any(tokens, 0, &["create", "register"]) {
                 self.create(&text)?;
             } else if reads_any(tokens, 0, &["insert into", "insert overwrite"]) {
-                let (name, mut at) = name_at(&text, 2 + usize::from(reads(tokens, 2, "table")))?;
-                at += usize::from(reads(tokens, at, "partition ("));
-                while let Some(close) =
-                    closing(tokens, at).filter(|_| !reads_any(tokens, at + 1, &["select", "with", "("]))
-                {
-                    at = close + 1;
-                }
-                self.queries.push(Named { target: Some(name.into()), ..named(name, &text, at, Vec::new())? });
+                self.insert(&text)?;
             } else if reads_any(tokens, 0, &IDLE) {
                 self.ignore(&text)?;
             } else {
@@ -115,6 +121,44 @@ impl Script {
         }
         self.name_queries(file, first);
         unnamed_view.map_or(Ok(()), |view| Err(never_named(view)))
+    }
+
+    fn insert(&mut self, text: &Text) -> Result<(), InputError> {
+        let tokens = &text.tokens;
+        let (name, mut at) = name_at(text, 2 + usize::from(reads(tokens, 2, "table")))?;
+        at = closing(tokens, at + 1).filter(|_| reads(tokens, at, "partition")).map_or(at, |close| close + 1);
+        let list = closing(tokens, at).filter(|_| !reads_any(tokens, at + 1, &["select", "with", "("]));
+        let columns = (at..list.unwrap_or(at)).filter_map(|at| word(tokens, at)).map(String::from).collect();
+        at = list.map_or(at, |close| close + 1);
+        if reads(tokens, at, "values") {
+            return self.ignore(text);
+        }
+        self.queries.push(Named { target: Some(name.clone()), ..named(&name, text, at, columns)? });
+        Ok(())
+    }
+
+    /// RisingWave's `CREATE SINK name FROM view WITH (…)`, or with `AS` and a query.
+    fn sink(&mut self, text: &Text, name: &str, after: usize) -> Result<(), InputError> {
+        let (mut query, is_view) = (named(name, text, after, Vec::new())?, reads(&text.tokens, after, "from"));
+        let tokens = &mut query.text.tokens;
+        tokens.truncate(outermost(tokens, 2, &["with ("]));
+        let select = [Token::make_keyword("SELECT"), Token::Mul].map(|token| TokenWithSpan::new(token, tokens[0].span));
+        let replaced = usize::from(!is_view && tokens.len() > 1);
+        tokens.splice(..replaced, select.into_iter().filter(|_| is_view));
+        self.queries.push(query);
+        Ok(())
+    }
+
+    /// The columns that follow the name, after those of the table that it is `LIKE`.
+    fn fields(&self, text: &Text, after: usize) -> Result<Vec<Field>, InputError> {
+        let like = outermost(&text.tokens, after, &["like"]);
+        let Some(token) = text.tokens.get(like) else { return schema::fields(text, after) };
+        let Definition::Table(model) = self.find(&name_at(text, like + 1)?.0, text, token.span.start)? else {
+            return Err(text.error(token.span.start, "LIKE must name a table"));
+        };
+        let own =
+            if reads(&text.tokens, after, "(") { schema::fields(text, after).unwrap_or_default() } else { Vec::new() };
+        Ok([self.tables[model].fields.clone()?, own].concat())
     }
 
     /// A missing `;` must not hide the next statement.
@@ -132,20 +176,32 @@ impl Script {
             at += 1;
         }
         let is_view = reads(tokens, at, "view");
-        if reads_any(tokens, at, &["function", "catalog", "database", "schema", "index", "type", "connection"]) {
+        const IDLE: [&str; 10] = [
+            "function",
+            "catalog",
+            "database",
+            "schema",
+            "index",
+            "type",
+            "connection",
+            "secret",
+            "sink connector",
+            "source connector",
+        ];
+        if reads_any(tokens, at, &IDLE) {
             return self.ignore(text);
-        } else if !is_view && !reads_any(tokens, at, &["table", "stream", "relation", "source"]) {
-            let kind = word(tokens, at).unwrap_or_default();
-            return Err(text.error(Location::empty(), format!("expected TABLE, STREAM or VIEW, found {kind:?}")));
+        } else if !is_view && !reads_any(tokens, at, &["table", "stream", "relation", "source", "sink"]) {
+            self.queries.push(named("", text, 0, Vec::new())?);
+            return Ok(());
         }
         let runs = !is_view || reads(tokens, at - 1, "materialized");
         let (name, after) = name_at(text, at + if reads(tokens, at + 1, "if not exists") { 4 } else { 1 })?;
-        let mut body = after;
-        while body < tokens.len() && !reads(tokens, body, "as") {
-            body = closing(tokens, body).unwrap_or(if reads(tokens, body, "(") { tokens.len() } else { body }) + 1;
+        let (name, body) = (name.as_str(), outermost(tokens, after, &["as"]));
+        if reads(tokens, at, "sink") {
+            return self.sink(text, name, after);
         }
         if !is_view && !reads_any(tokens, body + 1, &["select", "with", "("]) {
-            let fields = schema::fields(text, after);
+            let fields = self.fields(text, after);
             // A table that is cut short or runs into a query is a fault of the file, whoever reads it.
             let hides_more = (after..tokens.len()).any(|at| reads_any(tokens, at, &["select", "create"]));
             if hides_more || (reads(tokens, after, "(") && body > tokens.len()) {
@@ -182,9 +238,10 @@ impl Script {
     pub fn find(&self, name: &str, user: &Text, at: Location) -> Result<Definition, InputError> {
         let views = self.views.iter().zip(0..).map(|(it, at)| (&it.name, &it.text, Definition::View(at)));
         let all = views.chain(self.tables.iter().zip(0..).map(|(it, at)| (&it.name, &it.text, Definition::Table(at))));
-        let mut found: Vec<_> = all.clone().filter(|it| same(it.0, name)).collect();
-        let rank =
-            |it: &(&String, &Text, _)| (it.0 == name, it.1.file == user.file && matches!(it.2, Definition::View(_)));
+        let mut found: Vec<_> = all.clone().filter(|it| agree(it.0, name)).collect();
+        let rank = |it: &(&String, &Text, _)| {
+            (it.0 == name, same(it.0, name), it.1.file == user.file && matches!(it.2, Definition::View(_)))
+        };
         let best = found.iter().map(rank).max();
         found.retain(|it| Some(rank(it)) == best);
         let Some(first) = found.first() else {
@@ -192,11 +249,12 @@ impl Script {
             let hint = if self.tables.is_empty() { "; no file has a CREATE TABLE or CREATE STREAM" } else { "" };
             return Err(user.error(at, format!("{cause}{hint}")));
         };
-        let agree = |other: &(_, &Text, _)| match (first.2, other.2) {
+        let is_twin = |other: &(&String, &Text, _)| match (first.2, other.2) {
+            _ if !agree(first.0, other.0) => false,
             (Definition::Table(a), Definition::Table(b)) => self.tables[a].fields == self.tables[b].fields,
             _ => first.1.sql() == other.1.sql(),
         };
-        match found.iter().find(|other| !agree(other)) {
+        match found.iter().find(|other| !is_twin(other)) {
             Some(other) => {
                 Err(user
                     .error(at, format!("{name:?} is defined twice: in {} and in {}", first.1.place(), other.1.place())))

@@ -7,7 +7,7 @@ use sqlparser::ast::{
     WildcardAdditionalOptions,
 };
 
-use super::dialect::called;
+use super::dialect::{Extent, called};
 use super::flow::{Column, Context, Draft, Flow, Planner, Relation};
 use super::script::same;
 use super::term::{self, Term, resolve};
@@ -144,10 +144,10 @@ impl Planner<'_> {
             let (tokens, term) = (term::tokens(expr, context)?, self.term(expr, scope, items, context)?);
             let function = word(&tokens, 0).filter(|_| matches!(expr, Expr::Function(_))).map(str::to_ascii_uppercase);
             if let Some(function @ ("TUMBLE" | "HOP" | "SESSION")) = function.as_deref() {
-                let extent = called(function, &tokens)
+                let window = called(function, &tokens)
                     .ok_or_else(|| context.unsupported(expr.span().start, format_args!("the window `{expr}`")))?;
                 let times: Vec<_> = term.columns.iter().map(|&place| scope[place].unique_lineage()).collect();
-                *flow = self.window(flow, extent, &times);
+                *flow = self.window(flow, &window, &times);
             } else if let Ok(number) = expr.to_string().parse::<usize>() {
                 let item = items.get(number.wrapping_sub(1));
                 keys.push(
@@ -205,10 +205,19 @@ impl Planner<'_> {
         let functions = listed(terms().flat_map(|term| term.functions.iter().cloned()));
         let label = listed(columns.iter().map(|column| column.lineage.clone()));
         let mut draft = Draft { width: width(columns), ..Draft::after(&flow, Kind::Project, "project", label) };
-        if terms().any(|term| term.has_over) {
+        if terms().any(|term| !term.frames.is_empty()) {
             (draft.kind, draft.name, draft.guesses) =
                 (Kind::Aggregate, "over", vec!["each tuple gives one result".into()]);
-            draft.state = self.held(&flow, &mut draft.guesses) * flow.width;
+            let mut held = |frame: &Option<Extent>| match *frame {
+                Some(Extent::Range { size, .. }) => flow.rate * size,
+                Some(Extent::Rows(rows)) => rows,
+                Some(Extent::RowsOfEachKey(rows)) => {
+                    draft.guesses.push(format!("{} keys", self.settings.defaults.groups));
+                    rows * self.settings.defaults.groups
+                }
+                _ => self.held(&flow, &mut draft.guesses),
+            };
+            draft.state = terms().flat_map(|term| &term.frames).map(&mut held).fold(0.0, f64::max) * flow.width;
         } else if subqueries.is_empty()
             && (is_grouped || draft.label == listed(scope.iter().map(Column::unique_lineage)))
         {
@@ -220,7 +229,8 @@ impl Planner<'_> {
         self.with_subqueries(&flow, &subqueries, draft)
     }
 
-    pub fn select(&mut self, select: &Select, context: &Context) -> Result<Relation, InputError> {
+    /// Also returns the columns of its FROM, which ORDER BY may use.
+    pub fn select(&mut self, select: &Select, context: &Context) -> Result<(Relation, Vec<Column>), InputError> {
         let clauses = [
             (select.from.is_empty(), "SELECT without FROM"),
             (select.projection.is_empty(), "SELECT without items"),
@@ -269,6 +279,6 @@ impl Planner<'_> {
             flow = self.stateful(&[&flow], "distinct", "DISTINCT".into(), flow.rate);
         }
         // What comes of [NOW] is a stream again.
-        Ok(Relation { flow: Flow { held: flow.held.filter(|&held| held > 0.0), ..flow }, columns })
+        Ok((Relation { flow: Flow { held: flow.held.filter(|&held| held > 0.0), ..flow }, columns }, scope))
     }
 }

@@ -29,7 +29,7 @@ pub struct Flags {
     /// The text that ${NAME} stands for
     #[arg(long, value_name = "NAME=TEXT")]
     pub define: Vec<String>,
-    /// A TOML file of sites, rates, value ranges and corrections to guesses; flags go before it
+    /// A TOML file of sites, rates, value ranges and corrections to guesses; a flag replaces its entry of the same name
     #[arg(long, value_name = "FILE")]
     pub settings: Option<PathBuf>,
     /// Leave out the queries that cannot be taken, and list them
@@ -116,11 +116,22 @@ fn split(flag: &str) -> (Option<&str>, &str) {
     flag.split_once('=').map_or((None, flag.trim()), |(name, value)| (Some(name.trim()), value.trim()))
 }
 
+fn once_each<'a>(mut names: impl Iterator<Item = &'a str>, place: &str) -> Result<(), InputError> {
+    let mut seen = std::collections::BTreeSet::new();
+    let twice = names.find(|name| !seen.insert(name.to_lowercase()));
+    twice.map_or(Ok(()), |name| Err(InputError::new(place, format!("{name} is given twice"))))
+}
+
 impl Settings {
     pub fn new(flags: &Flags) -> Result<Self, Error> {
         let read = |path| file::read_with(path, |text| json::parse_toml::<Self>(&text).and_then(Self::checked));
         let mut settings = flags.settings.as_deref().map(read).transpose()?.unwrap_or_default();
         settings.file = flags.settings.clone();
+        for (flag, values) in
+            [("--source", &flags.source), ("--at", &flags.at), ("--rate", &flags.rate), ("--define", &flags.define)]
+        {
+            once_each(values.iter().map(|value| split(value).0.unwrap_or("a value for all others")), flag)?;
+        }
         for flag in &flags.define {
             let (Some(name), text) = split(flag) else {
                 return Err(InputError::new("--define", format!("expected NAME=TEXT, found {flag:?}")).into());
@@ -170,6 +181,8 @@ impl Settings {
             ("text_width", Some(text_width), Range::NotNegative),
         ];
         numbers(&defaults, "defaults")?;
+        once_each(self.streams.keys().map(String::as_str), "streams")?;
+        once_each(self.queries.keys().map(String::as_str), "queries")?;
         for (id, &Correction { selectivity, rate, width, state }) in &self.operators {
             let (place, figures) = (format!("operators.{id}"), [selectivity, rate, width, state]);
             let keys = ["selectivity", "rate", "width", "state"].into_iter().zip(figures);

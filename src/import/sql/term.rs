@@ -6,13 +6,25 @@ use sqlparser::ast::Expr;
 use sqlparser::keywords::Keyword;
 use sqlparser::tokenizer::{Location, Token, TokenWithSpan};
 
-use super::dialect::unmark;
+use super::dialect::{Extent, duration, unmark};
 use super::flow::{Column, Context, Flow, Planner};
 use super::script::same;
 use super::text::{Tokens, closing, path, reads, reads_any, tokenize};
 use crate::error::{InputError, unknown};
 
-const AGGREGATES: [&str; 28] = [
+const AGGREGATES: [&str; 40] = [
+    "COUNT_IF",
+    "COUNTIF",
+    "SUM0",
+    "MIN_BY",
+    "MAX_BY",
+    "ANY_VALUE",
+    "CORR",
+    "HISTOGRAM",
+    "TOPKDISTINCT",
+    "PERCENTILE_CONT",
+    "JSON_ARRAYAGG",
+    "JSON_OBJECTAGG",
     "COUNT",
     "SUM",
     "AVG",
@@ -75,7 +87,8 @@ pub struct Term {
     pub functions: Vec<String>,
     pub aggregates: usize,
     pub distinct_aggregates: usize,
-    pub has_over: bool,
+    /// For each OVER, its frame if that is bounded.
+    pub frames: Vec<Option<Extent>>,
     pub subqueries: Vec<Flow>,
     /// It uses a column of a query around its own.
     pub is_correlated: bool,
@@ -175,6 +188,17 @@ fn is_syntax(tokens: &Tokens, at: usize) -> bool {
         || (at > 0 && reads_any(tokens, at - 1, &["as", "::", "over"]))
 }
 
+/// How far back `OVER (…)` looks.
+fn frame(over: &Tokens) -> Option<Extent> {
+    let units = (0..over.len()).find(|&at| reads_any(over, at, &["rows", "range"]))?;
+    let (size, _) = duration(over, units + 1 + usize::from(reads(over, units + 1, "between")))?;
+    Some(match (reads(over, units, "rows"), reads(over, 2, "partition by")) {
+        (false, _) => Extent::Range { size, slide: size },
+        (true, false) => Extent::Rows(size + 1.0),
+        (true, true) => Extent::RowsOfEachKey(size + 1.0),
+    })
+}
+
 impl Planner<'_> {
     /// A name that is no column may be one of `aliases`, the items of the same SELECT.
     pub fn term(
@@ -205,7 +229,9 @@ impl Planner<'_> {
                 at = after;
                 term.call(parts.join(".").to_uppercase(), &tokens, after)
             } else {
-                term.has_over |= reads(&tokens, at, "over");
+                term.frames.extend(
+                    reads(&tokens, at, "over").then(|| frame(&tokens[at..=closing(&tokens, at + 1).unwrap_or(at)])),
+                );
                 let text = term.name(&tokens, at, scope, aliases, context)?;
                 at = after;
                 term.pieces.extend(text.map(Piece::Text));

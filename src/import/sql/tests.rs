@@ -70,7 +70,7 @@ fn what_cannot_be_analysed_is_an_operator_with_a_listed_guess() {
         ("SELECT * FROM S WHERE MOD(a, 7) = 0", "select 250.0 16 0", "keeps 0.25"),
         ("SELECT * FROM S WHERE a = \"x\" AND b = NULL", "select 250.0 16 0; select 62.5 16 0", "'x'"),
         ("SELECT mine(a) FROM S", "map 1000.0 4 0", "no state in MINE"),
-        ("SELECT SUM(b) OVER (PARTITION BY a ORDER BY t) FROM S", "over 1000.0 4 960000", "kept for 60 s"),
+        ("SELECT SUM(b) OVER (PARTITION BY a ORDER BY t) FROM S", "over 1000.0 8 960000", "kept for 60 s"),
         (
             "SELECT a, MAX(b) FROM S GROUP BY a HAVING MAX(b) > 1",
             "aggregate 1000.0 12 12000; select 250.0 12 0",
@@ -138,6 +138,19 @@ fn spelling_does_not_hide_sharing_and_a_difference_is_never_merged() {
     let (twins, join) = ("FROM S x, S y WHERE x.a = y.a", "SELECT * FROM S, R WHERE S.a = R.a");
     assert_eq!(count(&format!("SELECT x.b {twins}"), &format!("SELECT y.b {twins}")), 3);
     assert_eq!(count(join, &join.replace("S,", "S [NOW],")), 2);
+    let (hop, sort) = (
+        "SELECT * FROM HOP(S, t, INTERVAL '1' SECOND, INTERVAL '5' SECOND)",
+        "SELECT a AS x, b AS y FROM S ORDER BY x LIMIT 1",
+    );
+    assert_eq!(count(hop, &hop.replace("HOP", "CUMULATE")), 2);
+    assert_eq!(count(hop, &hop.replace("SECOND)", "SECOND, INTERVAL '2' SECOND)")), 2);
+    assert_eq!(count(sort, "SELECT a AS y, b AS x FROM S ORDER BY x LIMIT 1"), 3);
+    assert_eq!(count(sort, "SELECT b, a FROM S ORDER BY 2 LIMIT 1"), 2);
+    assert_eq!(count("Istream (SELECT * FROM S [ROWS 2])", "Dstream (SELECT * FROM S [ROWS 2])"), 2);
+    assert_eq!(
+        count("CREATE TABLE eu.t (x INT); CREATE TABLE us.t (x INT); SELECT f(x) FROM eu.t", "SELECT f(x) FROM us.t"),
+        2
+    );
     assert_eq!(count(join, "SELECT * FROM S LEFT JOIN R ON S.a = R.a"), 2);
     assert_eq!(count("SELECT * FROM S WHERE f(a) = 'x'", "SELECT * FROM S WHERE f(a) = 'X'"), 2);
 }
@@ -157,6 +170,42 @@ fn scripts_rows_and_pipelines_are_read() {
         CREATE TABLE mid (n BIGINT); INSERT INTO mid SELECT p.id FROM ${T}; SELECT * FROM mid WHERE n > 0";
     assert_eq!(outline(flink, "define.T = 'e'"), "project 1000.0 8 0; select 250.0 8 0");
     assert_eq!(planned(flink, "define.T = 'e'")[0].width, Some(52.0));
+}
+
+#[test]
+fn inserts_and_the_forms_of_other_dialects_are_read() {
+    let nested = "CREATE STREAM p (q STRUCT<city CHAR(3), zip INT>);";
+    let cases = [
+        (
+            "CREATE TABLE o (x INT, y BIGINT, z INT); INSERT INTO o (y, x) SELECT c, a FROM R; SELECT y FROM o",
+            "project 1000.0 12 0; project 1000.0 8 0",
+        ),
+        (
+            "CREATE STREAM o AS SELECT * FROM S; INSERT INTO o SELECT * FROM S WHERE f(a); SELECT * FROM o",
+            "select 250.0 16 0; union 1250.0 16 0",
+        ),
+        (
+            "INSERT INTO S (a) VALUES (1); CREATE SINK CONNECTOR c WITH (x = 1); CREATE SINK k AS SELECT a FROM S WITH (x = 1)",
+            "project 1000.0 4 0",
+        ),
+        ("CREATE VIEW v AS SELECT a FROM S; CREATE SINK k FROM v WITH (x = 1) FORMAT PLAIN", "project 1000.0 4 0"),
+        (
+            "CREATE TABLE c (e INT) WITH ('x' = 'y') LIKE S; SELECT e, t FROM c PARTITION BY e EMIT CHANGES",
+            "project 1000.0 12 0",
+        ),
+        (&format!("{nested} SELECT q->city, (q).city FROM p"), "project 1000.0 3 0"),
+        ("SELECT STRUCT(x := a), JSON_OBJECT(KEY 'k' VALUE b), CAST(NULL AS ROW<x INT>) FROM S", "map 1000.0 16 0"),
+        ("SELECT * FROM S JOIN R WITHIN (1 SECOND, 3 SECONDS) ON S.a = R.a", "join 1000.0 36 72000"),
+        ("SELECT COUNT_IF(a > 1) FROM S [RANGE 10] EMIT ON WINDOW CLOSE", "window 1000.0 16 160000; aggregate 0.1 8 8"),
+        (
+            "SELECT AVG(a) OVER (ORDER BY t RANGE BETWEEN INTERVAL '1' HOUR PRECEDING AND CURRENT ROW) FROM S",
+            "over 1000.0 8 57600000",
+        ),
+        ("SELECT AVG(a) OVER (ORDER BY t ROWS 9 PRECEDING) FROM S", "over 1000.0 8 160"),
+    ];
+    for (sql, operators) in cases {
+        assert_eq!(outline(sql, ""), operators, "{sql}");
+    }
 }
 
 #[test]
@@ -192,7 +241,9 @@ fn a_refusal_names_the_place_and_the_construct() {
         ("SELECT * FROM S /* ", "line 2, column 17", "never closed"),
         ("SELECT * FROM S; CREATE TABLE U (a INT,", "line 2", "a list of columns"),
         ("SET x = 1\nSELECT * FROM S", "line 3, column 1", "expected a `;`"),
-        ("SELECT * FROM S WHERE", "line 2", "bad SQL"),
+        ("SELECT *\nFROM S WHERE )", "line 3, column 14", "bad SQL"),
+        ("SELECT a FROM S ORDER BY z", "line 2, column 26", "unknown column"),
+        ("CREATE TABLE c (x INT\ny STRING); SELECT * FROM c", "line 3, column 1", "expected a comma"),
         ("", "", "no query"),
         (&deep, "line 2", "nests deeper"),
         (&wide, "line 2", "overflows"),

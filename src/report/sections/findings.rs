@@ -53,7 +53,8 @@ fn of_problem(study: &Study, problem: Problem) -> Option<String> {
         let excesses: Vec<_> = attempts.iter().filter_map(|attempt| attempt.1).collect();
         let missed = (excesses.len() < attempts.len())
             .then(|| format!(" (no plan in {} of {})", attempts.len() - excesses.len(), attempts.len()));
-        let mean = mean(&excesses);
+        // One huge ratio would decide an arithmetic mean.
+        let mean = mean(&excesses.iter().map(|excess| excess.ln_1p()).collect::<Vec<_>>()).map(f64::exp_m1);
         (
             mean.unwrap_or(f64::INFINITY),
             format!(
@@ -67,8 +68,8 @@ fn of_problem(study: &Study, problem: Problem) -> Option<String> {
     scores.sort_by(|a, b| a.0.total_cmp(&b.0));
     let more = (scores.len() > NAMED).then(|| format!("and {} more", scores.len() - NAMED));
     let scores: Vec<_> = scores.into_iter().take(NAMED).map(|score| score.1).chain(more).collect();
-    let heuristics = (!scores.is_empty())
-        .then(|| format!(" On average, heuristics pay this much above the optimum: {}.", scores.join(", ")));
+    let heuristics =
+        (!scores.is_empty()).then(|| format!(" Above the optimum, by geometric mean: {}.", scores.join(", ")));
     (total > 0).then(|| {
         format!(
             "{problem} is settled on {} of {}{}.{}",

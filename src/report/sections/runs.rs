@@ -32,7 +32,7 @@ pub fn blocks(study: &Study) -> Vec<Block> {
     );
     let fitting = format!(
         "Both growth laws are fitted to the logarithm of time by maximum likelihood, with each time-out as a time that is only \
-         known to be longer. They use the sizes whose median is at least {}, and need proofs at {FEWEST_SIZES} such sizes. An \
+         known to be longer. They use the sizes from which on the median is at least {}, and need proofs at {FEWEST_SIZES} such sizes. An \
          interval is that of the exponent, the base or the doubling size, from the likelihood's profile. One law is called the \
          better only if it is about twenty times as likely. In a frontier series, a solver is not run past its first instance \
          without a proof. Where a run was made again, with other limits or a changed program, the latest counts, except in this table.",

@@ -4,9 +4,11 @@
 //! whose providers are all that contain it. Only the nearest of those matters to a query, so a search spreads from
 //! it and tests containment until one is found.
 
+use std::cell::Cell;
+
 use rustc_hash::FxHashMap;
 
-use super::span::{Entry, FEW, Growth, Sender, Workspace};
+use super::span::{Entry, Growth, Sender, Workspace};
 use super::{Served, serve_all};
 use crate::algo::kdtree::KdTree;
 use crate::model::holdings::{Content, Holdings, Provider};
@@ -134,14 +136,21 @@ pub(super) fn feeds(instance: &Instance, context: &Context, growth: Growth) -> R
             !(held == *content && matches!(provider, Provider::Query(_)))
                 && holdings.contains(&holdings.contents[held], wanted)
         };
-        let entries: Vec<Entry> = if class.nodes.len() <= FEW {
-            class.nodes.iter().map(|&node| directory.nearest(network, node, provides, space)).collect()
-        } else {
+        let (tests, mut entries) = (Cell::new(0), Vec::<Entry>::with_capacity(class.nodes.len()));
+        let counted = |place: usize| {
+            tests.set(tests.get() + 1);
+            provides(place)
+        };
+        // Searches go on while they cost less than testing every provider once.
+        for &node in class.nodes.iter().take_while(|_| tests.get() < directory.providers.len()) {
+            entries.push(directory.nearest(network, node, counted, space));
+        }
+        if entries.len() < class.nodes.len() {
             let places: Vec<_> = (0..directory.providers.len()).filter(|&place| provides(place)).collect();
             let nodes: Vec<_> = places.iter().map(|&place| directory.providers[place].0).collect();
-            let entries = space.entries(network, &nodes, &class.nodes);
-            entries.into_iter().map(|entry| entry.map(|(at, latency)| (places[at], latency))).collect()
-        };
+            let rest = space.entries(network, &nodes, &class.nodes[entries.len()..]);
+            entries.extend(rest.into_iter().map(|entry| entry.map(|(at, latency)| (places[at], latency))));
+        }
         class
             .serve((instance, context, space), &entries, growth, |place| directory.providers[place].1)
             .map(|(feeds, length)| (feeds, wanted.bandwidth * length))

@@ -71,7 +71,7 @@ fn decimal_sign(reading: &mut Reading, delimiter: u8) -> Decimal {
 }
 
 fn amount(entry: &Entry, decimal: Decimal, settings: &Settings) -> Result<Option<(f64, Option<Unit>)>, InputError> {
-    let number = parts(entry.text).and_then(|(digits, unit)| Some((value(digits, decimal)?, unit)));
+    let number = parts(entry.text).and_then(|(digits, unit)| Some((value(digits, decimal)?, unit.or(entry.unit))));
     let is_marked = |mark: &String| mark == entry.text || number.is_some_and(|it| mark.parse() == Ok(it.0));
     match number {
         _ if is_missing(entry.text) || settings.missing.as_ref().is_some_and(is_marked) => Ok(None),

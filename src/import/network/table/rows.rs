@@ -1,18 +1,33 @@
 //! An edge list, or one measurement a row.
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
+use unicode_normalization::UnicodeNormalization;
 
 use super::numbers::is_number;
+use super::square::folded;
 use super::{Entry, Reading, Table};
 use crate::error::{InputError, unknown};
 use crate::format::grid::Line;
 use crate::import::network::Settings;
-use crate::import::network::units::{Unit, names_latency, words};
+use crate::import::network::units::{Unit, names_latency, names_something_else, words};
 
-const SENDERS: [&str; 11] =
-    ["from", "source", "src", "origin", "sender", "client", "start", "node1", "site1", "host1", "region1"];
-const RECEIVERS: [&str; 12] =
-    ["to", "target", "dst", "dest", "destination", "receiver", "server", "end", "node2", "site2", "host2", "region2"];
+const SENDERS: [&str; 12] =
+    ["from", "sending", "source", "src", "origin", "sender", "client", "start", "node1", "site1", "host1", "region1"];
+const RECEIVERS: [&str; 13] = [
+    "to",
+    "receiving",
+    "target",
+    "dst",
+    "dest",
+    "destination",
+    "receiver",
+    "server",
+    "end",
+    "node2",
+    "site2",
+    "host2",
+    "region2",
+];
 
 fn has_word(name: &str, known: &[&str]) -> bool {
     let words = words(name);
@@ -85,14 +100,15 @@ impl Table<'_> {
         let numeric: Vec<_> = others
             .filter(|&column| self.width == 3 || self.body.iter().any(|line| is_number(&line.cells[column])))
             .collect();
-        let named: Vec<_> = numeric.iter().copied().filter(|&column| names_latency(&self.name(column))).collect();
-        let candidates = if named.is_empty() { numeric } else { named };
-        let is_something_else = |&column: &usize| {
-            has_word(
-                &self.name(column),
-                &["bandwidth", "capacity", "throughput", "mbps", "gbps", "distance", "length", "hops"],
-            )
+        let is_named = |name: &str| {
+            names_latency(name)
+                || (Unit::named_in(name).is_some_and(|it| it != Unit::Km)
+                    && !names_something_else(name)
+                    && !has_word(name, &["timestamp", "epoch", "ts"]))
         };
+        let named: Vec<_> = numeric.iter().copied().filter(|&column| is_named(&self.name(column))).collect();
+        let candidates = if named.is_empty() { numeric } else { named };
+        let is_something_else = |&column: &usize| names_something_else(&self.name(column));
         if candidates.len() > 1 || candidates.iter().any(is_something_else) {
             let names: Vec<_> = candidates.iter().map(|&column| self.name(column)).collect();
             doubts.push(format!(
@@ -111,6 +127,24 @@ pub fn read<'a>(table: &Table<'a>, settings: &Settings) -> Result<Reading<'a>, I
     let from = table.end("--from-key", settings.from_key.as_ref(), &SENDERS, first, &mut reading.doubts)?;
     let to = table.end("--to-key", settings.to_key.as_ref(), &RECEIVERS, first + 1, &mut reading.doubts)?;
     let latency = table.latency(settings, [from, to], &mut reading.doubts)?;
+    let units = (0..table.width).find(|&column| ["unit", "units"].contains(&&*table.name(column).to_lowercase()));
+    let is_named =
+        table.header.is_some_and(names_both_ends) || (settings.from_key.is_some() && settings.to_key.is_some());
+    let values = |column: usize| table.body.iter().map(move |line| &line.cells[column]);
+    let has_more_names = || {
+        (0..table.width).any(|it| {
+            ![Some(from), Some(to), latency, units].contains(&Some(it)) && values(it).all(|cell| !is_number(cell))
+        })
+    };
+    let are_alike =
+        || table.body.len() < 2 || !FxHashSet::from_iter(values(from)).is_disjoint(&FxHashSet::from_iter(values(to)));
+    if !is_named && table.width > 3 && (has_more_names() && table.header.is_some() || !are_alike()) {
+        let names: Vec<_> = (0..table.width).map(|column| table.name(column)).collect();
+        reading.doubts.push(format!(
+            "it is not clear which columns hold the nodes; name them with --from-key and --to-key, from: {}",
+            names.join(", ")
+        ));
+    }
     if from == to || latency.is_some_and(|latency| latency == from || latency == to) {
         return Err(InputError::new(
             "",
@@ -122,10 +156,15 @@ pub fn read<'a>(table: &Table<'a>, settings: &Settings) -> Result<Reading<'a>, I
             name if name.is_empty() => {
                 Err(InputError::new(line.place(), format!("column {:?} names no node", table.name(column))))
             }
-            name => Ok(reading.node(name, name.clone())),
+            name => Ok(reading.node(name, name.nfc().collect())),
         });
         let (text, column) = latency.map_or(("", 0), |column| (&line.cells[column], column + 1));
-        reading.entries.push(Entry { from: from?, to: to?, text, line: line.number, column });
+        let unit = units.map(|column| &line.cells[column]).filter(|word| !word.is_empty());
+        let unit = unit.map(|word| {
+            Unit::from_word(word)
+                .ok_or_else(|| InputError::new(line.place(), unknown("unit", word, ["s", "ms", "us", "ns", "km"])))
+        });
+        reading.entries.push(Entry { from: from?, to: to?, text, unit: unit.transpose()?, line: line.number, column });
     }
     reading.unit = latency.and_then(|column| Unit::named_in(&table.name(column)));
     reading.is_measured = table.header.is_some() && latency.is_some();
@@ -135,5 +174,10 @@ pub fn read<'a>(table: &Table<'a>, settings: &Settings) -> Result<Reading<'a>, I
         .listing
         .remarks
         .push(format!("read as one link a row: {}", columns.into_iter().flatten().collect::<Vec<_>>().join(", ")));
+    let mut spellings = FxHashMap::default();
+    let twins =
+        reading.listing.nodes.iter().find_map(|node| Some((spellings.insert(folded(&node.id), &node.id)?, &node.id)));
+    let remark = twins.map(|(a, b)| format!("{a:?} and {b:?} are taken as two nodes"));
+    reading.listing.remarks.extend(remark);
     Ok(reading)
 }
