@@ -93,7 +93,11 @@ impl Timeline {
                 (step.map_or(0.0, |step| step.1.time), doc.steps.get(index).map_or(doc.end, |next| next.time));
             if !(1.0 / LARGEST..LARGEST).contains(&(until - time)) {
                 let key = if index < doc.steps.len() { format!("steps[{index}].time") } else { "end".into() };
-                return Err(InputError::new(key, format!("must be later than {time}, but is {until}")).into());
+                return Err(InputError::new(
+                    key,
+                    format!("must be later than {time:?} and below {LARGEST:e}, but is {until:?}"),
+                )
+                .into());
             }
             for (number, event) in step.iter().flat_map(|step| step.1.events.iter().enumerate()) {
                 event

@@ -6,6 +6,7 @@ use indicatif::{ProgressBar, ProgressStyle};
 
 use super::{Exit, output, report};
 use crate::error::{Error, InputError};
+use crate::import::count;
 use crate::run::bench::{Bench, Ledger, Progress};
 use crate::run::results::{self, FILE_NAME, Journal};
 use crate::run::schedule::{self, Errand, Shard};
@@ -65,13 +66,15 @@ impl Progress for Bar {
         let total = self.0.length().unwrap_or(0).max(1);
         let before = 20 * self.0.position() / total;
         self.0.inc(runs as u64);
-        if self.0.is_hidden() && 20 * self.0.position() / total > before {
+        // Runs that are found done set no message.
+        if self.0.is_hidden() && !self.0.message().is_empty() && 20 * self.0.position() / total > before {
             output::remark(format_args!(
                 "{}/{total} runs, {} s: {}",
                 self.0.position(),
                 self.0.elapsed().as_secs(),
                 self.0.message()
             ));
+            self.0.set_message("");
         }
     }
 }
@@ -96,12 +99,11 @@ pub fn run(arguments: Arguments, registry: &Registry) -> Result<Exit, Error> {
     let finished = Bench::new(&suite, folder, Ledger::new(journal, rows, arguments.retry), arguments.jobs.into(), &bar)
         .run(&errands);
     bar.0.finish_and_clear();
-    let Ledger { journal, rows, faults, .. } = finished?;
-    output::remark(format_args!(
-        "{} runs made in {} s; {earlier} were there already",
-        rows.len() - earlier,
-        bar.0.elapsed().as_secs()
-    ));
+    let mut ledger = finished?;
+    arguments.shard.map_or_else(|| ledger.restore_superseded(), |_| Ok(()))?;
+    let (made, reused) = (count(ledger.rows.len() - earlier, "run"), ledger.wanted().range(..earlier).count());
+    output::remark(format_args!("{made} made in {} s, and {reused} found done", bar.0.elapsed().as_secs()));
+    let Ledger { journal, rows, faults, .. } = ledger;
     drop((journal, rows));
     let contradictions = match results::merge(folder, &[], Duration::from_secs(30))? {
         Some((_lock, rows)) if !rows.is_empty() => report::write(rows, folder)?,

@@ -71,7 +71,7 @@ pub fn run(
     Arguments { family, size, seed, network, out, steps, knobs }: Arguments,
     registry: &Registry,
 ) -> Result<Exit, Error> {
-    if family.ends_with(".toml") || Suite::is_built_in(family.as_ref()) {
+    if family.to_lowercase().ends_with(".toml") || Suite::is_built_in(family.as_ref()) {
         if size.is_some() || network.is_some() || steps.is_some() || knobs != Knobs::default() {
             return Err(
                 InputError::new("", "a suite states its own sizes, networks and knobs; give it only --out").into()

@@ -7,6 +7,7 @@ use super::{Exit, solve};
 use crate::engine::Options;
 use crate::error::Error;
 use crate::hunt::{Failure, Hunt};
+use crate::model::instance::Instance;
 use crate::model::problem::Problem;
 use crate::solve::Registry;
 
@@ -37,6 +38,9 @@ pub struct Arguments {
     /// Try only networks whose links are the same both ways
     #[arg(long)]
     symmetric: bool,
+    /// Do not search, but shrink this instance while it keeps its ratio
+    #[arg(long, value_name = "INSTANCE", conflicts_with_all = ["steps", "symmetric"])]
+    shrink: Option<PathBuf>,
     /// Where to write the instance
     #[arg(long, value_name = "INSTANCE")]
     out: PathBuf,
@@ -46,19 +50,23 @@ pub struct Arguments {
 }
 
 pub fn run(
-    Arguments { problem, solver, parameters, externals, seed, steps, time_limit, symmetric, out, json }: Arguments,
+    Arguments { problem, solver, parameters, externals, seed, steps, time_limit, symmetric, shrink, out, json }: Arguments,
     registry: &Registry,
 ) -> Result<Exit, Error> {
     let (registry, parameters) = (&externals.added_to(registry)?, parameters.values());
     registry.find(problem, &solver)?.0.check(&parameters)?;
-    output::check_target(&out, None)?;
+    output::check_target(&out, shrink.as_deref())?;
+    let load = |path: &PathBuf| {
+        Instance::load_with_document(path).and_then(|(doc, instance)| Ok(instance.prepare(problem).map(|()| doc)?))
+    };
+    let given = shrink.as_ref().map(load).transpose()?;
     let hunt = Hunt {
         registry,
         options: Options { seed, time_limit, parameters, ..Options::new(problem).with_solver(&solver) },
         steps,
         symmetric,
     };
-    let hunted = Diversion::start().map(|_quiet| hunt.run())?;
+    let hunted = Diversion::start().map(|_quiet| given.map_or_else(|| hunt.run(), |doc| hunt.run_from(doc)))?;
     let catch = hunted.or_else(|Failure { error, doc }| {
         doc.map_or(Ok(()), |doc| {
             doc.write(&out)

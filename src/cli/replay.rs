@@ -14,7 +14,7 @@ pub struct Arguments {
     instance: PathBuf,
     /// A valid plan of a project, select or join problem
     plan: PathBuf,
-    /// How much stream time to run [default: 20,000 tuples of the fastest stream]
+    /// How much stream time to run [default: 20,000 tuples of the fastest stream, or fewer if joins require]
     #[arg(long, value_parser = stream_time)]
     seconds: Option<f64>,
     /// For the tuples

@@ -7,7 +7,7 @@ use super::choice::Externals;
 use super::output::{self, Diversion, brief};
 use super::{Exit, solve};
 use crate::check::check;
-use crate::engine::{self, Options, Status};
+use crate::engine::{self, Options, Solution, Status, Summary};
 use crate::error::Error;
 use crate::model::instance::Instance;
 use crate::model::problem::Problem;
@@ -52,19 +52,23 @@ pub fn run(arguments: Arguments, registry: &Registry) -> Result<Exit, Error> {
         let mut last = None;
         while let Some(question) = timeline.question(last.as_ref()) {
             let solver = if last.is_some() { policy } else { STARTER };
-            let instance = Instance::from_document(&question)?
-                .for_solver(&question, registry.find(Problem::Migration, solver)?.0.external);
-            let solution = engine::solve(
-                &instance,
-                registry,
-                &Options { time_limit: arguments.time_limit, ..Options::new(Problem::Migration).with_solver(solver) },
-            )?;
-            solution
-                .summary
-                .note
-                .iter()
-                .filter(|_| solution.crashed)
-                .for_each(|note| output::remark(format_args!("warning: {policy}: {note}")));
+            let is_external = registry.find(Problem::Migration, solver)?.0.external;
+            let instance = Instance::from_document(&question)?.for_solver(&question, is_external);
+            let options =
+                Options { time_limit: arguments.time_limit, ..Options::new(Problem::Migration).with_solver(solver) };
+            let solution = match engine::solve(&instance, registry, &options) {
+                Err(Error::Fault(why)) if is_external => {
+                    let summary = Summary { note: Some(why), ..Summary::unknown(Problem::Migration, solver) };
+                    Solution { summary, plan: None, crashed: true }
+                }
+                solved => solved?,
+            };
+            solution.summary.note.iter().filter(|_| solution.crashed).for_each(|note| {
+                output::remark(format_args!(
+                    "warning: {policy}, step {}: {note}",
+                    last.as_ref().map_or(0, |last: &Step| last.index + 1)
+                ))
+            });
             let usage =
                 solution.plan.map(|plan| check(&instance, &plan)).transpose()?.and_then(|verdict| verdict.usage);
             let step = timeline.step((&name, policy), last.as_ref(), &question, usage.map(Into::into));

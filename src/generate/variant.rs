@@ -1,9 +1,11 @@
 //! One change to an instance, whose effect on the optimum a suite can measure.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 
 use crate::algo::random::Random;
-use crate::format::document::{InstanceDoc, LinkDoc};
+use crate::format::document::{InstanceDoc, LinkDoc, NetworkDoc};
 use crate::format::operators;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -19,9 +21,31 @@ pub enum Variant {
     FuseProjects,
     ProjectEarly,
     OneWayLatency,
+    MeanLatency,
+}
+
+/// Gives both directions of each pair the mean of their latencies.
+fn average_directions(network: &mut NetworkDoc) {
+    let mean = |own: f64, back: Option<f64>| back.map_or(own, |back| (own + back) / 2.0);
+    if let Some(table) = &mut network.latency {
+        let old = table.clone();
+        for (from, row) in table.iter_mut().enumerate() {
+            row.iter_mut().enumerate().for_each(|(to, cell)| *cell = cell.map(|own| mean(own, old[to][from])));
+        }
+    }
+    let old: BTreeMap<_, _> =
+        network.links.iter().flatten().map(|it| ((it.to.clone(), it.from.clone()), it.latency)).collect();
+    for link in network.links.iter_mut().flatten() {
+        link.latency = mean(link.latency, old.get(&(link.from.clone(), link.to.clone())).copied());
+    }
 }
 
 impl Variant {
+    /// Whether it changes only latencies, and so suits every problem.
+    pub fn is_about_symmetry(self) -> bool {
+        matches!(self, Self::OneWayLatency | Self::MeanLatency)
+    }
+
     pub fn meaning(self) -> &'static str {
         match self {
             Self::NoLatencyLimit => "without the latency limit",
@@ -34,6 +58,7 @@ impl Variant {
             Self::FuseProjects => "with projects fused",
             Self::ProjectEarly => "with projects as early as pays",
             Self::OneWayLatency => "with one-way latency",
+            Self::MeanLatency => "with the mean of both directions",
         }
     }
 
@@ -68,6 +93,7 @@ impl Variant {
             }
             Self::NoMerging if !doc.operators.is_empty() => doc.operators = operators::unmerged(&doc.operators),
             Self::NoMerging => doc.compile.get_or_insert_default().merge = false,
+            Self::MeanLatency => average_directions(&mut doc.network),
             Self::OrderSelects => doc.compile.get_or_insert_default().order_selects = true,
             Self::FuseProjects => doc.compile.get_or_insert_default().fuse_projects = true,
             Self::ProjectEarly => doc.compile.get_or_insert_default().project_early = true,

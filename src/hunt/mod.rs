@@ -99,6 +99,10 @@ impl Hunt<'_> {
         worst.map(|catch| self.shrink(catch, whole)).transpose()
     }
 
+    pub fn run_from(&self, doc: InstanceDoc) -> Result<Option<Catch>, Failure> {
+        self.judge(doc)?.map(|catch| self.shrink(catch, Deadline::after(self.options.time_limit))).transpose()
+    }
+
     fn shrink(&self, mut catch: Catch, deadline: Deadline) -> Result<Catch, Failure> {
         let (floor, mut tried) = (1.0 + (catch.ratio - 1.0) * (1.0 - SHRINKING_LOSS) - 1e-9, 0);
         let (mut options, mut since_success) = (edits::simplifications(&catch.doc), 0);

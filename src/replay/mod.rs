@@ -85,13 +85,24 @@ impl Stage<'_> {
     }
 }
 
-/// Without `seconds`, it runs until the fastest stream has sent 20,000 tuples.
+/// Without `seconds`, it runs until the fastest stream has sent 20,000 tuples, or as much less as joins require.
 pub fn replay(instance: &Instance, plan: &Plan, seconds: Option<f64>, seed: u64) -> Result<Replay, Error> {
+    const SHORTENINGS: i32 = 6;
+    if let Some(seconds) = seconds {
+        return replay_for(instance, plan, seconds, seed);
+    }
+    let fastest = instance.streams.iter().map(|stream| stream.rate).fold(1e-9, f64::max);
+    let mut attempts =
+        (0..=SHORTENINGS).map(|step| replay_for(instance, plan, DEFAULT_TUPLES / fastest / 5f64.powi(step), seed));
+    let cause = "even the shortest replay would handle too many tuples; the instance's rates × windows are too large";
+    let fitting = attempts.find(|attempt| !matches!(attempt, Err(Error::Input(error)) if *error == too_much()));
+    fitting.unwrap_or_else(|| Err(InputError::new("", cause).into()))
+}
+
+fn replay_for(instance: &Instance, plan: &Plan, seconds: f64, seed: u64) -> Result<Replay, Error> {
     let verdict = check(instance, plan)?;
     let predicted_cost =
         verdict.cost.ok_or_else(|| InputError::new("", format!("the plan is not valid: {}", verdict.violations[0])))?;
-    let fastest = instance.streams.iter().map(|stream| stream.rate).fold(1e-9, f64::max);
-    let seconds = seconds.unwrap_or(DEFAULT_TUPLES / fastest);
     let mut stage = Stage {
         instance,
         seconds,

@@ -1,5 +1,6 @@
 //! Runs a suite's errands, each run in a worker of its own.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
@@ -69,6 +70,30 @@ impl Ledger {
             rows.iter().enumerate().filter_map(|(place, row)| Some((row.setting.run.clone()?, place))).collect();
         done.retain(|_, place| !(retry && rows[*place].has_failed()));
         Self { journal, rows, done, rows_of: FxHashMap::default(), faults: Vec::new() }
+    }
+
+    /// The places of the rows that the suite has asked for.
+    pub fn wanted(&self) -> BTreeSet<usize> {
+        self.rows_of.values().flatten().copied().collect()
+    }
+
+    /// A report shows the latest row. Where an edit was undone, that is not the suite's, which is then appended again.
+    pub fn restore_superseded(&mut self) -> Result<(), Error> {
+        let (wanted, mut others) = (self.wanted(), FxHashMap::<_, Vec<&Row>>::default());
+        let mut superseded = Vec::new();
+        for (place, row) in self.rows.iter().enumerate().rev() {
+            let later = others.entry((row.summary.problem, &row.instance)).or_default();
+            let replaces = |other: &&Row| {
+                other.question() != row.question()
+                    || (other.entrant(), other.setting.seed) == (row.entrant(), row.setting.seed)
+            };
+            if !wanted.contains(&place) {
+                later.push(row);
+            } else if later.iter().any(replaces) {
+                superseded.push(row);
+            }
+        }
+        superseded.into_iter().rev().try_for_each(|row| self.journal.append(row))
     }
 
     /// Holds the row of `run` against the others on its instance, and saves the instance if that shows a fault.

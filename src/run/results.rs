@@ -57,6 +57,11 @@ fn shard_files(folder: &Path) -> Vec<PathBuf> {
     files
 }
 
+/// A run that was made again has another time.
+fn identity(row: &Row) -> Option<(String, u64)> {
+    Some((row.setting.run.clone()?, row.summary.seconds.to_bits()))
+}
+
 /// Rows from several files, each once.
 #[derive(Default)]
 pub struct Collected {
@@ -68,12 +73,14 @@ pub struct Collected {
 
 impl Collected {
     fn add_file(&mut self, path: &Path) -> Result<(), Error> {
-        let (rows, torn) = read(path)?;
+        let (mut rows, torn) = read(path)?;
+        // A row that is in its file twice was made the latest again, and stands in its later place.
+        let mut later = FxHashSet::default();
+        rows.reverse();
+        rows.retain(|row| identity(row).is_none_or(|identity| later.insert(identity)));
+        rows.reverse();
         self.torn.extend(torn.then(|| path.to_owned()));
-        // A run that was made again has another time.
-        let is_new = |row: &Row| {
-            row.setting.run.clone().is_none_or(|run| self.seen.insert((run, row.summary.seconds.to_bits())))
-        };
+        let is_new = |row: &Row| identity(row).is_none_or(|identity| self.seen.insert(identity));
         self.rows.extend(rows.into_iter().filter(is_new));
         Ok(())
     }

@@ -161,5 +161,7 @@ fn a_program_is_a_timeline_policy_with_parameters() {
     folder.succeed("generate placement-fog --size 10 --seed 1 --tightness 0.1 --steps 3 --out t.json");
     let courses = folder.succeed("timeline t.json --suite suite.toml --policy wrapped --policy repair --json").stdout;
     let costs: Vec<_> = courses.split("\"network_usage\":").skip(1).map(|rest| rest.split([',', '}']).next()).collect();
+    folder.write("suite.toml", "[[external]]\nname = 'bad'\ncommand = ['cp', '{instance}', '{plan}']");
+    assert!(folder.succeed("timeline t.json --suite suite.toml --policy bad").stderr.contains("bad, step 3"));
     assert!(costs.len() >= 6 && costs[..costs.len() / 2] == costs[costs.len() / 2..], "{courses}");
 }

@@ -92,7 +92,7 @@ fn an_ambiguous_file_imports_with_the_flag_that_its_message_names() {
         ("Region,a,b\nc,7,8\n", "--format", "square", vec![("a", "c", 7.0), ("b", "c", 8.0)]),
         ("0 7 0\n7 0 9\n0 9 0\n", "--zero", "missing", vec![("0", "1", 7.0), ("1", "2", 9.0)]),
         (&format!("from,to,rtt\n{}", "0,1,0.125\n".repeat(60)), "--unit", "s", vec![("0", "1", 125.0)]),
-        ("from;to;ms\n0;1;1,250\n", "--decimal", "comma", vec![("0", "1", 1.25)]),
+        ("from\tto\tms\n0\t1\t1,250\n", "--decimal", "comma", vec![("0", "1", 1.25)]),
         ("from,to,ms\n0,1,8\n1,2,-1\n2,0,9\n", "--missing", "-1", vec![("0", "1", 8.0), ("0", "2", 9.0)]),
     ];
     for (text, flag, value, links) in cases {

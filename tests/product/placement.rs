@@ -278,3 +278,10 @@ fn each_step_of_a_timeline_starts_from_the_policys_own_last_plan() {
     folder.succeed("generate placement-sensor --size 12 --tightness 0.2 --steps 12 --out g.json");
     assert_eq!(folder.succeed("timeline g.json --policy repair --json").json().as_array().unwrap().len(), 13);
 }
+
+#[test]
+fn a_limit_just_below_a_plans_latency_misleads_no_solver() {
+    for case in include_str!("near_limits.jsonl").lines().map(|line| serde_json::from_str::<Value>(line).unwrap()) {
+        hold_to_guarantees(&instance(&case["instance"]), Placement, case["optimum"].as_f64().unwrap(), &[]);
+    }
+}

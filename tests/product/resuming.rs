@@ -84,3 +84,15 @@ fn shards_share_a_folder_or_are_merged_and_reordering_runs_nothing() {
     folder.succeed("report a b a --out both");
     assert_each_once(&folder, "both");
 }
+
+#[test]
+fn undoing_an_edit_brings_its_rows_back_without_a_run() {
+    let folder = Folder::new();
+    folder.write("suite.toml", "[[runs]]\nproblem = 'join'\nfiles = ['i.json']\nsolvers = ['auto']");
+    for (node, cost, made) in [("A", "200", "1 run made"), ("B", "220", "1 run made"), ("A", "200", "0 runs made")] {
+        folder.write("i.json", crate::support::tiny(&[("q", node, "SELECT * FROM S")]));
+        assert!(folder.succeed(BENCH).stderr.contains(made));
+        folder.succeed("report out");
+        assert!(folder.read("out/report.md").contains(&format!("| i.json | join | files | {cost} |")), "{node}");
+    }
+}

@@ -32,36 +32,42 @@ pub fn blocks(study: &Study) -> Vec<Block> {
     freedoms.into_iter().chain(asymmetry(study)).flatten().collect()
 }
 
-/// A problem and a source, the change of the optimum, and Prim's excess.
-type Effect<'a> = ((Problem, &'a str), f64, Option<f64>);
+/// A problem, a source and the kind of asymmetry; the change of the optimum; and Prim's excess.
+type Effect<'a> = ((Problem, &'a str, &'a str), f64, Option<f64>);
 
-fn asymmetry(study: &Study) -> Option<[Block; 2]> {
+fn asymmetry<'a>(study: &Study<'a>) -> Option<[Block; 2]> {
     let originals: BTreeMap<_, _> =
         study.questions.iter().map(|question| (question.rows[0].question(), question)).collect();
-    let pair = |question: &'_ Question| {
-        let varied =
-            question.rows[0].setting.varied.as_ref().filter(|varied| varied.variant == Variant::OneWayLatency)?;
-        let (original, optimum) =
-            (originals.get(&(question.problem, &varied.of))?, question.optimum.filter(|&it| it > 0.0)?);
-        let prim = question.rows.iter().find(|row| row.setting.guarantee.as_deref() == Some("conditional"));
+    let pair = |question: &Question<'a>| {
+        let varied = question.rows[0].setting.varied.as_ref().filter(|varied| varied.variant.is_about_symmetry())?;
+        let original = *originals.get(&(question.problem, &varied.of))?;
+        let (uneven, even, kind) = if varied.variant == Variant::MeanLatency {
+            (original, question, "measured")
+        } else {
+            (question, original, "simulated")
+        };
+        let [optimum, even_optimum] = [uneven, even].map(|it| it.optimum.filter(|&optimum| optimum > 0.0));
+        let prim = uneven.rows.iter().find(|row| row.setting.guarantee.as_deref() == Some("conditional"));
         Some((
-            (question.problem, original.source()),
-            optimum / original.optimum.filter(|&it| it > 0.0)? - 1.0,
-            prim.and_then(|row| row.summary.cost).map(|cost| cost / optimum - 1.0),
+            (question.problem, original.source(), kind),
+            optimum? / even_optimum? - 1.0,
+            prim.and_then(|row| uneven.excess(row)),
         ))
     };
-    let row = |((problem, source), group): ((Problem, &str), Vec<Effect>)| {
+    let row = |((problem, source, kind), group): ((Problem, &str, &str), Vec<Effect>)| {
         let (changes, excesses): (Vec<_>, Vec<_>) =
             (group.iter().map(|it| it.1).collect(), group.iter().filter_map(|it| it.2).collect());
         let figures = [mean(&changes), mean(&excesses), largest(&excesses)].map(|share| or_none(share, percent));
-        [&[problem.to_string(), source.into(), group.len().to_string()][..], &figures].concat()
+        [&[problem.to_string(), source.into(), kind.into(), group.len().to_string()][..], &figures].concat()
     };
     let rows: Vec<_> = grouped(study.variants.iter().filter_map(pair), |it| it.0).into_iter().map(row).collect();
-    let text = "It also assumes symmetric latency. Here each link is made up to 80% faster one way and as much slower the other, which keeps its \
-                round trip. That asymmetry is simulated, on real topologies too. Prim's algorithm is then only a heuristic.";
+    let text = "It also assumes symmetric latency. Simulated asymmetry makes each link up to 80% faster one way and as much slower the other, \
+                which keeps its round trip. Measured asymmetry is a table's own, against the mean of both directions; where the table holds \
+                round trips, it shows how measurements differ, not one-way delay. Prim's algorithm is then only a heuristic.";
     let headings = &[
         "Problem",
         "Instances from",
+        "Asymmetry",
         ">Instances",
         ">Mean change of the optimum",
         ">Prim's mean excess",

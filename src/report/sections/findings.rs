@@ -7,6 +7,8 @@ use crate::report::study::{Study, grouped, is_guess};
 use crate::run::row::Ended;
 
 const NAMED: usize = 6;
+const MEANS: &str = "A mean excess here is the geometric mean of cost / optimum, less one, on that many runs. Solvers did not all run on \
+    the same instances, and one that is exact under a condition counts only where the condition fails.";
 
 pub fn blocks(study: &Study) -> Vec<Block> {
     let count = |ended: &[Ended]| study.rows.iter().filter(|row| ended.contains(&row.ended)).count();
@@ -28,11 +30,14 @@ pub fn blocks(study: &Study) -> Vec<Block> {
         whole(count(&[Ended::Memory])),
         whole(count(&[Ended::Crashed, Ended::Rejected])),
     );
-    vec![Block::List(
+    [Block::List(
         std::iter::once(overview)
             .chain(Problem::ALL.iter().filter_map(|&problem| of_problem(study, problem)))
             .collect(),
     )]
+    .into_iter()
+    .chain(study.questions.iter().flat_map(|it| &it.rows).any(|row| is_guess(row)).then(|| Block::Text(MEANS.into())))
+    .collect()
 }
 
 fn of_problem(study: &Study, problem: Problem) -> Option<String> {
@@ -51,15 +56,15 @@ fn of_problem(study: &Study, problem: Problem) -> Option<String> {
     });
     let score = |(solver, attempts): (&String, Vec<(&String, Option<f64>)>)| {
         let excesses: Vec<_> = attempts.iter().filter_map(|attempt| attempt.1).collect();
-        let missed = (excesses.len() < attempts.len())
-            .then(|| format!(" (no plan in {} of {})", attempts.len() - excesses.len(), attempts.len()));
+        let missed =
+            (excesses.len() < attempts.len()).then(|| format!(" (no plan on {})", attempts.len() - excesses.len()));
         // One huge ratio would decide an arithmetic mean.
         let mean = mean(&excesses.iter().map(|excess| excess.ln_1p()).collect::<Vec<_>>()).map(f64::exp_m1);
         (
             mean.unwrap_or(f64::INFINITY),
             format!(
                 "{solver}{}{}",
-                mean.map_or(String::new(), |it| format!(" {}", percent(it))),
+                mean.map_or(String::new(), |it| format!(" {} on {}", percent(it), whole(excesses.len()))),
                 missed.unwrap_or_default()
             ),
         )
@@ -68,8 +73,7 @@ fn of_problem(study: &Study, problem: Problem) -> Option<String> {
     scores.sort_by(|a, b| a.0.total_cmp(&b.0));
     let more = (scores.len() > NAMED).then(|| format!("and {} more", scores.len() - NAMED));
     let scores: Vec<_> = scores.into_iter().take(NAMED).map(|score| score.1).chain(more).collect();
-    let heuristics =
-        (!scores.is_empty()).then(|| format!(" Above the optimum, by geometric mean: {}.", scores.join(", ")));
+    let heuristics = (!scores.is_empty()).then(|| format!(" Mean excess: {}.", scores.join(", ")));
     (total > 0).then(|| {
         format!(
             "{problem} is settled on {} of {}{}.{}",

@@ -79,7 +79,10 @@ fn table_row(solver: &str, source: &str, attempts: &[&Attempt]) -> Vec<String> {
         .map(|count| count.to_string());
     let statistics = [mean, median, largest].map(|statistic| or_none(statistic(&excesses), percent));
     let over_bounds: Vec<_> = attempts.iter().filter_map(|attempt| attempt.excess_over_bound()).collect();
-    let unjudged = [(attempts.len() - judged).to_string(), or_none(mean(&over_bounds), percent)];
+    let unjudged = [
+        attempts.iter().filter(|attempt| !attempt.question.is_proved()).count().to_string(),
+        or_none(mean(&over_bounds), percent),
+    ];
     [&[solver.into(), source.into()][..], &counts, &statistics, &unjudged].concat()
 }
 

@@ -29,8 +29,7 @@ pub fn blocks(study: &Study) -> Vec<Block> {
     let originals: BTreeMap<_, _> =
         study.questions.iter().map(|question| (question.rows[0].question(), question)).collect();
     let pairs = study.variants.iter().filter_map(|question| {
-        let varied =
-            question.rows[0].setting.varied.as_ref().filter(|varied| varied.variant != Variant::OneWayLatency)?;
+        let varied = question.rows[0].setting.varied.as_ref().filter(|varied| !varied.variant.is_about_symmetry())?;
         let collection = question.rows[0].setting.collection.as_deref();
         Some((
             (collection, varied.variant),

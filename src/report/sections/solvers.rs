@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use crate::model::problem::Problem;
 use crate::report::chart::{Axis, Chart, Trace, staircase};
 use crate::report::document::{Block, Figure, Table};
-use crate::report::numbers::{counted, mean, or_none, seconds, shifted_mean};
-use crate::report::study::{Question, Study, excess, family_name, grouped};
+use crate::report::numbers::{NONE, counted, mean, median, or_none, seconds, shifted_mean};
+use crate::report::study::{Question, Study, excess, family_name, grouped, is_guess};
 use crate::run::row::Row;
 
 /// Ratios of shorter times are noise.
@@ -24,6 +24,8 @@ enum Goal {
 struct Trial {
     /// Infinite if it did not reach its goal.
     seconds: f64,
+    /// How long it ran, whatever it reached.
+    spent: f64,
     limit: f64,
 }
 
@@ -63,19 +65,21 @@ fn trials<'a>(question: &Question<'a>, goal: Goal, dropouts: &Dropouts<'a>) -> B
         Goal::Proof => row.is_proved(),
         Goal::BestPlan => row.summary.cost.zip(question.cost).is_some_and(|(cost, best)| excess(cost, best) == 0.0),
     };
-    let rows = question.rows.iter().copied().filter(|row| row.is_heuristic() == (goal == Goal::BestPlan));
+    let rows = question.rows.iter().copied().filter(|row| is_guess(row) == (goal == Goal::BestPlan));
     let of_solver = |(solver, rows): (&'a str, Vec<&Row>)| {
         let mut times: Vec<_> =
             rows.iter().map(|row| if reached(row) { row.summary.seconds } else { f64::INFINITY }).collect();
         times.sort_by(f64::total_cmp);
-        (solver, Trial { seconds: times[times.len() / 2], limit: limit(rows[0]) })
+        let spent = median(&rows.iter().map(|row| row.summary.seconds).collect::<Vec<_>>());
+        (solver, Trial { seconds: times[times.len() / 2], spent: spent.unwrap_or(0.0), limit: limit(rows[0]) })
     };
     let origin =
         question.origin().filter(|_| goal == Goal::Proof && question.rows.iter().any(|row| row.setting.frontier));
     let stopped =
         origin.and_then(|origin| Some((origin.size, dropouts.get(&(question.problem, family_name(origin)))?)));
     let censored = stopped.into_iter().flat_map(|(size, solvers)| solvers.iter().filter(move |it| it.1.0 <= size));
-    let censored = censored.map(|(&solver, &(_, limit))| (solver, Trial { seconds: f64::INFINITY, limit }));
+    let censored =
+        censored.map(|(&solver, &(_, limit))| (solver, Trial { seconds: f64::INFINITY, spent: limit, limit }));
     censored.chain(grouped(rows, |row| row.summary.solver.as_str()).into_iter().map(of_solver)).collect()
 }
 
@@ -115,14 +119,26 @@ pub fn blocks(study: &Study) -> Vec<Block> {
             |contest: &&Contest| contest.trials.iter().flatten().map(|it| it.seconds.min(it.limit)).sum::<f64>();
         let main = rivalries.max_by(|a, b| b.goal.cmp(&a.goal).then(weight(a).total_cmp(&weight(b))));
         blocks.extend(main.map(|contest| contest.figures(problem)));
-        let headings =
-            &["Instances from", "Goal", "Solver", ">Instances", ">Reached", ">Fastest on", ">Shifted mean", ">PAR2"];
-        blocks.push(Block::Table(Table { headings, rows: contests.iter().flat_map(Contest::table_rows).collect() }));
+        let headings = &[
+            ">Group",
+            "Instances from",
+            "Goal",
+            "Solver",
+            ">Instances",
+            ">Reached",
+            ">Fastest on",
+            ">Shifted mean",
+            ">PAR2",
+        ];
+        blocks.push(Block::Table(Table {
+            headings,
+            rows: contests.iter().zip(1..).flat_map(|(contest, group)| contest.table_rows(group)).collect(),
+        }));
     }
-    let text = "Solvers are compared only on instances that all of them ran on. The goal of an exact solver is a proof, and that of a \
-                heuristic the best plan known. A run that misses it is censored, and so is one that a frontier skipped: it counts as its \
-                time limit in the shifted geometric mean (shift 1 s), which is then a lower bound, and as twice the limit in PAR2, the \
-                penalised mean. Of repetitions, the median counts.";
+    let text = "A group is the instances that the same solvers ran on. The goal of an exact solver is a proof. A run that misses it is \
+                censored, and so is one that a frontier skipped: it counts as its time limit in the shifted geometric mean (shift 1 s), \
+                which is then a lower bound, and as twice the limit in PAR2, the penalised mean. The goal of a heuristic is the best plan \
+                known, and its mean is of the time that it took. Times under 1 ms tie for the fastest. Of repetitions, the median counts.";
     blocks.splice(..0, (!blocks.is_empty()).then(|| Block::Text(text.into())));
     blocks
 }
@@ -144,21 +160,36 @@ impl Contest<'_> {
         figures
     }
 
-    fn table_rows(&self) -> impl Iterator<Item = Vec<String>> {
-        self.solvers.iter().enumerate().map(|(at, solver)| {
+    fn table_rows(&self, group: usize) -> impl Iterator<Item = Vec<String>> {
+        self.solvers.iter().enumerate().map(move |(at, solver)| {
             let penalised = |factor: f64| {
-                let time = |Trial { seconds, limit }: Trial| if seconds.is_finite() { seconds } else { factor * limit };
+                let time =
+                    |Trial { seconds, limit, .. }: Trial| if seconds.is_finite() { seconds } else { factor * limit };
                 self.trials.iter().map(|trials| time(trials[at])).collect::<Vec<_>>()
             };
             let ratios = self.sorted(at, |own, fastest| own / fastest);
-            let counts = [self.trials.len(), ratios.len(), ratios.partition_point(|&ratio| ratio <= 1.0)]
-                .map(|it| it.to_string());
-            let at_least = if ratios.len() < self.trials.len() { "≥ " } else { "" };
-            let times = [
-                format!("{at_least}{}", or_none(shifted_mean(&penalised(1.0)), seconds)),
-                or_none(mean(&penalised(2.0)), seconds),
-            ];
-            [&[self.sources.clone(), self.goal_name().into(), solver.to_string()][..], &counts, &times].concat()
+            let wins = (self.solvers.len() > 1).then(|| ratios.partition_point(|&ratio| ratio <= 1.0));
+            let counts =
+                [Some(self.trials.len()), Some(ratios.len()), wins].map(|count| or_none(count, |it| it.to_string()));
+            let times = match self.goal {
+                Goal::Proof => {
+                    let at_least = if ratios.len() < self.trials.len() { "≥ " } else { "" };
+                    [
+                        format!("{at_least}{}", or_none(shifted_mean(&penalised(1.0)), seconds)),
+                        or_none(mean(&penalised(2.0)), seconds),
+                    ]
+                }
+                Goal::BestPlan => {
+                    let spent: Vec<_> = self.trials.iter().map(|trials| trials[at].spent).collect();
+                    [or_none(shifted_mean(&spent), seconds), NONE.into()]
+                }
+            };
+            [
+                &[group.to_string(), self.sources.clone(), self.goal_name().into(), solver.to_string()][..],
+                &counts,
+                &times,
+            ]
+            .concat()
         })
     }
 

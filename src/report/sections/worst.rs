@@ -2,8 +2,8 @@
 
 use crate::model::problem::Problem;
 use crate::report::document::{Block, Table};
-use crate::report::numbers::{NONE, figure};
-use crate::report::study::Study;
+use crate::report::numbers::{NONE, figure, or_none};
+use crate::report::study::{Study, is_guess};
 
 /// The collection under which a suite lists such instances.
 pub const COLLECTION: &str = "Worst known";
@@ -32,18 +32,28 @@ pub fn blocks(study: &Study) -> Vec<Block> {
         for row in question.rows.iter().filter(|row| row.summary.solver != "auto") {
             let (solver, ratio) =
                 (&row.summary.solver, row.summary.cost.map_or(NONE.into(), |cost| figure(cost / optimum, 3)));
+            let elsewhere =
+                study.of(question.problem).filter_map(|it| it.excess(it.row(solver).filter(|row| is_guess(row))?));
             rows.push(vec![
                 question.problem.to_string(),
                 solver.clone(),
                 ratio,
+                or_none(elsewhere.reduce(f64::max), |excess| figure(1.0 + excess, 3)),
                 proven_bound(question.problem, solver).unwrap_or(NONE).into(),
                 row.instance.clone(),
             ]);
         }
     }
     let text = "streamgrid hunt found these small instances by local search. A ratio is cost / optimum, measured in this run. It is a \
-                lower bound on the solver's worst case, and only as good as the search.";
-    let headings = &["Problem", "Solver", ">Worst known ratio", "Proven to be at most", "Instance"];
+                lower bound on the solver's worst case, and only as good as the search: a larger instance can be worse.";
+    let headings = &[
+        "Problem",
+        "Solver",
+        ">On the small instance",
+        ">Worst elsewhere in this report",
+        "Proven to be at most",
+        "Small instance",
+    ];
     (!rows.is_empty())
         .then(|| [Block::Text(text.into()), Block::Table(Table { headings, rows })])
         .into_iter()

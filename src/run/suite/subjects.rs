@@ -7,7 +7,7 @@ use super::document::{RunsDoc, combinations};
 use crate::error::{Error, InputError};
 use crate::format::document::InstanceDoc;
 use crate::format::json;
-use crate::generate::{Family, Knobs, Recipe, Variant};
+use crate::generate::{Family, Knobs, Recipe};
 use crate::import::{Imported, job, network, orlib, sql, steiner};
 use crate::model::problem::{Problem, QueryKind};
 use crate::run::places::Places;
@@ -19,8 +19,8 @@ type Batches = Vec<Vec<Subject>>;
 impl RunsDoc {
     pub fn work(&self, problem: Problem, places: &Places) -> Result<(Batches, Vec<(String, Timeline)>), Error> {
         let refuse = |cause: &str| Err(InputError::new("", cause).into());
-        if self.variants.iter().any(|&it| it != Variant::OneWayLatency) && problem.kind() != QueryKind::Any {
-            return refuse("every variant but one-way-latency is for placement and migration");
+        if self.variants.iter().any(|it| !it.is_about_symmetry()) && problem.kind() != QueryKind::Any {
+            return refuse("every variant but one-way-latency and mean-latency is for placement and migration");
         }
         let timelines: Result<_, Error> = match (&self.timelines, self.steps) {
             (None, None) => return Ok((self.batches(problem, places)?, Vec::new())),

@@ -22,6 +22,10 @@ struct Inquiry<'a> {
     unsure: bool,
 }
 
+fn refuted() -> Error {
+    Error::fault("an instance that was proved infeasible has a plan")
+}
+
 impl Inquiry<'_> {
     /// A plan under just these limits, and whether it is proved that there is none.
     fn attempt(&mut self, limits: &[Limit]) -> Result<(Option<Layout>, bool), Error> {
@@ -45,7 +49,7 @@ impl Inquiry<'_> {
                 (Some(layout), _) if !self.task.passed_limits(&layout).is_empty() => {
                     kept.extend(self.task.passed_limits(&layout))
                 }
-                (Some(_), _) => return Err(Error::fault("an instance that was proved infeasible has a plan")),
+                (Some(_), _) => return Err(refuted()),
                 (None, true) => return Ok(kept),
                 (None, false) => {
                     return Ok(kept
@@ -78,6 +82,9 @@ impl Inquiry<'_> {
         let task = self.task.with_only(&limits.iter().copied().filter(|&other| other != limit).collect::<Vec<_>>());
         let (ending, layout) =
             pursue(&task, Goal::Load(limit), &self.context.until(self.context.deadline().part(0.5)))?;
+        if layout.as_ref().is_some_and(|layout| self.task.is_valid(layout)) {
+            return Err(refuted());
+        }
         Ok(layout.map(|layout| {
             let load = task.loads(&layout).of(limit);
             let is_least = matches!(ending, Solved::Bound(bound) if bound >= load * (1.0 - 1e-6));

@@ -70,8 +70,8 @@ pub fn is_square(table: &Table) -> bool {
         body.len() + offset == width && body.iter().enumerate().all(|(at, line)| is_blank(&line.cells[at + offset]))
     };
     match table.header {
-        _ if !holds_values(1) => false,
         Some(header) if mostly_name_rows(&header.cells[1..], body) => true,
+        _ if !holds_values(1) => false,
         Some(header) if rows::names_both_ends(header) || header.cells[1..].iter().any(|name| names_latency(name)) => {
             false
         }

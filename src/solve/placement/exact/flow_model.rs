@@ -166,6 +166,19 @@ impl<'a> FlowModel<'a> {
         Layout { routes: task.dag.edges.iter().enumerate().map(route).collect(), hosts }
     }
 
+    /// If `layout` is too slow on the links that are paid, an operator must move or another link must be paid. Unlike
+    /// a row on flows, this one cannot be met by splitting a flow.
+    pub fn row_for_more_links(&self, layout: &Layout, is_on: impl Fn(u32) -> bool) -> Option<Row> {
+        self.task.passed_limits(layout).contains(&Limit::Latency).then(|| {
+            let hosts: Vec<_> =
+                layout.hosts.iter().zip(&self.hosts).filter_map(|(node, hosts)| hosts[(*node)?]).collect();
+            let unpaid: BTreeSet<_> =
+                self.links.iter().flatten().flatten().map(|it| it.copy).filter(|&copy| !is_on(copy)).collect();
+            let terms = hosts.iter().map(|&host| (host, -1)).chain(unpaid.into_iter().map(|copy| (copy, 1)));
+            Row::at_least(terms.collect(), 1 - hosts.len() as i32)
+        })
+    }
+
     /// Within its tolerances, a solver can accept what passes a limit by a hair. These rows rule that out by name.
     pub fn rows_against(&self, layout: &Layout) -> Vec<Row> {
         let hosts = layout.hosts.iter().zip(&self.hosts).filter_map(|(node, hosts)| hosts[(*node)?]);

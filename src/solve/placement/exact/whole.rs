@@ -14,8 +14,9 @@ use crate::solve::Context;
 use crate::solve::placement::layout::Layout;
 use crate::solve::placement::task::Limit;
 
-/// Each limit's row is scaled to this, which puts HiGHS's tolerance below that of the limits.
-const ROW_SCALE: f64 = 1024.0;
+/// HiGHS closes a branch whose solution is whole to within its tolerance, even if rounding it then breaks a row. At
+/// this scale a row's own tolerance is the wider one, so what passes a limit by a hair is returned, and we rule it out.
+const ROW_SCALE: f64 = 0.125;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Goal {
@@ -62,8 +63,10 @@ impl FlowModel<'_> {
             let ((model, variables), objections) = (self.for_highs(goal), Mutex::new(Vec::new()));
             let solved = model.minimise(None, context.limits, &|event| match event {
                 Event::Solution(values) => {
-                    let layout = self.read(|column| values.is_on(variables[column as usize]));
+                    let is_on = |column: u32| values.is_on(variables[column as usize]);
+                    let layout = self.read(is_on);
                     *lock(&objections) = self.rows_against(&layout);
+                    lock(&objections).extend(self.row_for_more_links(&layout, is_on));
                     if self.task.is_valid(&layout) {
                         found(lock(&best).insert(layout));
                     }
