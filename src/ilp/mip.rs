@@ -51,6 +51,13 @@ pub enum Solved {
     Infeasible,
 }
 
+impl Solved {
+    /// With what another method has proved.
+    pub fn at_least(self, other: f64) -> Self {
+        if let Self::Bound(bound) = self { Self::Bound(bound.max(other)) } else { self }
+    }
+}
+
 /// HiGHS refuses a model without columns, and reports no bound for one without integers, so one binary is added.
 fn load(mut variables: ProblemVariables, rows: Vec<Constraint>, limits: Limits) -> Result<Highs, Error> {
     variables.add(variable().binary());

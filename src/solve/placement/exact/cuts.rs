@@ -10,8 +10,8 @@ use super::rises::Forest;
 use crate::algo::packing;
 use crate::algo::random::Random;
 use crate::error::Error;
-use crate::ilp::Row;
 use crate::ilp::branch_cut::{self, Effort, Program, Role, Style, VIOLATION};
+use crate::ilp::{Row, Solved};
 use crate::model::placement::{LIMIT_TOLERANCE, fits};
 use crate::solve::Context;
 use crate::solve::placement::layout::Layout;
@@ -23,18 +23,20 @@ struct Placing<'a> {
     crews: Vec<Crews>,
     forest: Forest,
     best: &'a Incumbent<'a>,
+    /// More than any plan costs.
+    ceiling: f64,
     bounded: &'a (dyn Fn(f64) + Sync),
     context: &'a Context<'a>,
 }
 
-/// Improves `best`, which holds a plan, and returns a bound.
+/// Improves `best`, or finds a first plan.
 pub fn prove(
     mut model: FlowModel,
     crews: Vec<Crews>,
     best: &Incumbent,
     bounded: &(dyn Fn(f64) + Sync),
     context: &Context,
-) -> Result<f64, Error> {
+) -> Result<Solved, Error> {
     let within = |shares| Row::real_at_least(shares, -1.0 - LIMIT_TOLERANCE);
     let limits: Vec<_> = model
         .shares()
@@ -42,8 +44,14 @@ pub fn prove(
         .collect();
     model.rows.extend(limits);
     let first_rows = model.rows.clone();
-    let placing = Placing { forest: Forest::new(&model), model, crews, best, bounded, context };
-    branch_cut::solve(&placing, first_rows, context.limits)
+    let ceiling = 2.0 * model.costs.iter().sum::<f64>() + f64::MIN_POSITIVE.sqrt();
+    let placing = Placing { forest: Forest::new(&model), model, crews, best, ceiling, bounded, context };
+    let bound = branch_cut::solve(&placing, first_rows, context.limits)?;
+    Ok(if bound >= ceiling && best.cost().is_infinite() {
+        Solved::Infeasible
+    } else {
+        Solved::Bound(bound.min(best.cost()))
+    })
 }
 
 impl Placing<'_> {
@@ -91,6 +99,7 @@ impl Program for Placing<'_> {
         let mut rows: Vec<_> =
             self.model.rows.iter().filter(|row| row.shortfall(values) > VIOLATION).cloned().collect();
         if let Some(layout) = self.decided(values) {
+            rows.extend(self.model.row_for_more_links(&layout, |column| values[column as usize] > 0.5));
             return [rows, self.model.rows_against(&layout)].concat();
         }
         for crews in &self.crews {
@@ -119,7 +128,7 @@ impl Program for Placing<'_> {
     }
 
     fn best_cost(&self) -> f64 {
-        self.best.cost()
+        self.best.cost().min(self.ceiling)
     }
 
     fn bounded(&self, bound: f64) {

@@ -49,7 +49,7 @@ fn textbook_task<'a>(instance: &'a Instance, context: &Context) -> Result<Task<'
 
 pub fn model(instance: &Instance, context: &Context) -> Result<Model, Stop> {
     let task = textbook_task(instance, context)?;
-    Ok(FlowModel::new(&task, &Parts::all(&task)).for_highs(Goal::Cost).0)
+    Ok(FlowModel::new(&task, &Parts::all(&task)).for_export())
 }
 
 /// `ilp-textbook`: the flow model alone.
@@ -57,8 +57,16 @@ pub fn textbook(instance: &Instance, context: &Context) -> Attempt {
     let task = textbook_task(instance, context)?;
     let (offer, bounded) =
         (|layout: &Layout| context.offer(task.plan(layout, context)), |bound| context.raise_bound(bound));
-    let result = FlowModel::new(&task, &Parts::all(&task)).solve_whole(Goal::Cost, context, &offer, &bounded)?;
-    conclude(&task, result, context)
+    let (best, mut model) =
+        (Incumbent { task: &task, best: Mutex::new(None), found: &offer }, FlowModel::new(&task, &Parts::all(&task)));
+    let solved = match model.solve_whole(Goal::Cost, context, &|layout| best.offer(layout), &bounded)?.0 {
+        // Only plans that miss a limit by a hair keep HiGHS from ending in time without a proof.
+        Solved::Bound(bound) if bound < best.cost() * (1.0 - 5e-7) && !context.deadline().passed() => {
+            cuts::prove(model, Vec::new(), &best, &bounded, context)?.at_least(bound)
+        }
+        solved => solved,
+    };
+    conclude(&task, (solved, best.layout()), context)
 }
 
 /// Has HiGHS pursue `goal`, and tells nobody on the way.
@@ -136,14 +144,15 @@ pub fn tuned(
         if parts.links.iter().map(Vec::len).sum::<usize>() <= TUNED_LIMIT {
             let mut model = FlowModel::new(task, &parts);
             let crews = crews::add(&mut model);
-            if cost.is_infinite() {
-                match model.solve_whole(Goal::AnyPlan, context, &|layout| best.offer(layout), bounded)? {
-                    (_, Some(_)) => {}
-                    without_plan => return Ok(without_plan),
-                }
+            let offer = |layout: &Layout| best.offer(layout);
+            if cost.is_infinite() && model.solve_whole(Goal::AnyPlan, context, &offer, bounded)?.0 == Solved::Infeasible
+            {
+                return Ok((Solved::Infeasible, None));
             }
-            let proved = cuts::prove(model, crews, &best, bounded, context)?;
-            return Ok((Solved::Bound(proved.max(bound).min(best.cost())), best.layout()));
+            return Ok((
+                cuts::prove(model, crews, &best, bounded, context)?.at_least(bound.min(best.cost())),
+                best.layout(),
+            ));
         }
         context.note("the integer program is out of reach; the bound is Lagrangian");
         schedule.rounds_per_operator = schedule.rounds_per_operator.saturating_mul(3).min(1 << 20);

@@ -14,9 +14,11 @@ use crate::solve::Context;
 use crate::solve::placement::layout::Layout;
 use crate::solve::placement::task::Limit;
 
-/// HiGHS closes a branch whose solution is whole to within its tolerance, even if rounding it then breaks a row. At
-/// this scale a row's own tolerance is the wider one, so what passes a limit by a hair is returned, and we rule it out.
-const ROW_SCALE: f64 = 0.125;
+/// Where a plan misses a limit by about its tolerance, HiGHS can drop other plans too, and claim a wrong optimum. So
+/// it gets each load rounded down to whole units, this many to the limit. That loses no plan, and leaves none in doubt.
+const UNITS: f64 = 65_536.0;
+/// Of solving again, after ruling out a plan that only the rounding let in.
+const ROUNDS: usize = 5;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Goal {
@@ -28,8 +30,13 @@ pub enum Goal {
 }
 
 impl FlowModel<'_> {
+    /// With the limits as they are, for other solvers.
+    pub fn for_export(&self) -> Model {
+        self.with_limits(Goal::Cost, |share| UNITS * share, UNITS * (1.0 + LIMIT_TOLERANCE)).0
+    }
+
     /// Returns the variable of each column too.
-    pub fn for_highs(&self, goal: Goal) -> (Model, Vec<Variable>) {
+    fn with_limits(&self, goal: Goal, units: impl Fn(f64) -> f64, most: f64) -> (Model, Vec<Variable>) {
         let (mut model, mut costs) = (Model::default(), self.costs.clone());
         model.stops_at_first_solution = goal == Goal::AnyPlan;
         if let Goal::Load(limit) = goal {
@@ -44,13 +51,14 @@ impl FlowModel<'_> {
             model.add(if row.is_equation() { constraint!(sum == row.side()) } else { constraint!(sum >= row.side()) });
         }
         for shares in self.shares() {
-            let load: Expression = shares.map(|(column, share)| ROW_SCALE * share * variables[column as usize]).sum();
-            model.add(constraint!(load <= ROW_SCALE * (1.0 + LIMIT_TOLERANCE)));
+            let load: Expression = shares.map(|(column, share)| units(share) * variables[column as usize]).sum();
+            model.add(constraint!(load <= most));
         }
         (model, variables)
     }
 
-    /// Tells `found` each valid layout, and returns the last with what was proved.
+    /// Tells `found` each valid layout, and returns the last with what was proved. Where many plans miss a limit by a
+    /// hair, it returns early with only a bound.
     pub fn solve_whole(
         &mut self,
         goal: Goal,
@@ -58,9 +66,10 @@ impl FlowModel<'_> {
         found: &(dyn Fn(&Layout) + Sync),
         bounded: &(dyn Fn(f64) + Sync),
     ) -> Result<(Solved, Option<Layout>), Error> {
-        let best = Mutex::new(None);
+        let (best, mut rounds) = (Mutex::new(None), 0..ROUNDS);
         loop {
-            let ((model, variables), objections) = (self.for_highs(goal), Mutex::new(Vec::new()));
+            let ((model, variables), objections) =
+                (self.with_limits(goal, |share| (UNITS * share).floor(), UNITS + 0.5), Mutex::new(Vec::new()));
             let solved = model.minimise(None, context.limits, &|event| match event {
                 Event::Solution(values) => {
                     let is_on = |column: u32| values.is_on(variables[column as usize]);
@@ -74,7 +83,11 @@ impl FlowModel<'_> {
                 Event::Bound(bound) => bounded(bound),
             })?;
             let objections = std::mem::take(&mut *lock(&objections));
-            if solved == Solved::Infeasible || objections.is_empty() || context.deadline().passed() {
+            if solved == Solved::Infeasible
+                || objections.is_empty()
+                || context.deadline().passed()
+                || rounds.next().is_none()
+            {
                 return Ok((solved, lock(&best).take()));
             }
             self.rows.extend(objections);
