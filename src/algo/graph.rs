@@ -60,6 +60,21 @@ impl Digraph {
     }
 }
 
+/// A smaller graph stays in the cache, where fetching ahead only costs time.
+const CACHED_VERTICES: usize = 250_000;
+
+/// Starts to fetch `item` into the cache.
+fn prefetch<T>(item: Option<&T>) {
+    #[cfg(target_arch = "x86_64")]
+    if let Some(item) = item {
+        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+        // SAFETY: every x86-64 processor has the instruction, and it changes nothing but the cache.
+        unsafe { _mm_prefetch::<_MM_HINT_T0>(std::ptr::from_ref(item).cast()) }
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    let _ = item;
+}
+
 /// Orders non-negative lengths as integers, smallest first in a `BinaryHeap`.
 pub fn heap_key(length: f64) -> Reverse<u64> {
     Reverse((length + 0.0).to_bits())
@@ -123,6 +138,22 @@ impl Search {
         }
     }
 
+    /// Fetches what the short searches from the `next` origins will read, a level further for each that is nearer.
+    pub fn look_ahead(&self, graph: &Digraph, next: impl Fn(usize) -> Option<u32>) {
+        const WIDEST: usize = 8;
+        if graph.vertices() < CACHED_VERTICES {
+            return;
+        }
+        let around = |vertex: u32| graph.steps(vertex).iter().take(WIDEST).map(|step| step.to as usize);
+        let prepare = |vertex: usize| {
+            prefetch(self.labels.get(vertex));
+            prefetch(graph.first_step.get(vertex));
+        };
+        next(6).into_iter().flat_map(around).for_each(prepare);
+        next(4).into_iter().flat_map(around).for_each(|near| prefetch(graph.steps(near as u32).first()));
+        next(2).into_iter().flat_map(around).flat_map(|near| around(near as u32)).for_each(prepare);
+    }
+
     /// Goes on until the distance of `target` is final, and returns it.
     pub fn run_to(&mut self, graph: &Digraph, target: u32) -> f64 {
         while self.heap.peek().is_some_and(|&(key, _)| key > heap_key(self.distance(target))) {
@@ -157,6 +188,7 @@ impl Search {
             .for_each(|(&vertex, origin)| self.labels[vertex as usize] = Label { distance: 0.0, origin });
         for sweep in 1..=SWEEPS {
             for vertex in 0..graph.vertices() as u32 {
+                self.prefetch_around(graph, vertex + 16);
                 let old = self.labels[vertex as usize];
                 let steps = graph.steps(vertex).iter().filter(|_| old.distance > 0.0);
                 let offers = steps.map(|step| (self.labels[step.to as usize], step.length));
@@ -175,6 +207,13 @@ impl Search {
             }
         }
         self.run(graph);
+    }
+
+    /// For a pass over all vertices in order.
+    pub fn prefetch_around(&self, graph: &Digraph, vertex: u32) {
+        if graph.vertices() >= CACHED_VERTICES && (vertex as usize) < graph.vertices() {
+            graph.steps(vertex).iter().for_each(|step| prefetch(self.labels.get(step.to as usize)));
+        }
     }
 
     pub fn distance(&self, vertex: u32) -> f64 {

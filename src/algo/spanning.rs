@@ -71,7 +71,12 @@ pub fn in_graph(graph: &Digraph, sites: &[u32], search: &mut Search) -> Vec<Arc>
         let (from, to) = (search.origin(arc.from)? as u32, search.origin(arc.to)? as u32);
         (from != to).then(|| Arc { from, to, length: search.distance(arc.from) + arc.length + search.distance(arc.to) })
     };
-    let mut edges: Vec<Arc> = graph.arcs().filter(|arc| arc.from < arc.to).filter_map(bridge).collect();
+    let mut edges = Vec::new();
+    for from in 0..graph.vertices() as u32 {
+        search.prefetch_around(graph, from + 16);
+        let onward = graph.steps(from).iter().filter(|step| from < step.to);
+        edges.extend(onward.filter_map(|step| bridge(Arc { from, to: step.to, length: step.length })));
+    }
     edges.sort_unstable_by_key(|edge| edge.length.to_bits());
     let mut merged = UnionFind::<u32>::new(sites.len());
     edges.retain(|edge| merged.union(edge.from, edge.to));

@@ -184,6 +184,16 @@ impl Audit<'_> {
 ///
 /// A plan that breaks a rule is no error: the verdict names the rule. An error means that the plan's problem does
 /// not take this instance.
+///
+/// ```
+/// use streamgrid::{Plan, Recipe, Rule};
+///
+/// let instance = Recipe::new("select-boxes", 3, 1).instance()?;
+/// let empty = Plan::from_json(&instance, r#"{"problem": "select-composable", "feeds": []}"#)?;
+/// let verdict = streamgrid::check(&instance, &empty)?;
+/// assert_eq!((verdict.cost, verdict.violations[0].rule), (None, Rule::Unserved));
+/// # Ok::<(), streamgrid::Error>(())
+/// ```
 pub fn check(instance: &Instance, plan: &Plan) -> Result<Verdict, Error> {
     Ok(audit(instance, plan, None)?.0)
 }

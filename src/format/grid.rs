@@ -66,7 +66,7 @@ fn delimiter_of(lines: &[(&str, usize)]) -> u8 {
     let commas_are_decimal = sample().all(|line| line.match_indices(',').all(|(at, _)| is_decimal(line, at)))
         && width(b' ') >= width(b',').max(2);
     // Rocketfuel writes `Paris,+France London,+UK 5`.
-    let has_comma_names = |line: &&str| matches!(&split(line, b' ')[..], [a, b, c] if a.contains(',') && b.contains(',') && c.parse::<f64>().is_ok());
+    let has_comma_names = |line: &&str| matches!(&split(line, b' ')[..], [a, b, c] if [a, b].iter().all(|name| name.trim_matches(',').contains(',')) && c.parse::<f64>().is_ok());
     let commas_are_text = commas_are_decimal || 2 * sample().filter(has_comma_names).count() > sample().count();
     let suits = |&delimiter: &u8| width(delimiter) > 1 && !(delimiter == b',' && commas_are_text);
     // Tabs that pad another delimiter are only white space.
@@ -80,7 +80,9 @@ impl Grid {
         }
         let is_rule = |line: &str| line.contains("---") && line.chars().all(|letter| "|+-: ".contains(letter));
         let is_content = |line: &&str| {
-            !["#", "%", "//", "sep="].iter().any(|start| line.trim_start().trim_start_matches('"').starts_with(start))
+            !["#", "%", "//", "sep=", "```"]
+                .iter()
+                .any(|start| line.trim_start().trim_start_matches('"').starts_with(start))
         };
         let numbered = text.lines().map(|line| line.trim_matches(['\u{1a}', '\u{feff}', '\r'])).zip(1..);
         let content: Vec<_> =

@@ -83,9 +83,10 @@ impl Graph {
         let batch = groups.len().div_ceil(4 * rayon::current_num_threads()).max(1);
         groups.par_chunks_mut(batch).for_each(|groups| {
             let mut search = Search::new(nodes);
-            for group in groups {
-                search.start([group[0].0]);
-                group.iter_mut().for_each(|ask| ask.3 = search.run_to(graph, ask.1));
+            for at in 0..groups.len() {
+                search.look_ahead(graph, |later| Some(groups.get(at + later)?[0].0));
+                search.start([groups[at][0].0]);
+                groups[at].iter_mut().for_each(|ask| ask.3 = search.run_to(graph, ask.1));
             }
         });
         let mut found = vec![Latency(0.0); pairs.len()];

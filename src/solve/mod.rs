@@ -18,6 +18,29 @@ use crate::model::instance::Instance;
 use crate::model::plan::Plan;
 
 /// A method for one problem. Add yours to a [`Registry`], and every command can use it.
+///
+/// ```
+/// use streamgrid::{Context, Error, Guarantee, Instance, Options, Outcome, Plan, Problem, Recipe, Registry, Solver, SolverInfo, Status};
+///
+/// struct Direct;
+///
+/// impl Solver for Direct {
+///     fn info(&self) -> SolverInfo {
+///         SolverInfo::new("direct", Problem::SelectComposable, Guarantee::Heuristic, "feeds q0 from the source")
+///     }
+///
+///     fn solve(&self, instance: &Instance, _: &Context) -> Result<Outcome, Error> {
+///         let plan = r#"{"problem": "select-composable", "feeds": [{"query": "q0", "from": "source"}]}"#;
+///         Plan::from_json(instance, plan).map(Outcome::Feasible)
+///     }
+/// }
+///
+/// let (instance, mut registry) = (Recipe::new("select-boxes", 1, 1).instance()?, Registry::default());
+/// registry.add(Direct)?;
+/// let options = Options::new(Problem::SelectComposable).with_solver("direct");
+/// assert_eq!(streamgrid::solve(&instance, &registry, &options)?.summary.status, Status::Feasible);
+/// # Ok::<(), Error>(())
+/// ```
 pub trait Solver: Send + Sync {
     /// Its name, its problem and what it guarantees.
     fn info(&self) -> SolverInfo;

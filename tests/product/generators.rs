@@ -79,3 +79,24 @@ fn a_workload_keeps_the_users_network_and_stays_in_its_largest_component() {
         folder.succeed(&format!("solve i.json --problem {problem}"));
     }
 }
+
+#[test]
+fn every_problem_keeps_its_optimum_from_tiny_costs_to_huge() {
+    let families =
+        [("project", "project-skewed"), ("select", "select-mixed"), ("join", "join-star"), ("", "placement-fog")];
+    for &problem in streamgrid::Problem::ALL {
+        let (kind, family) = families.into_iter().find(|it| problem.name().starts_with(it.0)).unwrap();
+        let (knob, value, key) =
+            if kind.is_empty() { ("tightness", "0.2", "cost") } else { ("topology", "sparse", "latency") };
+        let text = Recipe::new(family, 7, 1).with(knob, value).unwrap().to_json().unwrap();
+        let scaled = |factor: f64| {
+            let mut doc: serde_json::Value = serde_json::from_str(&text).unwrap();
+            for link in doc["network"]["links"].as_array_mut().unwrap() {
+                link[key] = (link[key].as_f64().unwrap() * factor).into();
+            }
+            crate::support::optimum(&crate::support::instance(&doc), problem)
+        };
+        let plain = scaled(1.0);
+        assert!([1e-9, 1e15].into_iter().all(|cost| same(scaled(cost / plain), cost)), "{problem}");
+    }
+}

@@ -46,6 +46,7 @@ fn every_format_gives_the_same_network() {
         "| | a (north) | b (south) | Zürich (CH) |\n|---|---|---|---|\n| a | 0 | 12.5 | 40 |\n| b | 12.5 | 0 | 20 |\n| Zürich | 40 | 20 | 0 |\n",
         "a b {'delay': '12.5ms', 'bw': 1000}\nb Zürich {'bw': 7, 'delay': np.float64(20.0)}\na Zürich {'delay': 40}\n",
         r#"{"a": {"a": 1, "b": 12.5, "Zürich": 40}, "b": {"Zürich": 20, "a": null}}"#,
+        "a, b, 12.5\nb, Zürich, 20\na, Zürich, 40\n",
         "# an edge list\na b 12.5\nb Zürich 20\na Zürich 40\n",
         r#"{"nodes": [{"id": "a"}, {"id": "b"}, {"id": "Zürich"}], "edges": [{"source": "a", "target": "b", "delay": 12.5},
             {"source": "b", "target": "Zürich", "delay": 20}, {"source": "a", "target": "Zürich", "delay": 40}]}"#,

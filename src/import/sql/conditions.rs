@@ -106,7 +106,7 @@ impl Planner<'_> {
         for (label, term) in terms {
             if term.is_correlated {
                 // It is tested where the subquery meets its outer query.
-                flow.output.lineage = crate::algo::digest(&format!("{} {label}", flow.output.lineage), 6);
+                flow.output.lineage = crate::algo::digest(format!("{} {label}", flow.output.lineage), 6);
                 continue;
             }
             let known = self.analysed(&flow, &term, scope);

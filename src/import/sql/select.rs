@@ -271,7 +271,7 @@ impl Planner<'_> {
         if !select.named_window.is_empty() {
             // The items name their windows without spelling them out.
             let windows = listed(select.named_window.iter().map(ToString::to_string));
-            flow.output.lineage = digest(&format!("{} {windows}", flow.output.lineage), 6);
+            flow.output.lineage = digest(format!("{} {windows}", flow.output.lineage), 6);
         }
         flow = self.project(flow, &items, &columns, &scope, is_grouped);
         flow = self.filter(flow, qualify, &scope, false);

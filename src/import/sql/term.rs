@@ -263,10 +263,11 @@ impl Term {
         if reads_any(tokens, end + 1, &["over", "ignore nulls over", "respect nulls over"]) {
             return name + "(";
         }
+        let is_type = open > 1 && reads(tokens, open - 2, "as");
         if AGGREGATES.contains(&&*name) {
             self.aggregates += 1;
             self.distinct_aggregates += usize::from(reads(tokens, open + 1, "distinct"));
-        } else if !self.functions.contains(&name) && !(open > 1 && reads(tokens, open - 2, "as")) {
+        } else if !is_type && !self.functions.contains(&name) {
             self.functions.push(name.clone());
         }
         name + "("

@@ -41,6 +41,9 @@ struct Contest<'a> {
 /// By family: each solver that a frontier stopped, at which size, and its limit.
 type Dropouts<'a> = BTreeMap<(Problem, String), BTreeMap<&'a str, (usize, f64)>>;
 
+/// An instance's source, and its trials by solver.
+type Entry<'a> = (Goal, &'a str, BTreeMap<&'a str, Trial>);
+
 fn limit(row: &Row) -> f64 {
     row.setting.time_limit.unwrap_or(row.summary.seconds)
 }
@@ -90,7 +93,7 @@ fn contests<'a>(study: &Study<'a>, problem: Problem, dropouts: &Dropouts<'a>) ->
     };
     let entries = [Goal::Proof, Goal::BestPlan].into_iter().flat_map(of_goal).filter(|entry| !entry.2.is_empty());
     let lineups = grouped(entries, |entry| (entry.0, entry.2.keys().copied().collect::<Vec<_>>()));
-    let contest = |((goal, solvers), entries): ((Goal, Vec<&'a str>), Vec<(Goal, &str, BTreeMap<&str, Trial>)>)| {
+    let contest = |((goal, solvers), entries): ((Goal, Vec<&'a str>), Vec<Entry>)| {
         let mut sources: Vec<_> = grouped(&entries, |entry| entry.1).into_iter().map(|source| source.0).collect();
         if sources.len() > SOURCES_NAMED {
             sources.splice(SOURCES_NAMED - 1.., ["others"]);

@@ -86,6 +86,12 @@ impl Program for Covering<'_> {
         let order = Support::new(self.layout, values).serving_order();
         if let Some(covers) = self.layout.covers_within(values, &order) {
             self.seat.improve(covers);
+            // No order can beat a plan that costs what the relaxation does.
+            let relaxed: f64 =
+                values.iter().zip(&self.costs).filter(|it| *it.0 > 0.0).map(|(value, cost)| value * cost).sum();
+            if effort == Effort::Root && self.seat.cost() <= relaxed * (1.0 + 1e-9) {
+                return;
+            }
         }
         let mut search = OrderSearch::new(self.seat.group, self.deadline);
         search.start_from(&order);
