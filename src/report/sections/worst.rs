@@ -44,7 +44,7 @@ pub fn blocks(study: &Study) -> Vec<Block> {
             ]);
         }
     }
-    let text = "streamgrid hunt found these small instances by local search. A ratio is cost / optimum, measured in this run. It is a \
+    let text = "streamgrid hunt found or shrank these instances. A ratio is cost / optimum, measured in this run. It is a \
                 lower bound on the solver's worst case, and only as good as the search: a larger instance can be worse.";
     let headings = &[
         "Problem",
