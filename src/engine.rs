@@ -37,6 +37,8 @@ pub struct Options {
     pub seed: u64,
     /// Values for the parameters that the solver lists. The others keep their defaults.
     pub parameters: BTreeMap<String, String>,
+    /// Whether to look for the limits that conflict in an infeasible instance. That can take far longer than the proof.
+    pub(crate) explains: bool,
 }
 
 impl Options {
@@ -50,6 +52,7 @@ impl Options {
             threads,
             seed: 0,
             parameters: BTreeMap::new(),
+            explains: true,
         }
     }
 
@@ -57,6 +60,10 @@ impl Options {
     #[must_use]
     pub fn with_solver(self, solver: impl Into<String>) -> Self {
         Self { solver: solver.into(), ..self }
+    }
+
+    pub(crate) fn without_explanation(self) -> Self {
+        Self { explains: false, ..self }
     }
 }
 
@@ -324,16 +331,17 @@ impl<'a> Run<'a> {
     }
 
     fn run(&self, registry: &Registry) -> Result<(), Error> {
-        let Options { problem, time_limit, threads, seed, .. } = *self.options;
+        let Options { problem, time_limit, threads, seed, explains, .. } = *self.options;
         let (info, solver) = registry.find(problem, &self.options.solver)?;
         let obstacle = why_infeasible(self.instance, problem).map_err(|error| self.instance.locate(error))?;
         let parameters = &info.parameters.clone().into_iter().chain(self.options.parameters.clone()).collect();
         self.set_clock(true);
         let limits = Limits { deadline: Deadline::after(time_limit), threads, seed };
+        let context = Context { problem, limits, parameters, explains, listener: self };
         let outcome = match obstacle {
             Some(reason) if info.guarantee == Guarantee::Heuristic => Outcome::Unknown(reason),
             Some(reason) => Outcome::Infeasible(reason),
-            None => match solver.solve(self.instance, &Context { problem, limits, parameters, listener: self })? {
+            None => match solver.solve(self.instance, &context)? {
                 Outcome::Infeasible(reason) if info.guarantee == Guarantee::Heuristic => Outcome::Unknown(reason),
                 Outcome::Infeasible(_) if problem.kind() != QueryKind::Any => {
                     return Err(Error::fault(format!("solver {:?} calls a feasible instance infeasible", info.name)));

@@ -30,7 +30,8 @@ impl Unshared {
 }
 
 pub fn unshared(doc: &InstanceDoc, registry: &Registry, asked: &Options) -> Result<Unshared, Error> {
-    let (started, options) = (Instant::now(), Options { parameters: Default::default(), ..asked.clone() });
+    let (started, options) =
+        (Instant::now(), Options { parameters: Default::default(), ..asked.clone().without_explanation() });
     let solve = |doc: &InstanceDoc, solver: &str, runs_left: usize| {
         let time_limit = options.time_limit.saturating_sub(started.elapsed()).div_f64(runs_left as f64);
         let options = Options { time_limit, ..options.clone().with_solver(solver) };

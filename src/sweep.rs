@@ -66,7 +66,8 @@ pub fn sweep(doc: &InstanceDoc, against: Against, registry: &Registry, options: 
         let limits = doc.limits.get_or_insert_default();
         *if against == Against::State { &mut limits.state_moved } else { &mut limits.latency } = limit;
         let instance = Instance::from_document(&doc)?;
-        let options = Options { problem, time_limit: deadline.part(0.5).left(), ..options.clone() };
+        let options =
+            Options { problem, time_limit: deadline.part(0.5).left(), ..options.clone().without_explanation() };
         let solution = engine::solve(&instance, registry, &options)?;
         front.complete &= solution.summary.status.is_proof();
         let Some(plan) = solution.plan else { return Ok(front) };

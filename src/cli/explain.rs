@@ -66,8 +66,9 @@ fn alternative(
             open.extend(dag.operators[id].inputs.iter().filter(|&&input| seen.insert(input)));
         }
     }
-    let (options, _quiet) =
-        (Options { time_limit: arguments.time_limit, ..Options::new(Problem::Placement) }, Diversion::start()?);
+    let options =
+        Options { time_limit: arguments.time_limit, ..Options::new(Problem::Placement).without_explanation() };
+    let _quiet = Diversion::start()?;
     let placement = arguments
         .compare
         .then(|| engine::solve(&instance, registry, &options))

@@ -54,8 +54,10 @@ pub fn run(arguments: Arguments, registry: &Registry) -> Result<Exit, Error> {
             let solver = if last.is_some() { policy } else { STARTER };
             let is_external = registry.find(Problem::Migration, solver)?.0.external;
             let instance = Instance::from_document(&question)?.for_solver(&question, is_external);
-            let options =
-                Options { time_limit: arguments.time_limit, ..Options::new(Problem::Migration).with_solver(solver) };
+            let options = Options {
+                time_limit: arguments.time_limit,
+                ..Options::new(Problem::Migration).with_solver(solver).without_explanation()
+            };
             let solution = match engine::solve(&instance, registry, &options) {
                 Err(Error::Fault(why)) if is_external => {
                     let summary = Summary { note: Some(why), ..Summary::unknown(Problem::Migration, solver) };

@@ -54,7 +54,7 @@ impl Hunt<'_> {
         let solve = |options: Options| match engine::solve(
             &instance,
             self.registry,
-            &Options { time_limit: SOLVE_LIMIT, threads: 1, seed: 0, ..options },
+            &Options { time_limit: SOLVE_LIMIT, threads: 1, seed: 0, ..options.without_explanation() },
         ) {
             Err(Error::Input(_)) => Ok(None),
             solved => solved

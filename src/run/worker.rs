@@ -107,7 +107,7 @@ fn attempt(job: &Job, mut registry: Registry, send: &(dyn Fn(Message) + Sync)) -
         threads,
         seed,
         parameters: job.parameters.clone(),
-        ..Options::new(job.problem).with_solver(&job.solver)
+        ..Options::new(job.problem).with_solver(&job.solver).without_explanation()
     };
     let (instance, unsaved) = (Instance::load_for(&job.instance(), job.external.is_some())?, OnceLock::new());
     let observe = |News { summary, solving, plan }: News| {

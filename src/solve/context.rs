@@ -31,6 +31,7 @@ pub struct Context<'a> {
     pub(crate) problem: Problem,
     pub(crate) limits: Limits,
     pub(crate) parameters: &'a BTreeMap<String, String>,
+    pub(crate) explains: bool,
     pub(crate) listener: &'a dyn Listener,
 }
 

@@ -16,7 +16,7 @@ impl Listener for Nobody {}
 /// The model whose optimum is that of `problem`, or why it is too large. Each query can be reached.
 pub fn textbook_model(instance: &Instance, problem: Problem) -> Result<Result<Model, String>, Error> {
     let limits = Limits { deadline: Deadline::after(Duration::MAX), threads: 1, seed: 0 };
-    let context = &Context { problem, limits, parameters: &Default::default(), listener: &Nobody };
+    let context = &Context { problem, limits, parameters: &Default::default(), explains: false, listener: &Nobody };
     let model = match problem {
         Problem::ProjectComposable
         | Problem::ProjectNoncomposable

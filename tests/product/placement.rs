@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
 use streamgrid::Problem::{Migration, Placement};
-use streamgrid::{Recipe, Rule, Status};
+use streamgrid::{Options, Recipe, Registry, Rule, Status};
 
 use crate::checker::{assert_breaks, verdict};
 use crate::support::{Folder, hold_to_guarantees, in_project, instance, optimum, same, solve};
@@ -190,6 +190,31 @@ fn an_infeasible_instance_says_which_limits_conflict_and_what_would_do() {
     );
     let down = solve(&instance(&with(fork(), "/network/nodes/2", "available", json!(false))), Placement, "auto");
     assert!(down.status == Status::Infeasible && down.note.unwrap().contains("\"a\""));
+}
+
+#[test]
+fn a_conflict_by_a_hair_is_narrowed_down_too() {
+    let mut doc = air_patrol(&["Q1", "Q2", "Q3", "radars", "friends"]);
+    doc["limits"]["latency"] = json!(38.6643);
+    // Ample, so that the machine's speed does not decide.
+    let mut options = Options::new(Placement);
+    options.time_limit *= 20;
+    let note = streamgrid::solve(&instance(&doc), &Registry::default(), &options).unwrap().summary.note.unwrap();
+    assert!(
+        note.starts_with("These limits cannot all hold: the latency limit") && note.contains("38.664688"),
+        "{note}"
+    );
+    assert_eq!(note.matches("; ").count(), 1, "{note}");
+}
+
+#[test]
+fn a_benchmark_spends_no_time_on_why_there_is_no_plan() {
+    let folder = Folder::new();
+    folder.write("i.json", with(fork(), "", "limits", json!({"latency": 10})));
+    folder.write("suite.toml", "[[runs]]\nproblem = \"placement\"\nfiles = [\"i.json\"]\nsolvers = [\"auto\"]\n");
+    folder.succeed("bench suite.toml --out run");
+    let row: Value = serde_json::from_str(&folder.read("run/results.jsonl")).unwrap();
+    assert_eq!((&row["status"], &row["note"]), (&json!("infeasible"), &json!("no plan keeps all the limits")));
 }
 
 #[test]

@@ -110,6 +110,9 @@ impl Inquiry<'_> {
 
 /// `task` is known to have no plan.
 pub fn explain(task: &Task, context: &Context) -> Result<String, Error> {
+    if !context.explains {
+        return Ok("no plan keeps all the limits".into());
+    }
     let (limits, whole_time) = (task.limits(), context.until(context.deadline().part(0.8)));
     let mut inquiry = Inquiry { task, context: context.until(context.deadline().part(0.6)), unsure: false };
     let suspects = inquiry.suspects()?;

@@ -69,11 +69,18 @@ pub fn textbook(instance: &Instance, context: &Context) -> Attempt {
     conclude(&task, (solved, best.layout()), context)
 }
 
-/// Has HiGHS pursue `goal`, and tells nobody on the way.
+/// Pursues `goal`, and tells nobody on the way.
 pub(super) fn pursue(task: &Task, goal: Goal, context: &Context) -> Result<(Solved, Option<Layout>), Error> {
     let mut model = FlowModel::new(task, &Parts::all(task));
-    crews::add(&mut model);
-    model.solve_whole(goal, context, &|_| {}, &|_| {})
+    let crews = crews::add(&mut model);
+    match model.solve_whole(goal, context, &|_| {}, &|_| {})? {
+        // Plans that miss a limit by a hair have made HiGHS give up.
+        (Solved::Bound(_), None) if goal == Goal::AnyPlan && !context.deadline().passed() => {
+            let best = Incumbent { task, best: Mutex::new(None), found: &|_| {} };
+            Ok((cuts::prove(model, crews, &best, &|_| {}, context)?, best.layout()))
+        }
+        ending => Ok(ending),
+    }
 }
 
 fn conclude(task: &Task, (solved, layout): (Solved, Option<Layout>), context: &Context) -> Attempt {
