@@ -13,6 +13,7 @@ mod networks;
 mod placement;
 mod properties;
 mod relaxations;
+mod released;
 mod report;
 mod resuming;
 mod suites;

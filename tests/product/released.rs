@@ -1,0 +1,85 @@
+//! What release b8c31b5 wrote, in `tests/released`. It must open in every later release, with the same meaning.
+
+use serde_json::{Value, json};
+use streamgrid::{Instance, Plan, Problem};
+
+use crate::support::{Folder, in_project, instance, optimum, same};
+
+fn released(name: &str) -> String {
+    std::fs::read_to_string(in_project("tests/released").join(name)).unwrap()
+}
+
+fn folder() -> Folder {
+    let folder = Folder::new();
+    std::os::unix::fs::symlink(in_project("tests/released"), folder.0.path().join("released")).unwrap();
+    folder
+}
+
+#[test]
+fn queries_keep_their_operators_ids_and_optima() {
+    let folder = Folder::new();
+    for line in released("queries.jsonl").lines() {
+        let case: Value = serde_json::from_str(line).unwrap();
+        folder.write("i.json", &case["instance"]);
+        let explained = folder.succeed("explain i.json --json").json();
+        let (now, then) = (explained["operators"].as_array().unwrap(), case["operators"].as_array().unwrap());
+        assert_eq!(now.len(), then.len(), "{}", case["instance"]);
+        for (now, then) in now.iter().zip(then) {
+            assert_eq!((&now["id"], now.get("inputs").unwrap_or(&json!([]))), (&then[0], &then[1]), "{now}");
+            for (key, at) in ["rate", "width", "state", "cpu", "memory"].into_iter().zip(2..) {
+                assert!(same(now[key].as_f64().unwrap_or(0.0), then[at].as_f64().unwrap()), "{key}: {now} {then}");
+            }
+        }
+        assert!(same(optimum(&instance(&case["instance"]), Problem::Placement), case["optimum"].as_f64().unwrap()));
+    }
+}
+
+#[test]
+fn plans_keep_their_costs_and_stay_optimal() {
+    for line in released("plans.csv").lines().skip(1) {
+        let [instance, plan, cost] = line.split(',').collect::<Vec<_>>()[..] else { panic!("{line}") };
+        let instance = Instance::from_json(&released(&format!("instances/{instance}"))).unwrap();
+        let (plan, cost) = (Plan::from_json(&instance, &released(&format!("plans/{plan}"))).unwrap(), cost.parse().unwrap());
+        assert!(same(streamgrid::check(&instance, &plan).unwrap().cost.unwrap(), cost), "{line}");
+        assert!(same(optimum(&instance, plan.problem()), cost), "{line}");
+    }
+}
+
+#[test]
+fn a_timeline_keeps_its_optimum_at_each_step() {
+    let steps = folder().succeed("timeline released/timeline.json --policy from-scratch --json").json();
+    let expected: Vec<Value> = serde_json::from_str(&released("timeline.expected.json")).unwrap();
+    assert_eq!(steps.as_array().unwrap().len(), expected.len());
+    for (step, expected) in steps.as_array().unwrap().iter().zip(expected) {
+        assert!(same(step["network_usage"].as_f64().unwrap(), expected[1].as_f64().unwrap()), "{step}");
+    }
+}
+
+#[test]
+fn results_make_a_report_and_match_a_new_run_of_their_suite() {
+    let folder = folder();
+    folder.succeed("report released/results.jsonl --out old");
+    assert_eq!(folder.rows("old").len(), 6);
+    folder.succeed("bench released/suite.toml --out new");
+    for (old, new) in folder.rows("old").iter().zip(folder.rows("new")) {
+        assert_eq!([&old["instance_hash"], &old["solver"]], [&new["instance_hash"], &new["solver"]]);
+        assert!(same(old["cost"].as_f64().unwrap(), new["cost"].as_f64().unwrap()), "{new}");
+    }
+    assert_eq!(folder.succeed("compare old new --json").json()["solvers"].as_array().unwrap().len(), 4);
+}
+
+#[test]
+fn settings_may_name_any_operator_id_of_the_release() {
+    let (folder, old) = (folder(), serde_json::from_str::<Value>(&released("instances/script.json")).unwrap());
+    let import = "import sql released/settings/script.sql --network released/settings/network.csv --source A --at B \
+                  --settings settings.toml --out i.json";
+    for id in old["operators"].as_array().unwrap().iter().filter(|it| it["label"].is_string()).map(|it| &it["id"]) {
+        for (key, value) in [("rate", 3.0), ("width", 7.0), ("state", 11.0)] {
+            folder.write("settings.toml", format!("operators.{id}.{key} = {value}"));
+            folder.succeed(import);
+            let explained = folder.succeed("explain i.json --json").json();
+            let operator = explained["operators"].as_array().unwrap().iter().find(|it| it["id"] == *id).unwrap();
+            assert!(same(operator[key].as_f64().unwrap(), value), "{key}: {operator}");
+        }
+    }
+}
