@@ -21,32 +21,26 @@
 #![deny(missing_docs)]
 
 mod algo;
+mod analysis;
+mod bench;
 mod check;
 pub mod cli;
 mod compile;
-mod draw;
 mod engine;
 mod error;
 mod format;
 mod generate;
-mod hunt;
 mod ilp;
 mod import;
 mod model;
-mod replay;
+mod problem;
 mod report;
-mod run;
-mod savings;
 mod solve;
 mod sql;
-mod sweep;
-mod timeline;
 
 pub use check::{Rule, Verdict, Violation, check};
 pub use engine::{Options, Solution, Status, Summary, solve};
 pub use error::{Error, InputError};
 pub use generate::Recipe;
-pub use model::instance::Instance;
-pub use model::plan::Plan;
-pub use model::problem::Problem;
+pub use problem::{Instance, Plan, Problem};
 pub use solve::{Context, Guarantee, Outcome, Registry, Solver, SolverInfo};

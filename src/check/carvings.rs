@@ -2,10 +2,11 @@
 
 use super::{Audit, Rule};
 use crate::error::InputError;
-use crate::model::holdings::{Holdings, Provider};
 use crate::model::plan::Carving;
+use crate::model::plan::Provider;
 use crate::model::region::{EMPTY, TooIntricate};
 use crate::model::units::Bandwidth;
+use crate::problem::holdings::Holdings;
 
 pub fn check(audit: &mut Audit, holdings: &Holdings, carvings: &[Carving]) -> Result<(), InputError> {
     follow(audit, holdings, carvings).map_err(|cause| InputError::new("feeds", cause))

@@ -5,16 +5,17 @@ use petgraph::graph::DiGraph;
 
 use super::{Audit, Rule};
 use crate::error::InputError;
-use crate::model::holdings::{Holdings, Provider};
 use crate::model::ids::QueryId;
 use crate::model::plan::Feed;
-use crate::model::problem::Problem;
+use crate::model::plan::Provider;
 use crate::model::region::{EMPTY, Regions};
+use crate::problem::Problem;
+use crate::problem::holdings::Holdings;
 
 pub fn check(audit: &mut Audit, problem: Problem, feeds: &[Feed]) -> Result<(), InputError> {
     let instance = audit.instance;
     let holdings = instance.holdings(problem)?;
-    let composable = problem == Problem::SelectComposable;
+    let composable = problem.facts().composes;
     let mut feeds = feeds.to_vec();
     feeds.sort_unstable();
     let mut regions = if composable { holdings.regions.clone() } else { Vec::new() };

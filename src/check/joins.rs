@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use super::{Audit, Rule};
 use crate::algo::bits;
-use crate::model::join::{JoinQuery, Members, RATE_LIMIT};
 use crate::model::plan::JoinTree;
+use crate::problem::join::{JoinQuery, Members, RATE_LIMIT};
 
 pub fn check(audit: &mut Audit, queries: &[JoinQuery], trees: &[JoinTree]) {
     let instance = audit.instance;

@@ -17,9 +17,10 @@ use serde::Serialize;
 
 use crate::error::Error;
 use crate::model::ids::NodeId;
-use crate::model::instance::Instance;
-use crate::model::plan::{Body, Plan};
+use crate::model::plan::Body;
 use crate::model::units::{Bandwidth, Cost, Latency};
+use crate::problem::Instance;
+use crate::problem::Plan;
 
 pub(crate) use servable::why_infeasible;
 pub(crate) use usage::{Load, Usage};
@@ -212,18 +213,15 @@ pub(crate) fn check_with_traffic(instance: &Instance, plan: &Plan) -> Result<(Ve
 fn audit(instance: &Instance, plan: &Plan, traffic: Option<Traffic>) -> Result<(Verdict, Option<Traffic>), Error> {
     instance.prepare(plan.problem)?;
     let mut audit = Audit { instance, violations: Vec::new(), counts: Default::default(), cost: Cost(0.0), traffic };
-    plan.strangers(instance).iter().for_each(|stranger| audit.breach(Rule::UnknownName, stranger));
+    plan.unknown_ids(instance).iter().for_each(|unknown_id| audit.breach(Rule::UnknownName, unknown_id));
     let mut usage = None;
     if audit.violations.is_empty() {
         match &plan.body {
-            Body::Trees(trees) => trees::check(
-                &mut audit,
-                instance.holdings(plan.problem)?,
-                trees,
-                plan.problem == crate::Problem::ProjectRelayed,
-            ),
+            Body::Trees(trees) => {
+                trees::check(&mut audit, instance.holdings(plan.problem)?, trees, plan.problem.facts().relays)
+            }
             Body::Feeds(feeds) => feeds::check(&mut audit, plan.problem, feeds)?,
-            Body::Placement(it) => usage = placement::check(&mut audit, instance.work()?, plan.problem, it),
+            Body::Placement(it) => usage = placement::check(&mut audit, instance.placement()?, plan.problem, it),
             Body::Carvings(it) => carvings::check(&mut audit, instance.holdings(plan.problem)?, it)?,
             Body::Transfers(it) => transfers::check(&mut audit, instance.joins()?, it),
             Body::Joins(joins) => joins::check(&mut audit, instance.joins()?, joins),

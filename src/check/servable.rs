@@ -6,16 +6,17 @@
 
 use super::feeds::is_covered;
 use crate::error::InputError;
-use crate::model::holdings::Provider;
 use crate::model::ids::QueryId;
-use crate::model::instance::Instance;
-use crate::model::problem::{Problem, QueryKind};
+use crate::model::plan::Provider;
 use crate::model::region::EMPTY;
+use crate::model::statement::QueryKind;
+use crate::problem::Instance;
+use crate::problem::Problem;
 
 /// A query that no plan can serve and the reason, if there is one.
 pub fn why_infeasible(instance: &Instance, problem: Problem) -> Result<Option<String>, InputError> {
     if problem.kind() == QueryKind::Any {
-        return Ok(super::placement::why_infeasible(instance, instance.work()?));
+        return Ok(super::placement::why_infeasible(instance, instance.placement()?));
     }
     let network = &instance.network;
     let place =
@@ -41,12 +42,12 @@ pub fn why_infeasible(instance: &Instance, problem: Problem) -> Result<Option<St
                 let views = holdings.readers[id].views.iter().filter(|&&view| reaching[instance.views[view].at]);
                 let views = views.map(|&view| Provider::View(view));
                 let mut held = views.clone().map(|view| holdings.held(view, id));
-                match problem {
+                match problem.kind() {
                     _ if wanted.region == EMPTY => true,
-                    Problem::ProjectComposable | Problem::ProjectRelayed => {
+                    QueryKind::Project if problem.facts().composes => {
                         wanted.columns.ones().all(|at| held.clone().any(|it| it.columns.contains(at)))
                     }
-                    Problem::SelectComposable | Problem::SelectCarved => {
+                    QueryKind::Select if problem.facts().composes => {
                         is_covered(holdings, regions.get_or_insert_with(|| holdings.regions.clone()), query, views)?
                     }
                     _ => held.any(|held| holdings.contains(held, wanted)),

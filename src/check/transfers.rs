@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::{Audit, Rule};
 use crate::algo::bits;
 use crate::model::ids::NodeId;
-use crate::model::join::{JoinContent, JoinQuery, Members, RATE_LIMIT};
 use crate::model::plan::Transfer;
+use crate::problem::join::{JoinContent, JoinQuery, Members, RATE_LIMIT};
 
 /// What has arrived where.
 #[derive(Default)]

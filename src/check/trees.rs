@@ -3,10 +3,10 @@
 use rustc_hash::FxHashMap;
 
 use super::{Audit, Rule};
-use crate::model::holdings::Holdings;
 use crate::model::ids::{AttributeId, ContentId, NodeId};
 use crate::model::plan::Tree;
 use crate::model::statement::Column;
+use crate::problem::holdings::Holdings;
 
 /// What is known of one node, for one attribute.
 #[derive(Clone, Copy, Default)]

@@ -5,13 +5,13 @@ use std::time::Duration;
 use indicatif::{ProgressBar, ProgressStyle};
 
 use super::{Exit, output, report};
+use crate::bench::results::{self, FILE_NAME, Journal};
+use crate::bench::runner::{Bench, Progress, RunLog};
+use crate::bench::schedule::{self, Job, Shard};
+use crate::bench::slurm::Submission;
+use crate::bench::suite::{Entrant, Suite};
 use crate::error::{Error, InputError};
 use crate::import::count;
-use crate::run::bench::{Bench, Ledger, Progress};
-use crate::run::results::{self, FILE_NAME, Journal};
-use crate::run::schedule::{self, Errand, Shard};
-use crate::run::slurm::Submission;
-use crate::run::suite::{Entrant, Suite};
 use crate::solve::Registry;
 
 #[derive(clap::Args)]
@@ -88,22 +88,22 @@ pub fn run(arguments: Arguments, registry: &Registry) -> Result<Exit, Error> {
     if let Some(shards) = arguments.slurm {
         return submit(&arguments, &suite, shards);
     }
-    let (folder, errands) = (&arguments.out, schedule::errands(&suite, arguments.shard));
+    let (folder, job_list) = (&arguments.out, schedule::jobs(&suite, arguments.shard));
     let (journal, rows) =
         Journal::open(folder, &arguments.shard.map_or(FILE_NAME.into(), Shard::file), arguments.fresh)?;
     let style = ProgressStyle::with_template("{bar:30} {pos}/{len} {elapsed} {wide_msg}")
         .unwrap_or_else(|_| ProgressStyle::default_bar());
     let (bar, earlier) =
-        (Bar(ProgressBar::new(errands.iter().map(Errand::runs).sum::<usize>() as u64).with_style(style)), rows.len());
+        (Bar(ProgressBar::new(job_list.iter().map(Job::runs).sum::<usize>() as u64).with_style(style)), rows.len());
     bar.0.enable_steady_tick(Duration::from_millis(500));
-    let finished = Bench::new(&suite, folder, Ledger::new(journal, rows, arguments.retry), arguments.jobs.into(), &bar)
-        .run(&errands);
+    let finished = Bench::new(&suite, folder, RunLog::new(journal, rows, arguments.retry), arguments.jobs.into(), &bar)
+        .run(&job_list);
     bar.0.finish_and_clear();
-    let mut ledger = finished?;
-    arguments.shard.map_or_else(|| ledger.restore_superseded(), |_| Ok(()))?;
-    let (made, reused) = (count(ledger.rows.len() - earlier, "run"), ledger.wanted().range(..earlier).count());
+    let mut log = finished?;
+    arguments.shard.map_or_else(|| log.restore_superseded(), |_| Ok(()))?;
+    let (made, reused) = (count(log.rows.len() - earlier, "run"), log.wanted().range(..earlier).count());
     output::remark(format_args!("{made} made in {} s, and {reused} found done", bar.0.elapsed().as_secs()));
-    let Ledger { journal, rows, faults, .. } = ledger;
+    let RunLog { journal, rows, faults, .. } = log;
     drop((journal, rows));
     let contradictions = match results::merge(folder, &[], Duration::from_secs(30))? {
         Some((_lock, rows)) if !rows.is_empty() => report::write(rows, folder)?,
@@ -133,7 +133,7 @@ fn submit(arguments: &Arguments, suite: &Suite, shards: u32) -> Result<Exit, Err
     };
     let (array, last) = submission.submit()?;
     output::line(format_args!(
-        "Job array {array} runs the suite, and job {last} makes {}",
+        "Assignment array {array} runs the suite, and job {last} makes {}",
         folder.join(crate::report::PAGE_NAME).display()
     ))?;
     Ok(Exit::Done)

@@ -3,8 +3,8 @@ use std::path::PathBuf;
 use super::{Exit, output, usage};
 use crate::check::check;
 use crate::error::Error;
-use crate::model::instance::Instance;
-use crate::model::plan::Plan;
+use crate::problem::Instance;
+use crate::problem::Plan;
 
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  streamgrid check instance.json plan.json")]

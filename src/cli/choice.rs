@@ -1,10 +1,13 @@
-//! The flags by which a command is given a solver from outside, and its parameters.
+//! Flags that several commands share.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use serde::de::DeserializeOwned;
+
+use crate::bench::suite;
 use crate::error::Error;
-use crate::run::suite;
 use crate::solve::Registry;
 
 #[derive(clap::Args)]
@@ -35,4 +38,11 @@ impl Parameters {
     pub fn values(&self) -> BTreeMap<String, String> {
         self.settings.iter().cloned().collect()
     }
+}
+
+/// A value by one of the `names` that it also has in files.
+pub fn one_of<T: DeserializeOwned + Clone + Send + Sync + 'static>(
+    names: &'static [&'static str],
+) -> impl TypedValueParser<Value = T> {
+    PossibleValuesParser::new(names.iter().copied()).try_map(|name| serde_json::from_value(name.into()))
 }

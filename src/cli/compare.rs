@@ -17,7 +17,7 @@ pub struct Arguments {
     #[arg(long)]
     fail_if_worse: bool,
     #[command(flatten)]
-    thresholds: Thresholds,
+    thresholds: ThresholdFlags,
     /// Print one JSON object, with every change
     #[arg(long)]
     json: bool,
@@ -25,7 +25,7 @@ pub struct Arguments {
 
 pub fn run(arguments: Arguments) -> Result<Exit, Error> {
     let (before, after) = (report::load(&[arguments.before])?, report::load(std::slice::from_ref(&arguments.after))?);
-    let comparison = Comparison::new(&before, &after, arguments.thresholds);
+    let comparison = Comparison::new(&before, &after, arguments.thresholds.into());
     if comparison.solvers.is_empty() {
         let cause = "the two results have no run in common; runs are matched by instance, problem, solver and seed";
         return Err(InputError::new("", cause).in_file(&arguments.after).into());
@@ -71,4 +71,28 @@ fn print(comparison: &Comparison) -> Result<(), Error> {
         }
     }
     Ok(())
+}
+
+#[derive(clap::Args)]
+struct ThresholdFlags {
+    /// A cost counts as changed beyond this share
+    #[arg(long, value_name = "SHARE", default_value_t = 0.0, value_parser = amount)]
+    cost_tolerance: f64,
+    /// A time counts as changed beyond this factor, and beyond --time-slack
+    #[arg(long, value_name = "FACTOR", default_value_t = 2.0, value_parser = amount)]
+    time_factor: f64,
+    /// A time counts as changed beyond this difference, and beyond --time-factor
+    #[arg(long, value_name = "SECONDS", default_value_t = 0.5, value_parser = amount)]
+    time_slack: f64,
+}
+
+impl From<ThresholdFlags> for Thresholds {
+    fn from(flags: ThresholdFlags) -> Self {
+        let ThresholdFlags { cost_tolerance, time_factor, time_slack } = flags;
+        Self { cost_tolerance, time_factor, time_slack }
+    }
+}
+
+fn amount(text: &str) -> Result<f64, &'static str> {
+    text.parse().ok().filter(|&amount| amount >= 0.0).ok_or("must be a number, zero or more")
 }

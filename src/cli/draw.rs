@@ -2,11 +2,11 @@ use std::path::PathBuf;
 
 use super::Exit;
 use super::output::{self, brief};
-use crate::draw::Drawing;
 use crate::error::Error;
 use crate::format::{file, pdf};
-use crate::model::instance::Instance;
-use crate::model::plan::Plan;
+use crate::problem::Instance;
+use crate::problem::Plan;
+use crate::report::draw::Drawing;
 
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  streamgrid draw instance.json plan.json --out plan.svg")]

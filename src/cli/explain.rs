@@ -9,9 +9,9 @@ use crate::engine::{self, Options, Summary};
 use crate::error::Error;
 use crate::format::document::{InstanceDoc, OperatorDoc};
 use crate::format::operators;
-use crate::model::instance::Instance;
-use crate::model::placement::cost_model::SWITCHES;
-use crate::model::problem::Problem;
+use crate::model::cost_model::SWITCHES;
+use crate::problem::Instance;
+use crate::problem::Problem;
 use crate::solve::Registry;
 
 #[derive(clap::Args)]
@@ -57,7 +57,7 @@ fn alternative(
     registry: &Registry,
 ) -> Result<Alternative, Error> {
     let instance = Instance::from_document(doc)?;
-    let dag = &instance.work()?.dag;
+    let dag = &instance.placement()?.dag;
     let mut served = vec![0usize; dag.operators.len()];
     for sink in dag.ids().filter(|&id| dag.operators[id].is_sink()) {
         let (mut open, mut seen) = (vec![sink], std::collections::BTreeSet::new());
@@ -107,7 +107,7 @@ pub fn run(arguments: Arguments, registry: &Registry) -> Result<Exit, Error> {
     arguments.out.iter().try_for_each(|out| output::check_target(out, Some(&arguments.instance)))?;
     let (doc, instance) = Instance::load_with_document(&arguments.instance)?;
     output::warnings(&arguments.instance, &instance.warnings(Problem::Placement));
-    let dag = &instance.work()?.dag;
+    let dag = &instance.placement()?.dag;
     let explanation = Explanation {
         operators: operators::documents(&dag.operators, |node| instance.network.name(node).into()),
         edges: dag.edges.iter().map(|edge| [edge.from, edge.to].map(|id| dag.operators[id].id.clone())).collect(),

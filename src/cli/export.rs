@@ -5,8 +5,8 @@ use super::output::{self, Diversion};
 use crate::check::why_infeasible;
 use crate::error::{Error, InputError};
 use crate::format::file;
-use crate::model::instance::Instance;
-use crate::model::problem::Problem;
+use crate::problem::Instance;
+use crate::problem::Problem;
 use crate::solve::{Registry, textbook_model};
 
 const TEXTBOOK: &str = "ilp-textbook";

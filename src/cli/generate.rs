@@ -2,14 +2,16 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use super::choice::one_of;
 use super::{Exit, output};
 use crate::algo::digest;
+use crate::bench::suite::Suite;
 use crate::error::{Error, InputError};
 use crate::format::file;
 use crate::format::markup::slug;
+use crate::generate::Topology;
 use crate::generate::{FAMILIES, Family, Knobs, Recipe};
 use crate::import::read_network;
-use crate::run::suite::Suite;
 use crate::solve::Registry;
 
 #[derive(clap::Args)]
@@ -33,7 +35,7 @@ pub struct Arguments {
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..))]
     steps: Option<u16>,
     #[command(flatten, next_help_heading = "Knobs")]
-    knobs: Knobs,
+    knobs: KnobFlags,
 }
 
 fn families() -> String {
@@ -71,6 +73,7 @@ pub fn run(
     Arguments { family, size, seed, network, out, steps, knobs }: Arguments,
     registry: &Registry,
 ) -> Result<Exit, Error> {
+    let knobs = Knobs::from(knobs);
     if family.to_lowercase().ends_with(".toml") || Suite::is_built_in(family.as_ref()) {
         if size.is_some() || network.is_some() || steps.is_some() || knobs != Knobs::default() {
             return Err(
@@ -100,4 +103,56 @@ pub fn run(
         out.display()
     ));
     Ok(Exit::Done)
+}
+
+#[derive(clap::Args)]
+struct KnobFlags {
+    /// How much the queries have in common, from 0 to 1
+    #[arg(long, value_name = "SHARE")]
+    overlap: Option<f64>,
+    /// The kind of network [default: plane]
+    #[arg(long, value_parser = one_of::<Topology>(&["plane", "scale-free", "transit-stub", "sparse"]))]
+    topology: Option<Topology>,
+    /// The number of nodes [default: grows with the size]
+    #[arg(long, value_name = "N")]
+    nodes: Option<usize>,
+    /// How far each direction's latency may stray from the link's, from 0 to 1 [default: 0]
+    #[arg(long, value_name = "SHARE")]
+    asymmetry: Option<f64>,
+    /// The number of attributes
+    #[arg(long, value_name = "N")]
+    attributes: Option<usize>,
+    /// The number of views
+    #[arg(long, value_name = "N")]
+    views: Option<usize>,
+    /// The number of queries, where the size counts something else
+    #[arg(long, value_name = "N")]
+    queries: Option<usize>,
+    /// The number of streams, where the size counts something else
+    #[arg(long, value_name = "N")]
+    streams: Option<usize>,
+    /// The number of values of each attribute
+    #[arg(long, value_name = "N")]
+    resolution: Option<usize>,
+    /// How tight the limits of a placement are, from 0 to 1
+    #[arg(long, value_name = "SHARE")]
+    tightness: Option<f64>,
+}
+
+impl From<KnobFlags> for Knobs {
+    fn from(flags: KnobFlags) -> Self {
+        let KnobFlags {
+            overlap,
+            topology,
+            nodes,
+            asymmetry,
+            attributes,
+            views,
+            queries,
+            streams,
+            resolution,
+            tightness,
+        } = flags;
+        Self { overlap, topology, nodes, asymmetry, attributes, views, queries, streams, resolution, tightness }
+    }
 }

@@ -4,11 +4,11 @@ use std::time::Duration;
 use super::choice::{Externals, Parameters};
 use super::output::{self, Diversion, figure};
 use super::{Exit, solve};
+use crate::analysis::hunt::{Failure, Hunt};
 use crate::engine::Options;
 use crate::error::Error;
-use crate::hunt::{Failure, Hunt};
-use crate::model::instance::Instance;
-use crate::model::problem::Problem;
+use crate::problem::Instance;
+use crate::problem::Problem;
 use crate::solve::Registry;
 
 #[derive(clap::Args)]

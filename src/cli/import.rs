@@ -1,7 +1,9 @@
 use std::path::{Path, PathBuf};
 
+use super::choice::one_of;
 use super::{Exit, output};
 use crate::error::Error;
+use crate::import::network::{Decimal, Delimiter, Format, Repeats, Settings, Unit, Zero};
 use crate::import::{Imported, job, network, orlib, read_network, sql, steiner};
 
 #[derive(clap::Args)]
@@ -10,7 +12,7 @@ use crate::import::{Imported, job, network, orlib, read_network, sql, steiner};
 )]
 pub struct Arguments {
     #[command(subcommand)]
-    format: Format,
+    format: Source,
 }
 
 #[derive(clap::Args)]
@@ -23,7 +25,7 @@ struct Files {
 }
 
 #[derive(clap::Subcommand)]
-enum Format {
+enum Source {
     /// GraphML, GML, node-link JSON, an edge list or a latency table; the instance has only a network
     #[command(
         allow_negative_numbers = true,
@@ -33,7 +35,7 @@ enum Format {
         #[command(flatten)]
         files: Files,
         #[command(flatten)]
-        settings: network::Settings,
+        settings: NetworkFlags,
     },
     /// Schemas, views and queries in CQL, Flink SQL or ksqlDB's SQL, on a network
     #[command(
@@ -50,7 +52,7 @@ enum Format {
         #[arg(long, value_name = "INSTANCE")]
         out: PathBuf,
         #[command(flatten)]
-        flags: sql::Flags,
+        flags: SqlFlags,
     },
     /// A join graph of the Join Order Benchmark, with its true sizes as rates
     #[command(
@@ -88,21 +90,131 @@ pub fn run(Arguments { format }: Arguments) -> Result<Exit, Error> {
         Ok::<_, Error>(doc)
     };
     let (imported, out) = match &format {
-        Format::Orlib(files) => (orlib::read(files.source()?)?, &files.out),
-        Format::Steiner(files) => (steiner::read(files.source()?)?, &files.out),
-        Format::Network { files, settings } => (network::read(files.source()?, settings)?, &files.out),
-        Format::Job { files, network, seed } => {
+        Source::Orlib(files) => (orlib::read(files.source()?)?, &files.out),
+        Source::Steiner(files) => (steiner::read(files.source()?)?, &files.out),
+        Source::Network { files, settings } => (network::read(files.source()?, &settings.clone().into())?, &files.out),
+        Source::Job { files, network, seed } => {
             let network = network.as_ref().map(|network| base(network, &files.out)).transpose()?;
             (job::read(files.source()?, network.as_ref(), *seed)?, &files.out)
         }
-        Format::Sql { files, network, out, flags } => {
+        Source::Sql { files, network, out, flags } => {
             let files = sql::files(files)?;
             files.iter().chain(&flags.settings).try_for_each(|file| output::check_target(out, Some(file)))?;
-            (sql::read(&files, &base(network, out)?, flags)?, out)
+            (sql::read(&files, &base(network, out)?, &flags.clone().into())?, out)
         }
     };
     imported.doc.write(out)?;
     output::remark(format_args!("wrote {}", out.display()));
     imported.remarks.iter().for_each(|remark| output::remark(format_args!("  {remark}")));
     Ok(Exit::Done)
+}
+
+#[derive(Clone, clap::Args)]
+struct NetworkFlags {
+    /// [default: told from the content]
+    #[arg(long, value_parser = one_of::<Format>(&["graphml", "gml", "node-link", "rows", "square"]))]
+    format: Option<Format>,
+    /// The file's latencies are round trips: halve them
+    #[arg(long)]
+    round_trip: bool,
+    /// The attribute or column that holds the latency; a column without a name goes by its number, from 1
+    #[arg(long, value_name = "NAME")]
+    latency_key: Option<String>,
+    /// The column that holds the sender
+    #[arg(long, value_name = "NAME")]
+    from_key: Option<String>,
+    /// The column that holds the receiver
+    #[arg(long, value_name = "NAME")]
+    to_key: Option<String>,
+    /// The unit of the latencies [default: the one that the file names, else ms]
+    #[arg(long, value_parser = one_of::<Unit>(&["s", "ms", "us", "ns", "km"]))]
+    unit: Option<Unit>,
+    /// What a zero between two nodes of a table means
+    #[arg(long, value_parser = one_of::<Zero>(&["missing", "zero"]))]
+    zero: Option<Zero>,
+    /// Another text that stands for "not measured" in a table, such as -1
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    missing: Option<String>,
+    /// What separates the cells of a table [default: told from its lines]
+    #[arg(long, value_parser = one_of::<Delimiter>(&["comma", "semicolon", "tab", "bar", "space"]))]
+    delimiter: Option<Delimiter>,
+    /// The decimal sign of a table [default: told from its numbers]
+    #[arg(long, value_parser = one_of::<Decimal>(&["comma", "point"]))]
+    decimal: Option<Decimal>,
+    /// How several latencies of one link become one
+    #[arg(long, default_value = "min", value_parser = one_of::<Repeats>(&["min", "median", "mean"]))]
+    repeats: Repeats,
+    /// Do not mirror a pair that a table lists in one direction only
+    #[arg(long)]
+    directed: bool,
+    /// The latency of a link that has neither a measurement nor coordinates at both ends [default: estimated]
+    #[arg(long, value_name = "MS")]
+    default_latency: Option<f64>,
+}
+
+impl From<NetworkFlags> for Settings {
+    fn from(flags: NetworkFlags) -> Self {
+        let NetworkFlags {
+            format,
+            round_trip,
+            latency_key,
+            from_key,
+            to_key,
+            unit,
+            zero,
+            missing,
+            delimiter,
+            decimal,
+            repeats,
+            directed,
+            default_latency,
+        } = flags;
+        Self {
+            format,
+            round_trip,
+            latency_key,
+            from_key,
+            to_key,
+            unit,
+            zero,
+            missing,
+            delimiter,
+            decimal,
+            repeats,
+            directed,
+            default_latency,
+        }
+    }
+}
+
+#[derive(Clone, clap::Args)]
+struct SqlFlags {
+    /// Where a stream enters the network; without a name, every other stream. A node goes by its id or its label
+    #[arg(long, value_name = "[STREAM=]NODE")]
+    source: Vec<String>,
+    /// Where a query's result is wanted; without a name, every other query's
+    #[arg(long, value_name = "[QUERY=]NODE")]
+    at: Vec<String>,
+    /// Put the streams and queries that have no site at nodes drawn with this seed
+    #[arg(long, value_name = "SEED")]
+    spread: Option<u64>,
+    /// Tuples a second [default: 1000, listed as a guess]
+    #[arg(long, value_name = "[STREAM=]RATE", allow_hyphen_values = true)]
+    rate: Vec<String>,
+    /// The text that ${NAME} stands for
+    #[arg(long, value_name = "NAME=TEXT")]
+    define: Vec<String>,
+    /// A TOML file of sites, rates, value ranges and corrections to guesses; a flag replaces its entry of the same name
+    #[arg(long, value_name = "FILE")]
+    settings: Option<PathBuf>,
+    /// Leave out the queries that cannot be taken, and list them
+    #[arg(long)]
+    skip: bool,
+}
+
+impl From<SqlFlags> for sql::Flags {
+    fn from(flags: SqlFlags) -> Self {
+        let SqlFlags { source, at, spread, rate, define, settings, skip } = flags;
+        Self { source, at, spread, rate, define, settings, skip }
+    }
 }

@@ -2,10 +2,10 @@ use std::path::PathBuf;
 
 use super::Exit;
 use super::output::{self, brief};
+use crate::analysis::replay::{Delivery, replay};
 use crate::error::Error;
-use crate::model::instance::Instance;
-use crate::model::plan::Plan;
-use crate::replay::{Delivery, replay};
+use crate::problem::Instance;
+use crate::problem::Plan;
 
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  streamgrid replay instance.json plan.json")]

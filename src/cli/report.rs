@@ -2,10 +2,10 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use super::{Exit, output};
+use crate::bench::results::{self, Collected};
+use crate::bench::row::Row;
 use crate::error::{Error, InputError};
 use crate::report;
-use crate::run::results::{self, Collected};
-use crate::run::row::Row;
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  streamgrid report results\n  streamgrid report laptop server --out both")]

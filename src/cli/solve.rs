@@ -7,13 +7,14 @@ use serde::Serialize;
 use super::choice::{Externals, Parameters};
 use super::output::{self, Diversion, figure};
 use super::{Exit, conclude, usage};
+use crate::analysis::savings::{self, Unshared};
+use crate::bench::suite;
 use crate::check::check;
 use crate::engine::{Options, Run, Solution, Summary, grace};
 use crate::error::{Error, InputError};
-use crate::model::instance::Instance;
-use crate::model::problem::{Problem, QueryKind};
-use crate::run::suite;
-use crate::savings::{self, Unshared};
+use crate::model::statement::QueryKind;
+use crate::problem::Instance;
+use crate::problem::Problem;
 use crate::solve::Registry;
 
 #[derive(clap::Args)]

@@ -1,7 +1,7 @@
 use super::choice::Externals;
 use super::{Exit, output};
 use crate::error::Error;
-use crate::model::problem::Problem;
+use crate::problem::Problem;
 use crate::solve::{Guarantee, Registry};
 
 #[derive(clap::Args)]

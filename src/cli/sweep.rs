@@ -1,22 +1,24 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
+use super::choice::one_of;
 use super::output::{self, Diversion, figure};
 use super::{Exit, solve};
+use crate::analysis::sweep::{Against, sweep};
 use crate::engine::Options;
 use crate::error::Error;
-use crate::model::instance::Instance;
-use crate::model::problem::Problem;
+use crate::problem::Instance;
+use crate::problem::Problem;
 use crate::solve::Registry;
-use crate::sweep::{Against, sweep};
 
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  streamgrid sweep instances/air-patrol.json --against latency")]
 pub struct Arguments {
     /// The instance file
     instance: PathBuf,
-    /// The limit to lower; the instance's own value of it is set aside
-    #[arg(long, default_value = "latency")]
+    /// The limit to lower, on the weighted tuple latency or on the bytes of state that move; the instance's own value
+    /// of it is set aside
+    #[arg(long, default_value = "latency", value_parser = one_of::<Against>(&["latency", "state"]))]
     against: Against,
     /// The method for each point
     #[arg(long, default_value = "auto")]
@@ -34,7 +36,7 @@ pub struct Arguments {
 
 pub fn run(arguments: Arguments, registry: &Registry) -> Result<Exit, Error> {
     let (doc, instance) = Instance::load_with_document(&arguments.instance)?;
-    instance.work()?;
+    instance.placement()?;
     let options =
         Options { time_limit: arguments.time_limit, ..Options::new(Problem::Placement).with_solver(&arguments.solver) };
     let front = Diversion::start()

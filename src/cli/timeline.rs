@@ -6,13 +6,13 @@ use serde::Serialize;
 use super::choice::Externals;
 use super::output::{self, Diversion, brief};
 use super::{Exit, solve};
+use crate::analysis::timeline::{STARTER, Step, Timeline};
 use crate::check::check;
 use crate::engine::{self, Options, Solution, Status, Summary};
 use crate::error::Error;
-use crate::model::instance::Instance;
-use crate::model::problem::Problem;
+use crate::problem::Instance;
+use crate::problem::Problem;
 use crate::solve::Registry;
-use crate::timeline::{STARTER, Step, Timeline};
 
 const POLICIES: [&str; 5] = ["auto", "local-search", "paper-rules", "repair", "from-scratch"];
 

@@ -8,9 +8,9 @@ use std::process::{Command, Stdio};
 
 use super::Exit;
 use super::output::{self, Diversion};
+use crate::bench::process;
+use crate::bench::worker::{Assignment, work};
 use crate::error::{Error, InputError};
-use crate::run::process;
-use crate::run::worker::{Job, work};
 use crate::solve::Registry;
 
 /// Removes a scratch folder of ours, and nothing else that a caller may name.
@@ -26,7 +26,7 @@ fn tidy(scratch: PathBuf) -> impl FnOnce() {
 
 pub fn run(registry: &Registry) -> Result<Exit, Error> {
     let line = io::stdin().lock().lines().next().and_then(Result::ok).unwrap_or_default();
-    let job: Job =
+    let job: Assignment =
         serde_json::from_str(&line).map_err(|_| InputError::new("", "only `streamgrid bench` starts workers"))?;
     process::head_family(tidy(job.scratch.clone()));
     work(&job, registry, &Diversion::start()?.real_output);

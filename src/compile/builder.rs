@@ -3,9 +3,9 @@
 use rustc_hash::FxHashMap;
 
 use crate::algo::digest;
+use crate::model::cost_model::{CostModel, Kind};
+use crate::model::dag::Operator;
 use crate::model::ids::OperatorId;
-use crate::model::placement::cost_model::{CostModel, Kind};
-use crate::model::placement::dag::Operator;
 
 pub struct Builder {
     pub model: CostModel,

@@ -5,17 +5,16 @@ use std::collections::BTreeSet;
 
 use super::builder::{Builder, Output, Step};
 use super::conditions::{Filter, canonical};
+use crate::model::cost_model::Kind;
+use crate::model::dag::Operator;
 use crate::model::ids::StreamId;
-use crate::model::instance::{Demand, Instance};
-use crate::model::join::RATE_LIMIT;
-use crate::model::placement::cost_model::Kind;
-use crate::model::placement::dag::Operator;
 use crate::model::region::{FULL, Regions};
 use crate::model::statement::{self, Aggregate, Column, Input, Statement, Window};
 use crate::model::stream::Domain;
+use crate::model::world::{Demand, World};
 
 pub struct Compiler<'a> {
-    instance: &'a Instance,
+    instance: &'a World,
     pub builder: Builder,
     regions: Vec<Regions>,
     /// By stream: the window whose operator a query without one shares.
@@ -57,7 +56,7 @@ fn needs_window(statement: &Statement) -> bool {
 }
 
 impl<'a> Compiler<'a> {
-    pub fn new(instance: &'a Instance, builder: Builder) -> Self {
+    pub fn new(instance: &'a World, builder: Builder) -> Self {
         let mut compiler = Self {
             instance,
             builder,
@@ -201,7 +200,7 @@ impl<'a> Compiler<'a> {
     }
 
     fn join(&mut self, statement: &Statement, left: Flow, right: Flow) -> Result<Flow, String> {
-        let Instance { statistics, streams: all_streams, .. } = self.instance;
+        let World { statistics, streams: all_streams, .. } = self.instance;
         let mut streams = [&left.streams[..], &right.streams].concat();
         streams.sort_unstable();
         let (kept, turnover) = (left.kept * right.kept, left.turnover + right.turnover);
@@ -215,7 +214,7 @@ impl<'a> Compiler<'a> {
         }
         predicates.sort();
         let (tuples, windows) = (stated.unwrap_or(tuples), [&left.windows[..], &right.windows].concat());
-        if tuples * turnover >= RATE_LIMIT.cbrt() {
+        if tuples * turnover >= 1e50 {
             return Err("the rate of its join overflows: it is above 1e50 tuples a second".into());
         }
         let state = [&left, &right].iter().map(|side| side.tuples * self.width(side.columns.iter().copied())).sum();

@@ -11,12 +11,14 @@ use crate::algo::bits;
 use crate::algo::deadline::Deadline;
 use crate::error::{Error, InputError};
 use crate::model::cells::{Cell, cells};
-use crate::model::holdings::{Holdings, Provider};
 use crate::model::ids::{AttributeId, NodeId, RegionId, StreamId};
-use crate::model::instance::Instance;
-use crate::model::problem::{Problem, QueryKind};
+use crate::model::plan::Provider;
 use crate::model::region::{FULL, Regions};
 use crate::model::region_text::to_sql;
+use crate::model::statement::QueryKind;
+use crate::problem::Instance;
+use crate::problem::Problem;
+use crate::problem::holdings::Holdings;
 
 const NODE_LIMIT: usize = 2000;
 const SET_LIMIT: usize = 300_000;
@@ -31,22 +33,20 @@ impl Instance {
     pub fn compiled_json(&self, problem: Problem) -> Result<String, Error> {
         self.prepare(problem)?;
         let distance = self.distance_table(problem).map_err(|error| self.locate(error))?;
-        let work = match problem.kind() {
+        let data = match problem.kind() {
             QueryKind::Project | QueryKind::Select => self.compiled_holdings(problem),
             QueryKind::Join => self.compiled_joins(),
             QueryKind::Any => self.compiled_operators(problem),
         };
         let head = json!({"format": "streamgrid-compiled/1", "problem": problem});
-        let parts = [head, work.map_err(|error| self.locate(error))?, json!({"distance": distance})];
+        let parts = [head, data.map_err(|error| self.locate(error))?, json!({"distance": distance})];
         Ok(super::json::to_string(&parts.into_iter().filter_map(into_object).flatten().collect::<Map<_, _>>()))
     }
 
     fn distance_table(&self, problem: Problem) -> Result<Map<String, Value>, InputError> {
         let network = &self.network;
         let mut nodes: Vec<_> = match problem {
-            Problem::ProjectRelayed | Problem::JoinRelayed | Problem::Placement | Problem::Migration => {
-                (0..network.len()).map(NodeId::new).collect()
-            }
+            _ if problem.facts().relays => (0..network.len()).map(NodeId::new).collect(),
             _ => self
                 .queries
                 .iter()
@@ -152,24 +152,24 @@ impl Instance {
     }
 
     fn compiled_operators(&self, problem: Problem) -> Result<Value, InputError> {
-        let (work, network, terms) = (self.work()?, &self.network, &self.terms);
-        let (dag, nodes) = (&work.dag, || (0..network.len()).map(NodeId::new).filter(|&node| network.available[node]));
+        let (data, network, spec) = (self.placement()?, &self.network, &self.spec);
+        let (dag, nodes) = (&data.dag, || (0..network.len()).map(NodeId::new).filter(|&node| network.available[node]));
         let node = |node: NodeId| {
             let (host, [cpu, memory, power]) = (network.host(node), network.host(node).capacity);
             json!({"id": network.name(node), "cpu": cpu, "memory": memory, "power": power, "speed": host.speed, "cluster": host.cluster})
         };
-        let links = work.fabric.links.iter().map(|link| {
+        let links = data.graph.links.iter().map(|link| {
             json!({"from": network.name(link.from), "to": network.name(link.to), "latency": link.latency, "bandwidth": link.bandwidth, "cost": link.cost})
         });
         let documents = operators::documents(&dag.operators, |node| network.name(node).into());
         let operators = dag.order.iter().map(|&id| {
             let (it, [cpu, memory, power]) = (&dag.operators[id], dag.operators[id].needs);
-            let hosts = nodes().filter(|&node| it.at.is_none_or(|at| at == node) && network.host(node).supports(it));
+            let hosts = nodes().filter(|&node| it.at.is_none_or(|at| at == node) && network.host(node).supports(&it.kind));
             json!({
                 "id": it.id, "op": it.kind, "inputs": documents[id].inputs, "rate": it.rate, "width": it.width, "bandwidth": it.flow(),
                 "cpu": cpu, "memory": memory, "power": power, "latency": it.latency, "state": it.state, "weight": dag.weights[id],
                 "hosts": hosts.map(|node| network.name(node)).collect::<Vec<_>>(),
-                "current": work.current[id].filter(|_| problem == Problem::Migration).map(|node| network.name(node)),
+                "current": data.current[id].filter(|_| problem == Problem::Migration).map(|node| network.name(node)),
             })
         });
         let edges = dag
@@ -177,9 +177,9 @@ impl Instance {
             .iter()
             .map(|it| json!({"from": dag.operators[it.from].id, "to": dag.operators[it.to].id, "weight": it.weight}));
         Ok(json!({
-            "delivery": if terms.unicast { "unicast" } else { "multicast" },
-            "limits": {"latency": terms.latency_limit, "state_moved": terms.state_limit},
-            "horizon": terms.horizon,
+            "delivery": if spec.unicast { "unicast" } else { "multicast" },
+            "limits": {"latency": spec.latency_limit, "state_moved": spec.state_limit},
+            "horizon": spec.horizon,
             "nodes": nodes().map(node).collect::<Vec<_>>(),
             "links": links.collect::<Vec<_>>(),
             "operators": operators.collect::<Vec<_>>(),

@@ -9,7 +9,7 @@ use serde_json::{Number, Value};
 use super::file;
 use super::json::{self, Pairs};
 use crate::error::Error;
-use crate::model::placement::cost_model::CostModel;
+use crate::model::cost_model::CostModel;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub enum InstanceFormat {

@@ -10,10 +10,11 @@ use super::validate::{self, Range, distinct, numbers};
 use super::{json, network, operators, streams};
 use crate::error::{Error, InputError};
 use crate::model::ids::StatementId;
-use crate::model::instance::{Demand, Instance, Workloads};
 use crate::model::network::Network;
 use crate::model::statement::{Condition, Statement};
 use crate::model::stream::{Domain, Stream};
+use crate::model::world::{Demand, World};
+use crate::problem::Instance;
 use crate::sql::Catalog;
 
 impl Instance {
@@ -24,13 +25,15 @@ impl Instance {
 
     pub(crate) fn load_with_document(path: &Path) -> Result<(InstanceDoc, Self), Error> {
         let doc = InstanceDoc::read(path)?;
-        let instance = Self::from_document(&doc).map_err(|error| error.in_file(path))?;
-        Ok((doc, Self { file: Some(path.to_owned()), ..instance }))
+        let mut instance = Self::from_document(&doc).map_err(|error| error.in_file(path))?;
+        instance.file = Some(path.to_owned());
+        Ok((doc, instance))
     }
 
     /// Keeps the text of `doc`, from which it was made, if its solver is `external`.
-    pub(crate) fn for_solver(self, doc: &InstanceDoc, external: bool) -> Self {
-        Self { text: external.then(|| json::to_string(doc)), ..self }
+    pub(crate) fn for_solver(mut self, doc: &InstanceDoc, external: bool) -> Self {
+        self.text = external.then(|| json::to_string(doc));
+        self
     }
 
     pub(crate) fn load_for(path: &Path, external: bool) -> Result<Self, Error> {
@@ -57,7 +60,7 @@ impl Instance {
         )?;
         let network = network::network(&doc.network, limits.stability.unwrap_or(0.0))?;
         let streams = streams::streams(&doc.streams, &network)?;
-        let terms = operators::terms(doc, &network)?;
+        let spec = operators::spec(doc, &network)?;
         let mut texts = Texts::default();
         let queries = texts.demands(&doc.queries, ("queries", "query"), &network)?;
         let views = texts.demands(&doc.views, ("views", "view"), &network)?;
@@ -74,20 +77,18 @@ impl Instance {
             }
             statements.push(statement);
         }
-        Ok(Self {
+        Ok(Self::new(World {
             name: doc.name.clone(),
-            file: None,
-            text: None,
+
             statistics: streams::statistics(doc, &streams)?,
             network,
             streams,
             statements,
             queries,
             views,
-            terms,
+            spec,
             warnings,
-            workloads: Workloads::default(),
-        })
+        }))
     }
 }
 

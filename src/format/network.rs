@@ -9,9 +9,9 @@ use crate::algo::graph::Arc;
 use crate::algo::kdtree::Point;
 use crate::error::InputError;
 use crate::model::ids::NodeId;
+use crate::model::limits::Host;
+use crate::model::limits::Link;
 use crate::model::network::{Graph, Network, Shape};
-use crate::model::placement::Host;
-use crate::model::placement::fabric::Link;
 
 /// Links less stable than `least_stability` are left out.
 pub fn network(doc: &NetworkDoc, least_stability: f64) -> Result<Network, InputError> {

@@ -4,21 +4,21 @@ use super::document::{Delivery, InstanceDoc, OperatorDoc};
 use super::validate::{self, Range, distinct, numbers};
 use crate::algo::digest;
 use crate::error::{InputError, unknown};
+use crate::model::cost_model::CostModel;
+use crate::model::dag::{Dag, Operator};
 use crate::model::ids::{NodeId, OperatorId};
 use crate::model::network::Network;
-use crate::model::placement::Terms;
-use crate::model::placement::cost_model::CostModel;
-use crate::model::placement::dag::{Dag, Operator};
+use crate::model::world::PlacementSpec;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-pub fn terms(doc: &InstanceDoc, network: &Network) -> Result<Terms, InputError> {
+pub fn spec(doc: &InstanceDoc, network: &Network) -> Result<PlacementSpec, InputError> {
     let limits = doc.limits.clone().unwrap_or_default();
     let horizon = doc.migration.as_ref().map(|migration| migration.horizon);
     numbers(&[("horizon", horizon, Range::Positive)], "migration")?;
     let place = |(operator, node): &(String, String)| {
         Ok((operator.clone(), validate::node(network, node, format_args!("migration.current.{operator}"))?))
     };
-    Ok(Terms {
+    Ok(PlacementSpec {
         operators: operators(&doc.operators, network)?,
         cost_model: cost_model(doc.compile.unwrap_or_default())?,
         unicast: doc.rules.as_ref().is_some_and(|rules| rules.delivery == Some(Delivery::Unicast)),

@@ -10,16 +10,17 @@ use serde_json::Value;
 
 use super::file;
 use super::json::{self, Pairs};
-use crate::check::Usage;
 use crate::error::{Error, InputError, unknown};
-use crate::model::holdings::Provider;
 use crate::model::ids::{AttributeId, NodeId, OperatorId, QueryId, StreamId, ViewId};
-use crate::model::instance::Instance;
-use crate::model::plan::{Body, Carving, Feed, JoinTree, Placement, Plan, Route, Transfer, Tree};
-use crate::model::problem::Problem;
+use crate::model::plan::Provider;
+use crate::model::plan::{Body, Carving, Feed, JoinTree, Placement, Route, Transfer, Tree};
 use crate::model::region::{Regions, TooIntricate};
 use crate::model::region_text::to_sql;
 use crate::model::statement::{Column, Condition};
+use crate::problem::Instance;
+use crate::problem::Plan;
+use crate::problem::PlanForm;
+use crate::problem::Problem;
 use crate::sql::Catalog;
 
 #[derive(Default, Serialize, Deserialize, JsonSchema)]
@@ -123,20 +124,6 @@ pub fn schema() -> schemars::Schema {
     schemars::schema_for!(PlanDoc)
 }
 
-/// The key that holds the plans of `problem`.
-fn body_key(problem: Problem) -> &'static str {
-    match problem {
-        Problem::ProjectComposable | Problem::ProjectRelayed => "trees",
-        Problem::JoinRelayed => "transfers",
-        Problem::ProjectNoncomposable
-        | Problem::SelectComposable
-        | Problem::SelectNoncomposable
-        | Problem::SelectCarved => "feeds",
-        Problem::Join => "joins",
-        Problem::Placement | Problem::Migration => "hosts",
-    }
-}
-
 /// Looks names up, and notes those that the instance does not have.
 struct Names<'a> {
     instance: &'a Instance,
@@ -184,7 +171,7 @@ impl<'a> Names<'a> {
     }
 
     fn operator(&mut self, id: &str) -> Option<OperatorId> {
-        let known = &self.instance.work().ok()?.dag.by_id;
+        let known = &self.instance.placement().ok()?.dag.by_id;
         known.get(id).copied().or_else(|| note(&mut self.unknown, "operator", id, known.keys().map(String::as_str)))
     }
 
@@ -269,7 +256,7 @@ impl Plan {
 
     fn parse(instance: &Instance, text: &str) -> Result<Self, InputError> {
         let doc: PlanDoc = json::parse(text)?;
-        let wanted = body_key(doc.problem);
+        let wanted = doc.problem.facts().form.key();
         let present = [
             ("trees", doc.trees.is_some()),
             ("feeds", doc.feeds.is_some()),
@@ -282,7 +269,7 @@ impl Plan {
             return Err(InputError::new(stray, format!("a plan for {} has `{wanted}`, not `{stray}`", doc.problem)));
         }
         let conditional = doc.feeds.iter().flatten().position(|feed| feed.r#where.is_some());
-        if let Some(index) = conditional.filter(|_| doc.problem != Problem::SelectCarved) {
+        if let Some(index) = conditional.filter(|_| doc.problem.facts().form != PlanForm::Carvings) {
             return Err(InputError::new(
                 format_args!("feeds[{index}].where"),
                 "only a plan for select-carved has conditions",
@@ -339,7 +326,7 @@ impl Plan {
         &self,
         instance: &Instance,
         cost: Option<f64>,
-        usage: Option<&Usage>,
+        usage: Option<&impl Serialize>,
         path: &Path,
     ) -> Result<(), Error> {
         let doc = PlanDoc {
@@ -351,8 +338,8 @@ impl Plan {
     }
 
     fn document<'a>(&self, instance: &'a Instance) -> Result<PlanDoc<'a>, InputError> {
-        if let Some(stranger) = self.strangers(instance).first() {
-            return Err(InputError::new("plan", stranger));
+        if let Some(unknown_id) = self.unknown_ids(instance).first() {
+            return Err(InputError::new("plan", unknown_id));
         }
         let stream = |stream: StreamId| name(&instance.streams[stream].name);
         let query = |query: QueryId| name(&instance.queries[query].id);
@@ -395,7 +382,7 @@ impl Plan {
             Body::Trees(trees) => doc.trees = Some(trees.iter().map(tree).collect()),
             Body::Placement(Placement { hosts, routes }) => {
                 let (operators, node) =
-                    (&instance.work()?.dag.operators, |node: NodeId| name(instance.network.name(node)));
+                    (&instance.placement()?.dag.operators, |node: NodeId| name(instance.network.name(node)));
                 let route = |it: &Route| RouteDoc {
                     from: name(&operators[it.from].id),
                     to: name(&operators[it.to].id),

@@ -7,9 +7,9 @@ use super::document::{AttributeDoc, AttributeType, InstanceDoc, StreamDoc};
 use super::validate::{self, Range, distinct, number, numbers};
 use crate::error::{InputError, unknown};
 use crate::model::ids::{AttributeId, NodeId, StreamId};
-use crate::model::join::Statistics;
 use crate::model::network::Network;
 use crate::model::statement::{Column, Equality};
+use crate::model::statistics::Statistics;
 use crate::model::stream::{Attribute, Domain, Stream};
 
 /// Regions recurse once for each attribute with a type.

@@ -7,7 +7,7 @@ use super::Family;
 use crate::error::InputError;
 use crate::format::json;
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Topology {
     /// Uniform points, with Euclidean distance
@@ -20,38 +20,28 @@ pub enum Topology {
     Sparse,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, clap::Args)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Knobs {
     /// How much the queries have in common, from 0 to 1
-    #[arg(long, value_name = "SHARE")]
     pub overlap: Option<f64>,
-    /// The kind of network [default: plane]
-    #[arg(long)]
+    /// The kind of network
     pub topology: Option<Topology>,
-    /// The number of nodes [default: grows with the size]
-    #[arg(long, value_name = "N")]
+    /// The number of nodes
     pub nodes: Option<usize>,
-    /// How far each direction's latency may stray from the link's, from 0 to 1 [default: 0]
-    #[arg(long, value_name = "SHARE")]
+    /// How far each direction's latency may stray from the link's, from 0 to 1
     pub asymmetry: Option<f64>,
     /// The number of attributes
-    #[arg(long, value_name = "N")]
     pub attributes: Option<usize>,
     /// The number of views
-    #[arg(long, value_name = "N")]
     pub views: Option<usize>,
     /// The number of queries, where the size counts something else
-    #[arg(long, value_name = "N")]
     pub queries: Option<usize>,
     /// The number of streams, where the size counts something else
-    #[arg(long, value_name = "N")]
     pub streams: Option<usize>,
     /// The number of values of each attribute
-    #[arg(long, value_name = "N")]
     pub resolution: Option<usize>,
     /// How tight the limits of a placement are, from 0 to 1
-    #[arg(long, value_name = "SHARE")]
     pub tightness: Option<f64>,
 }
 
@@ -95,7 +85,7 @@ impl Knobs {
     pub(super) fn check(&self, family: &Family, has_network: bool) -> Result<(), InputError> {
         let values = self.values();
         for knob in values.keys().map(String::as_str) {
-            if NETWORK_KNOBS.contains(&knob) && family.kind == crate::model::problem::QueryKind::Any {
+            if NETWORK_KNOBS.contains(&knob) && family.kind == crate::model::statement::QueryKind::Any {
                 return Err(InputError::new(
                     knob,
                     format!("{} has a network of its own, of as many nodes as its size", family.name),

@@ -13,7 +13,7 @@ mod topology;
 mod variant;
 mod workload;
 
-pub use knobs::Knobs;
+pub use knobs::{Knobs, Topology};
 pub use variant::Variant;
 
 use self::topology::Sites;
@@ -21,8 +21,8 @@ use crate::algo::random::Random;
 use crate::error::{Error, InputError, unknown};
 use crate::format::document::{DemandDoc, InstanceDoc, NetworkDoc};
 use crate::format::json;
-use crate::model::instance::Instance;
-use crate::model::problem::QueryKind;
+use crate::model::statement::QueryKind;
+use crate::problem::Instance;
 
 pub struct Family {
     pub name: &'static str,

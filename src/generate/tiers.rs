@@ -6,8 +6,8 @@ use crate::algo::paths::Paths;
 use crate::error::InputError;
 use crate::format::document::{DemandDoc, LinkDoc, MigrationDoc, NodeDoc};
 use crate::format::json::Pairs;
-use crate::model::instance::Instance;
-use crate::model::placement::Work;
+use crate::problem::Instance;
+use crate::problem::placement::PlacementData;
 
 struct Style {
     /// Of the leaves, the heads and the cores.
@@ -105,14 +105,14 @@ fn network(draft: &mut Draft, style: &Style) -> (Vec<usize>, Vec<usize>) {
 }
 
 /// The weighted latency if every operator ran on `centre`, with each edge on its quickest route.
-fn latency_through(Work { dag, fabric, .. }: &Work, centre: usize) -> f64 {
+fn latency_through(PlacementData { dag, graph, .. }: &PlacementData, centre: usize) -> f64 {
     let delays = dag.edges.iter().map(|edge| {
         let [from, to] = [edge.from, edge.to].map(|id| dag.operators[id].at.map_or(centre, |at| at.index()));
         edge.weight
             * if from == to {
                 0.0
             } else {
-                Paths::from(&fabric.forward, from, |link| fabric.links[link].delay(dag.operators[edge.from].width))
+                Paths::from(&graph.forward, from, |link| graph.links[link].delay(dag.operators[edge.from].width))
                     .heights[to]
             }
     });
@@ -144,7 +144,7 @@ fn build(draft: &mut Draft, style: &Style) -> Result<(), InputError> {
         })
         .collect();
     let instance = Instance::from_document(&draft.doc)?;
-    let dag = &instance.work()?.dag;
+    let dag = &instance.placement()?.dag;
     let free = || dag.operators.iter().filter(|operator| operator.at.is_none());
     let current = free().map(|operator| (operator.id.clone(), pick(&heads, random))).collect();
     draft.doc.migration = Some(MigrationDoc { horizon: 60.0, current: Pairs(current) });
@@ -164,7 +164,7 @@ fn build(draft: &mut Draft, style: &Style) -> Result<(), InputError> {
     for (link, tier) in draft.doc.network.links.iter_mut().flatten().zip(link_tiers) {
         link.bandwidth = Some((widest * room * [1.4, 1.2, 4.0][tier] * random.real(0.7, 1.3)).round());
     }
-    let reference = latency_through(Instance::from_document(&draft.doc)?.work()?, draft.size - 1);
+    let reference = latency_through(Instance::from_document(&draft.doc)?.placement()?, draft.size - 1);
     draft.doc.limits.get_or_insert_default().latency = Some(rounded(reference * (1.5 - 0.7 * tightness)));
     Ok(())
 }

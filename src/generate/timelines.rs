@@ -5,7 +5,7 @@ use crate::algo::random::Random;
 use crate::error::InputError;
 use crate::format::document::{DemandDoc, InstanceDoc};
 use crate::format::timeline::{Event, StepDoc, TimelineDoc, TimelineFormat};
-use crate::model::problem::QueryKind;
+use crate::model::statement::QueryKind;
 
 const SECONDS_PER_STEP: f64 = 60.0;
 

@@ -12,8 +12,8 @@ use crate::algo::random::Random;
 use crate::error::InputError;
 use crate::format::document::{InstanceDoc, LimitsDoc, LinkDoc, NetworkDoc, NodeDoc};
 use crate::model::ids::NodeId;
-use crate::model::instance::Instance;
 use crate::model::network::Shape;
+use crate::problem::Instance;
 
 const SIDE: f64 = 100.0;
 const REMOTE: Point = Point { x: 600.0, y: 50.0 };
@@ -130,7 +130,8 @@ impl Sites {
     /// Uses the largest part of `network` within which every node reaches every other.
     pub fn on(network: NetworkDoc, limits: Option<LimitsDoc>) -> Result<Self, InputError> {
         let doc = InstanceDoc { network, limits, ..InstanceDoc::default() };
-        let model = Instance::from_document(&doc)?.network;
+        let instance = Instance::from_document(&doc)?;
+        let model = &instance.network;
         let mut usable: Vec<usize> = (0..model.len()).filter(|&node| model.available[node]).collect();
         if let Shape::Graph(graph) = &model.shape {
             let arcs = graph

@@ -1,12 +1,14 @@
 //! Each parser of ours, on samples that are cut, spliced and sprinkled. It must refuse, or give a valid instance.
 
+#![cfg(test)]
+
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
 use proptest::test_runner::{Config, RngSeed, TestRunner};
 
 use super::{Imported, job, network, orlib, sql, steiner};
 use crate::error::InputError;
-use crate::model::instance::Instance;
+use crate::problem::Instance;
 
 const SPRINKLES: &[&str] = &[
     "",

@@ -1,6 +1,5 @@
 //! Other people's formats to instances.
 
-#[cfg(test)]
 mod fuzz;
 pub mod job;
 pub mod network;
@@ -14,7 +13,7 @@ use std::path::Path;
 use crate::error::{Error, InputError};
 use crate::format::document::InstanceDoc;
 use crate::format::file;
-use crate::model::instance::Instance;
+use crate::problem::Instance;
 
 pub struct Imported {
     pub doc: InstanceDoc,

@@ -1,16 +1,17 @@
-//! Validated instances, and what solvers and the checker both read from them: distances, regions and rates.
+//! Validated data: networks, streams, regions, logical plans, operators and the forms of a plan.
 
 pub mod cells;
-pub mod holdings;
+pub mod cost_model;
+pub mod dag;
 pub mod ids;
-pub mod instance;
-pub mod join;
+pub mod limits;
+pub mod link_graph;
 pub mod network;
-pub mod placement;
 pub mod plan;
-pub mod problem;
 pub mod region;
 pub mod region_text;
 pub mod statement;
+pub mod statistics;
 pub mod stream;
 pub mod units;
+pub mod world;

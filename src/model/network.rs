@@ -8,8 +8,7 @@ use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use super::ids::NodeId;
-use super::placement::Host;
-use super::placement::fabric::Link;
+use super::limits::{Host, Link};
 use super::units::Latency;
 use crate::algo::clustered::Clustered;
 use crate::algo::graph::{Arc, Digraph, Search};

@@ -1,21 +1,7 @@
-//! Plans, as solvers make them and the checker reads them.
+//! The forms of a plan, as solvers make them and the checker reads them.
 
-use super::holdings::Provider;
-use super::ids::{NodeId, OperatorId, QueryId, StreamId};
-use super::instance::Instance;
-use super::problem::Problem;
+use super::ids::{NodeId, OperatorId, QueryId, StreamId, ViewId};
 use super::statement::{Column, Condition};
-
-/// How the queries of one instance are served under one problem.
-///
-/// A plan has a meaning only beside its instance. [`Plan::from_json`] makes one from the documented format.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Plan {
-    pub(crate) problem: Problem,
-    pub(crate) body: Body,
-    /// What a plan file named that its instance does not have. The checker reports these.
-    pub(crate) unknown_names: Vec<String>,
-}
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Body {
@@ -77,53 +63,10 @@ pub struct JoinTree {
     pub sends: Vec<(StreamId, Option<StreamId>)>,
 }
 
-impl Plan {
-    pub(crate) fn new(problem: Problem, body: Body) -> Self {
-        Self { problem, body, unknown_names: Vec::new() }
-    }
-
-    /// The problem whose rules the plan follows.
-    pub fn problem(&self) -> Problem {
-        self.problem
-    }
-
-    /// What the plan names and `instance` lacks. If there is nothing, all its ids are safe to look up.
-    pub(crate) fn strangers(&self, instance: &Instance) -> Vec<String> {
-        let node = |node: NodeId| node.index() < instance.network.len();
-        let query = |query: QueryId| query.index() < instance.queries.len();
-        let stream = |stream: StreamId| stream.index() < instance.streams.len();
-        let column =
-            |it: Column| stream(it.stream) && it.attribute.index() < instance.streams[it.stream].attributes.len();
-        let provider = |provider: Provider| match provider {
-            Provider::Source => true,
-            Provider::View(view) => view.index() < instance.views.len(),
-            Provider::Query(other) => query(other),
-        };
-        let fits = match &self.body {
-            Body::Trees(trees) => {
-                trees.iter().all(|it| column(it.column) && it.links.iter().all(|it| node(it.0) && node(it.1)))
-            }
-            Body::Placement(Placement { hosts, routes }) => {
-                let operator = |operator: OperatorId| {
-                    instance.work().is_ok_and(|work| operator.index() < work.dag.operators.len())
-                };
-                hosts.iter().all(|it| operator(it.0) && node(it.1))
-                    && routes.iter().all(|it| operator(it.from) && operator(it.to) && it.path.iter().copied().all(node))
-            }
-            Body::Carvings(carvings) => carvings.iter().all(|Carving { feed, condition }| {
-                query(feed.query)
-                    && provider(feed.from)
-                    && condition.fits(instance.streams[instance.stream_of(feed.query)].attributes.len())
-            }),
-            Body::Transfers(transfers) => transfers
-                .iter()
-                .all(|it| query(it.query) && it.streams.iter().copied().all(stream) && node(it.from) && node(it.to)),
-            Body::Feeds(feeds) => feeds.iter().all(|it| query(it.query) && provider(it.from)),
-            Body::Joins(joins) => joins
-                .iter()
-                .all(|it| query(it.query) && it.sends.iter().all(|it| stream(it.0) && it.1.is_none_or(stream))),
-        };
-        let misfit = (!fits).then(|| "the plan was made for another instance".to_owned());
-        self.unknown_names.iter().cloned().chain(misfit).collect()
-    }
+/// Where a query can get data of its stream.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Provider {
+    Source,
+    View(ViewId),
+    Query(QueryId),
 }

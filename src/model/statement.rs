@@ -1,7 +1,6 @@
 //! What a SQL text asks for, with its names resolved.
 
 use super::ids::{AttributeId, StreamId};
-use super::problem::QueryKind;
 use super::stream::Position;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -116,4 +115,13 @@ impl Statement {
         ];
         parts.into_iter().find(|&(present, home, _)| present && home != Some(kind)).map(|part| part.2)
     }
+}
+
+/// The kind of query that a problem takes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum QueryKind {
+    Project,
+    Select,
+    Join,
+    Any,
 }

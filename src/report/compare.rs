@@ -6,25 +6,18 @@ use serde::Serialize;
 
 use super::numbers::{figure, mean, percent, seconds, shifted_mean};
 use super::study::{excess, grouped};
-use crate::model::problem::Problem;
-use crate::run::contradiction;
-use crate::run::row::Row;
+use crate::bench::contradiction;
+use crate::bench::row::Row;
+use crate::problem::Problem;
 
-#[derive(Clone, Copy, clap::Args)]
+#[derive(Clone, Copy)]
 pub struct Thresholds {
     /// A cost counts as changed beyond this share
-    #[arg(long, value_name = "SHARE", default_value_t = 0.0, value_parser = amount)]
-    cost_tolerance: f64,
+    pub cost_tolerance: f64,
     /// A time counts as changed beyond this factor, and beyond --time-slack
-    #[arg(long, value_name = "FACTOR", default_value_t = 2.0, value_parser = amount)]
-    time_factor: f64,
+    pub time_factor: f64,
     /// A time counts as changed beyond this difference, and beyond --time-factor
-    #[arg(long, value_name = "SECONDS", default_value_t = 0.5, value_parser = amount)]
-    time_slack: f64,
-}
-
-fn amount(text: &str) -> Result<f64, &'static str> {
-    text.parse().ok().filter(|&amount| amount >= 0.0).ok_or("must be a number, zero or more")
+    pub time_slack: f64,
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize)]

@@ -1,7 +1,7 @@
 //! Tables as CSV and LaTeX.
 
 use super::document::Table;
-use crate::run::row::Row;
+use crate::bench::row::Row;
 
 /// A spreadsheet would run a cell that starts like a formula.
 fn inert(cell: &str) -> String {

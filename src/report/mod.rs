@@ -4,6 +4,7 @@
 mod chart;
 pub mod compare;
 mod document;
+pub mod draw;
 mod export;
 mod fit;
 mod html;
@@ -18,9 +19,9 @@ use rayon::prelude::*;
 
 use self::document::{Block, Figure};
 use self::study::Study;
+use crate::bench::row::Row;
 use crate::error::Error;
 use crate::format::{file, pdf};
-use crate::run::row::Row;
 
 pub const PAGE_NAME: &str = "index.html";
 const TWIN_NAME: &str = "report.md";

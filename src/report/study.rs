@@ -5,10 +5,10 @@ use std::collections::BTreeMap;
 use rayon::prelude::*;
 
 use super::fit::{FEWEST_SIZES, Growth, SHORTEST_FITTED, Timing};
+use crate::bench::contradiction;
+use crate::bench::row::{Ended, Known, Origin, Row};
 use crate::engine::{OPTIMALITY_TOLERANCE, Status};
-use crate::model::problem::Problem;
-use crate::run::contradiction;
-use crate::run::row::{Ended, Known, Origin, Row};
+use crate::problem::Problem;
 
 /// Groups `items` by key, in the order in which the keys first appear.
 pub fn grouped<T, K: Ord + Clone>(items: impl IntoIterator<Item = T>, key: impl Fn(&T) -> K) -> Vec<(K, Vec<T>)> {
@@ -170,7 +170,7 @@ impl<'a> Study<'a> {
         let (variants, questions): (Vec<_>, Vec<_>) =
             questions.into_iter().partition(|it| it.rows[0].setting.varied.is_some());
         let (worst, questions): (Vec<_>, Vec<_>) =
-            questions.into_iter().partition(|it| it.source() == super::sections::worst::COLLECTION);
+            questions.into_iter().partition(|it| it.source() == WORST_COLLECTION);
         let timed = questions.iter().flat_map(|question| &question.rows).filter(|row| !row.is_heuristic());
         let timed = timed.filter_map(|&row| Some((row, row.setting.generated.as_ref()?)));
         let mut series = Vec::new();
@@ -195,3 +195,5 @@ impl<'a> Study<'a> {
         self.questions.iter().filter(move |question| question.problem == problem)
     }
 }
+
+pub const WORST_COLLECTION: &str = "Worst known";

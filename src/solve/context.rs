@@ -10,8 +10,9 @@ use crate::algo::deadline::Deadline;
 use crate::algo::lock;
 use crate::error::{Error, InputError};
 use crate::ilp::{Event, Limits, Model, Solved, Values};
-use crate::model::plan::{Body, Plan};
-use crate::model::problem::Problem;
+use crate::model::plan::Body;
+use crate::problem::Plan;
+use crate::problem::Problem;
 
 /// Receives a solver's progress. Each message is ignored by default.
 pub trait Listener: Sync {

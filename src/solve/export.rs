@@ -6,8 +6,8 @@ use super::{Context, Listener, Stop, forest, join, placement, select, steiner};
 use crate::algo::deadline::Deadline;
 use crate::error::Error;
 use crate::ilp::{Limits, Model};
-use crate::model::instance::Instance;
-use crate::model::problem::Problem;
+use crate::problem::Instance;
+use crate::problem::Problem;
 
 struct Nobody;
 
@@ -26,7 +26,7 @@ pub fn textbook_model(instance: &Instance, problem: Problem) -> Result<Result<Mo
         Problem::Join => join::textbook::model(instance),
         Problem::ProjectRelayed => steiner::textbook::model(instance, context),
         Problem::JoinRelayed => join::relayed::ilp::model(instance, context),
-        Problem::Placement | Problem::Migration => placement::exact::model(instance, context),
+        Problem::Placement | Problem::Migration => placement::textbook::model(instance, context),
     };
     model.map(Ok).or_else(|stop| match stop {
         Stop::TooLarge(reason) => Ok(Err(format!("too large: {reason}"))),

@@ -14,8 +14,8 @@ pub use export::textbook_model;
 pub use registry::{Guarantee, Registry, SolverInfo};
 
 use crate::error::{Error, InputError};
-use crate::model::instance::Instance;
-use crate::model::plan::Plan;
+use crate::problem::Instance;
+use crate::problem::Plan;
 
 /// A method for one problem. Add yours to a [`Registry`], and every command can use it.
 ///

@@ -7,8 +7,8 @@ use serde::Serialize;
 
 use super::{Attempt, Context, Outcome, Solver, Stop, forest, join, placement, select, steiner};
 use crate::error::{Error, InputError, unknown};
-use crate::model::instance::Instance;
-use crate::model::problem::Problem;
+use crate::problem::Instance;
+use crate::problem::Problem;
 
 /// What a solver promises, given enough time.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -151,7 +151,7 @@ fn built_in() -> Vec<(&'static [Problem], &'static str, Guarantee, Method, &'sta
 
         (&[SelectComposable], "auto", Exact, select::auto, "set-cover search for a query on its own, else branch and cut"),
         (&[SelectComposable], "ilp-cuts", Exact, select::cuts::solve, "branch and cut with cover, cut-set, cluster and cycle rows"),
-        (&[SelectComposable], "ilp-wide", Exact, select::cuts::solve_wide, "the same, with the root's LP solved by a first-order method"),
+        (&[SelectComposable], "ilp-wide", Exact, select::cuts::solve_first_order, "the same, with the root's LP solved by a first-order method"),
         (&[SelectComposable], "order-dp", Exact, select::order_dp::solve, "dynamic program over the orders of the queries"),
         (&[SelectComposable], "local-search", Heuristic, select::local_search::solve, "greedy set cover, then local search over orders"),
         (&[SelectComposable], "greedy", Heuristic, select::greedy::solve, "greedy set covers, serving first the query that has least to gain by waiting"),
@@ -186,7 +186,7 @@ fn built_in() -> Vec<(&'static [Problem], &'static str, Guarantee, Method, &'sta
         (&[JoinRelayed], "ilp-textbook", Exact, join::relayed::ilp::textbook, "a flow of each connected set over each link, for each query"),
         (&[JoinRelayed], "brute-force", Exact, join::relayed::brute_force::solve, "every join tree, with every node for each join"),
 
-        (OPERATORS, "auto", Exact, placement::exact::auto, "local search and a Lagrangian bound, then branch and cut on the pruned flow model"),
+        (OPERATORS, "auto", Exact, placement::auto::solve, "local search and a Lagrangian bound, then branch and cut on the pruned flow model"),
         (OPERATORS, "local-search", Heuristic, placement::local_search::solve, "lifts a few operators at a time, and puts them back by dynamic programming"),
         (&[Placement], "paper", Heuristic, paper::solve, "the paper's mapping along the paths from sources to sinks"),
         (&[Placement], "distributed", Heuristic, distributed::solve, "the same, with each cluster head planning only its own partition"),
@@ -196,7 +196,7 @@ fn built_in() -> Vec<(&'static [Problem], &'static str, Guarantee, Method, &'sta
         (&[Migration], "paper-rules", Heuristic, migration::paper_rules, "reducing operators upstream, growing joins downstream, blocking operators stay"),
         (&[Migration], "repair", Heuristic, migration::repair, "moves only what broke"),
         (&[Migration], "from-scratch", Heuristic, migration::from_scratch, "the best placement as if moves were free"),
-        (OPERATORS, "ilp-textbook", Exact, placement::exact::textbook, "a variable for each operator and node, and a flow for each edge"),
+        (OPERATORS, "ilp-textbook", Exact, placement::textbook::solve, "a variable for each operator and node, and a flow for each edge"),
         (OPERATORS, "brute-force", Exact, placement::brute_force::solve, "every node for each operator, and every path for each edge"),
     ]
 }
@@ -207,7 +207,7 @@ fn parameters(problem: Problem, solver: &str) -> &'static [(&'static str, f64)] 
     match (problem, solver) {
         (Problem::SelectComposable, "local-search") => &[("rounds", 30.0), ("heat", 0.1)],
         (Problem::Placement | Problem::Migration, "local-search") => {
-            &[("rounds", THOROUGH.rounds_per_operator as f64), ("heat", THOROUGH.heat)]
+            &[("rounds", THOROUGH.rounds_per_operator as f64), ("heat", THOROUGH.temperature)]
         }
         _ => &[],
     }

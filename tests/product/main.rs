@@ -9,6 +9,7 @@ mod externals;
 mod generators;
 mod imports;
 mod joins;
+mod layout;
 mod networks;
 mod placement;
 mod properties;

@@ -39,7 +39,8 @@ fn plans_keep_their_costs_and_stay_optimal() {
     for line in released("plans.csv").lines().skip(1) {
         let [instance, plan, cost] = line.split(',').collect::<Vec<_>>()[..] else { panic!("{line}") };
         let instance = Instance::from_json(&released(&format!("instances/{instance}"))).unwrap();
-        let (plan, cost) = (Plan::from_json(&instance, &released(&format!("plans/{plan}"))).unwrap(), cost.parse().unwrap());
+        let (plan, cost) =
+            (Plan::from_json(&instance, &released(&format!("plans/{plan}"))).unwrap(), cost.parse().unwrap());
         assert!(same(streamgrid::check(&instance, &plan).unwrap().cost.unwrap(), cost), "{line}");
         assert!(same(optimum(&instance, plan.problem()), cost), "{line}");
     }

@@ -1,7 +1,8 @@
 //! Branch and cut for binary programs with too many rows to list.
 //!
 //! HiGHS has no callback for lazy rows, so the tree is ours and HiGHS solves its LPs. The root is cut until it
-//! stalls, columns that cannot be in a better solution are dropped, and then each thread searches with an LP of its own.
+//! stalls, columns that cannot be in a better solution are dropped, and then each thread searches with an LP of its
+//! own.
 
 mod tree;
 
@@ -43,9 +44,9 @@ pub trait Program: Sync {
     fn role(&self, _column: usize) -> Role {
         Role::Decision
     }
-    /// `rises` holds what turning each column on adds to the bound, and those of distinct columns add up. Raises each
-    /// by what must be on with it.
-    fn sharpen(&self, _rises: &mut [f64]) {}
+    /// `reduced_costs` holds what turning each column on adds to the bound, and those of distinct columns add up.
+    /// Raises each by what must be on with it.
+    fn sharpen(&self, _reduced_costs: &mut [f64]) {}
     /// Looks for better solutions on a spare thread, for as long as that is `wanted`.
     fn assist(&self, _wanted: &dyn Fn() -> bool, _random: &mut Random) {}
 }
@@ -135,16 +136,16 @@ impl<'a> Reduced<'a> {
     }
 
     /// For each column, what turning it on adds to the bound of `relaxation`.
-    fn rises(&self, relaxation: &Relaxation, fixed: impl Fn(usize) -> Option<bool>) -> Vec<f64> {
+    fn reduced_costs(&self, relaxation: &Relaxation, fixed: impl Fn(usize) -> Option<bool>) -> Vec<f64> {
         let rise = |column: usize| match fixed(column) {
             None => relaxation.reduced[column].max(0.0),
             Some(true) => 0.0,
             Some(false) => f64::INFINITY,
         };
-        let mut rises: Vec<_> =
+        let mut reduced_costs: Vec<_> =
             self.renumbered.iter().map(|it| it.map_or(f64::INFINITY, |it| rise(it as usize))).collect();
-        self.program.sharpen(&mut rises);
-        self.original.iter().map(|&column| rises[column as usize]).collect()
+        self.program.sharpen(&mut reduced_costs);
+        self.original.iter().map(|&column| reduced_costs[column as usize]).collect()
     }
 
     fn separate(&self, values: &[f64], effort: Effort, random: &mut Random) -> Vec<Arc<Row>> {
@@ -202,7 +203,7 @@ fn settle_root(program: &dyn Program, start: Start, limits: Limits) -> Result<(f
         if bound >= cutoff || limits.deadline.passed() {
             return Ok((if bound >= cutoff { program.best_cost() } else { bound }, None));
         }
-        let columns = reduced.original.iter().zip(reduced.rises(&root, |_| None));
+        let columns = reduced.original.iter().zip(reduced.reduced_costs(&root, |_| None));
         let useful = columns.filter(|(_, rise)| root.bound + rise < cutoff);
         let smaller = Reduced::new(program, useful.map(|pair| *pair.0).collect());
         start = lp.start().renumbered(|column| smaller.renumbered[reduced.original[column as usize] as usize]);

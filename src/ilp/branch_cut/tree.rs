@@ -254,8 +254,9 @@ impl Worker<'_> {
         if bound >= cutoff {
             return Ok(Vec::new());
         }
-        let (mut columns, rises) = (Vec::new(), reduced.rises(&relaxation, |column| self.fixed[column]));
-        for (column, (&slope, rise)) in relaxation.reduced.iter().zip(rises).enumerate() {
+        let (mut columns, reduced_costs) =
+            (Vec::new(), reduced.reduced_costs(&relaxation, |column| self.fixed[column]));
+        for (column, (&slope, rise)) in relaxation.reduced.iter().zip(reduced_costs).enumerate() {
             let on = relaxation.bound - slope >= cutoff;
             if self.fixed[column].is_none() && (on || relaxation.bound + rise >= cutoff) && is_whole(values[column]) {
                 self.fixed[column] = Some(on);

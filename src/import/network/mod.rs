@@ -13,13 +13,13 @@ use std::path::Path;
 
 use serde::Deserialize;
 
-use self::units::Unit;
+pub use self::units::Unit;
 use super::Imported;
 use crate::error::{Error, InputError};
 use crate::format::document::{InstanceDoc, NodeDoc};
 use crate::format::{LARGEST, json};
 
-#[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Format {
     Graphml,
@@ -32,7 +32,7 @@ pub enum Format {
     Square,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Zero {
     /// The pair was not measured
@@ -41,14 +41,14 @@ pub enum Zero {
     Zero,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Decimal {
     Comma,
     Point,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Delimiter {
     Comma = b',' as isize,
@@ -58,7 +58,7 @@ pub enum Delimiter {
     Space = b' ' as isize,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, clap::ValueEnum, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Repeats {
     #[default]
@@ -67,47 +67,33 @@ pub enum Repeats {
     Mean,
 }
 
-#[derive(Clone, Debug, Default, clap::Args, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize)]
 #[serde(deny_unknown_fields, default)]
 pub struct Settings {
-    /// [default: told from the content]
-    #[arg(long)]
     pub format: Option<Format>,
     /// The file's latencies are round trips: halve them
-    #[arg(long)]
     pub round_trip: bool,
     /// The attribute or column that holds the latency; a column without a name goes by its number, from 1
-    #[arg(long, value_name = "NAME")]
     pub latency_key: Option<String>,
     /// The column that holds the sender
-    #[arg(long, value_name = "NAME")]
     pub from_key: Option<String>,
     /// The column that holds the receiver
-    #[arg(long, value_name = "NAME")]
     pub to_key: Option<String>,
-    /// The unit of the latencies [default: the one that the file names, else ms]
-    #[arg(long)]
+    /// The unit of the latencies
     pub unit: Option<Unit>,
     /// What a zero between two nodes of a table means
-    #[arg(long)]
     pub zero: Option<Zero>,
     /// Another text that stands for "not measured" in a table, such as -1
-    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     pub missing: Option<String>,
-    /// What separates the cells of a table [default: told from its lines]
-    #[arg(long)]
+    /// What separates the cells of a table
     pub delimiter: Option<Delimiter>,
-    /// The decimal sign of a table [default: told from its numbers]
-    #[arg(long)]
+    /// The decimal sign of a table
     pub decimal: Option<Decimal>,
     /// How several latencies of one link become one
-    #[arg(long, default_value = "min")]
     pub repeats: Repeats,
     /// Do not mirror a pair that a table lists in one direction only
-    #[arg(long)]
     pub directed: bool,
-    /// The latency of a link that has neither a measurement nor coordinates at both ends [default: estimated]
-    #[arg(long, value_name = "MS")]
+    /// The latency of a link that has neither a measurement nor coordinates at both ends
     pub default_latency: Option<f64>,
 }
 

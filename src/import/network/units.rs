@@ -5,7 +5,7 @@ use serde::Deserialize;
 /// About the speed of light in fibre.
 pub const KM_PER_MS: f64 = 200.0;
 
-#[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Unit {
     S,

@@ -8,8 +8,8 @@ use super::dialect::duration;
 use super::flow::{Column, Context, Draft, Flow, Planner};
 use super::term::{self, Term};
 use crate::error::InputError;
+use crate::model::cost_model::Kind;
 use crate::model::ids::{RegionId, StreamId};
-use crate::model::placement::cost_model::Kind;
 use crate::sql::{Catalog, operands};
 
 /// `earlier ≤ later + slack`, between two places of the scope.

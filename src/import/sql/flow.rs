@@ -12,8 +12,8 @@ use super::streams::Source;
 use super::text::Text;
 use crate::compile::builder::{Builder, Output, Step};
 use crate::error::InputError;
+use crate::model::cost_model::Kind;
 use crate::model::ids::{AttributeId, RegionId};
-use crate::model::placement::cost_model::Kind;
 
 /// A place in [`Planner::sources`].
 pub type SourceIndex = usize;

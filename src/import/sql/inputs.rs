@@ -10,9 +10,9 @@ use super::term::{resolve, unknown_column};
 use super::text::Text;
 use crate::error::{InputError, unknown};
 use crate::import::count;
+use crate::model::cost_model::Kind;
+use crate::model::dag::Operator;
 use crate::model::ids::AttributeId;
-use crate::model::placement::cost_model::Kind;
-use crate::model::placement::dag::Operator;
 use crate::model::region::FULL;
 
 const VIEW_DEPTH_LIMIT: usize = 200;

@@ -11,7 +11,7 @@ use super::inputs::alias_columns;
 use super::script::same;
 use super::term::{Term, resolve, unknown_column};
 use crate::error::InputError;
-use crate::model::placement::cost_model::Kind;
+use crate::model::cost_model::Kind;
 
 const ITEM_LIMIT: usize = 500;
 
@@ -182,7 +182,8 @@ impl Planner<'_> {
         Group { kept: if rate > 0.0 { group.kept * flow.rate / rate } else { 1.0 }, flow, ..group }
     }
 
-    /// Joins all pending groups, of which there is at least one, and never makes a cross product while a condition leads on.
+    /// Joins all pending groups, of which there is at least one, and never makes a cross product while a condition
+    /// leads on.
     fn collapse(&mut self, pending: &mut Pending) -> Group {
         let mut waiting: Vec<_> =
             std::mem::take(&mut pending.groups).into_iter().map(|it| self.filtered(it, pending)).collect();

@@ -32,8 +32,8 @@ use crate::compile::builder::Builder;
 use crate::error::{Error, InputError, unknown};
 use crate::format::document::{DemandDoc, InstanceDoc, OperatorDoc};
 use crate::format::{LARGEST, file, operators};
-use crate::model::instance::Instance;
-use crate::model::placement::dag::Operator;
+use crate::model::dag::Operator;
+use crate::problem::Instance;
 
 const SIZE_LIMIT: usize = 16 << 20;
 
@@ -204,7 +204,7 @@ impl Planner<'_> {
         remarks.extend(
             drawn.into_iter().chain(self.left_out()).chain(sources.iter().flat_map(|source| source.guesses.clone())),
         );
-        match Instance::from_document(&as_sql).and_then(|instance| instance.work().map(drop)) {
+        match Instance::from_document(&as_sql).and_then(|instance| instance.placement().map(drop)) {
             Ok(()) if self.settings.operators.is_empty() => {
                 remarks
                     .push("the queries stay SQL, so each problem that takes their kind can solve the instance".into());

@@ -10,7 +10,7 @@ use super::flow::{Column, Context, Draft, Flow, Planner, Relation};
 use super::inputs::{alias_columns, rename};
 use super::text::{Text, reads, reads_any};
 use crate::error::InputError;
-use crate::model::placement::cost_model::Kind;
+use crate::model::cost_model::Kind;
 use crate::sql::{expect_end, with_room_for};
 
 impl Planner<'_> {

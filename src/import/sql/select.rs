@@ -14,7 +14,7 @@ use super::term::{self, Term, resolve};
 use super::text::word;
 use crate::algo::digest;
 use crate::error::{InputError, unknown};
-use crate::model::placement::cost_model::Kind;
+use crate::model::cost_model::Kind;
 
 const COLUMN_LIMIT: usize = 10_000;
 

@@ -11,29 +11,22 @@ use crate::format::document::{AttributeType, SelectivityDoc};
 use crate::format::validate::{Range, number, numbers};
 use crate::format::{file, json};
 
-#[derive(Clone, Debug, Default, clap::Args, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize)]
 #[serde(deny_unknown_fields, default)]
 pub struct Flags {
     /// Where a stream enters the network; without a name, every other stream. A node goes by its id or its label
-    #[arg(long, value_name = "[STREAM=]NODE")]
     pub source: Vec<String>,
     /// Where a query's result is wanted; without a name, every other query's
-    #[arg(long, value_name = "[QUERY=]NODE")]
     pub at: Vec<String>,
     /// Put the streams and queries that have no site at nodes drawn with this seed
-    #[arg(long, value_name = "SEED")]
     pub spread: Option<u64>,
-    /// Tuples a second [default: 1000, listed as a guess]
-    #[arg(long, value_name = "[STREAM=]RATE", allow_hyphen_values = true)]
+    /// Tuples a second
     pub rate: Vec<String>,
     /// The text that ${NAME} stands for
-    #[arg(long, value_name = "NAME=TEXT")]
     pub define: Vec<String>,
     /// A TOML file of sites, rates, value ranges and corrections to guesses; a flag replaces its entry of the same name
-    #[arg(long, value_name = "FILE")]
     pub settings: Option<PathBuf>,
     /// Leave out the queries that cannot be taken, and list them
-    #[arg(long)]
     pub skip: bool,
 }
 

@@ -56,7 +56,7 @@ fn stated_values_give_the_figures_of_the_models_own_compiler() {
     let settings = "selectivities = [{ on = ['R.a', 'S.a'], selectivity = 0.01 }]\nstreams.S.attributes.b = { type = 'int', min = 0, max = 9 }";
     let sql = "SELECT * FROM S [RANGE 2 SECONDS], R [RANGE 3 SECONDS] WHERE S.a = R.a AND S.b > 1 AND S.b < 7";
     let instance = Instance::from_document(&import(sql, settings).unwrap().doc).unwrap();
-    let own = instance.work().unwrap().dag.operators.iter().find(|it| it.kind == "join").unwrap();
+    let own = instance.placement().unwrap().dag.operators.iter().find(|it| it.kind == "join").unwrap();
     let join = planned(sql, settings).into_iter().find(|it| it.op == "join").unwrap();
     let figures = [25_000.0, 36.0, 76_000.0];
     assert_eq!(instance.queries.len(), 1);

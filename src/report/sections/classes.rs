@@ -1,6 +1,6 @@
 //! Table 2 of stream-grids, with the evidence for each cell.
 
-use crate::model::problem::Problem;
+use crate::problem::Problem;
 use crate::report::document::{Block, Card, Grid};
 use crate::report::fit::{Growth, Law};
 use crate::report::numbers::{seconds, whole};
@@ -14,34 +14,23 @@ pub fn blocks(study: &Study) -> Vec<Block> {
     if !study.series.iter().any(|series| series.solver == "auto") && !study.questions.iter().any(has_witnesses) {
         return Vec::new();
     }
-    let card = |problem, class| card(study, problem, class);
+    let card = |problem: Problem| card(study, problem, problem.facts().class.name());
     let no_join = Card { subject: "No such problem: a join always combines streams.".into(), ..Card::default() };
     let rows = vec![
-        (
-            "Composable",
-            vec![
-                card(Problem::ProjectComposable, "P"),
-                card(Problem::SelectComposable, "NP-hard"),
-                card(Problem::Join, "NP-hard"),
-            ],
-        ),
-        (
-            "Non-composable",
-            vec![card(Problem::ProjectNoncomposable, "P"), card(Problem::SelectNoncomposable, "P*"), no_join],
-        ),
+        ("Composable", vec![card(Problem::ProjectComposable), card(Problem::SelectComposable), card(Problem::Join)]),
+        ("Non-composable", vec![card(Problem::ProjectNoncomposable), card(Problem::SelectNoncomposable), no_join]),
     ];
     let placements = [Problem::Placement, Problem::Migration];
     let has_placements = placements.iter().any(|&problem| study.of(problem).next().is_some());
-    let freer =
-        [(Problem::ProjectRelayed, "NP-hard"), (Problem::SelectCarved, "P*"), (Problem::JoinRelayed, "NP-hard")];
-    let has_freer = freer.iter().any(|it| study.of(it.0).next().is_some());
+    let freer = [Problem::ProjectRelayed, Problem::SelectCarved, Problem::JoinRelayed];
+    let has_freer = freer.iter().any(|it| study.of(*it).next().is_some());
     let freer = Grid {
         columns: &["Projects with relays", "Selects with carving", "Joins anywhere"],
-        rows: vec![("Without the unsaid assumptions", freer.map(|it| card(it.0, it.1)).into())],
+        rows: vec![("Without the unsaid assumptions", freer.map(card).into())],
     };
     let mixed = Grid {
         columns: &["From nothing", "From a current placement"],
-        rows: vec![("Any mix of queries, under limits", placements.map(|problem| card(problem, "NP-hard")).into())],
+        rows: vec![("Any mix of queries, under limits", placements.map(card).into())],
     };
     let table = [
         Block::Grid(Grid { columns: &["Projects", "Selects", "Joins"], rows }),

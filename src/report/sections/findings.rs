@@ -1,10 +1,10 @@
 //! What the rows show, in sentences.
 
-use crate::model::problem::Problem;
+use crate::bench::row::Ended;
+use crate::problem::Problem;
 use crate::report::document::Block;
 use crate::report::numbers::{counted, mean, percent, whole};
 use crate::report::study::{Study, grouped, is_guess};
-use crate::run::row::Ended;
 
 const NAMED: usize = 6;
 const MEANS: &str = "A mean excess here is the geometric mean of cost / optimum, less one, on that many runs. Solvers did not all run on \

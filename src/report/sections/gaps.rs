@@ -1,10 +1,10 @@
 //! How far heuristics are from proved optima.
 
+use crate::bench::row::Row;
 use crate::report::chart::{Axis, Chart, Trace, staircase};
 use crate::report::document::{Block, Figure, Table};
 use crate::report::numbers::{largest, mean, median, or_none, percent};
 use crate::report::study::{Question, Study, excess, grouped, is_guess};
-use crate::run::row::Row;
 
 /// The chart's left edge, in percent. Optimal plans are drawn there.
 const SMALLEST_SHOWN: f64 = 0.01;

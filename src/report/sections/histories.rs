@@ -1,10 +1,10 @@
 //! Plan and bound over time, on the instance of each problem where they moved for longest.
 
-use crate::model::problem::Problem;
+use crate::bench::row::{Moment, Row};
+use crate::problem::Problem;
 use crate::report::chart::{Axis, Chart, Trace, staircase};
 use crate::report::document::{Block, Figure};
 use crate::report::study::{Question, Study, grouped};
-use crate::run::row::{Moment, Row};
 
 const SOLVERS: usize = 6;
 const EARLIEST: f64 = 1e-4;

@@ -1,10 +1,10 @@
 //! Every instance, with drawings of its plans.
 
-use crate::draw::Drawing;
+use crate::bench::row::Row;
 use crate::report::document::{Block, Exhibit, Table};
+use crate::report::draw::Drawing;
 use crate::report::numbers::{NONE, figure, or_none, percent, seconds};
 use crate::report::study::{Question, Study, excess, grouped, is_guess};
-use crate::run::row::Row;
 
 /// Of the page, for drawings.
 const DRAWING_BYTES: usize = 8 << 20;

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use crate::engine::{OPTIMALITY_TOLERANCE, Status};
 use crate::generate::Variant;
-use crate::model::problem::Problem;
+use crate::problem::Problem;
 use crate::report::document::{Block, Table};
 use crate::report::numbers::{largest, mean, or_none, percent};
 use crate::report::study::{Question, Study, grouped};

@@ -2,12 +2,12 @@
 
 use std::collections::BTreeSet;
 
+use crate::bench::row::{Ended, Row};
 use crate::engine::Status;
 use crate::report::document::{Block, Table};
 use crate::report::fit::{FEWEST_SIZES, SHORTEST_FITTED};
 use crate::report::numbers::{figure, or_none, seconds, whole};
 use crate::report::study::{Study, grouped};
-use crate::run::row::{Ended, Row};
 
 fn distinct(rows: &[Row], describe: impl Fn(&Row) -> Option<String>) -> String {
     let found: Vec<_> = rows.iter().filter_map(describe).collect::<BTreeSet<_>>().into_iter().collect();

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use crate::engine::OPTIMALITY_TOLERANCE;
-use crate::model::problem::Problem;
+use crate::problem::Problem;
 use crate::report::chart::{Axis, Chart, Trace};
 use crate::report::document::{Block, Figure, Table};
 use crate::report::numbers::{largest, mean, or_none, percent};

@@ -1,11 +1,11 @@
 //! Time to a proof as instances grow.
 
+use crate::bench::row::{Ended, Row};
 use crate::report::chart::{Axis, Chart, Trace};
 use crate::report::document::{Block, Figure, Table};
 use crate::report::fit::Fit;
 use crate::report::numbers::{NONE, median, or_none, seconds, whole};
 use crate::report::study::{Series, Study, grouped};
-use crate::run::row::{Ended, Row};
 
 const CURVE_POINTS: u32 = 40;
 const FIT_STYLE: usize = 6;

@@ -2,12 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use crate::model::problem::Problem;
+use crate::bench::row::Row;
+use crate::problem::Problem;
 use crate::report::chart::{Axis, Chart, Trace, staircase};
 use crate::report::document::{Block, Figure, Table};
 use crate::report::numbers::{NONE, counted, mean, median, or_none, seconds, shifted_mean};
 use crate::report::study::{Question, Study, excess, family_name, grouped, is_guess};
-use crate::run::row::Row;
 
 /// Ratios of shorter times are noise.
 const SHORTEST: f64 = 1e-3;

@@ -2,11 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use crate::analysis::timeline::Step;
 use crate::report::chart::{Axis, Chart, Trace};
 use crate::report::document::{Block, Figure, Table};
 use crate::report::numbers::{figure, or_none, percent};
 use crate::report::study::{Study, grouped};
-use crate::timeline::Step;
 
 const DRAWN: usize = 2;
 

@@ -1,12 +1,9 @@
 //! The worst known instance of each heuristic, beside what is proved about it.
 
-use crate::model::problem::Problem;
+use crate::problem::Problem;
 use crate::report::document::{Block, Table};
 use crate::report::numbers::{NONE, figure, or_none};
 use crate::report::study::{Study, is_guess};
-
-/// The collection under which a suite lists such instances.
-pub const COLLECTION: &str = "Worst known";
 
 /// `docs/complexity.md` has the arguments.
 fn proven_bound(problem: Problem, solver: &str) -> Option<&'static str> {

@@ -1,8 +1,8 @@
 //! `brute-force` for the forest problems: every choice of senders that forms no cycle. Exact, in O(nⁿ).
 
 use super::choices::{System, body, systems};
-use crate::model::instance::Instance;
 use crate::model::units::Cost;
+use crate::problem::Instance;
 use crate::solve::{Attempt, BRUTE_FORCE_LIMIT, Context, Outcome, Stop};
 
 pub fn solve(instance: &Instance, context: &Context) -> Attempt {

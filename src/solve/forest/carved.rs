@@ -10,12 +10,13 @@ use super::span::Growth;
 use super::{Served, serve_all};
 use crate::algo::deadline::Deadline;
 use crate::model::cells::cells;
-use crate::model::holdings::{Holdings, Provider};
 use crate::model::ids::{QueryId, RegionId, StreamId};
-use crate::model::instance::Instance;
+use crate::model::plan::Provider;
 use crate::model::plan::{Body, Carving, Feed};
 use crate::model::region::{EMPTY, FULL, Regions, TooIntricate};
 use crate::model::units::{Bandwidth, Cost};
+use crate::problem::Instance;
+use crate::problem::holdings::Holdings;
 use crate::solve::{Attempt, Context, Stop};
 
 const CONDITION_LIMIT: usize = 50_000_000;

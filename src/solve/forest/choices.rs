@@ -2,15 +2,15 @@
 //!
 //! Nothing is left out or merged here, so the ILP and brute force test the reductions of the fast solvers.
 
+use super::attributes::{columns, holders_and_askers, without_empty};
 use super::carved::{self, Cell};
-use super::overlay::{columns, holders_and_askers, without_empty};
-use crate::model::holdings::Provider;
 use crate::model::ids::{NodeId, QueryId};
-use crate::model::instance::Instance;
+use crate::model::plan::Provider;
 use crate::model::plan::{Body, Feed, Tree};
-use crate::model::problem::Problem;
 use crate::model::statement::Column;
 use crate::model::units::{Bandwidth, Cost};
+use crate::problem::Instance;
+use crate::problem::Problem;
 use crate::solve::{Context, Stop, TEXTBOOK_LIMIT};
 
 pub struct Choice {

@@ -11,12 +11,13 @@ use rustc_hash::FxHashMap;
 use super::span::{Entry, Growth, Sender, Workspace};
 use super::{Served, serve_all};
 use crate::algo::kdtree::KdTree;
-use crate::model::holdings::{Content, Holdings, Provider};
 use crate::model::ids::{ContentId, NodeId, QueryId};
-use crate::model::instance::Instance;
 use crate::model::network::{Network, Shape};
+use crate::model::plan::Provider;
 use crate::model::plan::{Body, Feed};
 use crate::model::units::Latency;
+use crate::problem::Instance;
+use crate::problem::holdings::{Content, Holdings};
 use crate::solve::{Context, Stop};
 
 /// Queries that need the same data.

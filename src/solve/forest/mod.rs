@@ -2,6 +2,7 @@
 //! an attribute, the queries with equal results, or those that want a cell.
 //! A group is served by a forest that grows from its providers.
 
+pub mod attributes;
 pub mod brute_force;
 pub mod carved;
 mod choices;
@@ -16,10 +17,11 @@ use rayon::prelude::*;
 
 use self::span::{Growth, Workspace};
 use super::{Attempt, Context, Outcome, Stop};
-use crate::model::instance::Instance;
-use crate::model::plan::{Body, Plan};
-use crate::model::problem::Problem;
+use crate::model::plan::Body;
 use crate::model::units::Cost;
+use crate::problem::Instance;
+use crate::problem::Plan;
+use crate::problem::Problem;
 
 pub fn auto(instance: &Instance, context: &Context) -> Attempt {
     solve_by(instance, context, Growth::exact_on(&instance.network))

@@ -1,12 +1,12 @@
 //! `no-sharing`: everything comes from the source. The baseline against which sharing is measured.
 
-use super::overlay::{columns, nodes_with, without_empty};
-use crate::model::holdings::Provider;
+use super::attributes::{columns, nodes_with, without_empty};
 use crate::model::ids::QueryId;
-use crate::model::instance::Instance;
+use crate::model::plan::Provider;
 use crate::model::plan::{Body, Carving, Feed, Tree};
-use crate::model::problem::Problem;
 use crate::model::statement::{Column, Condition};
+use crate::problem::Instance;
+use crate::problem::Problem;
 use crate::solve::{Attempt, Context, Outcome, Stop};
 
 pub fn solve(instance: &Instance, context: &Context) -> Attempt {

@@ -3,56 +3,17 @@
 //!
 //! Exact if distances are symmetric. O(n log n) an attribute, in the plane (in practice) and on sparse networks.
 
+use super::attributes::{columns, holders_and_askers, without_empty};
 use super::span::{FEW, Growth, Sender, Workspace};
 use super::{Served, conclude, serve_all};
-use crate::model::holdings::{Holdings, Provider};
-use crate::model::ids::{AttributeId, NodeId, StreamId};
-use crate::model::instance::Instance;
+use crate::model::ids::NodeId;
 use crate::model::plan::{Body, Tree};
-use crate::model::statement::Column;
 use crate::model::units::Latency;
+use crate::problem::Instance;
 use crate::solve::{Attempt, Context, Stop};
 
 pub fn solve(instance: &Instance, context: &Context) -> Attempt {
     conclude(instance, context, Growth::Prim, trees(instance, context, Growth::Prim)?)
-}
-
-pub fn columns(instance: &Instance) -> Vec<Column> {
-    let of_stream = |stream: StreamId| {
-        (0..instance.streams[stream].attributes.len()).map(move |at| Column { stream, attribute: AttributeId::new(at) })
-    };
-    instance.stream_ids().flat_map(of_stream).collect()
-}
-
-/// The nodes, ascending, at which `providers` hold or want `column`.
-pub fn nodes_with(
-    instance: &Instance,
-    holdings: &Holdings,
-    column: Column,
-    providers: impl Iterator<Item = Provider>,
-) -> Vec<NodeId> {
-    let providers =
-        providers.filter(|&provider| holdings.held(provider, column.stream).columns.contains(column.attribute.index()));
-    let mut nodes: Vec<_> = providers.map(|provider| instance.node_of(provider, column.stream)).collect();
-    nodes.sort_unstable();
-    nodes.dedup();
-    nodes.retain(|&node| instance.network.available[node]);
-    nodes
-}
-
-/// The nodes that hold `column` from the start, and the others that ask for it.
-pub fn holders_and_askers(instance: &Instance, holdings: &Holdings, column: Column) -> (Vec<NodeId>, Vec<NodeId>) {
-    let holders = holdings.providers(column.stream).take_while(|provider| !matches!(provider, Provider::Query(_)));
-    let holders = nodes_with(instance, holdings, column, holders);
-    let queries = holdings.readers[column.stream].queries.iter().copied().map(Provider::Query);
-    let mut askers = nodes_with(instance, holdings, column, queries);
-    askers.retain(|node| holders.binary_search(node).is_err());
-    (holders, askers)
-}
-
-pub fn without_empty(mut trees: Vec<Tree>) -> Body {
-    trees.retain(|tree| !tree.links.is_empty());
-    Body::Trees(trees)
 }
 
 type Links = Vec<(NodeId, NodeId)>;

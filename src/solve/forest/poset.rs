@@ -8,8 +8,8 @@ use rayon::prelude::*;
 use super::classes::{classes, sorted};
 use super::span::Growth;
 use super::{conclude, no_sharing, serve_all};
-use crate::model::holdings::Provider;
-use crate::model::instance::Instance;
+use crate::model::plan::Provider;
+use crate::problem::Instance;
 use crate::solve::{Attempt, Context, Stop};
 
 const CLASS_LIMIT: f64 = 50_000.0;

@@ -15,8 +15,8 @@ use good_lp::{Expression, Variable, constraint};
 
 use super::choices::{System, body, systems};
 use crate::ilp::Model;
-use crate::model::instance::Instance;
 use crate::model::units::Cost;
+use crate::problem::Instance;
 use crate::solve::{Attempt, Context, Stop};
 
 pub fn model(instance: &Instance, context: &Context) -> Result<Model, Stop> {

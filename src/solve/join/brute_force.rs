@@ -3,10 +3,10 @@
 
 use rustc_hash::FxHashMap;
 
-use super::ledger::{Forest, Ledger};
+use super::link_index::{Forest, LinkIndex};
 use super::shared::prove_groups;
 use super::task::{self, Parents, Task};
-use crate::model::instance::Instance;
+use crate::problem::Instance;
 use crate::solve::{Attempt, BRUTE_FORCE_LIMIT, Context, Stop};
 
 const STREAM_LIMIT: f64 = 8.0;
@@ -19,13 +19,15 @@ pub fn solve(instance: &Instance, context: &Context) -> Attempt {
     let combinations = task::groups(&tasks).into_iter().map(|group| group.iter().map(trees).product::<f64>());
     Stop::if_above(combinations.sum(), BRUTE_FORCE_LIMIT, "combinations of trees")?;
     prove_groups(&mut Forest::ship_all(&tasks), context, |forest, group, context| {
-        let mut ledger = Ledger::default();
-        let options =
-            group.iter().map(|&index| all_trees(&tasks[index], &mut ledger, context)).collect::<Result<Vec<_>, _>>()?;
-        let (users, picks) = (vec![0; ledger.costs.len()], vec![0; group.len()]);
+        let mut link_index = LinkIndex::default();
+        let options = group
+            .iter()
+            .map(|&index| all_trees(&tasks[index], &mut link_index, context))
+            .collect::<Result<Vec<_>, _>>()?;
+        let (users, picks) = (vec![0; link_index.costs.len()], vec![0; group.len()]);
         let mut listing = Listing {
             options: &options,
-            costs: &ledger.costs,
+            costs: &link_index.costs,
             context,
             users,
             picks,
@@ -52,9 +54,9 @@ impl Trees {
     }
 }
 
-fn all_trees(task: &Task, ledger: &mut Ledger, context: &Context) -> Result<Trees, Stop> {
+fn all_trees(task: &Task, link_index: &mut LinkIndex, context: &Context) -> Result<Trees, Stop> {
     let connected = (1..=task.all()).filter(|&set| task.is_connected(set));
-    let links: FxHashMap<_, _> = connected.flat_map(|set| ledger.shipments(task, set)).collect();
+    let links: FxHashMap<_, _> = connected.flat_map(|set| link_index.shipments(task, set)).collect();
     let (mut trees, mut parents): (_, Parents) =
         (Trees { members: task.len(), sends: Vec::new() }, vec![0; task.len()]);
     for count in 0..task.sites.len().pow(task.len() as u32) {

@@ -3,10 +3,10 @@
 
 use rustc_hash::FxHashMap;
 
-use super::ledger::Ledger;
+use super::link_index::LinkIndex;
 use super::task::Task;
 use crate::algo::bits;
-use crate::model::join::Members;
+use crate::problem::join::Members;
 use crate::solve::{Context, Stop};
 
 /// A stream at its own source, which needs no step.
@@ -41,7 +41,7 @@ pub struct Derivations {
     pub steps: Vec<Step>,
     pub states: usize,
     pub goal: u32,
-    /// For each of the task's links, its number in the ledger.
+    /// For each of the task's links, its number in the index.
     pub links: Vec<u32>,
 }
 
@@ -54,7 +54,7 @@ pub struct Costs {
 
 impl Derivations {
     /// Takes one from `budget` for each step.
-    pub fn new(task: &Task, ledger: &mut Ledger, budget: &mut usize, context: &Context) -> Result<Self, Stop> {
+    pub fn new(task: &Task, link_index: &mut LinkIndex, budget: &mut usize, context: &Context) -> Result<Self, Stop> {
         let too_large = || Stop::TooLarge("the queries that share streams have too many ways to join them".into());
         let sets =
             bits::connected_sets(&task.neighbours, task.all(), *budget / task.sites.len()).ok_or_else(too_large)?;
@@ -84,7 +84,7 @@ impl Derivations {
                     }
                 }
             });
-            for (shipment, number) in ledger.shipments(task, set) {
+            for (shipment, number) in link_index.shipments(task, set) {
                 let link = *places.entry(number).or_insert_with(|| {
                     links.push(number);
                     links.len() as u32 - 1
@@ -166,7 +166,7 @@ impl Derivations {
         taken
     }
 
-    /// The ships among `steps`, with each link by its number in the ledger.
+    /// The ships among `steps`, with each link by its number in the index.
     pub fn ships(&self, steps: &[usize]) -> Vec<Ship> {
         let ship = |&index: &usize| if let Action::Ship(ship) = self.steps[index].action { Some(ship) } else { None };
         steps.iter().filter_map(ship).map(|ship| Ship { link: self.links[ship.link as usize], ..ship }).collect()

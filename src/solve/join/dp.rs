@@ -13,13 +13,14 @@
 
 use super::greedy;
 use super::kernel;
-use super::ledger::Forest;
+use super::link_index::Forest;
 use super::shared::prove_groups;
-use super::table::{Table, Tariff};
+use super::table::Rows;
+use super::table::{LinkCosts, Table};
 use super::task::{self, Parents, Shipment, Task};
 use crate::algo::bits;
-use crate::model::instance::Instance;
-use crate::model::join::Members;
+use crate::problem::Instance;
+use crate::problem::join::Members;
 use crate::solve::{Attempt, Context, Outcome, Stop};
 
 pub fn solve(instance: &Instance, context: &Context) -> Attempt {
@@ -35,7 +36,7 @@ pub fn each_alone(instance: &Instance, context: &Context) -> Attempt {
     let mut forest = alone_greedily(&tasks, context);
     for (index, task) in tasks.iter().enumerate() {
         let context = context.until(context.deadline().part((4.0 / (tasks.len() - index) as f64).min(1.0)));
-        improve(task, &Tariff::plain(task), &mut forest.trees[index], &context, |_| {});
+        improve(task, &LinkCosts::plain(task), &mut forest.trees[index], &context, |_| {});
     }
     Ok(Outcome::Feasible(forest.plan(context)))
 }
@@ -48,7 +49,7 @@ fn alone_greedily<'a>(tasks: &'a [Task<'a>], context: &Context) -> Forest<'a> {
 pub fn prove(forest: &mut Forest, index: usize, context: &Context) -> Result<f64, Stop> {
     context.note(format!("vector instructions: {}", kernel::name()));
     let (task, mut tree) = (&forest.tasks[index], forest.trees[index].clone());
-    let bound = improve(task, &Tariff::plain(task), &mut tree, context, |found| {
+    let bound = improve(task, &LinkCosts::plain(task), &mut tree, context, |found| {
         forest.trees[index].clone_from(found);
         // Checking the whole plan for each of many small tasks would cost more than solving them.
         if task.len() > 14 {
@@ -59,20 +60,21 @@ pub fn prove(forest: &mut Forest, index: usize, context: &Context) -> Result<f64
     Ok(bound)
 }
 
-/// Replaces `tree` by the best under `tariff` that there is time for. Returns a bound, which is its cost if it is the best.
+/// Replaces `tree` by the best under `link_costs` that there is time for. Returns a bound, which is its cost if it is
+/// the best.
 pub fn improve(
     task: &Task,
-    tariff: &Tariff,
+    link_costs: &LinkCosts,
     tree: &mut Parents,
     context: &Context,
     mut found: impl FnMut(&Parents),
 ) -> f64 {
-    let price = |shipment| tariff.price(shipment);
+    let price = |shipment| link_costs.price(shipment);
     let mut cost: f64 = task.shipments(tree).into_iter().map(price).sum();
     let widths = [(9, 16), (15, 256), (25, 4096)].into_iter().filter(|beam| task.len() >= beam.0).map(|beam| beam.1);
     let mut bound = 0.0;
     for width in widths.chain([usize::MAX]) {
-        let mut table = Table::new(task, tariff, cost, width);
+        let mut table = Table::new(task, link_costs, cost, width);
         let filled = table.fill(context.deadline());
         if table.cost(task.all(), task.sink()) < cost {
             (cost, *tree) = (table.cost(task.all(), task.sink()), trace(task, &table, &price));
@@ -89,13 +91,6 @@ pub fn improve(
         }
     }
     bound
-}
-
-/// A filled table.
-pub trait Rows {
-    /// F(set, site), or infinity for a set that was left out.
-    fn cost(&self, set: Members, site: usize) -> f64;
-    fn sets(&self) -> impl Iterator<Item = Members>;
 }
 
 /// Reads the best tree back from the costs, which spares the table a pointer for each entry.

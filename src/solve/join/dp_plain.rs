@@ -4,13 +4,14 @@
 
 use rustc_hash::FxHashMap;
 
-use super::dp::{Rows, trace};
-use super::ledger::Forest;
+use super::dp::trace;
+use super::link_index::Forest;
 use super::shared::prove_groups;
+use super::table::Rows;
 use super::task::{self, Task};
 use crate::algo::bits;
-use crate::model::instance::Instance;
-use crate::model::join::Members;
+use crate::problem::Instance;
+use crate::problem::join::Members;
 use crate::solve::{Attempt, Context, Stop};
 
 const ENTRY_LIMIT: usize = 200_000_000;

@@ -6,11 +6,11 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::ledger::Forest;
+use super::link_index::Forest;
 use super::task::{self, Link, Parents, Shipment, Task};
 use crate::algo::bits;
-use crate::model::instance::Instance;
-use crate::model::join::Members;
+use crate::problem::Instance;
+use crate::problem::join::Members;
 use crate::solve::{Attempt, Context, Outcome};
 
 pub fn solve(instance: &Instance, context: &Context) -> Attempt {

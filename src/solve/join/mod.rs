@@ -6,16 +6,16 @@ pub mod dp;
 pub mod dp_plain;
 pub mod greedy;
 mod kernel;
-mod ledger;
+mod link_index;
 pub mod relayed;
 pub mod shared;
 mod table;
 mod task;
 pub mod textbook;
 
-use self::ledger::Forest;
+use self::link_index::Forest;
 use super::{Attempt, Context, Outcome};
-use crate::model::instance::Instance;
+use crate::problem::Instance;
 
 pub fn auto(instance: &Instance, context: &Context) -> Attempt {
     let tasks = task::tasks(instance)?;

@@ -10,20 +10,19 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
-use super::dp::Rows;
 use super::kernel::{self, Kernel, Lanes, Work};
 use super::task::{Shipment, Task};
 use crate::algo::bits;
 use crate::algo::deadline::Deadline;
-use crate::model::join::Members;
 use crate::model::units::Bandwidth;
+use crate::problem::join::Members;
 use crate::solve::Stop;
 
 const BYTE_LIMIT: usize = 3 << 30;
 const UNKNOWN: Lanes = [f64::INFINITY; 4];
 
 /// What a task pays for a shipment.
-pub struct Tariff<'a> {
+pub struct LinkCosts<'a> {
     task: &'a Task<'a>,
     /// The share of a set's bandwidth that is charged.
     pub share: Option<&'a (dyn Fn(Members) -> f64 + Sync)>,
@@ -31,7 +30,7 @@ pub struct Tariff<'a> {
     pub free: FxHashMap<Members, Vec<(usize, usize)>>,
 }
 
-impl<'a> Tariff<'a> {
+impl<'a> LinkCosts<'a> {
     pub fn plain(task: &'a Task) -> Self {
         Self { task, share: None, free: FxHashMap::default() }
     }
@@ -60,7 +59,7 @@ struct Block {
 
 pub struct Table<'a> {
     task: &'a Task<'a>,
-    tariff: &'a Tariff<'a>,
+    link_costs: &'a LinkCosts<'a>,
     ceiling: f64,
     /// The most sets kept of each size.
     width: usize,
@@ -75,7 +74,7 @@ pub struct Table<'a> {
 }
 
 impl<'a> Table<'a> {
-    pub fn new(task: &'a Task, tariff: &'a Tariff, ceiling: f64, width: usize) -> Self {
+    pub fn new(task: &'a Task, link_costs: &'a LinkCosts, ceiling: f64, width: usize) -> Self {
         // The streams with most neighbours are in most sets, so they rule out most pairs of blocks.
         let mut streams: Vec<_> = (0..task.len()).collect();
         streams.sort_by_key(|&member| std::cmp::Reverse(task.neighbours[member].count_ones()));
@@ -84,7 +83,7 @@ impl<'a> Table<'a> {
         let stride = task.sites.len().div_ceil(4);
         Self {
             task,
-            tariff,
+            link_costs,
             ceiling,
             width,
             key_streams,
@@ -134,7 +133,8 @@ impl<'a> Table<'a> {
         Ok(())
     }
 
-    /// Ships each set of `draft` to the sites outside it, and keeps the `width` cheapest. Also says whether that is all.
+    /// Ships each set of `draft` to the sites outside it, and keeps the `width` cheapest. Also says whether that is
+    /// all.
     fn finish(&self, keys: Members, mut draft: Draft, width: usize) -> (Block, bool) {
         let task = self.task;
         let least_of = |set: Members, row: &[f64]| {
@@ -150,7 +150,7 @@ impl<'a> Table<'a> {
         for (least, place) in order {
             let set = draft.sets[place as usize];
             let lanes = &mut draft.rows[place as usize * self.stride..][..self.stride];
-            let (row, bandwidth) = (lanes.as_flattened_mut(), self.tariff.bandwidth(set));
+            let (row, bandwidth) = (lanes.as_flattened_mut(), self.link_costs.bandwidth(set));
             let outside = || bits::members(task.all() & !set);
             outside().for_each(|site| row[site] = f64::INFINITY);
             for from in bits::members(set) {
@@ -160,7 +160,12 @@ impl<'a> Table<'a> {
                         .for_each(|to| row[to] = row[to].min(row[from] + (bandwidth * task.latency(from, to)).0));
                 }
             }
-            self.tariff.free.get(&set).into_iter().flatten().for_each(|&(from, to)| row[to] = row[to].min(row[from]));
+            self.link_costs
+                .free
+                .get(&set)
+                .into_iter()
+                .flatten()
+                .for_each(|&(from, to)| row[to] = row[to].min(row[from]));
             block.sets.push(set);
             block.least.push(least);
             block.rows.extend_from_slice(lanes);
@@ -270,4 +275,11 @@ impl Work for Merge<'_> {
         }
         Ok(draft)
     }
+}
+
+/// A filled table.
+pub trait Rows {
+    /// F(set, site), or infinity for a set that was left out.
+    fn cost(&self, set: Members, site: usize) -> f64;
+    fn sets(&self) -> impl Iterator<Item = Members>;
 }

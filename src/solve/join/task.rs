@@ -6,9 +6,9 @@ use rustc_hash::FxHashMap;
 use crate::algo::bits;
 use crate::error::InputError;
 use crate::model::ids::{NodeId, QueryId, StreamId};
-use crate::model::instance::Instance;
-use crate::model::join::{JoinContent, JoinQuery, Members};
 use crate::model::units::{Bandwidth, Latency};
+use crate::problem::Instance;
+use crate::problem::join::{JoinContent, JoinQuery, Members};
 
 /// Its members are numbered from zero. *Site* i is the source of member i, and the last site is the query's node.
 pub struct Task<'a> {

@@ -15,11 +15,11 @@ use std::collections::BTreeMap;
 
 use good_lp::{Expression, Variable, constraint};
 
-use super::ledger::{Forest, Ledger};
+use super::link_index::{Forest, LinkIndex};
 use super::task::{self, Shipment, Task};
 use crate::algo::bits;
 use crate::ilp::Model;
-use crate::model::instance::Instance;
+use crate::problem::Instance;
 use crate::solve::{Attempt, Context, Stop, TEXTBOOK_LIMIT};
 
 /// One task's shipments, each with its variable.
@@ -30,7 +30,7 @@ pub fn model(instance: &Instance) -> Result<Model, Stop> {
 }
 
 fn formulate(tasks: &[Task]) -> Result<(Model, Vec<Sends>), Stop> {
-    let (mut ledger, mut options, mut coefficients) = (Ledger::default(), Vec::new(), 0.0);
+    let (mut link_index, mut options, mut coefficients) = (LinkIndex::default(), Vec::new(), 0.0);
     for task in tasks {
         let limit = TEXTBOOK_LIMIT as usize / task.sites.len();
         let sets = bits::connected_sets(&task.neighbours, task.all(), limit);
@@ -39,10 +39,10 @@ fn formulate(tasks: &[Task]) -> Result<(Model, Vec<Sends>), Stop> {
         let sizes = sets.iter().map(|set| f64::from(set.count_ones()));
         coefficients += sizes.map(|size| size * (task.sites.len() as f64 - size) * (2.0 * size + 1.0)).sum::<f64>();
         Stop::if_above(coefficients, 10.0 * TEXTBOOK_LIMIT, "or more coefficients")?;
-        options.push(sets.into_iter().flat_map(|set| ledger.shipments(task, set)).collect::<Vec<_>>());
+        options.push(sets.into_iter().flat_map(|set| link_index.shipments(task, set)).collect::<Vec<_>>());
     }
     let mut model = Model::default();
-    let paid: Vec<_> = ledger.costs.iter().map(|&cost| model.implied_binary(cost)).collect();
+    let paid: Vec<_> = link_index.costs.iter().map(|&cost| model.implied_binary(cost)).collect();
     let sends: Vec<_> =
         tasks.iter().zip(&options).map(|(task, options)| add_task(&mut model, task, options, &paid)).collect();
     Ok((model, sends))

@@ -4,7 +4,7 @@
 use super::conflict;
 use super::layout::Layout;
 use super::task::Task;
-use crate::model::instance::Instance;
+use crate::problem::Instance;
 use crate::solve::{Attempt, Context, Outcome, Stop};
 
 pub fn solve(instance: &Instance, context: &Context) -> Attempt {
@@ -67,7 +67,7 @@ impl Listing<'_> {
             self.route(done, others)?;
         } else if self.promising()?.is_some() {
             for step in task
-                .fabric
+                .graph
                 .forward
                 .steps(visited[links.len()] as u32)
                 .iter()

@@ -8,8 +8,8 @@ use super::local_search::{self, Schedule, THOROUGH};
 use super::task::{Limit, Task};
 use crate::error::Error;
 use crate::ilp::Solved;
-use crate::model::placement::fits;
-use crate::solve::Context;
+use crate::model::limits::fits;
+use crate::solve::{Attempt, Context, Outcome, Stop};
 
 const SEARCH: Schedule = Schedule { rounds_per_operator: 20, ..THOROUGH };
 const NAMED: usize = 12;
@@ -139,4 +139,11 @@ pub fn explain(task: &Task, context: &Context) -> Result<String, Error> {
         }
     }
     Ok(text)
+}
+
+/// What an exact method says of its ending: with the conflict, if there is no plan.
+pub fn conclude(task: &Task, (solved, layout): (Solved, Option<Layout>), context: &Context) -> Attempt {
+    let Solved::Bound(bound) = solved else { return Ok(Outcome::Infeasible(explain(task, context)?)) };
+    context.raise_bound(bound);
+    layout.map(|layout| Outcome::Feasible(task.plan(&layout, context))).ok_or(Stop::OutOfTime)
 }

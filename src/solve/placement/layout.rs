@@ -2,8 +2,9 @@
 
 use super::task::{Limit, Task};
 use crate::model::ids::{NodeId, OperatorId};
-use crate::model::placement::{Resources, fits};
-use crate::model::plan::{Body, Placement, Plan, Route};
+use crate::model::limits::{Resources, fits};
+use crate::model::plan::{Body, Placement, Route};
+use crate::problem::Plan;
 use crate::solve::Context;
 
 #[derive(Clone, Debug)]
@@ -146,7 +147,7 @@ impl Task<'_> {
         let (loads, hosted) = (self.loads(layout), || self.dag.operators.iter().zip(&layout.hosts));
         let is_passed = |&limit: &Limit| match limit {
             Limit::Support(node) => hosted().any(|(operator, host)| {
-                *host == Some(node) && !self.instance.network.host(NodeId::new(node)).supports(operator)
+                *host == Some(node) && !self.instance.network.host(NodeId::new(node)).supports(&operator.kind)
             }),
             _ => !fits(loads.of(limit), self.amount(limit)),
         };

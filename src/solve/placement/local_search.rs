@@ -13,23 +13,24 @@ use super::task::Task;
 use crate::algo::paths::{Paths, least};
 use crate::algo::random::Random;
 use crate::model::ids::OperatorId;
-use crate::model::instance::Instance;
+use crate::problem::Instance;
 use crate::solve::{Attempt, Context};
 
 const MOST_LIFTED: usize = 20;
 const ROUNDS_PER_PRICE: usize = 20;
-pub const THOROUGH: Schedule = Schedule { rounds_per_operator: 150, heat: 1.5 };
+pub const THOROUGH: Schedule = Schedule { rounds_per_operator: 150, temperature: 1.5 };
 
 #[derive(Clone, Copy)]
 pub struct Schedule {
     pub rounds_per_operator: usize,
     /// The first temperature, in units of the mean cost of an operator.
-    pub heat: f64,
+    pub temperature: f64,
 }
 
 pub fn solve(instance: &Instance, context: &Context) -> Attempt {
     let task = Task::new(instance, context)?;
-    let schedule = Schedule { rounds_per_operator: context.parameter("rounds")?, heat: context.parameter("heat")? };
+    let schedule =
+        Schedule { rounds_per_operator: context.parameter("rounds")?, temperature: context.parameter("heat")? };
     let best =
         search(&task, None, schedule, context.seed(), &|| context.deadline().passed(), |_| ControlFlow::Continue(()));
     conclude(&task, best, context)
@@ -52,7 +53,7 @@ pub fn search(
     let mut current = search.rebuild(start.unwrap_or_else(|| Layout::empty(task))).unwrap_or(unlimited);
     let (mut loads, mut best) = (task.loads(&current), None::<(f64, Layout)>);
     let (rounds, mut rounds_over) = (schedule.rounds_per_operator * task.dag.operators.len().max(4), 0);
-    let heat = schedule.heat * scale / task.dag.operators.len() as f64;
+    let temperature = schedule.temperature * scale / task.dag.operators.len() as f64;
     for round in 1..=rounds {
         let over = loads.excess(task);
         let is_best = over == 0.0 && best.as_ref().is_none_or(|best| loads.cost < best.0 * (1.0 - 1e-9));
@@ -74,7 +75,7 @@ pub fn search(
         search.prices.jitter = search.random.chance(0.5).then(|| (search.random.word(), search.random.real(0.0, 0.6)));
         let lifted = search.lift_some(&current, &loads);
         let Some(next) = search.rebuild(lifted) else { continue };
-        let (next_loads, temperature) = (task.loads(&next), heat * (1.0 - round as f64 / rounds as f64).powi(2));
+        let (next_loads, temperature) = (task.loads(&next), temperature * (1.0 - round as f64 / rounds as f64).powi(2));
         let worse_by = next_loads.cost - loads.cost + search.prices.excess * (next_loads.excess(task) - over);
         if worse_by <= -temperature * libm::log(1.0 - search.random.real(0.0, 1.0)) {
             (current, loads) = (next, next_loads);
@@ -113,7 +114,7 @@ impl Search<'_> {
                     let near = |other: usize| {
                         other == node
                             || task
-                                .fabric
+                                .graph
                                 .forward
                                 .steps(node as u32)
                                 .iter()
@@ -147,7 +148,7 @@ impl Search<'_> {
         for &edge in &task.dag.outgoing[operator] {
             if let Some(node) = layout.hosts[task.dag.edges[edge].to] {
                 let heights =
-                    Paths::from(&task.fabric.backward, node, |link| self.prices.of_link(task, loads, edge, link, &[]))
+                    Paths::from(&task.graph.backward, node, |link| self.prices.of_link(task, loads, edge, link, &[]))
                         .heights;
                 (0..task.nodes).for_each(|node| {
                     (total[node], farthest[node]) = (total[node] + heights[node], farthest[node].max(heights[node]))
@@ -184,8 +185,8 @@ impl Search<'_> {
                 let flowing = flowing(task, &layout, sender);
                 let length = |link| self.prices.of_link(task, &loads, edge, link, &flowing);
                 let arriving = match layout.hosts[sender] {
-                    Some(node) => Paths::from(&task.fabric.forward, node, length),
-                    None => Paths::spread(&task.fabric.forward, made[sender].clone(), length),
+                    Some(node) => Paths::from(&task.graph.forward, node, length),
+                    None => Paths::spread(&task.graph.forward, made[sender].clone(), length),
                 };
                 supplied[id].iter_mut().zip(arriving.heights).for_each(|(sum, height)| *sum += height);
             }

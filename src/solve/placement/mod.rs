@@ -1,5 +1,6 @@
 //! `placement` and `migration`: a node for each operator and a route for each edge, under five kinds of limit.
 
+pub mod auto;
 pub mod brute_force;
 mod conflict;
 pub mod exact;
@@ -8,6 +9,7 @@ mod layout;
 pub mod local_search;
 mod router;
 mod task;
+pub mod textbook;
 
 use self::layout::Layout;
 use self::task::Task;

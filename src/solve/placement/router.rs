@@ -63,7 +63,7 @@ pub fn route_outputs(
     } else if waiting.len() > 1 && !task.unicast {
         let flowing = flowing(task, layout, sender);
         let near =
-            Paths::from(&task.fabric.forward, start, |link| prices.of_link(task, loads, waiting[0], link, &flowing))
+            Paths::from(&task.graph.forward, start, |link| prices.of_link(task, loads, waiting[0], link, &flowing))
                 .heights;
         waiting.sort_by(|&a, &b| {
             host(layout, a)
@@ -79,7 +79,7 @@ pub fn route_outputs(
             let length =
                 |link| if open(edge, link) { prices.of_link(task, loads, edge, link, &flowing) } else { f64::INFINITY };
             let (paths, reached) =
-                Paths::spread_until(&task.fabric.forward, only(start, task.nodes), length, |node| node == end);
+                Paths::spread_until(&task.graph.forward, only(start, task.nodes), length, |node| node == end);
             route = paths.path_to(reached?).1;
             route
                 .iter()

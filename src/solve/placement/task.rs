@@ -1,11 +1,13 @@
 //! An instance as the placement solvers see it, with limits that the search for a conflict can lift one by one.
 
+use crate::model::dag::Dag;
 use crate::model::ids::{NodeId, OperatorId};
-use crate::model::instance::Instance;
-use crate::model::placement::dag::Dag;
-use crate::model::placement::fabric::{Fabric, Link};
-use crate::model::placement::{RESOURCES, Resources, Work, fits};
-use crate::model::problem::Problem;
+use crate::model::limits::Link;
+use crate::model::limits::{RESOURCES, Resources, fits};
+use crate::model::link_graph::LinkGraph;
+use crate::problem::Instance;
+use crate::problem::Problem;
+use crate::problem::placement::PlacementData;
 use crate::solve::{Context, Stop};
 
 const PAIR_LIMIT: f64 = 1e8;
@@ -25,7 +27,7 @@ pub enum Limit {
 pub struct Task<'a> {
     pub instance: &'a Instance,
     pub dag: &'a Dag,
-    pub fabric: &'a Fabric,
+    pub graph: &'a LinkGraph,
     pub links: &'a [Link],
     pub nodes: usize,
     pub unicast: bool,
@@ -37,7 +39,8 @@ pub struct Task<'a> {
     pub speed: Vec<f64>,
     /// By operator: where it runs now, if that is known and up.
     pub current: Vec<Option<usize>>,
-    /// By operator and node: the price of moving there, or infinity where a pin, a failure or a missing route forbids it.
+    /// By operator and node: the price of moving there, or infinity where a pin, a failure or a missing route forbids
+    /// it.
     pub move_price: Vec<Vec<f64>>,
     /// By operator: the nodes on which it could run beside the pinned operators alone.
     pub candidates: Vec<Vec<usize>>,
@@ -45,29 +48,30 @@ pub struct Task<'a> {
 
 impl<'a> Task<'a> {
     pub fn new(instance: &'a Instance, context: &Context) -> Result<Self, Stop> {
-        let (Work { dag, fabric, current }, network, terms) = (instance.work()?, &instance.network, &instance.terms);
+        let (PlacementData { dag, graph, current }, network, spec) =
+            (instance.placement()?, &instance.network, &instance.spec);
         Stop::if_above(dag.operators.len() as f64 * network.len() as f64, PAIR_LIMIT, "pairs of operator and node")?;
         let moving = context.problem == Problem::Migration;
         let current: Vec<_> =
             current.iter().map(|node| node.filter(|&node| moving && network.available[node])).collect();
         let move_price = dag.operators.iter().zip(&current).map(|(operator, old)| {
-            let costs = old.filter(|_| operator.state > 0.0).map(|old| fabric.costs_from(old));
+            let costs = old.filter(|_| operator.state > 0.0).map(|old| graph.costs_from(old));
             let is_open = |node: usize| network.available[node] && operator.at.is_none_or(|at| at.index() == node);
-            let price = |node: usize| costs.as_ref().map_or(0.0, |costs| operator.state * costs[node] / terms.horizon);
+            let price = |node: usize| costs.as_ref().map_or(0.0, |costs| operator.state * costs[node] / spec.horizon);
             (0..network.len()).map(|node| if is_open(node) { price(node) } else { f64::INFINITY }).collect()
         });
         let hosts = || (0..network.len()).map(|node| network.host(NodeId::new(node)));
         let mut task = Self {
             instance,
             dag,
-            fabric,
-            links: &fabric.links,
+            graph,
+            links: &graph.links,
             nodes: network.len(),
-            unicast: terms.unicast,
+            unicast: spec.unicast,
             capacity: hosts().map(|host| host.capacity).collect(),
-            bandwidth: fabric.links.iter().map(|link| link.bandwidth).collect(),
-            latency_limit: terms.latency_limit,
-            state_limit: if moving { terms.state_limit } else { f64::INFINITY },
+            bandwidth: graph.links.iter().map(|link| link.bandwidth).collect(),
+            latency_limit: spec.latency_limit,
+            state_limit: if moving { spec.state_limit } else { f64::INFINITY },
             lists_kinds: hosts().map(|host| host.kinds.is_some()).collect(),
             speed: hosts().map(|host| host.speed).collect(),
             move_price: move_price.collect(),
@@ -88,7 +92,8 @@ impl<'a> Task<'a> {
             let own = if operator.at.is_some() { [0.0; 3] } else { operator.needs };
             let suits = |&node: &usize| {
                 self.move_price[id][node].is_finite()
-                    && (!self.lists_kinds[node] || self.instance.network.host(NodeId::new(node)).supports(operator))
+                    && (!self.lists_kinds[node]
+                        || self.instance.network.host(NodeId::new(node)).supports(&operator.kind))
                     && (0..3)
                         .all(|resource| fits(pinned[node][resource] + own[resource], self.capacity[node][resource]))
                     && fits(self.state_moved(id, node), self.state_limit)

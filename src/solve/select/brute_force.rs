@@ -3,11 +3,12 @@
 //!
 //! Exact, in O(n! + n 2ᵖ) for n queries and p providers.
 
-use crate::model::holdings::{Holdings, Provider};
 use crate::model::ids::{QueryId, StreamId};
-use crate::model::instance::Instance;
+use crate::model::plan::Provider;
 use crate::model::plan::{Body, Feed};
 use crate::model::region::EMPTY;
+use crate::problem::Instance;
+use crate::problem::holdings::Holdings;
 use crate::solve::{Attempt, BRUTE_FORCE_LIMIT, Context, Outcome, Stop, forest};
 
 const PROVIDER_LIMIT: f64 = 20.0;

@@ -8,12 +8,12 @@ use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 
-use super::board::Board;
+use super::incumbents::Incumbents;
 use super::pieces::{self, Group};
 use crate::algo::cover::{Cover, SmallSearch};
 use crate::algo::deadline::Deadline;
 use crate::algo::random::Random;
-use crate::model::instance::Instance;
+use crate::problem::Instance;
 use crate::solve::{Attempt, Context, Outcome};
 
 const NODES_PER_COVER: usize = 300;
@@ -22,23 +22,23 @@ const EXCHANGES: usize = 1500;
 
 pub fn solve(instance: &Instance, context: &Context) -> Attempt {
     let groups = pieces::groups(instance, context)?;
-    let (board, mut random) = (Board::new(&groups, context), Random::new(context.seed()));
-    for seat in board.seats() {
-        let mut search = OrderSearch::new(seat.group, context.deadline());
-        search.start_from(&order_of(seat.group, &seat.covers()));
+    let (incumbents, mut random) = (Incumbents::new(&groups, context), Random::new(context.seed()));
+    for component in incumbents.components() {
+        let mut search = OrderSearch::new(component.group, context.deadline());
+        search.start_from(&order_of(component.group, &component.covers()));
         search.anneal(context.parameter("rounds")?, context.parameter("heat")?, &mut random, |covers| {
-            seat.improve(covers)
+            component.improve(covers)
         });
         // The short search is exact for small covers only, so each cover then gets its share of exchanges.
-        let (covers, rounds) = (seat.covers(), EXCHANGES.div_ceil(instance.queries.len()));
-        search.start_from(&order_of(seat.group, &covers));
+        let (covers, rounds) = (component.covers(), EXCHANGES.div_ceil(instance.queries.len()));
+        search.start_from(&order_of(component.group, &covers));
         let exchange = |(query, (need, cover)): (usize, (&pieces::Need, Cover))| {
             let allowed = need.allowed(|feeder| search.position[feeder as usize] < search.position[query]);
             need.problem.exchange(cover, allowed, rounds, &mut random, context.deadline())
         };
-        seat.improve(seat.group.needs.iter().zip(covers).enumerate().map(exchange).collect());
+        component.improve(component.group.needs.iter().zip(covers).enumerate().map(exchange).collect());
     }
-    Ok(Outcome::Feasible(board.plan()))
+    Ok(Outcome::Feasible(incumbents.plan()))
 }
 
 /// An order in which every query comes after those that feed it in `covers`.
@@ -51,7 +51,7 @@ pub fn order_of(group: &Group, covers: &[Cover]) -> Vec<u32> {
     while graph.node_count() < covers.len() {
         graph.add_node(());
     }
-    let order = petgraph::algo::toposort(&graph, None).expect("the covers on the board form no cycle");
+    let order = petgraph::algo::toposort(&graph, None).expect("the covers on the incumbents form no cycle");
     order.into_iter().map(|query| query.index() as u32).collect()
 }
 
@@ -235,11 +235,11 @@ impl<'a> OrderSearch<'a> {
         (from.min(to)..=from.max(to)).for_each(|place| self.position[self.order[place] as usize] = place as u32);
     }
 
-    /// Moves every query `sweeps` times, cooling from `heat` × the median cost of a query to zero.
-    pub fn anneal(&mut self, sweeps: usize, heat: f64, random: &mut Random, mut found: impl FnMut(Vec<Cover>)) {
+    /// Moves every query `sweeps` times, cooling from `temperature` × the median cost of a query to zero.
+    pub fn anneal(&mut self, sweeps: usize, temperature: f64, random: &mut Random, mut found: impl FnMut(Vec<Cover>)) {
         let mut costs: Vec<_> = self.served.iter().map(|served| served.cover.cost).collect();
         costs.sort_by(f64::total_cmp);
-        let (hottest, mut best, mut queries) = (heat * costs[costs.len() / 2], self.cost(), self.order.clone());
+        let (hottest, mut best, mut queries) = (temperature * costs[costs.len() / 2], self.cost(), self.order.clone());
         found(self.covers());
         let deadline = self.deadline;
         for sweep in (0..sweeps).take_while(|_| !deadline.passed()) {

@@ -1,24 +1,24 @@
 //! `select-composable`: a weighted set cover for each query, tied together by the rule that feeds form no cycle.
 
-mod board;
 pub mod brute_force;
 pub mod cuts;
+mod first_order;
 pub mod greedy;
+mod incumbents;
 pub mod local_search;
 pub mod order_dp;
 mod pieces;
 mod separation;
 mod set_cover;
 pub mod textbook;
-mod wide;
 
-use self::board::Board;
 use self::cuts::Root;
+use self::incumbents::Incumbents;
 use super::{Attempt, Context, forest};
-use crate::model::instance::Instance;
+use crate::problem::Instance;
 
 /// From this many pieces on, a first-order method finds the root's rows sooner than the simplex method.
-const WIDE_FROM: usize = 2000;
+const FIRST_ORDER_FROM: usize = 2000;
 
 pub fn auto(instance: &Instance, context: &Context) -> Attempt {
     // This is the answer if the instance turns out too large to cut into pieces.
@@ -28,11 +28,11 @@ pub fn auto(instance: &Instance, context: &Context) -> Attempt {
         .into_iter()
         .for_each(|bound| context.raise_bound(bound.0));
     let groups = pieces::groups(instance, context)?;
-    Board::new(&groups, context).prove_each(|seat, context| match seat.group.needs.len() {
-        1 => set_cover::prove(seat, context),
-        _ if seat.group.needs.iter().map(|need| need.providers.len()).sum::<usize>() < WIDE_FROM => {
-            cuts::prove(instance, seat, Root::Simplex, context)
+    Incumbents::new(&groups, context).prove_each(|component, context| match component.group.needs.len() {
+        1 => set_cover::prove(component, context),
+        _ if component.group.needs.iter().map(|need| need.providers.len()).sum::<usize>() < FIRST_ORDER_FROM => {
+            cuts::prove(instance, component, Root::Simplex, context)
         }
-        _ => cuts::prove(instance, seat, Root::FirstOrder, context),
+        _ => cuts::prove(instance, component, Root::FirstOrder, context),
     })
 }

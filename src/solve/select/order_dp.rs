@@ -9,11 +9,11 @@
 
 use rayon::prelude::*;
 
-use super::board::{Board, Seat};
+use super::incumbents::{Component, Incumbents};
 use super::pieces::{self, Need};
 use super::set_cover;
 use crate::algo::cover::{Cover, SmallSearch};
-use crate::model::instance::Instance;
+use crate::problem::Instance;
 use crate::solve::{Attempt, Context, Stop};
 
 const GROUP_LIMIT: f64 = 24.0;
@@ -23,9 +23,9 @@ pub fn solve(instance: &Instance, context: &Context) -> Attempt {
     let groups = pieces::groups(instance, context)?;
     let largest = groups.last().map_or(0, |group| group.needs.len());
     Stop::if_above(largest as f64, GROUP_LIMIT, "queries that could feed each other")?;
-    Board::new(&groups, context).prove_each(|seat, context| match seat.group.needs.len() {
-        1 => set_cover::prove(seat, context),
-        _ => prove(seat, context),
+    Incumbents::new(&groups, context).prove_each(|component, context| match component.group.needs.len() {
+        1 => set_cover::prove(component, context),
+        _ => prove(component, context),
     })
 }
 
@@ -87,10 +87,10 @@ impl Covers {
     }
 }
 
-fn prove(seat: Seat, context: &Context) -> Result<(), Stop> {
-    let needs = &seat.group.needs;
+fn prove(component: Component, context: &Context) -> Result<(), Stop> {
+    let needs = &component.group.needs;
     let unhindered = needs.iter().map(|need| Ok(cheapest(need, |_| true, &mut SmallSearch::default(), context)?.cost));
-    seat.raise_bound(unhindered.sum::<Result<f64, Stop>>()?);
+    component.raise_bound(unhindered.sum::<Result<f64, Stop>>()?);
     let covers = needs.par_iter().map(|need| Covers::new(need, context)).collect::<Result<Vec<_>, _>>()?;
     let mut best = vec![0.0; 1 << needs.len()];
     let last_of = |set: usize, best: &[f64]| {
@@ -110,7 +110,7 @@ fn prove(seat: Seat, context: &Context) -> Result<(), Stop> {
         set ^= 1 << query;
         chosen[query] = covers[query].given(set).clone();
     }
-    seat.improve(chosen);
-    seat.raise_bound(best[best.len() - 1]);
+    component.improve(chosen);
+    component.raise_bound(best[best.len() - 1]);
     Ok(())
 }

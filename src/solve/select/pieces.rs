@@ -5,11 +5,13 @@ use petgraph::graph::DiGraph;
 use rayon::prelude::*;
 
 use crate::algo::cover::{Cover, SetCover};
+use crate::algo::deadline::Deadline;
 use crate::model::cells::cells;
-use crate::model::holdings::{Holdings, Provider};
 use crate::model::ids::{QueryId, StreamId};
-use crate::model::instance::Instance;
 use crate::model::plan::Feed;
+use crate::model::plan::Provider;
+use crate::problem::Instance;
+use crate::problem::holdings::Holdings;
 use crate::solve::forest::no_sharing;
 use crate::solve::{Context, Stop};
 
@@ -151,4 +153,34 @@ pub fn groups(instance: &Instance, context: &Context) -> Result<Vec<Group>, Stop
     }
     groups.sort_by_key(|group| group.needs.len());
     Ok(groups)
+}
+
+impl Group {
+    /// Greedy covers, for each query in the order in which it has least to gain by waiting.
+    pub fn greedy_covers(&self, deadline: Deadline) -> Vec<Cover> {
+        let mut covers: Vec<_> = self.needs.iter().map(|need| need.greedy(|_| false)).collect();
+        // What a query loses by going now, and not after all the others, decides who goes.
+        let at_best: Vec<_> = self.needs.iter().map(|need| need.greedy(|_| true).cost).collect();
+        let customers = self.customers();
+        let mut served = vec![false; covers.len()];
+        while !deadline.passed() {
+            let regret = |query: usize| covers[query].cost - at_best[query];
+            let Some(next) =
+                (0..covers.len()).filter(|&query| !served[query]).min_by(|&a, &b| regret(a).total_cmp(&regret(b)))
+            else {
+                break;
+            };
+            served[next] = true;
+            for &(customer, column) in customers[next].iter().filter(|customer| !served[customer.0 as usize]) {
+                let (need, cover) = (&self.needs[customer as usize], &mut covers[customer as usize]);
+                if need.problem.costs[column as usize] < cover.cost {
+                    let other = need.greedy(|feeder| served[feeder as usize]);
+                    if other.cost < cover.cost {
+                        *cover = other;
+                    }
+                }
+            }
+        }
+        covers
+    }
 }

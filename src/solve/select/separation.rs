@@ -14,8 +14,9 @@ use crate::algo::random::Random;
 use crate::ilp::Row;
 use crate::ilp::branch_cut::{Effort, VIOLATION};
 use crate::model::cells::cells;
-use crate::model::holdings::{Holdings, Provider};
+use crate::model::plan::Provider;
 use crate::model::region::FULL;
+use crate::problem::holdings::Holdings;
 
 /// Rows that are violated by less than this are rarely worth their place in the LP.
 const WORTH_ADDING: f64 = 0.02;

@@ -1,10 +1,10 @@
 //! A query that is in no circle with others is one weighted set cover.
 
-use super::board::Seat;
+use super::incumbents::Component;
 use crate::algo::cover::{Cover, Watcher};
 use crate::solve::{Context, Stop};
 
-struct Reporter<'a>(Seat<'a>, &'a Context<'a>);
+struct Reporter<'a>(Component<'a>, &'a Context<'a>);
 
 impl Watcher for Reporter<'_> {
     fn should_stop(&mut self) -> bool {
@@ -20,8 +20,9 @@ impl Watcher for Reporter<'_> {
     }
 }
 
-pub fn prove(seat: Seat, context: &Context) -> Result<(), Stop> {
-    let (_, bound) = seat.group.needs[0].problem.solve(seat.covers().remove(0), &mut Reporter(seat, context));
-    seat.raise_bound(bound);
+pub fn prove(component: Component, context: &Context) -> Result<(), Stop> {
+    let (_, bound) =
+        component.group.needs[0].problem.solve(component.covers().remove(0), &mut Reporter(component, context));
+    component.raise_bound(bound);
     Ok(())
 }

@@ -13,8 +13,8 @@ use good_lp::{Expression, Variable, constraint};
 
 use super::pieces::{self, Form, Group};
 use crate::ilp::Model;
-use crate::model::instance::Instance;
 use crate::model::plan::Body;
+use crate::problem::Instance;
 use crate::solve::forest::no_sharing;
 use crate::solve::{Attempt, Context, Stop, TEXTBOOK_LIMIT};
 

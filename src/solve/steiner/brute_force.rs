@@ -2,7 +2,7 @@
 //! Exact, in O(2ʳ) arborescences for r nodes that could relay.
 
 use super::prove_each;
-use crate::model::instance::Instance;
+use crate::problem::Instance;
 use crate::solve::{Attempt, Context, Stop};
 
 pub fn solve(instance: &Instance, context: &Context) -> Attempt {

@@ -17,7 +17,7 @@ use crate::algo::max_flow::FlowNetwork;
 use crate::algo::random::Random;
 use crate::ilp::Row;
 use crate::ilp::branch_cut::{self, Effort, Program, VIOLATION};
-use crate::model::instance::Instance;
+use crate::problem::Instance;
 use crate::solve::{Attempt, Context, Stop};
 
 const NESTED_CUTS: usize = 4;

@@ -3,7 +3,7 @@
 use crate::algo::arborescence;
 use crate::algo::graph::{Arc, Digraph};
 use crate::model::ids::NodeId;
-use crate::model::instance::Instance;
+use crate::problem::Instance;
 use crate::solve::Stop;
 
 #[derive(Clone)]

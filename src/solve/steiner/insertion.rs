@@ -10,7 +10,7 @@ use super::{Best, solve_each};
 use crate::algo::deadline::Deadline;
 use crate::algo::graph::heap_key;
 use crate::algo::random::Random;
-use crate::model::instance::Instance;
+use crate::problem::Instance;
 use crate::solve::{Attempt, Context};
 
 const STARTS: usize = 8;

@@ -13,13 +13,14 @@ use std::sync::Mutex;
 use rustc_hash::FxHashMap;
 
 use self::graph::{Steiner, Tree};
-use super::forest::overlay::{self, columns, holders_and_askers, without_empty};
+use super::forest::attributes::{columns, holders_and_askers, without_empty};
+use super::forest::overlay;
 use super::{Attempt, Context, Outcome, Stop};
 use crate::algo::lock;
 use crate::model::ids::NodeId;
-use crate::model::instance::Instance;
 use crate::model::plan::{self, Body};
 use crate::model::statement::Column;
+use crate::problem::Instance;
 
 /// The subset DP is quicker than the reductions up to about this many steps.
 const QUICK_DP_STEPS: f64 = 3e7;

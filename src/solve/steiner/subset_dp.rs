@@ -6,7 +6,7 @@ use super::graph::Steiner;
 use super::{Best, prove_each};
 use crate::algo::bits::{self, Bits};
 use crate::algo::subset_table::SubsetTable;
-use crate::model::instance::Instance;
+use crate::problem::Instance;
 use crate::solve::{Attempt, Context, Stop};
 
 pub const STEPS_PER_SECOND: f64 = 1e9;

@@ -15,7 +15,7 @@ use super::graph::Steiner;
 use super::{groups, prove_each};
 use crate::error::Error;
 use crate::ilp::{Event, Model, Solved};
-use crate::model::instance::Instance;
+use crate::problem::Instance;
 use crate::solve::{Attempt, Context, Stop, TEXTBOOK_LIMIT};
 
 /// Returns the variable of each arc.

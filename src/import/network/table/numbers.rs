@@ -6,6 +6,7 @@ use crate::format::LARGEST;
 use crate::import::count;
 use crate::import::network::units::Unit;
 use crate::import::network::{Decimal, Settings, Zero};
+use unicode_normalization::UnicodeNormalization;
 
 /// Where the median is outside this, the numbers are unlikely to be milliseconds.
 const USUAL_MS: std::ops::Range<f64> = 1.0..2000.0;
@@ -123,4 +124,9 @@ pub fn read(reading: &mut Reading, delimiter: u8, settings: &Settings) -> Result
         amount.map(|(amount, own)| own.or(unit).unwrap_or(Unit::Ms).to_ms(amount))
     };
     Ok(reading.entries.iter().zip(amounts).map(measured).collect())
+}
+
+/// Headers are often typed apart from the rows.
+pub fn folded(name: &str) -> String {
+    name.split_whitespace().collect::<Vec<_>>().join(" ").to_lowercase().nfc().collect()
 }

@@ -3,8 +3,8 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 use unicode_normalization::UnicodeNormalization;
 
+use super::numbers::folded;
 use super::numbers::is_number;
-use super::square::folded;
 use super::{Entry, Reading, Table};
 use crate::error::{InputError, unknown};
 use crate::format::grid::Line;

@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use unicode_normalization::UnicodeNormalization;
 
+use super::numbers::folded;
 use super::numbers::{is_missing, is_number};
 use super::{Entry, Reading, Table, rows};
 use crate::error::InputError;
@@ -12,11 +12,6 @@ use crate::format::grid::Line;
 use crate::import::count;
 use crate::import::network::Settings;
 use crate::import::network::units::names_latency;
-
-/// Headers are often typed apart from the rows.
-pub fn folded(name: &str) -> String {
-    name.split_whitespace().collect::<Vec<_>>().join(" ").to_lowercase().nfc().collect()
-}
 
 /// Whether a row or a column of this name sums up the others.
 fn is_summary(name: &str) -> bool {

@@ -8,8 +8,8 @@ use super::{Hop, World};
 use crate::algo::arborescence;
 use crate::algo::bits;
 use crate::algo::graph::Arc;
-use crate::model::instance::Instance;
-use crate::model::join::{JoinContent, Members};
+use crate::problem::Instance;
+use crate::problem::join::{JoinContent, Members};
 use crate::solve::join::task::{self, Task};
 use crate::solve::{Attempt, Context, Stop};
 

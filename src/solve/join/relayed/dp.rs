@@ -6,7 +6,7 @@
 use super::{Hop, World};
 use crate::algo::bits;
 use crate::algo::subset_table::SubsetTable;
-use crate::model::instance::Instance;
+use crate::problem::Instance;
 use crate::solve::{Attempt, Context, Stop};
 
 const TABLE_BYTES: f64 = 3e9;

@@ -9,8 +9,8 @@ use rustc_hash::FxHashMap;
 use super::{Hop, World};
 use crate::algo::bits;
 use crate::algo::subset_table::SubsetTable;
-use crate::model::instance::Instance;
-use crate::model::join::{JoinContent, Members};
+use crate::problem::Instance;
+use crate::problem::join::{JoinContent, Members};
 use crate::solve::{Attempt, Context, Outcome, Stop};
 
 pub fn solve(instance: &Instance, context: &Context) -> Attempt {

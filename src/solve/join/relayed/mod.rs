@@ -11,9 +11,10 @@ use super::task::{self, Link, Task};
 use crate::algo::bits;
 use crate::algo::graph::{Arc, Digraph};
 use crate::model::ids::NodeId;
-use crate::model::instance::Instance;
-use crate::model::join::Members;
-use crate::model::plan::{Body, Plan, Transfer};
+use crate::model::plan::{Body, Transfer};
+use crate::problem::Instance;
+use crate::problem::Plan;
+use crate::problem::join::Members;
 use crate::solve::{Attempt, Context, Outcome, Stop};
 
 /// The network's own links. Since any node may forward, paths over them serve as well as distances.

@@ -12,18 +12,18 @@
 //!
 //! Exact, and exponential at worst. Where the steps are too many to list, it gives a plan and a bound.
 
+mod cost_sharing;
 mod model;
 mod prices;
-mod wide;
 
 use std::sync::Mutex;
 
 pub(super) use self::prices::{Market, Reporter};
 use super::derivations::{Derivations, Ship};
-use super::ledger::{Forest, Ledger};
+use super::link_index::{Forest, LinkIndex};
 use super::{greedy, task};
 use crate::algo::lock;
-use crate::model::instance::Instance;
+use crate::problem::Instance;
 use crate::solve::{Attempt, Context, Outcome, Stop};
 
 /// A group is proved when its bound is within this share of its cost. `optimal` allows 1e-6.
@@ -62,11 +62,11 @@ pub fn prove_groups(
 }
 
 pub fn prove(forest: &mut Forest, group: &[usize], context: &Context) -> Result<f64, Stop> {
-    let (mut ledger, mut budget, listing) =
-        (Ledger::default(), STEP_LIMIT, context.until(context.deadline().part(0.5)));
+    let (mut link_index, mut budget, listing) =
+        (LinkIndex::default(), STEP_LIMIT, context.until(context.deadline().part(0.5)));
     let derivations = match group
         .iter()
-        .map(|&task| Derivations::new(&forest.tasks[task], &mut ledger, &mut budget, &listing))
+        .map(|&task| Derivations::new(&forest.tasks[task], &mut link_index, &mut budget, &listing))
         .collect()
     {
         Ok(derivations) => derivations,
@@ -77,7 +77,7 @@ pub fn prove(forest: &mut Forest, group: &[usize], context: &Context) -> Result<
             } else {
                 "there was no time to list the ways to join".into()
             });
-            return Ok(wide::bound(forest, group, context));
+            return Ok(cost_sharing::bound(forest, group, context));
         }
     };
     let (start_cost, is_everything, forest) =
@@ -91,7 +91,7 @@ pub fn prove(forest: &mut Forest, group: &[usize], context: &Context) -> Result<
     };
     Ok(Market::new(
         derivations,
-        ledger.costs,
+        link_index.costs,
         start_cost,
         Reporter { found: &found, context: is_everything.then_some(*context) },
     )

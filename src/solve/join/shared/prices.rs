@@ -143,7 +143,8 @@ impl<'a> Market<'a> {
         self.share_out();
     }
 
-    /// From the buyers' trees, lets each in turn take its best answer to the others, and keeps the plan if it is the best.
+    /// From the buyers' trees, lets each in turn take its best answer to the others, and keeps the plan if it is the
+    /// best.
     fn settle(&mut self, random: &mut Random, context: &Context) {
         let mut users = vec![0u32; self.link_costs.len()];
         self.buyers.iter().flat_map(Buyer::links).for_each(|link| users[link] += 1);

@@ -1,18 +1,18 @@
-//! Branch and cut on the flow model with crews. Local search rounds its LP solutions.
+//! Branch and cut on the flow model with configurations. Local search rounds its LP solutions.
 
 use std::ops::ControlFlow;
 
 use super::Incumbent;
-use super::crews::Crews;
+use super::configurations::Configurations;
 use super::flow_model::FlowModel;
 use super::overflow;
-use super::rises::Forest;
+use super::reduced_costs::Forest;
 use crate::algo::packing;
 use crate::algo::random::Random;
 use crate::error::Error;
 use crate::ilp::branch_cut::{self, Effort, Program, Role, Style, VIOLATION};
 use crate::ilp::{Row, Solved};
-use crate::model::placement::{LIMIT_TOLERANCE, fits};
+use crate::model::limits::{LIMIT_TOLERANCE, fits};
 use crate::solve::Context;
 use crate::solve::placement::layout::Layout;
 use crate::solve::placement::local_search::{self, Schedule};
@@ -20,7 +20,7 @@ use crate::solve::placement::task::Limit;
 
 struct Placing<'a> {
     model: FlowModel<'a>,
-    crews: Vec<Crews>,
+    configurations: Vec<Configurations>,
     forest: Forest,
     best: &'a Incumbent<'a>,
     /// More than any plan costs.
@@ -32,7 +32,7 @@ struct Placing<'a> {
 /// Improves `best`, or finds a first plan.
 pub fn prove(
     mut model: FlowModel,
-    crews: Vec<Crews>,
+    configurations: Vec<Configurations>,
     best: &Incumbent,
     bounded: &(dyn Fn(f64) + Sync),
     context: &Context,
@@ -45,7 +45,7 @@ pub fn prove(
     model.rows.extend(limits);
     let first_rows = model.rows.clone();
     let ceiling = 2.0 * model.costs.iter().sum::<f64>() + f64::MIN_POSITIVE.sqrt();
-    let placing = Placing { forest: Forest::new(&model), model, crews, best, ceiling, bounded, context };
+    let placing = Placing { forest: Forest::new(&model), model, configurations, best, ceiling, bounded, context };
     let bound = branch_cut::solve(&placing, first_rows, context.limits)?;
     Ok(if bound >= ceiling && best.cost().is_infinite() {
         Solved::Infeasible
@@ -102,10 +102,10 @@ impl Program for Placing<'_> {
             rows.extend(self.model.row_for_more_links(&layout, |column| values[column as usize] > 0.5));
             return [rows, self.model.rows_against(&layout)].concat();
         }
-        for crews in &self.crews {
-            rows.extend(crews.packing_row(self.model.task, values));
-            if !crews.complete {
-                rows.extend(overflow::rows(&self.model, crews.node, values));
+        for configurations in &self.configurations {
+            rows.extend(configurations.packing_row(self.model.task, values));
+            if !configurations.complete {
+                rows.extend(overflow::rows(&self.model, configurations.node, values));
             }
         }
         rows.extend(self.model.loads.iter().filter_map(|(&limit, loads)| self.packing_row(limit, loads, values)));
@@ -122,7 +122,7 @@ impl Program for Placing<'_> {
             |hosts: &Vec<Option<u32>>| hosts.iter().position(|it| it.is_some_and(|it| values[it as usize] > threshold));
         let start = Layout { hosts: self.model.hosts.iter().map(host).collect(), ..Layout::empty(task) };
         let rounds_per_operator = if effort == Effort::Root { 20 } else { 3 };
-        self.search(Some(start), Schedule { rounds_per_operator, heat: 0.05 }, random, &|| {
+        self.search(Some(start), Schedule { rounds_per_operator, temperature: 0.05 }, random, &|| {
             !self.context.deadline().passed()
         });
     }
@@ -143,12 +143,12 @@ impl Program for Placing<'_> {
         self.model.roles[column]
     }
 
-    fn sharpen(&self, rises: &mut [f64]) {
-        self.forest.sharpen(&self.model, rises);
-        for crews in &self.crews {
-            for (column, members) in crews.columns() {
-                let hosts = members.iter().filter_map(|&id| self.model.hosts[id][crews.node]);
-                rises[column as usize] += hosts.map(|host| rises[host as usize]).fold(0.0, f64::max);
+    fn sharpen(&self, reduced_costs: &mut [f64]) {
+        self.forest.sharpen(&self.model, reduced_costs);
+        for configurations in &self.configurations {
+            for (column, members) in configurations.columns() {
+                let hosts = members.iter().filter_map(|&id| self.model.hosts[id][configurations.node]);
+                reduced_costs[column as usize] += hosts.map(|host| reduced_costs[host as usize]).fold(0.0, f64::max);
             }
         }
     }
@@ -158,7 +158,7 @@ impl Program for Placing<'_> {
         while wanted() && self.best.cost() > 0.0 {
             self.search(
                 self.best.layout(),
-                Schedule { rounds_per_operator, heat: random.real(0.05, 0.6) },
+                Schedule { rounds_per_operator, temperature: random.real(0.05, 0.6) },
                 random,
                 wanted,
             );

@@ -15,9 +15,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use crate::algo::paths::Paths;
 use crate::ilp::Row;
 use crate::ilp::branch_cut::Role;
+use crate::model::dag::Edge;
 use crate::model::ids::OperatorId;
-use crate::model::placement::dag::Edge;
-use crate::model::placement::fits;
+use crate::model::limits::fits;
 use crate::solve::placement::layout::Layout;
 use crate::solve::placement::task::{Limit, Task};
 
@@ -139,7 +139,7 @@ impl<'a> FlowModel<'a> {
 
     /// The columns of `edge` on the links into or out of `node`.
     pub fn around(&self, edge: usize, node: usize, way: Way) -> impl Iterator<Item = Carriage> {
-        let graph = if way == Way::Out { &self.task.fabric.forward } else { &self.task.fabric.backward };
+        let graph = if way == Way::Out { &self.task.graph.forward } else { &self.task.graph.backward };
         graph.steps(node as u32).iter().filter_map(move |step| self.links[edge][step.arc as usize])
     }
 
@@ -158,7 +158,7 @@ impl<'a> FlowModel<'a> {
             self.hosts.iter().map(|hosts| hosts.iter().position(|host| host.is_some_and(&is_on))).collect();
         let route = |(index, edge): (usize, &Edge)| {
             let is_paid = |link: usize| self.links[index][link].is_some_and(|it| is_on(it.copy));
-            let paths = Paths::from(&task.fabric.forward, hosts[edge.from]?, |link| {
+            let paths = Paths::from(&task.graph.forward, hosts[edge.from]?, |link| {
                 if is_paid(link) { task.link_delay(index, link) } else { f64::INFINITY }
             });
             hosts[edge.to].filter(|&end| paths.heights[end].is_finite()).map(|end| paths.path_to(end).1)

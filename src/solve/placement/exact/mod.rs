@@ -4,12 +4,12 @@
 //! the relaxation shows to be in no better plan, and runs branch and cut on what is left. Where local search finds no
 //! plan, HiGHS finds one or proves that there is none. Where the model is too large, the plan and the bound stand.
 
-mod crews;
-mod cuts;
-mod flow_model;
+mod configurations;
+pub mod cuts;
+pub mod flow_model;
 mod overflow;
+mod reduced_costs;
 mod relaxation;
-mod rises;
 mod whole;
 
 use std::ops::ControlFlow;
@@ -20,92 +20,53 @@ use self::flow_model::{FlowModel, Parts};
 use self::relaxation::Relaxation;
 pub(super) use self::whole::Goal;
 use super::layout::Layout;
+use super::local_search;
 use super::local_search::{Schedule, THOROUGH};
 use super::task::Task;
-use super::{conflict, local_search};
 use crate::algo::lock;
 use crate::error::Error;
-use crate::ilp::{Model, Solved};
-use crate::model::instance::Instance;
-use crate::solve::{Attempt, Context, Outcome, Stop, TEXTBOOK_LIMIT};
+use crate::ilp::Solved;
+use crate::solve::{Context, Stop};
 
 /// Above this many flow variables, the root LP would not be solved in any usual time limit.
 const TUNED_LIMIT: usize = 250_000;
-const QUICK: Schedule = Schedule { rounds_per_operator: 8, heat: 0.3 };
-
-pub fn auto(instance: &Instance, context: &Context) -> Attempt {
-    let task = Task::new(instance, context)?;
-    let result = tuned(&task, context, &|layout| context.offer(task.plan(layout, context)), &|bound| {
-        context.raise_bound(bound)
-    })?;
-    conclude(&task, result, context)
-}
-
-fn textbook_task<'a>(instance: &'a Instance, context: &Context) -> Result<Task<'a>, Stop> {
-    let task = Task::new(instance, context)?;
-    Stop::if_above(task.dag.edges.len() as f64 * task.links.len() as f64, TEXTBOOK_LIMIT, "flow variables")?;
-    Ok(task)
-}
-
-pub fn model(instance: &Instance, context: &Context) -> Result<Model, Stop> {
-    let task = textbook_task(instance, context)?;
-    Ok(FlowModel::new(&task, &Parts::all(&task)).for_export())
-}
-
-/// `ilp-textbook`: the flow model alone.
-pub fn textbook(instance: &Instance, context: &Context) -> Attempt {
-    let task = textbook_task(instance, context)?;
-    let (offer, bounded) =
-        (|layout: &Layout| context.offer(task.plan(layout, context)), |bound| context.raise_bound(bound));
-    let (best, mut model) =
-        (Incumbent { task: &task, best: Mutex::new(None), found: &offer }, FlowModel::new(&task, &Parts::all(&task)));
-    let solved = match model.solve_whole(Goal::Cost, context, &|layout| best.offer(layout), &bounded)?.0 {
-        // Only plans that miss a limit by a hair keep HiGHS from ending in time without a proof.
-        Solved::Bound(bound) if bound < best.cost() * (1.0 - 5e-7) && !context.deadline().passed() => {
-            cuts::prove(model, Vec::new(), &best, &bounded, context)?.at_least(bound)
-        }
-        solved => solved,
-    };
-    conclude(&task, (solved, best.layout()), context)
-}
+const QUICK: Schedule = Schedule { rounds_per_operator: 8, temperature: 0.3 };
 
 /// Pursues `goal`, and tells nobody on the way.
 pub(super) fn pursue(task: &Task, goal: Goal, context: &Context) -> Result<(Solved, Option<Layout>), Error> {
     let mut model = FlowModel::new(task, &Parts::all(task));
-    let crews = crews::add(&mut model);
+    let configurations = configurations::add(&mut model);
     match model.solve_whole(goal, context, &|_| {}, &|_| {})? {
         // Plans that miss a limit by a hair have made HiGHS give up.
         (Solved::Bound(_), None) if goal == Goal::AnyPlan && !context.deadline().passed() => {
-            let best = Incumbent { task, best: Mutex::new(None), found: &|_| {} };
-            Ok((cuts::prove(model, crews, &best, &|_| {}, context)?, best.layout()))
+            let best = Incumbent::new(task, &|_| {});
+            Ok((cuts::prove(model, configurations, &best, &|_| {}, context)?, best.layout()))
         }
         ending => Ok(ending),
     }
 }
 
-fn conclude(task: &Task, (solved, layout): (Solved, Option<Layout>), context: &Context) -> Attempt {
-    let Solved::Bound(bound) = solved else { return Ok(Outcome::Infeasible(conflict::explain(task, context)?)) };
-    context.raise_bound(bound);
-    layout.map(|layout| Outcome::Feasible(task.plan(&layout, context))).ok_or(Stop::OutOfTime)
-}
-
 /// The best valid layout so far.
-struct Incumbent<'a> {
+pub struct Incumbent<'a> {
     task: &'a Task<'a>,
     best: Mutex<Option<(f64, Layout)>>,
     found: &'a (dyn Fn(&Layout) + Sync),
 }
 
-impl Incumbent<'_> {
-    fn cost(&self) -> f64 {
+impl<'a> Incumbent<'a> {
+    pub fn new(task: &'a Task<'a>, found: &'a (dyn Fn(&Layout) + Sync)) -> Self {
+        Self { task, best: Mutex::new(None), found }
+    }
+
+    pub fn cost(&self) -> f64 {
         lock(&self.best).as_ref().map_or(f64::INFINITY, |best| best.0)
     }
 
-    fn layout(&self) -> Option<Layout> {
+    pub fn layout(&self) -> Option<Layout> {
         lock(&self.best).as_ref().map(|best| best.1.clone())
     }
 
-    fn offer(&self, layout: &Layout) {
+    pub fn offer(&self, layout: &Layout) {
         let (cost, mut best) = (self.task.loads(layout).cost, lock(&self.best));
         if best.as_ref().is_none_or(|best| cost < best.0) {
             *best = Some((cost, layout.clone()));
@@ -120,7 +81,7 @@ pub fn tuned(
     found: &(dyn Fn(&Layout) + Sync),
     bounded: &(dyn Fn(f64) + Sync),
 ) -> Result<(Solved, Option<Layout>), Stop> {
-    let best = Incumbent { task, best: Mutex::new(None), found };
+    let best = Incumbent::new(task, found);
     let search = |schedule, round: u64, must_stop: &dyn Fn() -> bool| {
         local_search::search(task, best.layout(), schedule, context.seed().wrapping_add(round), must_stop, |layout| {
             best.offer(layout);
@@ -150,14 +111,14 @@ pub fn tuned(
         let parts = relaxation.useful_parts(cost);
         if parts.links.iter().map(Vec::len).sum::<usize>() <= TUNED_LIMIT {
             let mut model = FlowModel::new(task, &parts);
-            let crews = crews::add(&mut model);
+            let configurations = configurations::add(&mut model);
             let offer = |layout: &Layout| best.offer(layout);
             if cost.is_infinite() && model.solve_whole(Goal::AnyPlan, context, &offer, bounded)?.0 == Solved::Infeasible
             {
                 return Ok((Solved::Infeasible, None));
             }
             return Ok((
-                cuts::prove(model, crews, &best, bounded, context)?.at_least(bound.min(best.cost())),
+                cuts::prove(model, configurations, &best, bounded, context)?.at_least(bound.min(best.cost())),
                 best.layout(),
             ));
         }

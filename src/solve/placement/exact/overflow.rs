@@ -1,5 +1,5 @@
-//! Rows for nodes with too many crews to list. Take a tree of operators that needs more than node n has, by some
-//! excess. If its root is on n, then edges that cross n's border cut off at least that excess:
+//! Rows for nodes with too many configurations to list. Take a tree of operators that needs more than node n has, by
+//! some excess. If its root is on n, then edges that cross n's border cut off at least that excess:
 //!
 //! ```text
 //! Σ_e min(need beyond e, excess) × f(e, across n's border)  ≥  excess × x(root, n)

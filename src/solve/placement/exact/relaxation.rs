@@ -11,7 +11,7 @@ use super::flow_model::Parts;
 use crate::algo::deadline::Deadline;
 use crate::algo::paths::{Paths, least};
 use crate::model::ids::OperatorId;
-use crate::model::placement::LIMIT_TOLERANCE;
+use crate::model::limits::LIMIT_TOLERANCE;
 use crate::solve::placement::task::Task;
 
 const STEPS: usize = 600;
@@ -160,7 +160,7 @@ impl<'a> Relaxation<'a> {
     fn along(&self, prices: &[f64], vertex: usize, edge: usize, upward: bool, heights: Vec<f64>) -> Paths {
         let sends = self.task.dag.edges[edge].from == self.vertices[vertex].operator;
         Paths::spread(
-            if sends == upward { &self.task.fabric.forward } else { &self.task.fabric.backward },
+            if sends == upward { &self.task.graph.forward } else { &self.task.graph.backward },
             heights,
             self.lengths(prices, edge),
         )

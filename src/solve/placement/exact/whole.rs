@@ -9,7 +9,7 @@ use crate::algo::lock;
 use crate::error::Error;
 use crate::ilp::branch_cut::Role;
 use crate::ilp::{Event, Model, Solved};
-use crate::model::placement::LIMIT_TOLERANCE;
+use crate::model::limits::LIMIT_TOLERANCE;
 use crate::solve::Context;
 use crate::solve::placement::layout::Layout;
 use crate::solve::placement::task::Limit;

@@ -8,12 +8,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::Board;
+use super::PartialPlacement;
 use super::paper::trees;
 use crate::algo::graph::{Arc, Digraph};
 use crate::algo::paths::Paths;
 use crate::model::ids::{NodeId, OperatorId};
-use crate::model::instance::Instance;
+use crate::problem::Instance;
 use crate::solve::placement::conclude;
 use crate::solve::placement::router::route_within_limits;
 use crate::solve::placement::task::Task;
@@ -45,22 +45,23 @@ impl Partitions {
     }
 }
 
-fn map_tree(board: &mut Board, partitions: &Partitions, tree: &[OperatorId]) -> Option<()> {
-    let dag = board.task.dag;
-    let partition = |board: &Board, id: OperatorId| board.layout.hosts[id].map(|node| partitions.of_node[node]);
+fn map_tree(partial: &mut PartialPlacement, partitions: &Partitions, tree: &[OperatorId]) -> Option<()> {
+    let dag = partial.task.dag;
+    let partition =
+        |partial: &PartialPlacement, id: OperatorId| partial.layout.hosts[id].map(|node| partitions.of_node[node]);
     let mut sources = vec![0; partitions.adjoining.vertices()];
     tree.iter()
         .filter(|&&id| dag.operators[id].is_source())
-        .filter_map(|&id| partition(board, id))
+        .filter_map(|&id| partition(partial, id))
         .for_each(|holder| sources[holder] += 1);
     let mut head = (0..sources.len()).rev().max_by_key(|&holder| sources[holder])?;
     loop {
         let is_ready = |id: &&OperatorId| {
-            board.layout.hosts[**id].is_none()
-                && dag.operators[**id].inputs.iter().all(|&input| board.layout.hosts[input].is_some())
+            partial.layout.hosts[**id].is_none()
+                && dag.operators[**id].inputs.iter().all(|&input| partial.layout.hosts[input].is_some())
         };
         let holders = |id: OperatorId| {
-            dag.operators[id].inputs.iter().filter_map(|&input| partition(board, input)).collect::<Vec<_>>()
+            dag.operators[id].inputs.iter().filter_map(|&input| partition(partial, input)).collect::<Vec<_>>()
         };
         let local = tree.iter().filter(is_ready).find(|&&id| holders(id).contains(&head));
         let Some(&next) = local.or_else(|| tree.iter().find(is_ready)) else { return Some(()) };
@@ -69,25 +70,25 @@ fn map_tree(board: &mut Board, partitions: &Partitions, tree: &[OperatorId]) -> 
         nearest.sort_by(|&a, &b| hops[a].total_cmp(&hops[b]));
         head = nearest
             .into_iter()
-            .find(|&taker| board.put_by_the_paper(next, |node| partitions.of_node[node] == taker).is_some())?;
+            .find(|&taker| partial.put_by_the_paper(next, |node| partitions.of_node[node] == taker).is_some())?;
     }
 }
 
 pub fn solve(instance: &Instance, context: &Context) -> Attempt {
     let task = Task::new(instance, context)?;
-    let (mut board, partitions) = (Board::new(&task), Partitions::new(&task));
-    let placed = trees(&task).iter().try_for_each(|tree| map_tree(&mut board, &partitions, tree));
+    let (mut partial, partitions) = (PartialPlacement::new(&task), Partitions::new(&task));
+    let placed = trees(&task).iter().try_for_each(|tree| map_tree(&mut partial, &partitions, tree));
     let routed = placed.and_then(|()| {
         let hops: Vec<_> = (0..partitions.adjoining.vertices()).map(|from| partitions.hops(from)).collect();
         let on_the_way = |edge: usize, link: usize| {
             let [from, to] = [task.dag.edges[edge].from, task.dag.edges[edge].to]
-                .map(|id| partitions.of_node[board.layout.hosts[id].unwrap_or(0)]);
+                .map(|id| partitions.of_node[partial.layout.hosts[id].unwrap_or(0)]);
             let via = partitions.of_node[task.links[link].to];
             hops[from][via] + hops[via][to] <= hops[from][to]
         };
         // If those partitions cannot carry it, their heads ask the others.
-        route_within_limits(&task, &board.layout, &on_the_way)
-            .or_else(|| route_within_limits(&task, &board.layout, &|_, _| true))
+        route_within_limits(&task, &partial.layout, &on_the_way)
+            .or_else(|| route_within_limits(&task, &partial.layout, &|_, _| true))
     });
     conclude(&task, routed, context)
 }

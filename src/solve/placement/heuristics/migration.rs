@@ -1,8 +1,8 @@
 //! Policies for leaving a current placement. All are heuristics.
 
-use super::Board;
+use super::PartialPlacement;
 use crate::model::ids::OperatorId;
-use crate::model::instance::Instance;
+use crate::problem::Instance;
 use crate::solve::placement::layout::Layout;
 use crate::solve::placement::router::route_within_limits;
 use crate::solve::placement::task::Task;
@@ -10,23 +10,23 @@ use crate::solve::placement::{conclude, exact};
 use crate::solve::{Attempt, Context};
 
 /// Leaves the operators that `stays` accepts where they are while there is room, those with most state first.
-fn keeping<'a>(task: &'a Task, stays: impl Fn(OperatorId) -> bool) -> Board<'a> {
-    let mut board = Board::new(task);
-    let mut operators = board.unplaced();
+fn keeping<'a>(task: &'a Task, stays: impl Fn(OperatorId) -> bool) -> PartialPlacement<'a> {
+    let mut partial = PartialPlacement::new(task);
+    let mut operators = partial.unplaced();
     operators.sort_by(|&a, &b| task.dag.operators[b].state.total_cmp(&task.dag.operators[a].state));
     for operator in operators.into_iter().filter(|&operator| stays(operator)) {
-        if let Some(node) = task.current[operator].filter(|&node| board.has_room(operator, node)) {
-            board.put(operator, node);
+        if let Some(node) = task.current[operator].filter(|&node| partial.has_room(operator, node)) {
+            partial.put(operator, node);
         }
     }
-    board
+    partial
 }
 
 /// Places by `put` all but those that stay. While that gives no plan, twice as many are let go, least state first.
 fn loosening(
     task: &Task,
     stays: impl Fn(OperatorId) -> bool,
-    put: impl Fn(&mut Board, OperatorId) -> Option<()>,
+    put: impl Fn(&mut PartialPlacement, OperatorId) -> Option<()>,
 ) -> Option<Layout> {
     let mut staying: Vec<_> = task.dag.ids().filter(|&id| stays(id) && task.dag.operators[id].at.is_none()).collect();
     staying.sort_by(|&a, &b| task.dag.operators[a].state.total_cmp(&task.dag.operators[b].state));
@@ -34,32 +34,31 @@ fn loosening(
         (let_go < staying.len()).then(|| (2 * let_go).clamp(1, staying.len()))
     });
     counts.into_iter().find_map(|let_go| {
-        let mut board = keeping(task, |id| staying[let_go..].contains(&id));
-        board.unplaced().into_iter().try_for_each(|operator| put(&mut board, operator))?;
-        route_within_limits(task, &board.layout, &|_, _| true).filter(|layout| task.is_valid(layout))
+        let mut partial = keeping(task, |id| staying[let_go..].contains(&id));
+        partial.unplaced().into_iter().try_for_each(|operator| put(&mut partial, operator))?;
+        route_within_limits(task, &partial.layout, &|_, _| true).filter(|layout| task.is_valid(layout))
     })
 }
 
 /// `repair`: moves only what is new or no longer has its place, each to where it costs least.
 pub fn repair(instance: &Instance, context: &Context) -> Attempt {
     let task = Task::new(instance, context)?;
-    conclude(&task, loosening(&task, |_| true, |board, operator| board.put_after_inputs(operator)), context)
+    conclude(&task, loosening(&task, |_| true, |partial, operator| partial.put_after_inputs(operator)), context)
 }
 
 /// `paper-rules`: blocking operators, which are those with state, stay if they can. Of the rest, a join that sends
 /// more than it receives moves toward its consumers, and every other operator toward its inputs.
 pub fn paper_rules(instance: &Instance, context: &Context) -> Attempt {
     let task = Task::new(instance, context)?;
-    let put = |board: &mut Board, operator: OperatorId| {
+    let put = |partial: &mut PartialPlacement, operator: OperatorId| {
         let it = &task.dag.operators[operator];
         let grows = it.kind == "join" && it.flow() > it.inputs.iter().map(|&input| task.flow(input)).sum();
         let nearness = match grows {
-            true => {
-                board.sum(board.anchors(operator, true).into_iter().map(|node| board.carrying(operator, node, false)))
-            }
-            false => board.supply(operator),
+            true => partial
+                .sum(partial.anchors(operator, true).into_iter().map(|node| partial.carrying(operator, node, false))),
+            false => partial.supply(operator),
         };
-        board.put_best(operator, |node| nearness[node])
+        partial.put_best(operator, |node| nearness[node])
     };
     conclude(&task, loosening(&task, |id| task.dag.operators[id].state > 0.0, put), context)
 }

@@ -16,13 +16,13 @@ use crate::model::ids::OperatorId;
 use crate::solve::{Attempt, Context};
 
 /// Operators as they get their nodes.
-struct Board<'a> {
+struct PartialPlacement<'a> {
     task: &'a Task<'a>,
     layout: Layout,
     loads: Loads,
 }
 
-impl<'a> Board<'a> {
+impl<'a> PartialPlacement<'a> {
     fn new(task: &'a Task) -> Self {
         let layout = Layout::pinned(task);
         Self { task, loads: task.loads(&layout), layout }
@@ -54,7 +54,7 @@ impl<'a> Board<'a> {
 
     /// The cost of carrying the output of `sender` from `node` to each other, or from each other to it.
     fn carrying(&self, sender: OperatorId, node: usize, outward: bool) -> Vec<f64> {
-        let graph = if outward { &self.task.fabric.forward } else { &self.task.fabric.backward };
+        let graph = if outward { &self.task.graph.forward } else { &self.task.graph.backward };
         Paths::from(graph, node, |link| self.task.link_cost(sender, link)).heights
     }
 

@@ -3,21 +3,21 @@
 //!
 //! Heuristics, with a few Dijkstra searches an operator.
 
-use super::Board;
+use super::PartialPlacement;
 use crate::model::ids::OperatorId;
-use crate::model::instance::Instance;
+use crate::problem::Instance;
 use crate::solve::placement::task::Task;
 use crate::solve::{Attempt, Context};
 
-impl Board<'_> {
+impl PartialPlacement<'_> {
     /// By node: the mean cost of carrying `sender`'s output between there and `anchors`. Links that are too narrow
     /// count here, since operators that are not placed yet may shrink the data first.
     fn toward(&self, sender: OperatorId, anchors: &[usize], from_anchors: bool) -> Vec<f64> {
-        let fabric = self.task.fabric;
+        let graph = self.task.graph;
         let costs = anchors
             .iter()
             .map(|&node| crate::model::ids::NodeId::new(node))
-            .map(|node| if from_anchors { fabric.costs_from(node) } else { fabric.costs_to(node) });
+            .map(|node| if from_anchors { graph.costs_from(node) } else { graph.costs_to(node) });
         let scale = self.task.flow(sender) / anchors.len().max(1) as f64;
         self.sum(costs).into_iter().map(|cost| if cost.is_finite() { cost * scale } else { cost }).collect()
     }
@@ -32,22 +32,22 @@ impl Board<'_> {
 /// From the sources to the sinks.
 pub fn bottom_up(instance: &Instance, context: &Context) -> Attempt {
     let task = Task::new(instance, context)?;
-    let mut board = Board::new(&task);
-    let placed = board.unplaced().into_iter().try_for_each(|operator| board.put_after_inputs(operator));
-    board.finish(placed, context)
+    let mut partial = PartialPlacement::new(&task);
+    let placed = partial.unplaced().into_iter().try_for_each(|operator| partial.put_after_inputs(operator));
+    partial.finish(placed, context)
 }
 
 /// From the sinks to the sources.
 pub fn top_down(instance: &Instance, context: &Context) -> Attempt {
     let task = Task::new(instance, context)?;
-    let mut board = Board::new(&task);
-    let placed = board.unplaced().into_iter().rev().try_for_each(|operator| {
+    let mut partial = PartialPlacement::new(&task);
+    let placed = partial.unplaced().into_iter().rev().try_for_each(|operator| {
         let inputs = task.dag.operators[operator].inputs.iter();
         let (supply, delivery) = (
-            board.sum(inputs.map(|&input| board.toward(input, &board.anchors(input, false), true))),
-            board.delivery(operator),
+            partial.sum(inputs.map(|&input| partial.toward(input, &partial.anchors(input, false), true))),
+            partial.delivery(operator),
         );
-        board.put_best(operator, |node| supply[node] + delivery[node])
+        partial.put_best(operator, |node| supply[node] + delivery[node])
     });
-    board.finish(placed, context)
+    partial.finish(placed, context)
 }

@@ -10,10 +10,10 @@
 
 use petgraph::unionfind::UnionFind;
 
-use super::Board;
+use super::PartialPlacement;
 use crate::algo::paths::{Paths, only};
 use crate::model::ids::OperatorId;
-use crate::model::instance::Instance;
+use crate::problem::Instance;
 use crate::solve::placement::task::Task;
 use crate::solve::{Attempt, Context};
 
@@ -28,7 +28,7 @@ pub(super) fn trees(task: &Task) -> Vec<Vec<OperatorId>> {
     trees
 }
 
-impl Board<'_> {
+impl PartialPlacement<'_> {
     /// Applies step 3 to one operator whose inputs are placed, among the nodes that `is_mine` accepts.
     pub(super) fn put_by_the_paper(&mut self, operator: OperatorId, is_mine: impl Fn(usize) -> bool) -> Option<()> {
         let (task, loads) = (self.task, self.loads.clone());
@@ -38,13 +38,13 @@ impl Board<'_> {
         };
         let (mut on_path, supply) = (vec![false; task.nodes], self.supply(operator));
         for start in it.inputs.iter().filter_map(|&input| self.layout.hosts[input]) {
-            let paths = Paths::from(&task.fabric.forward, start, cost);
+            let paths = Paths::from(&task.graph.forward, start, cost);
             sinks.iter().flat_map(|&sink| paths.path_to(sink).1).for_each(|link| on_path[task.links[link].to] = true);
             on_path[start] = true;
         }
         let starts = (0..task.nodes).map(|node| if sinks.contains(&node) { 0.0 } else { f64::INFINITY });
         let onward = Paths::spread(
-            &task.fabric.backward,
+            &task.graph.backward,
             if sinks.is_empty() { only(0, task.nodes) } else { starts.collect() },
             |link| task.links[link].cost,
         )
@@ -68,8 +68,8 @@ impl Board<'_> {
 
 pub fn solve(instance: &Instance, context: &Context) -> Attempt {
     let task = Task::new(instance, context)?;
-    let mut board = Board::new(&task);
+    let mut partial = PartialPlacement::new(&task);
     let mut free = trees(&task).into_iter().flatten().filter(|&id| task.dag.operators[id].at.is_none());
-    let placed = free.try_for_each(|operator| board.put_by_the_paper(operator, |_| true));
-    board.finish(placed, context)
+    let placed = free.try_for_each(|operator| partial.put_by_the_paper(operator, |_| true));
+    partial.finish(placed, context)
 }

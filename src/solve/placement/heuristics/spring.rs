@@ -4,10 +4,10 @@
 //!
 //! A heuristic. Springs minimise squared distances, which is not the cost, but has one minimum.
 
-use super::Board;
+use super::PartialPlacement;
 use crate::algo::random::Random;
 use crate::model::ids::NodeId;
-use crate::model::instance::Instance;
+use crate::problem::Instance;
 use crate::solve::placement::task::Task;
 use crate::solve::{Attempt, Context};
 
@@ -24,7 +24,7 @@ fn distance(a: Place, b: Place) -> f64 {
 fn embed(task: &Task, random: &mut Random) -> Vec<Place> {
     let mut samples = Vec::new();
     for landmark in random.sample(task.nodes, LANDMARKS) {
-        let (out, back) = (task.fabric.costs_from(NodeId::new(landmark)), task.fabric.costs_to(NodeId::new(landmark)));
+        let (out, back) = (task.graph.costs_from(NodeId::new(landmark)), task.graph.costs_to(NodeId::new(landmark)));
         let apart = |node: usize| {
             if (out[node] + back[node]).is_finite() {
                 (out[node] + back[node]) / 2.0
@@ -51,10 +51,10 @@ fn embed(task: &Task, random: &mut Random) -> Vec<Place> {
 
 pub fn solve(instance: &Instance, context: &Context) -> Attempt {
     let task = Task::new(instance, context)?;
-    let (mut board, dag) = (Board::new(&task), task.dag);
-    let (nodes, mut free) = (embed(&task, &mut Random::new(context.seed())), board.unplaced());
+    let (mut partial, dag) = (PartialPlacement::new(&task), task.dag);
+    let (nodes, mut free) = (embed(&task, &mut Random::new(context.seed())), partial.unplaced());
     let mut places: Vec<Place> =
-        board.layout.hosts.iter().map(|host| host.map_or([0.0; 4], |node| nodes[node])).collect();
+        partial.layout.hosts.iter().map(|host| host.map_or([0.0; 4], |node| nodes[node])).collect();
     for &operator in free.iter().cycle().take(RELAXING_ROUNDS * free.len()) {
         let inputs = dag.operators[operator].inputs.iter().map(|&input| (input, task.flow(input)));
         let springs: Vec<_> =
@@ -71,6 +71,6 @@ pub fn solve(instance: &Instance, context: &Context) -> Attempt {
     free.sort_by(|&a, &b| traffic(b).total_cmp(&traffic(a)));
     let placed = free
         .into_iter()
-        .try_for_each(|operator| board.put_best(operator, |node| distance(nodes[node], places[operator])));
-    board.finish(placed, context)
+        .try_for_each(|operator| partial.put_best(operator, |node| distance(nodes[node], places[operator])));
+    partial.finish(placed, context)
 }

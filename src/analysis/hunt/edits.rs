@@ -1,0 +1,145 @@
+//! Small changes to an instance. One that leaves it invalid is simply not taken.
+
+use crate::algo::random::Random;
+use crate::error::InputError;
+use crate::format::document::{DemandDoc, InstanceDoc, LinkDoc};
+use crate::generate::Recipe;
+use crate::model::statement::QueryKind;
+use crate::problem::Problem;
+
+const MOST_QUERIES: usize = 7;
+const LONGEST: usize = 20;
+
+pub struct Editor {
+    pub start: InstanceDoc,
+    /// Queries on the same streams.
+    texts: Vec<String>,
+    symmetric: bool,
+    most_queries: usize,
+}
+
+impl Editor {
+    pub fn new(problem: Problem, symmetric: bool, random: &mut Random) -> Result<Self, InputError> {
+        let network = [("topology", "sparse"), ("nodes", "8")];
+        let (family, size, knobs, most_queries): (_, _, &[_], _) = match problem.kind() {
+            QueryKind::Project => (
+                "project-uniform",
+                40,
+                &[network[0], network[1], ("attributes", *random.pick(&["1", "2", "3"]))],
+                MOST_QUERIES,
+            ),
+            QueryKind::Select => (
+                "select-boxes",
+                40,
+                &[network[0], network[1], ("attributes", "1"), ("resolution", "6"), ("overlap", "1")],
+                MOST_QUERIES,
+            ),
+            QueryKind::Join => {
+                (*random.pick(&["join-chain", "join-cycle"]), 4, &[network[0], ("nodes", "5"), ("queries", "10")], 3)
+            }
+            QueryKind::Any => ("placement-fog", 6, &[("queries", "8"), ("streams", "2"), ("tightness", "0.1")], 2),
+        };
+        let mut recipe = Recipe::new(family, size, random.word());
+        recipe.knobs = knobs.iter().try_fold(recipe.knobs, |knobs, knob| knobs.with(knob.0, knob.1))?;
+        let mut start = recipe.document()?;
+        let texts = start.queries.iter().map(|query| query.sql.clone()).collect();
+        start.queries.truncate(most_queries);
+        start.network.nodes.iter_mut().for_each(|node| (node.x, node.y) = (None, None));
+        start
+            .network
+            .links
+            .iter_mut()
+            .flatten()
+            .for_each(|link| (link.latency, link.cost) = (random.between(1, LONGEST) as f64, None));
+        start.migration = start.migration.filter(|_| problem == Problem::Migration);
+        Ok(Self { start, texts, symmetric, most_queries })
+    }
+
+    pub fn mutate(&self, doc: &mut InstanceDoc, random: &mut Random) {
+        let nodes: Vec<_> = doc.network.nodes.iter().map(|node| node.id.clone()).collect();
+        let (node, other, latency) =
+            (random.pick(&nodes).clone(), random.pick(&nodes), random.between(1, LONGEST) as f64);
+        let (query, stream, factor) =
+            (random.below(doc.queries.len()), random.below(doc.streams.len()), *random.pick(&[0.5, 2.0]));
+        let links = doc.network.links.get_or_insert_default();
+        let link = random.below(links.len());
+        match random.below(14) {
+            0 | 1 => links[link].latency = latency,
+            2 => {
+                links[link].latency =
+                    (links[link].latency + if factor > 1.0 { 1.0 } else { -1.0 }).clamp(1.0, LONGEST as f64)
+            }
+            3 if links.len() > 1 => drop(links.remove(link)),
+            4 if node != *other => links.push(LinkDoc {
+                directed: (!self.symmetric && factor > 1.0).then_some(true),
+                ..LinkDoc::new(&node, other, latency)
+            }),
+            5 if !self.symmetric => {
+                links[link].directed = Some(true);
+                links.push(LinkDoc {
+                    directed: Some(true),
+                    ..LinkDoc::new(&links[link].to, &links[link].from, latency)
+                });
+            }
+            5 | 6 if links[link].from != node => links[link].to = node,
+            7 => doc.queries[query].at = node,
+            8 => doc.queries[query].sql.clone_from(random.pick(&self.texts)),
+            9 if doc.queries.len() < self.most_queries => doc.queries.push(DemandDoc {
+                id: format!("q{}", random.below(20)),
+                at: node,
+                sql: random.pick(&self.texts).clone(),
+            }),
+            9 if doc.queries.len() > 1 => drop(doc.queries.remove(query)),
+            10 => doc.streams[stream].source = node,
+            11 => doc.streams[stream].rate = (doc.streams[stream].rate * factor).round().clamp(1.0, 1000.0),
+            12 if !doc.selectivities.is_empty() => {
+                let stated = &mut doc.selectivities[stream % self.start.selectivities.len()];
+                stated.selectivity = (stated.selectivity * factor).clamp(1e-4, 1.0);
+            }
+            _ => {
+                let host = &mut doc.network.nodes[random.below(nodes.len())];
+                host.cpu = host.cpu.map(|cpu| cpu * factor);
+            }
+        }
+    }
+}
+
+/// Each instance that is one step simpler than `doc`.
+pub fn simplifications(doc: &InstanceDoc) -> Vec<InstanceDoc> {
+    let mut found = Vec::new();
+    let mut each = |count: usize, edit: &dyn Fn(&mut InstanceDoc, usize)| {
+        for place in 0..count {
+            let mut simpler = doc.clone();
+            edit(&mut simpler, place);
+            found.extend((simpler != *doc).then_some(simpler));
+        }
+    };
+    let (nodes, links) = (doc.network.nodes.len(), doc.network.links.as_ref().map_or(0, Vec::len));
+    fn links_of(doc: &mut InstanceDoc) -> &mut Vec<LinkDoc> {
+        doc.network.links.get_or_insert_default()
+    }
+    each(doc.queries.len(), &|doc, query| drop(doc.queries.remove(query)));
+    each(doc.migration.as_ref().map_or(0, |it| it.current.0.len()), &|doc, at| {
+        doc.migration.iter_mut().for_each(|it| drop(it.current.0.remove(at)))
+    });
+    each(doc.selectivities.len(), &|doc, at| drop(doc.selectivities.remove(at)));
+    each(doc.streams.len(), &|doc, stream| drop(doc.streams.remove(stream)));
+    each(nodes, &|doc, node| {
+        let id = doc.network.nodes.remove(node).id;
+        links_of(doc).retain(|link| link.from != id && link.to != id);
+    });
+    each(links, &|doc, link| drop(links_of(doc).remove(link)));
+    each(1, &|doc, _| doc.limits = None);
+    each(nodes, &|doc, node| {
+        doc.network.nodes[node] = crate::format::document::NodeDoc::new(doc.network.nodes[node].id.clone())
+    });
+    each(links, &|doc, link| links_of(doc)[link].bandwidth = None);
+    each(1, &|doc, _| links_of(doc).iter_mut().for_each(|link| link.latency = (link.latency / 2.0).ceil()));
+    each(links, &|doc, link| links_of(doc)[link].latency = 1.0);
+    each(doc.streams.len(), &|doc, stream| doc.streams[stream].rate = 1.0);
+    for (stream, attributes) in doc.streams.iter().map(|stream| stream.attributes.len()).enumerate() {
+        each(attributes, &|doc, at| drop(doc.streams[stream].attributes.remove(at)));
+        each(attributes, &|doc, at| doc.streams[stream].attributes[at].width = 1.0);
+    }
+    found
+}

@@ -1,0 +1,121 @@
+//! Searches small instances for the one on which a solver is furthest from the optimum, then shrinks it.
+
+mod edits;
+
+use std::time::Duration;
+
+use serde::Serialize;
+
+use self::edits::Editor;
+use crate::algo::deadline::Deadline;
+use crate::algo::random::Random;
+use crate::engine::{self, Options, Status};
+use crate::error::Error;
+use crate::format::document::InstanceDoc;
+use crate::problem::Instance;
+use crate::solve::Registry;
+
+const STEPS_PER_START: usize = 1500;
+/// Shrinking may give up this share of the excess.
+const SHRINKING_LOSS: f64 = 0.02;
+/// For one solver on one small instance.
+const SOLVE_LIMIT: Duration = Duration::from_secs(2);
+
+pub struct Hunt<'a> {
+    pub registry: &'a Registry,
+    /// The solver, its problem, the seed, and the time for the whole hunt.
+    pub options: Options,
+    pub steps: usize,
+    pub symmetric: bool,
+}
+
+#[derive(Clone, Serialize)]
+pub struct Catch {
+    /// cost / optimum.
+    pub ratio: f64,
+    pub cost: f64,
+    pub optimum: f64,
+    #[serde(skip)]
+    pub doc: InstanceDoc,
+}
+
+/// An instance on which a solver failed, which is worse than any ratio.
+pub struct Failure {
+    pub error: Error,
+    pub doc: Option<Box<InstanceDoc>>,
+}
+
+impl Hunt<'_> {
+    /// `None` unless the instance is valid, has a proved optimum above zero, and gets a plan from the solver.
+    fn judge(&self, doc: InstanceDoc) -> Result<Option<Catch>, Failure> {
+        let Ok(instance) = Instance::from_document(&doc) else { return Ok(None) };
+        let is_external = self.registry.find(self.options.problem, &self.options.solver).is_ok_and(|it| it.0.external);
+        let instance = instance.for_solver(&doc, is_external);
+        let solve = |options: Options| match engine::solve(
+            &instance,
+            self.registry,
+            &Options { time_limit: SOLVE_LIMIT, threads: 1, seed: 0, ..options.without_explanation() },
+        ) {
+            Err(Error::Input(_)) => Ok(None),
+            solved => solved
+                .and_then(|solution| match solution.summary.note {
+                    Some(note) if solution.crashed => Err(Error::fault(note)),
+                    _ => Ok(Some(solution.summary)),
+                })
+                .map_err(|error| Failure { error, doc: Some(Box::new(doc.clone())) }),
+        };
+        let Some(found) = solve(self.options.clone())?.filter(|summary| summary.cost.is_some()) else {
+            return Ok(None);
+        };
+        let optimum = solve(Options::new(self.options.problem))?
+            .filter(|summary| summary.status == Status::Optimal)
+            .and_then(|summary| summary.cost);
+        Ok(found.cost.zip(optimum.filter(|&optimum| optimum > 0.0)).map(|(cost, optimum)| Catch {
+            ratio: cost / optimum,
+            cost,
+            optimum,
+            doc,
+        }))
+    }
+
+    /// The worst instance seen, if any could be judged.
+    pub fn run(&self) -> Result<Option<Catch>, Failure> {
+        let (whole, mut random) = (Deadline::after(self.options.time_limit), Random::new(self.options.seed));
+        let (deadline, mut worst) = (whole.part(0.8), None::<Catch>);
+        for first in (0..self.steps).step_by(STEPS_PER_START).take_while(|_| !deadline.passed()) {
+            let editor = Editor::new(self.options.problem, self.symmetric, &mut random)
+                .map_err(|error| Failure { error: error.into(), doc: None })?;
+            let (mut doc, mut ratio) = (editor.start.clone(), 0.0);
+            for _ in (first..self.steps.min(first + STEPS_PER_START)).take_while(|_| !deadline.passed()) {
+                let mut next = doc.clone();
+                (0..random.between(1, 2)).for_each(|_| editor.mutate(&mut next, &mut random));
+                // Slightly better instances are taken too, which carries the search across plateaus.
+                if let Some(catch) = self.judge(next)?.filter(|catch| catch.ratio >= ratio * random.real(0.99, 1.0)) {
+                    (doc, ratio) = (catch.doc.clone(), catch.ratio);
+                    worst = worst.take().filter(|worst| worst.ratio >= ratio).or(Some(catch));
+                }
+            }
+        }
+        worst.map(|catch| self.shrink(catch, whole)).transpose()
+    }
+
+    pub fn run_from(&self, doc: InstanceDoc) -> Result<Option<Catch>, Failure> {
+        self.judge(doc)?.map(|catch| self.shrink(catch, Deadline::after(self.options.time_limit))).transpose()
+    }
+
+    fn shrink(&self, mut catch: Catch, deadline: Deadline) -> Result<Catch, Failure> {
+        let (floor, mut tried) = (1.0 + (catch.ratio - 1.0) * (1.0 - SHRINKING_LOSS) - 1e-9, 0);
+        let (mut options, mut since_success) = (edits::simplifications(&catch.doc), 0);
+        while since_success < options.len() && !deadline.passed() {
+            match self.judge(options[tried % options.len()].clone())?.filter(|simpler| simpler.ratio >= floor) {
+                Some(simpler) => (options, catch, since_success) = (edits::simplifications(&simpler.doc), simpler, 0),
+                None => (tried, since_success) = (tried + 1, since_success + 1),
+            }
+        }
+        catch.doc.name = Some(format!(
+            "{} pays {:.4} times the optimum of {}",
+            self.options.solver, catch.ratio, self.options.problem
+        ));
+        Ok(catch)
+    }
+}

@@ -1,0 +1,18 @@
+//! Suites, the worker processes that run them, and the rows that they leave.
+
+pub mod contradiction;
+pub mod external;
+mod history;
+pub mod library;
+mod machine;
+mod places;
+pub mod process;
+pub mod results;
+pub mod row;
+pub mod runner;
+pub mod schedule;
+pub mod slurm;
+pub mod source;
+pub mod suite;
+mod supervise;
+pub mod worker;

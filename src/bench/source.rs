@@ -1,0 +1,96 @@
+//! Where the instances of a suite come from.
+
+use std::path::PathBuf;
+
+use serde::Deserialize;
+
+use super::row::{Known, Origin};
+use crate::algo::digest;
+use crate::error::{Error, InputError};
+use crate::format::{file, json};
+use crate::generate::{Family, Recipe};
+use crate::problem::Instance;
+use crate::problem::Problem;
+
+/// The format of files that are not instances yet.
+#[derive(Clone, Copy, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Reader {
+    Orlib,
+    Steiner,
+    Job,
+    Sql,
+}
+
+pub enum Source {
+    File(PathBuf),
+    /// The text of an instance that was made from other files.
+    Imported(String),
+    Generated(Recipe),
+}
+
+pub struct Subject {
+    pub name: String,
+    pub source: Source,
+    pub published: Option<f64>,
+    pub known: Option<Known>,
+    /// The hash that the library states, or that a file had when its suite was read.
+    pub hash: Option<String>,
+    /// How many files of other names, earlier in its suite, have the same text.
+    pub twin: usize,
+}
+
+impl Subject {
+    pub fn new(name: String, source: Source) -> Self {
+        Self { name, source, published: None, known: None, hash: None, twin: 0 }
+    }
+
+    pub fn text(&self) -> Result<String, Error> {
+        let text = self.source.text()?;
+        match (&self.hash, &self.source) {
+            (Some(hash), Source::Generated(_)) if *hash != digest(&text, 8) => {
+                Err(Error::fault(format!("{} no longer has the hash {hash} that the library states", self.name)))
+            }
+            (Some(hash), Source::File(path)) if *hash != digest(&text, 8) => {
+                Err(InputError::new("", "it changed while the suite was running; the same command resumes")
+                    .in_file(path)
+                    .into())
+            }
+            _ => Ok(text),
+        }
+    }
+}
+
+impl Source {
+    /// The instance in the format `streamgrid/1`.
+    pub fn text(&self) -> Result<String, Error> {
+        match self {
+            Self::File(path) => file::read_text(path),
+            Self::Imported(text) => Ok(text.clone()),
+            Self::Generated(recipe) => recipe.to_json(),
+        }
+    }
+
+    /// Refuses an instance that `problem` does not take, and returns its hash.
+    pub fn validate(&self, problem: Problem) -> Result<String, Error> {
+        let text = self.text()?;
+        let instance = json::parse(&text).and_then(|doc| Instance::from_document(&doc));
+        let located = |error: InputError| if let Self::File(path) = self { error.in_file(path) } else { error };
+        instance.and_then(|instance| instance.prepare(problem)).map_err(located)?;
+        Ok(digest(&text, 8))
+    }
+
+    pub fn origin(&self) -> Option<Origin> {
+        let Self::Generated(recipe) = self else { return None };
+        let family = Family::find(&recipe.family).ok()?;
+        Some(Origin {
+            family: family.name.into(),
+            size: recipe.size,
+            unit: family.unit.into(),
+            seed: recipe.seed,
+            knobs: recipe.knobs.values(),
+            network: recipe.base.as_ref().and_then(|base| base.name.clone()),
+            easy: family.easy,
+        })
+    }
+}

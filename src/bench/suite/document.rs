@@ -1,0 +1,117 @@
+//! The suite format, key for key. `docs/benchmarks.md` says what each means.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::time::Duration;
+
+use serde::Deserialize;
+use serde_json::{Map, Value};
+
+use crate::bench::external::External;
+use crate::bench::source::Reader;
+use crate::error::{Error, InputError};
+use crate::format::file;
+use crate::format::json;
+use crate::generate::Variant;
+use crate::import::{network, sql};
+use crate::problem::Problem;
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct SuiteDoc {
+    pub time_limit: Option<f64>,
+    pub memory_limit: Option<String>,
+    pub threads: Option<usize>,
+    pub repetitions: Option<u16>,
+    pub plans: Option<bool>,
+    pub drawings: Option<bool>,
+    #[serde(default)]
+    pub runs: Vec<RunsDoc>,
+    #[serde(default)]
+    pub external: Vec<External>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct RunsDoc {
+    pub problem: Option<Problem>,
+    pub solvers: Option<Vec<String>>,
+    /// By solver.
+    #[serde(default)]
+    pub parameters: BTreeMap<String, Map<String, Value>>,
+    pub repetitions: Option<u16>,
+    pub time_limit: Option<f64>,
+    pub drawings: Option<bool>,
+    #[serde(default)]
+    pub frontier: bool,
+    pub collection: Option<String>,
+    pub library: Option<String>,
+    pub files: Option<Vec<String>>,
+    pub import: Option<Reader>,
+    pub optima: Option<String>,
+    pub family: Option<String>,
+    pub sizes: Option<Vec<usize>>,
+    pub seeds: Option<Vec<u64>>,
+    pub knobs: Option<Map<String, Value>>,
+    pub networks: Option<Vec<String>>,
+    pub network_flags: Option<network::Settings>,
+    pub sql_flags: Option<sql::Flags>,
+    #[serde(default)]
+    pub variants: Vec<Variant>,
+    pub timelines: Option<Vec<String>>,
+    pub steps: Option<u16>,
+}
+
+impl SuiteDoc {
+    pub fn read(path: &Path) -> Result<Self, Error> {
+        file::read_with(path, |text| json::parse_toml(&text))
+    }
+}
+
+/// Each combination of the values, where a list of them is swept.
+pub fn combinations<'a>(
+    choices: impl IntoIterator<Item = (&'a String, &'a Value)>,
+) -> Result<Vec<Map<String, Value>>, InputError> {
+    const LIMIT: usize = 100_000;
+    let mut settings = vec![Map::new()];
+    for (name, values) in choices {
+        let values = values.as_array().map_or(std::slice::from_ref(values), Vec::as_slice);
+        if !(1..=LIMIT).contains(&(settings.len() * values.len())) {
+            return Err(InputError::new(
+                name,
+                format!("a sweep needs at least one value, and at most {LIMIT} combinations"),
+            ));
+        }
+        let with = |setting: &Map<String, Value>, value: &Value| {
+            setting.clone().into_iter().chain([(name.clone(), value.clone())]).collect()
+        };
+        settings = settings.iter().flat_map(|setting| values.iter().map(|value| with(setting, value))).collect();
+    }
+    Ok(settings)
+}
+
+pub fn seconds(value: f64) -> Result<Duration, String> {
+    const CENTURY: f64 = 3.2e9;
+    if value >= 0.0 {
+        Ok(Duration::from_secs_f64(value.min(CENTURY)))
+    } else {
+        Err(format!("must be zero or more seconds, but is {value}"))
+    }
+}
+
+pub fn bytes(text: &str) -> Option<u64> {
+    let (number, unit) = text.split_at(text.find(|letter: char| letter.is_ascii_alphabetic())?);
+    let units = [
+        ("b", 1.0),
+        ("kb", 1e3),
+        ("mb", 1e6),
+        ("gb", 1e9),
+        ("tb", 1e12),
+        ("tib", 1_099_511_627_776.0),
+        ("kib", 1024.0),
+        ("mib", 1_048_576.0),
+        ("gib", 1_073_741_824.0),
+    ];
+    let (_, size) = units.into_iter().find(|known| known.0.eq_ignore_ascii_case(unit.trim()))?;
+    Some((number.trim().parse::<f64>().ok()? * size) as u64).filter(|&bytes| bytes > 0)
+}

@@ -1,0 +1,274 @@
+//! Suite files. Everything in one is checked before the first run starts.
+
+mod document;
+mod subjects;
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+pub use self::document::seconds;
+use self::document::{RunsDoc, SuiteDoc, combinations};
+use super::external::{External, as_word};
+use super::library;
+use super::places::Places;
+use super::source::Subject;
+use crate::analysis::timeline::{STARTER, Timeline};
+use crate::error::{Error, InputError, unknown};
+use crate::generate::Variant;
+use crate::problem::Problem;
+use crate::solve::{Registry, SolverInfo};
+
+/// A solver with one setting of its parameters, and one seed.
+#[derive(Clone)]
+pub struct Entrant {
+    pub info: SolverInfo,
+    pub parameters: BTreeMap<String, String>,
+    pub seed: u64,
+    /// Of an external solver's command and files.
+    pub fingerprint: Option<String>,
+}
+
+impl Entrant {
+    /// The one that makes the first plan of each timeline.
+    pub fn starter() -> Result<Self, Error> {
+        let info = Registry::default().find(Problem::Migration, STARTER)?.0.clone();
+        Ok(Self { info, parameters: BTreeMap::new(), seed: 0, fingerprint: None })
+    }
+
+    pub fn label_with_seed(&self) -> String {
+        let settings = self.parameters.iter().map(|(name, value)| format!(" {name}={value}"));
+        [self.info.name.clone()]
+            .into_iter()
+            .chain(settings)
+            .chain((self.seed > 0).then(|| format!(" seed={}", self.seed)))
+            .collect()
+    }
+}
+
+/// Instances of one problem in the order in which they are run, each with every entrant.
+pub struct Series {
+    pub problem: Problem,
+    pub entrants: Vec<Entrant>,
+    pub subjects: Vec<Subject>,
+    /// Each subject is also run with each of these changes.
+    pub variants: Vec<Variant>,
+    /// Each entrant is run along each of these as a policy.
+    pub timelines: Vec<(String, Timeline)>,
+    pub time_limit: Duration,
+    /// An entrant drops out after the first instance that it does not finish.
+    pub frontier: bool,
+    pub keeps_plans: bool,
+    pub draws: bool,
+    pub collection: Option<String>,
+}
+
+pub struct Suite {
+    pub series: Vec<Series>,
+    pub memory_limit: Option<u64>,
+    pub threads: Option<usize>,
+    pub warnings: Vec<String>,
+    pub folder: PathBuf,
+    externals: Vec<External>,
+    /// Holds the files of a built-in suite.
+    _unpacked: Option<tempfile::TempDir>,
+}
+
+fn folder_of(path: &Path) -> Result<PathBuf, Error> {
+    let path = std::path::absolute(path).map_err(Error::io(path))?;
+    Ok(path.parent().unwrap_or(&path).into())
+}
+
+/// Puts an error that names no file at `place` in the suite.
+fn relocate(path: &Path, place: String) -> impl Fn(Error) -> Error {
+    move |error| match error {
+        Error::Input(error) if error.file().is_none() => InputError::new(&place, &error).in_file(path).into(),
+        other => other,
+    }
+}
+
+fn register(doc: &SuiteDoc, path: &Path, registry: &Registry) -> Result<Registry, Error> {
+    let (mut registry, folder) = (registry.clone(), folder_of(path)?);
+    for (index, external) in doc.external.iter().enumerate() {
+        let added =
+            external.validate(&folder).map_err(Error::from).and_then(|()| external.register(&folder, &mut registry));
+        added.map_err(relocate(path, format!("external[{index}]")))?;
+    }
+    Ok(registry)
+}
+
+/// `registry` with the external solvers of the suite at `path`.
+pub fn with_externals(path: &Path, registry: &Registry) -> Result<Registry, Error> {
+    register(&SuiteDoc::read(path)?, path, registry)
+}
+
+impl Suite {
+    pub fn is_built_in(name: &Path) -> bool {
+        !name.is_file() && library::suite_names().any(|known| name == Path::new(known))
+    }
+
+    /// `name` is a file or a built-in suite. `data` is the folder that `{data}` stands for; without it, runs that
+    /// need it are left out.
+    pub fn load(name: &Path, data: Option<&Path>, registry: &Registry) -> Result<Self, Error> {
+        if !name.exists() && name.extension().is_none() && !Self::is_built_in(name) {
+            return Err(InputError::new(
+                "",
+                unknown("file or built-in suite", &name.to_string_lossy(), library::suite_names()),
+            )
+            .into());
+        }
+        let unpacked = Self::is_built_in(name).then(library::unpack).transpose()?;
+        let path = &unpacked.as_ref().map_or(name.into(), |folder| folder.path().join(name).with_extension("toml"));
+        let (doc, folder) = (SuiteDoc::read(path)?, folder_of(path)?);
+        let refuse = |place: &str, cause: &str| Error::from(InputError::new(place, cause).in_file(path));
+        let memory = |text: &String| {
+            document::bytes(text)
+                .ok_or_else(|| refuse("memory_limit", &format!("{text:?} is not a size such as \"4GiB\"")))
+        };
+        let memory_limit = doc.memory_limit.as_ref().map(memory).transpose()?;
+        if doc.threads.is_some_and(|threads| !(1..=1024).contains(&threads)) {
+            return Err(refuse("threads", "must be between 1 and 1024"));
+        }
+        if doc.runs.is_empty() {
+            return Err(refuse("", "the suite has no [[runs]]"));
+        }
+        let reader = Reader {
+            doc: &doc,
+            registry: register(&doc, path, registry)?,
+            places: Places { folder: &folder, data, warnings: Default::default() },
+        };
+        let mut series = Vec::new();
+        for (index, runs) in doc.runs.iter().enumerate() {
+            series.extend(reader.series(runs).map_err(relocate(path, format!("runs[{index}]")))?);
+        }
+        if series.iter().all(|series| series.subjects.is_empty() && series.timelines.is_empty()) {
+            return Err(refuse("", "all its files are under {data}; pass --data with a folder that holds them"));
+        }
+        let mut names = BTreeMap::<_, Vec<String>>::new();
+        for (problem, subject) in
+            series.iter_mut().flat_map(|it| it.subjects.iter_mut().map(|subject| (it.problem, subject)))
+        {
+            let Some(twins) = subject.hash.clone().map(|hash| names.entry((problem, hash)).or_default()) else {
+                continue;
+            };
+            subject.twin = twins.iter().position(|name| *name == subject.name).unwrap_or(twins.len());
+            twins.extend((subject.twin == twins.len()).then(|| subject.name.clone()));
+        }
+        let warnings = reader.places.warnings.into_inner();
+        Ok(Self {
+            series,
+            memory_limit,
+            threads: doc.threads,
+            warnings,
+            folder,
+            externals: doc.external,
+            _unpacked: unpacked,
+        })
+    }
+
+    pub fn external(&self, solver: &SolverInfo) -> Option<&External> {
+        self.externals.iter().find(|external| solver.external && external.name == solver.name)
+    }
+}
+
+struct Reader<'a> {
+    doc: &'a SuiteDoc,
+    registry: Registry,
+    places: Places<'a>,
+}
+
+impl Reader<'_> {
+    fn series(&self, runs: &RunsDoc) -> Result<Vec<Series>, Error> {
+        let time_limit = seconds(runs.time_limit.or(self.doc.time_limit).unwrap_or(60.0))
+            .map_err(|why| InputError::new("time_limit", why))?;
+        let series = |problem, subjects, timelines, collection: Option<&String>| {
+            Ok(Series {
+                problem,
+                entrants: self.entrants(runs, problem)?,
+                subjects,
+                variants: runs.variants.clone(),
+                timelines,
+                time_limit,
+                frontier: runs.frontier,
+                keeps_plans: self.doc.plans.unwrap_or(true),
+                draws: runs.drawings.or(self.doc.drawings).unwrap_or(true),
+                collection: runs.collection.as_ref().or(collection).cloned(),
+            })
+        };
+        self.check_names(runs)?;
+        let Some(library) = &runs.library else {
+            let problem = runs.problem.ok_or_else(|| InputError::new("", "missing key `problem`"))?;
+            let (batches, timelines) = runs.work(problem, &self.places)?;
+            let walks = series(problem, Vec::new(), timelines, None);
+            return batches
+                .into_iter()
+                .map(|subjects| series(problem, subjects, Vec::new(), None))
+                .chain([walks])
+                .collect();
+        };
+        let names_its_own = [
+            runs.files.is_some(),
+            runs.family.is_some(),
+            runs.sizes.is_some(),
+            runs.seeds.is_some(),
+            runs.knobs.is_some(),
+            runs.networks.is_some(),
+            runs.timelines.is_some(),
+            runs.steps.is_some(),
+            runs.optima.is_some(),
+            runs.import.is_some(),
+        ];
+        if names_its_own.contains(&true) {
+            return Err(InputError::new("library", "it names the instances, so no other key may").into());
+        }
+        let ((name, subjects), mut by_problem) = (library::subjects(library)?, BTreeMap::<_, Vec<_>>::new());
+        for (problem, subject) in subjects.into_iter().filter(|it| runs.problem.is_none_or(|wanted| wanted == it.0)) {
+            by_problem.entry(problem).or_default().push(subject);
+        }
+        by_problem.into_iter().map(|(problem, subjects)| series(problem, subjects, Vec::new(), Some(&name))).collect()
+    }
+
+    /// Without a problem, a solver runs on those that have it.
+    fn check_names(&self, runs: &RunsDoc) -> Result<(), InputError> {
+        let known: std::collections::BTreeSet<_> = self.registry.solvers().map(|info| info.name.as_str()).collect();
+        if runs.solvers.as_ref().is_some_and(Vec::is_empty) {
+            return Err(InputError::new("solvers", "the list is empty; leave it out to run all"));
+        }
+        for name in runs.solvers.iter().flatten().chain(runs.parameters.keys()) {
+            match runs.problem {
+                Some(problem) => _ = self.registry.find(problem, name)?,
+                None if !known.contains(name.as_str()) => {
+                    return Err(InputError::new("", unknown("solver", name, known)));
+                }
+                None => {}
+            }
+            if runs.solvers.as_ref().is_some_and(|listed| !listed.contains(name)) {
+                return Err(InputError::new("parameters", format!("{name:?} is not among the `solvers`")));
+            }
+        }
+        Ok(())
+    }
+
+    fn entrants(&self, runs: &RunsDoc, problem: Problem) -> Result<Vec<Entrant>, Error> {
+        let solvers: Vec<_> = match &runs.solvers {
+            None => self.registry.solvers().filter(|info| info.problem == problem).collect(),
+            Some(names) => {
+                names.iter().filter_map(|name| self.registry.find(problem, name).ok()).map(|it| &it.0).collect()
+            }
+        };
+        let repetitions = Some(runs.repetitions.or(self.doc.repetitions).unwrap_or(1)).filter(|&count| count > 0);
+        let (repetitions, mut entrants) =
+            (repetitions.ok_or_else(|| InputError::new("repetitions", "must be at least 1"))?, Vec::new());
+        for info in solvers {
+            let external = self.doc.external.iter().find(|external| info.external && external.name == info.name);
+            let fingerprint = external.map(|external| external.fingerprint(self.places.folder));
+            for setting in combinations(runs.parameters.get(&info.name).into_iter().flatten())? {
+                let parameters = setting.iter().map(|(name, value)| (name.clone(), as_word(value))).collect();
+                info.check(&parameters)?;
+                let entrant = Entrant { info: info.clone(), parameters, seed: 0, fingerprint: fingerprint.clone() };
+                entrants.extend((0..repetitions).map(|seed| Entrant { seed: seed.into(), ..entrant.clone() }));
+            }
+        }
+        Ok(entrants)
+    }
+}

@@ -1,0 +1,98 @@
+//! The key `compile` of an instance: how queries become operators, and what those need. `docs/placement.md` has the
+//! formulas.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+/// A constant for each kind of operator. Those that an instance leaves out keep their defaults.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct ByKind {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub window: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub select: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub project: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub aggregate: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub join: Option<f64>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Kind {
+    Window,
+    Select,
+    Project,
+    Aggregate,
+    Join,
+}
+
+impl ByKind {
+    /// In the order of [`Kind`].
+    pub fn entries(&self) -> [(&'static str, Option<f64>); 5] {
+        [
+            ("window", self.window),
+            ("select", self.select),
+            ("project", self.project),
+            ("aggregate", self.aggregate),
+            ("join", self.join),
+        ]
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, default)]
+pub struct CostModel {
+    pub merge: bool,
+    pub order_selects: bool,
+    pub fuse_projects: bool,
+    pub project_early: bool,
+    pub cpu_per_tuple: ByKind,
+    /// Milliseconds.
+    pub latency: ByKind,
+    pub memory_per_operator: f64,
+    pub memory_per_byte: f64,
+    pub power_per_cpu: f64,
+    /// Bytes of one aggregate's value.
+    pub aggregate_width: f64,
+}
+
+impl Default for CostModel {
+    fn default() -> Self {
+        Self {
+            merge: true,
+            // A rewrite can undo sharing, so each is on only where the instance asks for it.
+            order_selects: false,
+            fuse_projects: false,
+            project_early: false,
+            cpu_per_tuple: ByKind::default(),
+            latency: ByKind::default(),
+            memory_per_operator: 1.0,
+            memory_per_byte: 0.001,
+            power_per_cpu: 0.5,
+            aggregate_width: 8.0,
+        }
+    }
+}
+
+type Switch = fn(&mut CostModel) -> &mut bool;
+
+/// The switches of the cost model, by their keys.
+pub const SWITCHES: [(&str, Switch); 4] = [
+    ("merge", |model| &mut model.merge),
+    ("order_selects", |model| &mut model.order_selects),
+    ("fuse_projects", |model| &mut model.fuse_projects),
+    ("project_early", |model| &mut model.project_early),
+];
+
+impl CostModel {
+    pub fn cpu_for(&self, kind: Kind) -> f64 {
+        self.cpu_per_tuple.entries()[kind as usize].1.unwrap_or([0.005, 0.01, 0.005, 0.02, 0.05][kind as usize])
+    }
+
+    pub fn latency_of(&self, kind: Kind) -> f64 {
+        self.latency.entries()[kind as usize].1.unwrap_or([0.1, 0.2, 0.1, 1.0, 2.0][kind as usize])
+    }
+}

@@ -1,0 +1,118 @@
+//! A DAG of operators, with the weight that each operator and edge has in the tuple latency.
+
+use petgraph::algo::toposort;
+use petgraph::graph::DiGraph;
+use rustc_hash::FxHashMap;
+
+use super::limits::Resources;
+use crate::model::ids::{NodeId, OperatorId};
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Operator {
+    pub id: String,
+    pub kind: String,
+    pub label: Option<String>,
+    pub inputs: Vec<OperatorId>,
+    pub at: Option<NodeId>,
+    /// Of its output, in tuples a second.
+    pub rate: f64,
+    /// Of its output, in bytes.
+    pub width: f64,
+    pub needs: Resources,
+    /// Milliseconds on a node of speed 1.
+    pub latency: f64,
+    /// Bytes.
+    pub state: f64,
+}
+
+impl Operator {
+    pub fn is_source(&self) -> bool {
+        self.kind == "source"
+    }
+
+    pub fn is_sink(&self) -> bool {
+        self.kind == "sink"
+    }
+
+    /// Bytes a second.
+    pub fn flow(&self) -> f64 {
+        self.rate * self.width
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Edge {
+    pub from: OperatorId,
+    pub to: OperatorId,
+    pub weight: f64,
+}
+
+#[derive(Debug)]
+pub struct Dag {
+    pub operators: Vec<Operator>,
+    /// Each operator comes after its inputs.
+    pub order: Vec<OperatorId>,
+    pub edges: Vec<Edge>,
+    /// By operator: places in `edges`.
+    pub incoming: Vec<Vec<usize>>,
+    pub outgoing: Vec<Vec<usize>>,
+    pub weights: Vec<f64>,
+    pub by_id: FxHashMap<String, OperatorId>,
+}
+
+/// `part / whole`, or an equal share among `count` where the whole is zero.
+fn share(part: f64, whole: f64, count: usize) -> f64 {
+    if whole > 0.0 { part / whole } else { 1.0 / count as f64 }
+}
+
+impl Dag {
+    /// Fails with an operator that lies on a cycle.
+    pub fn new(operators: Vec<Operator>) -> Result<Self, OperatorId> {
+        let (mut incoming, mut outgoing, mut edges) =
+            (vec![Vec::new(); operators.len()], vec![Vec::new(); operators.len()], Vec::new());
+        let mut graph = DiGraph::<(), ()>::new();
+        operators.iter().for_each(|_| _ = graph.add_node(()));
+        for (operator, to) in operators.iter().zip((0..).map(OperatorId)) {
+            for &from in &operator.inputs {
+                incoming[to].push(edges.len());
+                outgoing[from].push(edges.len());
+                edges.push(Edge { from, to, weight: 0.0 });
+                graph.add_edge(from.0.into(), to.0.into(), ());
+            }
+        }
+        let order = toposort(&graph, None).map_err(|cycle| OperatorId::new(cycle.node_id().index()))?;
+        let order: Vec<_> = order.into_iter().map(|operator| OperatorId::new(operator.index())).collect();
+        let input_rate = |operator: &Operator| operator.inputs.iter().map(|&input| operators[input].rate).sum::<f64>();
+        let sinks = || operators.iter().filter(|operator| operator.is_sink());
+        let (delivered, sink_count, mut weights) =
+            (sinks().map(input_rate).sum(), sinks().count(), vec![0.0; operators.len()]);
+        for &id in order.iter().rev() {
+            let (operator, arriving) = (&operators[id], input_rate(&operators[id]));
+            let passed_on = outgoing[id].iter().map(|&edge| edges[edge].weight).sum::<f64>() + 0.0;
+            weights[id] = if operator.is_sink() { share(arriving, delivered, sink_count) } else { passed_on };
+            for &edge in &incoming[id] {
+                edges[edge].weight =
+                    weights[id] * share(operators[edges[edge].from].rate, arriving, operator.inputs.len());
+            }
+        }
+        let by_id = operators.iter().zip(0..).map(|(operator, id)| (operator.id.clone(), OperatorId(id))).collect();
+        Ok(Self { operators, order, edges, incoming, outgoing, weights, by_id })
+    }
+
+    pub fn ids(&self) -> impl Iterator<Item = OperatorId> + Clone + use<> {
+        (0..self.operators.len()).map(OperatorId::new)
+    }
+
+    pub fn consumers(&self, operator: OperatorId) -> impl Iterator<Item = OperatorId> + Clone {
+        self.outgoing[operator].iter().map(|&edge| self.edges[edge].to)
+    }
+
+    /// Its inputs, then its consumers.
+    pub fn neighbours(&self, operator: OperatorId) -> impl Iterator<Item = OperatorId> + Clone {
+        self.operators[operator].inputs.iter().copied().chain(self.consumers(operator))
+    }
+
+    pub fn edge(&self, from: OperatorId, to: OperatorId) -> Option<usize> {
+        self.incoming[to].iter().copied().find(|&edge| self.edges[edge].from == from)
+    }
+}

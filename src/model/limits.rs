@@ -1,0 +1,51 @@
+//! What nodes and links offer, and when a load fits.
+
+use super::ids::NodeId;
+
+/// What a node has and an operator needs, in this order.
+pub const RESOURCES: [&str; 3] = ["cpu", "memory", "power"];
+pub type Resources = [f64; 3];
+
+/// A limit holds to this share.
+pub const LIMIT_TOLERANCE: f64 = 1e-9;
+
+pub fn fits(load: f64, limit: f64) -> bool {
+    load <= limit * (1.0 + LIMIT_TOLERANCE)
+}
+
+/// What a node offers. A limit that the instance omits is infinite.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Host {
+    pub capacity: Resources,
+    pub speed: f64,
+    pub kinds: Option<Vec<String>>,
+    pub cluster: Option<String>,
+}
+
+impl Host {
+    pub const UNLIMITED: Self = Self { capacity: [f64::INFINITY; 3], speed: 1.0, kinds: None, cluster: None };
+
+    /// Whether it runs operators of this kind.
+    pub fn supports(&self, kind: &str) -> bool {
+        ["source", "sink"].contains(&kind)
+            || self.kinds.as_ref().is_none_or(|kinds| kinds.iter().any(|own| own == kind))
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Link {
+    pub from: NodeId,
+    pub to: NodeId,
+    pub latency: f64,
+    /// Bytes a second; infinite if the instance states none.
+    pub bandwidth: f64,
+    /// For each byte a second.
+    pub cost: f64,
+}
+
+impl Link {
+    /// Milliseconds for a tuple of `width` bytes.
+    pub fn delay(&self, width: f64) -> f64 {
+        self.latency + if width > 0.0 { 1000.0 * width / self.bandwidth } else { 0.0 }
+    }
+}

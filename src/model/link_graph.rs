@@ -1,0 +1,72 @@
+//! The directed links over which routes run.
+
+use std::collections::VecDeque;
+
+use crate::algo::graph::{Arc, Digraph};
+use crate::algo::paths::Paths;
+use crate::error::InputError;
+use crate::model::ids::NodeId;
+use crate::model::limits::Link;
+use crate::model::network::Network;
+
+#[derive(Debug)]
+pub struct LinkGraph {
+    /// In the order of their ends. The arcs of both graphs are numbered as here.
+    pub links: Vec<Link>,
+    pub forward: Digraph,
+    pub backward: Digraph,
+}
+
+impl LinkGraph {
+    pub fn new(network: &Network) -> Result<Self, InputError> {
+        let unlimited = |arc: Arc| Link {
+            from: NodeId(arc.from),
+            to: NodeId(arc.to),
+            latency: arc.length,
+            bandwidth: f64::INFINITY,
+            cost: arc.length,
+        };
+        let links: Vec<_> = match &network.links {
+            Some(links) => links.clone(),
+            None => {
+                network.arcs().map_err(|cause| InputError::new("network", cause))?.into_iter().map(unlimited).collect()
+            }
+        };
+        let arcs = || links.iter().map(|link| Arc { from: link.from.0, to: link.to.0, length: link.cost });
+        let (forward, backward) =
+            (Digraph::new(network.len(), arcs()), Digraph::new(network.len(), arcs().map(Arc::reversed)));
+        Ok(Self { links, forward, backward })
+    }
+
+    pub fn link(&self, from: NodeId, to: NodeId) -> Option<usize> {
+        self.links.binary_search_by_key(&(from, to), |link| (link.from, link.to)).ok()
+    }
+
+    /// The cost of the cheapest route from `origin` to each node.
+    pub fn costs_from(&self, origin: NodeId) -> Vec<f64> {
+        Paths::from(&self.forward, origin.index(), |link| self.links[link].cost).heights
+    }
+
+    pub fn costs_to(&self, target: NodeId) -> Vec<f64> {
+        Paths::from(&self.backward, target.index(), |link| self.links[link].cost).heights
+    }
+
+    /// The links of the cheapest route. Ties go to the fewest links, then to the nodes that are listed first.
+    pub fn cheapest_route(&self, from: NodeId, to: NodeId) -> Option<Vec<usize>> {
+        let costs = self.costs_from(from);
+        // Breadth first over the links that lie on cheapest routes, whose heads come in the order of the nodes.
+        let (mut via, mut queue) = (vec![None; costs.len()], VecDeque::from([from]));
+        while let Some(node) = queue.pop_front() {
+            for step in self.forward.steps(node.0) {
+                let head = NodeId(step.to);
+                if head != from && via[head].is_none() && costs[node] + step.length <= costs[head] * (1.0 + 1e-12) {
+                    via[head] = Some(step.arc as usize);
+                    queue.push_back(head);
+                }
+            }
+        }
+        let mut route: Vec<_> = std::iter::successors(via[to], |&link| via[self.links[link].from]).collect();
+        route.reverse();
+        costs[to].is_finite().then_some(route)
+    }
+}

@@ -1,0 +1,133 @@
+//! What each source, view and query holds, in the project and select problems.
+
+use fixedbitset::FixedBitSet;
+use rustc_hash::FxHashMap;
+
+use crate::error::InputError;
+use crate::model::ids::{ContentId, QueryId, RegionId, StreamId, ViewId};
+use crate::model::plan::Provider;
+use crate::model::region::{EMPTY, FULL, Regions};
+use crate::model::statement::Output;
+use crate::model::statement::QueryKind;
+use crate::model::units::Bandwidth;
+use crate::model::world::{Demand, World};
+
+/// Some columns of some rows of a stream. A project keeps all rows, and a select all columns.
+#[derive(Debug)]
+pub struct Content {
+    pub stream: StreamId,
+    pub columns: FixedBitSet,
+    pub region: RegionId,
+    pub bandwidth: Bandwidth,
+    /// Column `c` sets bit `c % 64`, which refutes most containments in one step.
+    column_sketch: u64,
+}
+
+/// The queries and the available views of one stream.
+#[derive(Clone, Debug, Default)]
+pub struct Readers {
+    /// Without those whose region is empty: they need nothing and hold nothing.
+    pub queries: Vec<QueryId>,
+    pub views: Vec<ViewId>,
+}
+
+#[derive(Debug)]
+pub struct Holdings {
+    /// Distinct. The whole of stream `s` is content `s`.
+    pub contents: Vec<Content>,
+    pub of_query: Vec<ContentId>,
+    pub of_view: Vec<ContentId>,
+    /// By stream.
+    pub regions: Vec<Regions>,
+    pub readers: Vec<Readers>,
+}
+
+impl Holdings {
+    pub fn new(world: &World, kind: QueryKind) -> Result<Self, InputError> {
+        world.require_kind(kind)?;
+        let streams = &world.streams;
+        let mut regions: Vec<_> = streams.iter().map(Regions::new).collect();
+        let (mut contents, mut ids) = (Vec::new(), FxHashMap::default());
+        let mut intern = |id: StreamId, output: &Output, region: RegionId, share: f64| {
+            let stream = &streams[id];
+            let mut columns = FixedBitSet::with_capacity(stream.attributes.len());
+            match output {
+                Output::Columns(listed) => listed.iter().for_each(|column| columns.insert(column.attribute.index())),
+                _ => columns.insert_range(..),
+            }
+            *ids.entry((id, columns.clone(), region)).or_insert_with(|| {
+                let width: f64 = columns.ones().map(|column| stream.attributes[column].width).sum();
+                let column_sketch = columns.ones().fold(0, |sketch, column| sketch | 1 << (column % 64));
+                let bandwidth = Bandwidth(stream.rate * share * width);
+                contents.push(Content { stream: id, columns, region, bandwidth, column_sketch });
+                ContentId::new(contents.len() - 1)
+            })
+        };
+        for stream in 0..streams.len() {
+            intern(StreamId::new(stream), &Output::All, FULL, 1.0);
+        }
+        let mut of_statement = vec![None; world.statements.len()];
+        let mut contents_of = |role: &str, demands: &[Demand]| -> Result<Vec<ContentId>, InputError> {
+            let content_of = |demand: &Demand| {
+                if let Some(known) = of_statement[demand.statement] {
+                    return Ok(known);
+                }
+                let statement = &world.statements[demand.statement];
+                let (stream, filters) = (statement.inputs[0].stream, &statement.inputs[0].filters);
+                let region = regions[stream].of_all(filters).map_err(|cause| demand.error(role, cause))?;
+                let content = intern(stream, &statement.output, region, regions[stream].share(region));
+                Ok(*of_statement[demand.statement].insert(content))
+            };
+            demands.iter().map(content_of).collect()
+        };
+        let (of_query, of_view) = (contents_of("query", &world.queries)?, contents_of("view", &world.views)?);
+        let mut readers = vec![Readers::default(); streams.len()];
+        for (query, &content) in of_query.iter().enumerate().filter(|(_, id)| contents[**id].region != EMPTY) {
+            readers[contents[content].stream].queries.push(QueryId::new(query));
+        }
+        for (view, &content) in of_view.iter().enumerate().filter(|(_, id)| contents[**id].region != EMPTY) {
+            if world.network.available[world.views[view].at] {
+                readers[contents[content].stream].views.push(ViewId::new(view));
+            }
+        }
+        Ok(Self { contents, of_query, of_view, regions, readers })
+    }
+
+    pub fn wanted(&self, query: QueryId) -> &Content {
+        &self.contents[self.of_query[query]]
+    }
+
+    pub fn held_id(&self, provider: Provider, stream: StreamId) -> ContentId {
+        match provider {
+            Provider::Source => ContentId(stream.0),
+            Provider::View(view) => self.of_view[view],
+            Provider::Query(query) => self.of_query[query],
+        }
+    }
+
+    pub fn held(&self, provider: Provider, stream: StreamId) -> &Content {
+        &self.contents[self.held_id(provider, stream)]
+    }
+
+    /// The source, then the views, then the queries of `stream`.
+    pub fn providers(&self, stream: StreamId) -> impl Iterator<Item = Provider> {
+        let Readers { queries, views } = &self.readers[stream];
+        let views = views.iter().copied().map(Provider::View);
+        std::iter::once(Provider::Source).chain(views).chain(queries.iter().copied().map(Provider::Query))
+    }
+
+    pub fn contains(&self, outer: &Content, inner: &Content) -> bool {
+        // The slack is far above rounding, so only the sets decide a close case.
+        inner.column_sketch & !outer.column_sketch == 0
+            && outer.stream == inner.stream
+            && outer.bandwidth.0 * 1.001 + 1e-250 >= inner.bandwidth.0
+            && (inner.columns.len() <= 64 || inner.columns.is_subset(&outer.columns))
+            && self.regions[inner.stream].contains(outer.region, inner.region)
+    }
+
+    /// The bandwidth of the rows that two selects share, or `None` if they share none.
+    pub fn piece(&self, a: &Content, b: &Content) -> Option<Bandwidth> {
+        let share = if a.stream == b.stream { self.regions[a.stream].overlap(a.region, b.region)? } else { None? };
+        Some(Bandwidth(self.held(Provider::Source, a.stream).bandwidth.0 * share))
+    }
+}

@@ -1,0 +1,119 @@
+//! An instance, and the views of it that the problems have.
+
+use std::ops::Deref;
+use std::path::PathBuf;
+use std::sync::OnceLock;
+
+use super::facts::Problem;
+use super::holdings::Holdings;
+use super::join::JoinQuery;
+use super::placement::PlacementData;
+use crate::error::InputError;
+use crate::model::statement::QueryKind;
+use crate::model::world::World;
+
+/// Each is worked out when first asked for.
+#[derive(Debug, Default)]
+struct Views {
+    projects: OnceLock<Result<Holdings, InputError>>,
+    selects: OnceLock<Result<Holdings, InputError>>,
+    joins: OnceLock<Result<Vec<JoinQuery>, InputError>>,
+    placement: OnceLock<Result<PlacementData, InputError>>,
+}
+
+/// A validated network, with streams and standing queries. It can be solved under several [`Problem`]s.
+#[derive(Debug)]
+pub struct Instance {
+    world: World,
+    pub(crate) file: Option<PathBuf>,
+    /// The instance in the format `streamgrid/1`, where an external solver is to read it.
+    pub(crate) text: Option<String>,
+    cache: Views,
+}
+
+#[doc(hidden)]
+impl Deref for Instance {
+    type Target = World;
+
+    fn deref(&self) -> &World {
+        &self.world
+    }
+}
+
+impl Instance {
+    pub(crate) fn new(world: World) -> Self {
+        Self { world, file: None, text: None, cache: Views::default() }
+    }
+
+    /// The name that the instance gives itself, if any.
+    pub fn name(&self) -> Option<&str> {
+        self.name.as_deref()
+    }
+
+    /// What is allowed but probably not meant, when the instance is solved as `problem`.
+    pub fn warnings(&self, problem: Problem) -> Vec<String> {
+        let mut warnings = self.warnings.clone();
+        if matches!(problem.kind(), QueryKind::Join | QueryKind::Any) {
+            warnings
+                .extend(self.views.first().map(|view| format!("view {:?}: views play no part in {problem}", view.id)));
+        }
+        if problem.kind() == QueryKind::Any && !self.spec.operators.is_empty() && !self.queries.is_empty() {
+            warnings.push("the instance lists `operators`, so its queries are not compiled".into());
+        }
+        if let Some(Ok(work)) = (problem == Problem::Migration).then(|| self.placement()) {
+            let gone = self.spec.current.iter().filter(|entry| !work.dag.by_id.contains_key(&entry.0));
+            warnings
+                .extend(gone.map(|entry| format!("migration.current: there is no operator {:?} any more", entry.0)));
+        }
+        if let Some(Ok(joins)) = (problem.kind() == QueryKind::Join).then(|| self.joins()) {
+            for (query, join) in self.queries.iter().zip(joins) {
+                warnings.extend(join.implied_predicate().map(|equality| {
+                    let predicate = self.equality_name(equality);
+                    format!("query {:?}: the other predicates imply {predicate}, yet its selectivity counts; drop it, or state `join_rates`", query.id)
+                }));
+            }
+        }
+        warnings
+    }
+
+    pub(crate) fn locate(&self, error: InputError) -> InputError {
+        match &self.file {
+            Some(file) => error.in_file(file),
+            None => error,
+        }
+    }
+
+    pub(crate) fn holdings(&self, problem: Problem) -> Result<&Holdings, InputError> {
+        let kind = problem.kind();
+        let cell = if kind == QueryKind::Project { &self.cache.projects } else { &self.cache.selects };
+        cell.get_or_init(|| Holdings::new(self, kind)).as_ref().map_err(|error| self.locate(error.clone()))
+    }
+
+    pub(crate) fn joins(&self) -> Result<&[JoinQuery], InputError> {
+        let joins = self.cache.joins.get_or_init(|| {
+            self.require_kind(QueryKind::Join)?;
+            self.queries
+                .iter()
+                .map(|query| JoinQuery::new(self, query).map_err(|why| query.error("query", why)))
+                .collect()
+        });
+        joins.as_deref().map_err(|error| self.locate(error.clone()))
+    }
+
+    pub(crate) fn placement(&self) -> Result<&PlacementData, InputError> {
+        self.cache
+            .placement
+            .get_or_init(|| PlacementData::new(self))
+            .as_ref()
+            .map_err(|error| self.locate(error.clone()))
+    }
+
+    /// Refuses an instance that `problem` does not take.
+    pub(crate) fn prepare(&self, problem: Problem) -> Result<(), InputError> {
+        match problem.kind() {
+            QueryKind::Project | QueryKind::Select => self.holdings(problem).map(drop),
+            QueryKind::Join => self.joins().map(drop),
+            QueryKind::Any => self.placement().map(drop),
+        }
+    }
+}

@@ -1,0 +1,12 @@
+//! The problems: one table of facts about them, and each one's typed view of an instance.
+
+mod facts;
+pub mod holdings;
+mod instance;
+pub mod join;
+pub mod placement;
+mod plan;
+
+pub use facts::{PlanForm, Problem};
+pub use instance::Instance;
+pub use plan::Plan;

@@ -1,0 +1,69 @@
+//! A plan, with the problem whose rules it follows.
+
+use super::facts::Problem;
+use super::instance::Instance;
+use crate::model::ids::{NodeId, OperatorId, QueryId, StreamId};
+use crate::model::plan::{Body, Carving, Placement, Provider};
+use crate::model::statement::Column;
+
+/// How the queries of one instance are served under one problem.
+///
+/// A plan has a meaning only beside its instance. [`Plan::from_json`] makes one from the documented format.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Plan {
+    pub(crate) problem: Problem,
+    pub(crate) body: Body,
+    /// What a plan file named that its instance does not have. The checker reports these.
+    pub(crate) unknown_names: Vec<String>,
+}
+
+impl Plan {
+    pub(crate) fn new(problem: Problem, body: Body) -> Self {
+        Self { problem, body, unknown_names: Vec::new() }
+    }
+
+    /// The problem whose rules the plan follows.
+    pub fn problem(&self) -> Problem {
+        self.problem
+    }
+
+    /// What the plan names and `instance` lacks. If there is nothing, all its ids are safe to look up.
+    pub(crate) fn unknown_ids(&self, instance: &Instance) -> Vec<String> {
+        let node = |node: NodeId| node.index() < instance.network.len();
+        let query = |query: QueryId| query.index() < instance.queries.len();
+        let stream = |stream: StreamId| stream.index() < instance.streams.len();
+        let column =
+            |it: Column| stream(it.stream) && it.attribute.index() < instance.streams[it.stream].attributes.len();
+        let provider = |provider: Provider| match provider {
+            Provider::Source => true,
+            Provider::View(view) => view.index() < instance.views.len(),
+            Provider::Query(other) => query(other),
+        };
+        let fits = match &self.body {
+            Body::Trees(trees) => {
+                trees.iter().all(|it| column(it.column) && it.links.iter().all(|it| node(it.0) && node(it.1)))
+            }
+            Body::Placement(Placement { hosts, routes }) => {
+                let operator = |operator: OperatorId| {
+                    instance.placement().is_ok_and(|work| operator.index() < work.dag.operators.len())
+                };
+                hosts.iter().all(|it| operator(it.0) && node(it.1))
+                    && routes.iter().all(|it| operator(it.from) && operator(it.to) && it.path.iter().copied().all(node))
+            }
+            Body::Carvings(carvings) => carvings.iter().all(|Carving { feed, condition }| {
+                query(feed.query)
+                    && provider(feed.from)
+                    && condition.fits(instance.streams[instance.stream_of(feed.query)].attributes.len())
+            }),
+            Body::Transfers(transfers) => transfers
+                .iter()
+                .all(|it| query(it.query) && it.streams.iter().copied().all(stream) && node(it.from) && node(it.to)),
+            Body::Feeds(feeds) => feeds.iter().all(|it| query(it.query) && provider(it.from)),
+            Body::Joins(joins) => joins
+                .iter()
+                .all(|it| query(it.query) && it.sends.iter().all(|it| stream(it.0) && it.1.is_none_or(stream))),
+        };
+        let misfit = (!fits).then(|| "the plan was made for another instance".to_owned());
+        self.unknown_names.iter().cloned().chain(misfit).collect()
+    }
+}

@@ -1,0 +1,205 @@
+//! What the flow model does not know about nodes. In its LP, operators that do not fit on one node each spread over
+//! the same few nodes, and nothing flows between them.
+//!
+//! Two operators are *tied* if one feeds the other, or one multicast feeds both. A *configuration* is a set that is
+//! connected by ties and fits on a node; w(K, n) = 1 if K is on n, and nothing that is tied to it is. Then, for each
+//! node n:
+//!
+//! ```text
+//! Σ_{K has o} w(K, n) = x(o, n)
+//! Σ f(e, out of n) ≥ Σ w(K, n), over the configurations with e's sender and without its receiver
+//! Σ y(o, out of n) ≥ Σ w(K, n), over the configurations with o and without one of its consumers
+//! Σ y(o, into n)   ≥ Σ w(K, n), over the configurations without o and with one of its consumers
+//! ```
+//!
+//! A configuration of one has no column: it is what the larger configurations leave of x.
+
+use std::collections::BTreeSet;
+
+use super::flow_model::{FlowModel, Way};
+use crate::algo::packing;
+use crate::ilp::Row;
+use crate::ilp::branch_cut::Role;
+use crate::model::ids::OperatorId;
+use crate::model::limits::{Resources, fits};
+use crate::solve::placement::task::Task;
+
+/// A node with room for more configurations gets only configurations of one, and no rows.
+const CONFIGURATION_LIMIT: usize = 500;
+
+struct Configuration {
+    /// Ascending.
+    members: Vec<OperatorId>,
+    /// Those that cannot be in another configuration on its node, ascending.
+    claimed: Vec<OperatorId>,
+    needs: Resources,
+    /// Its w, as a sum of columns.
+    terms: Vec<(u32, i32)>,
+}
+
+/// The configurations of one node.
+pub struct Configurations {
+    pub node: usize,
+    configurations: Vec<Configuration>,
+    /// Whether all were listed.
+    pub complete: bool,
+}
+
+fn ties(task: &Task) -> Vec<BTreeSet<OperatorId>> {
+    let mut ties: Vec<BTreeSet<_>> = task.dag.ids().map(|id| task.dag.neighbours(id).collect()).collect();
+    for sender in task.dag.ids().filter(|&id| task.is_multicast(id)) {
+        task.dag.consumers(sender).for_each(|consumer| ties[consumer].extend(task.dag.consumers(sender)));
+    }
+    ties
+}
+
+fn needs(task: &Task, members: &[OperatorId]) -> Resources {
+    std::array::from_fn(|resource| members.iter().map(|&id| task.dag.operators[id].needs[resource]).sum())
+}
+
+/// Sums in another order differ in their last digits, so a close case counts as fitting.
+fn has_room(task: &Task, node: usize, needs: Resources) -> bool {
+    (0..3).all(|resource| fits(needs[resource] * (1.0 - 1e-12), task.capacity[node][resource]))
+}
+
+/// The configurations of two or more among `guests`, unless they are too many.
+fn larger_configurations(
+    task: &Task,
+    node: usize,
+    guests: &[OperatorId],
+    ties: &[BTreeSet<OperatorId>],
+) -> Option<Vec<Vec<OperatorId>>> {
+    let (mut level, mut all): (BTreeSet<_>, _) = (guests.iter().map(|&id| vec![id]).collect(), Vec::new());
+    while !level.is_empty() {
+        let mut next = BTreeSet::new();
+        for configuration in &level {
+            for &joiner in configuration.iter().flat_map(|&id| &ties[id]).filter(|id| guests.binary_search(id).is_ok())
+            {
+                let Err(place) = configuration.binary_search(&joiner) else { continue };
+                let larger = [&configuration[..place], &[joiner], &configuration[place..]].concat();
+                if has_room(task, node, needs(task, &larger))
+                    && next.insert(larger)
+                    && all.len() + next.len() > CONFIGURATION_LIMIT
+                {
+                    return None;
+                }
+            }
+        }
+        all.extend(next.iter().cloned());
+        level = next;
+    }
+    Some(all)
+}
+
+/// Adds the columns and rows of each node that cannot take all its candidates at once.
+pub fn add(model: &mut FlowModel) -> Vec<Configurations> {
+    let (task, ties) = (model.task, ties(model.task));
+    let of_node = |node: usize| {
+        let guests: Vec<_> = task.dag.ids().filter(|&id| model.hosts[id][node].is_some()).collect();
+        (!has_room(task, node, needs(task, &guests))).then(|| Configurations::new(model, node, &guests, &ties))
+    };
+    (0..task.nodes).filter_map(of_node).collect()
+}
+
+impl Configurations {
+    fn new(model: &mut FlowModel, node: usize, guests: &[OperatorId], ties: &[BTreeSet<OperatorId>]) -> Self {
+        let (task, larger) = (model.task, larger_configurations(model.task, node, guests, ties));
+        let complete = larger.is_some();
+        let configuration = |members: Vec<OperatorId>, terms| {
+            let tied = members.iter().flat_map(|&id| &ties[id]).filter(|_| complete);
+            let claimed = tied.chain(&members).copied().collect::<BTreeSet<_>>().into_iter().collect();
+            Configuration { claimed, needs: needs(task, &members), members, terms }
+        };
+        let mut configurations: Vec<_> = larger
+            .into_iter()
+            .flatten()
+            .rev()
+            .map(|members| configuration(members, vec![(model.column(Role::Implied, 0.0, &[]), 1)]))
+            .collect();
+        let alone = |&id: &OperatorId| {
+            let others = configurations
+                .iter()
+                .filter(|configuration| configuration.members.contains(&id))
+                .map(|configuration| (configuration.terms[0].0, -1));
+            configuration(vec![id], others.chain(model.hosts[id][node].map(|host| (host, 1))).collect())
+        };
+        let singles: Vec<_> = guests.iter().map(alone).collect();
+        model.rows.extend(
+            singles.iter().map(|single| Row::at_least(single.terms.clone(), 0)).filter(|row| row.terms().len() > 1),
+        );
+        configurations.extend(singles);
+        let configurations = Self { node, configurations, complete };
+        if complete {
+            task.dag.ids().for_each(|sender| configurations.add_rows_of(sender, model));
+        }
+        configurations
+    }
+
+    fn add_rows_of(&self, sender: OperatorId, model: &mut FlowModel) {
+        let (dag, node) = (model.task.dag, self.node);
+        let row = |crossing: BTreeSet<u32>, needs_it: &dyn Fn(&[OperatorId]) -> bool| {
+            let configurations = self.configurations.iter().filter(|configuration| needs_it(&configuration.members));
+            let terms: Vec<_> = configurations
+                .flat_map(|configuration| &configuration.terms)
+                .map(|&(column, by)| (column, -by))
+                .collect();
+            (!terms.is_empty())
+                .then(|| Row::at_least(crossing.into_iter().map(|column| (column, 1)).chain(terms).collect(), 0))
+        };
+        let (is_guest, mut rows) = (|id: OperatorId| model.hosts[id][node].is_some(), Vec::new());
+        // Without the receiver among the guests, the flow's own balance says as much.
+        for &edge in dag.outgoing[sender].iter().filter(|&&edge| is_guest(dag.edges[edge].to)) {
+            let leaving = model.around(edge, node, Way::Out).map(|it| it.flow).collect();
+            rows.extend(row(leaving, &|configuration| {
+                configuration.contains(&sender) && !configuration.contains(&dag.edges[edge].to)
+            }));
+        }
+        let copies = |way| {
+            dag.outgoing[sender].iter().flat_map(|&edge| model.around(edge, node, way)).map(|it| it.copy).collect()
+        };
+        let consumers_in =
+            |configuration: &[OperatorId]| dag.consumers(sender).filter(|id| configuration.contains(id)).count();
+        let guests = dag.consumers(sender).filter(|&id| is_guest(id)).count();
+        if model.task.is_multicast(sender) && guests > 1 {
+            rows.extend(row(copies(Way::In), &|configuration| {
+                !configuration.contains(&sender) && consumers_in(configuration) > 0
+            }));
+            if guests == dag.outgoing[sender].len() {
+                rows.extend(row(copies(Way::Out), &|configuration| {
+                    configuration.contains(&sender) && consumers_in(configuration) < guests
+                }));
+            }
+        }
+        model.rows.extend(rows);
+    }
+
+    /// Each column of a configuration, with the members.
+    pub fn columns(&self) -> impl Iterator<Item = (u32, &[OperatorId])> {
+        self.configurations
+            .iter()
+            .filter(|configuration| configuration.members.len() > 1)
+            .map(|configuration| (configuration.terms[0].0, &configuration.members[..]))
+    }
+
+    /// A row that `values` violate, about configurations that cannot all be on the node.
+    pub fn packing_row(&self, task: &Task, values: &[f64]) -> Option<Row> {
+        let value = |configuration: &Configuration| {
+            configuration.terms.iter().map(|&(column, by)| f64::from(by) * values[column as usize]).sum()
+        };
+        let can_join = |set: &[usize], joiner: usize| {
+            let (Configuration { members, needs, .. }, others) =
+                (&self.configurations[joiner], || set.iter().map(|&at| &self.configurations[at]));
+            has_room(
+                task,
+                self.node,
+                std::array::from_fn(|at| needs[at] + others().map(|it| it.needs[at]).sum::<f64>()),
+            ) && others().all(|other| members.iter().all(|id| other.claimed.binary_search(id).is_err()))
+        };
+        let found = packing::violated(&self.configurations.iter().map(value).collect::<Vec<f64>>(), &can_join)?;
+        let weighed = self.configurations.iter().zip(found.weights).filter(|entry| entry.1 > 0);
+        let terms = weighed.flat_map(|(configuration, weight)| {
+            configuration.terms.iter().map(move |&(column, by)| (column, -weight * by))
+        });
+        Some(Row::at_least(terms.collect(), -found.most))
+    }
+}

@@ -1,0 +1,120 @@
+//! The layers of `docs/development.md`, read off the source.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use crate::support::in_project;
+
+/// Each module, with all that it may use besides `error`.
+fn may_use(module: &str) -> Vec<&'static str> {
+    const LAYERS: [&[&str]; 9] = [
+        &["algo"],
+        &["model", "ilp"],
+        &["sql", "compile"],
+        &["problem"],
+        &["check", "solve", "format", "import", "generate"],
+        &["engine"],
+        &["analysis"],
+        &["bench", "report"],
+        &["cli"],
+    ];
+    let layer = LAYERS.iter().position(|layer| layer.contains(&module)).unwrap_or_else(|| panic!("{module}"));
+    let beside: &[&str] = match module {
+        "generate" => &["format"],
+        "import" => &["format", "generate"],
+        "bench" | "report" => LAYERS[layer],
+        _ => &[],
+    };
+    [&LAYERS[..layer].concat(), beside, &["error"]].concat()
+}
+
+/// `a::{b, c::{d}}` as `a::b` and `a::c::d`.
+fn paths(tree: &str) -> Vec<String> {
+    let (mut open, mut current, mut found) = (Vec::new(), String::new(), Vec::new());
+    for letter in tree.chars().chain([',']) {
+        match letter {
+            '{' => open.push(current.clone()),
+            ',' | '}' => {
+                found.push(current);
+                open.truncate(open.len() - usize::from(letter == '}'));
+                current = open.last().cloned().unwrap_or_default();
+            }
+            _ => current.push(letter),
+        }
+    }
+    found.iter().map(|path| path.trim().replace(":: ", "::")).filter(|path| !path.ends_with("::")).collect()
+}
+
+/// By module path: its source without unit tests.
+fn sources() -> BTreeMap<String, String> {
+    let root = in_project("src");
+    let files = glob::glob(&format!("{}/**/*.rs", glob::Pattern::escape(root.to_str().unwrap()))).unwrap();
+    let source = |file: std::path::PathBuf| {
+        let name = file.strip_prefix(&root).unwrap().with_extension("").to_str().unwrap().replace("/mod", "/~");
+        let name = name.strip_suffix("/~").unwrap_or(&name).replace("/~", "/mod").replace('/', "::");
+        let text = std::fs::read_to_string(&file).unwrap();
+        let end = ["mod tests {", "#![cfg(test)]"].iter().filter_map(|mark| text.find(mark)).min();
+        (name, text[..end.unwrap_or(text.len())].lines().filter(|line| !line.trim().starts_with("//")).collect())
+    };
+    let is_library = |name: &str| !["lib", "main", "error"].contains(&name) && !name.ends_with("tests");
+    files.map(|file| source(file.unwrap())).filter(|(name, _)| is_library(name)).collect()
+}
+
+/// The files that `module` names, other than its own ancestors and descendants.
+fn imports(module: &str, sources: &BTreeMap<String, String>) -> BTreeSet<String> {
+    let text = &sources[module];
+    let mut found = BTreeSet::new();
+    for (at, _) in text.match_indices("crate::").chain(text.match_indices("super::")) {
+        let (before, rest) = text.split_at(at);
+        let is_path = |letter: char| letter.is_alphanumeric() || "_:".contains(letter);
+        let end = if before.ends_with("use ") { rest.find(';') } else { rest.find(|letter| !is_path(letter)) };
+        for path in paths(&rest[..end.unwrap()]).iter().filter(|_| !before.ends_with("::")) {
+            let mut parts: Vec<_> = module.split("::").collect();
+            for part in path.split("::") {
+                match part {
+                    "crate" => parts.clear(),
+                    "super" => _ = parts.pop(),
+                    _ => parts.push(part.split(' ').next().unwrap()),
+                }
+            }
+            found
+                .extend((1..=parts.len()).rev().map(|end| parts[..end].join("::")).find(|it| sources.contains_key(it)));
+        }
+    }
+    let is_within = |inner: &str, outer: &str| inner == outer || inner.starts_with(&format!("{outer}::"));
+    found.retain(|other| !is_within(module, other) && !is_within(other, module));
+    found
+}
+
+#[test]
+fn each_layer_uses_only_those_below_and_no_files_form_a_circle() {
+    let sources = sources();
+    let mut left: BTreeMap<_, _> = sources.keys().map(|module| (module.clone(), imports(module, &sources))).collect();
+    assert!(left["engine"].contains("check") && left.values().map(BTreeSet::len).sum::<usize>() > 1000);
+    let top = |module: &str| module.split("::").next().unwrap().to_owned();
+    for (module, used) in &left {
+        for other in used.iter().filter(|other| top(other) != top(module)) {
+            assert!(may_use(&top(module)).contains(&&*top(other)), "{module} uses {other}");
+        }
+    }
+    loop {
+        let (known, before) = (left.clone(), left.len());
+        left.retain(|module, used| {
+            used.iter().any(|other| known.contains_key(other)) && known.values().any(|used| used.contains(module))
+        });
+        if left.len() == before {
+            break;
+        }
+    }
+    assert!(left.is_empty(), "in a circle: {:?}", left.keys());
+}
+
+#[test]
+fn each_library_has_one_door() {
+    let doors =
+        [("clap", "cli"), ("highs::", "ilp"), ("highs_sys", "ilp"), ("sqlparser", "sql"), ("io::stdout", "cli")];
+    for (module, text) in sources() {
+        for (library, door) in doors {
+            assert!(!text.contains(library) || module.split("::").next() == Some(door), "{module} uses {library}");
+        }
+    }
+}
