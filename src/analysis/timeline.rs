@@ -7,9 +7,10 @@ use serde::{Deserialize, Serialize};
 use crate::check::Usage;
 use crate::error::{Error, InputError};
 use crate::format::document::{InstanceDoc, MigrationDoc};
+use crate::format::file;
 use crate::format::json::{self, Pairs};
 use crate::format::timeline::TimelineDoc;
-use crate::format::{LARGEST, file};
+use crate::model::LARGEST;
 use crate::problem::Instance;
 
 /// Every policy starts from this solver's first plan, so that they differ only in how they react.

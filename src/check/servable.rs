@@ -26,10 +26,7 @@ pub fn why_infeasible(instance: &Instance, problem: Problem) -> Result<Option<St
     }
     let mut readers = vec![Vec::new(); instance.streams.len()];
     for query in instance.query_ids() {
-        instance.statements[instance.queries[query].statement]
-            .inputs
-            .iter()
-            .for_each(|input| readers[input.stream].push(query));
+        instance.statement(&instance.queries[query]).inputs.iter().for_each(|input| readers[input.stream].push(query));
     }
     let mut regions = None;
     for id in instance.stream_ids().filter(|&id| !readers[id].is_empty()) {

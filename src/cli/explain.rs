@@ -9,6 +9,7 @@ use crate::engine::{self, Options, Summary};
 use crate::error::Error;
 use crate::format::document::{InstanceDoc, OperatorDoc};
 use crate::format::operators;
+use crate::generate::Variant;
 use crate::model::cost_model::SWITCHES;
 use crate::problem::Instance;
 use crate::problem::Problem;
@@ -84,8 +85,9 @@ fn alternative(
 
 fn alternatives(doc: &InstanceDoc, arguments: &Arguments, registry: &Registry) -> Result<Vec<Alternative>, Error> {
     let mut found = vec![alternative("as given".into(), doc, arguments, registry)?];
-    if !doc.operators.is_empty() {
-        let unmerged = InstanceDoc { operators: operators::unmerged(&doc.operators), ..doc.clone() };
+    if !Instance::from_document(doc)?.spec.operators.is_empty() {
+        let mut unmerged = doc.clone();
+        Variant::NoMerging.apply(&mut unmerged);
         found.push(alternative("merge: false".into(), &unmerged, arguments, registry)?);
         return Ok(found);
     }
@@ -109,7 +111,7 @@ pub fn run(arguments: Arguments, registry: &Registry) -> Result<Exit, Error> {
     output::warnings(&arguments.instance, &instance.warnings(Problem::Placement));
     let dag = &instance.placement()?.dag;
     let explanation = Explanation {
-        operators: operators::documents(&dag.operators, |node| instance.network.name(node).into()),
+        operators: operators::documents(&dag.operators, &instance.network),
         edges: dag.edges.iter().map(|edge| [edge.from, edge.to].map(|id| dag.operators[id].id.clone())).collect(),
         alternatives: alternatives(&doc, &arguments, registry)?,
     };
@@ -119,6 +121,7 @@ pub fn run(arguments: Arguments, registry: &Registry) -> Result<Exit, Error> {
             queries: Vec::new(),
             views: Vec::new(),
             compile: None,
+            sql: None,
             ..doc
         }
         .write(out)?;

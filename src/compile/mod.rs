@@ -1,26 +1,69 @@
-//! Queries to a merged DAG of operators, as in section II of the heterogeneous-networks paper.
+//! Logical plans to operators.
+//!
+//! `meaning` puts what a query asks for into a normal form, `estimate` gives the figures of a meaning, and `paper` and
+//! `written` list the steps of a query as it stands.
 
-pub mod builder;
-mod conditions;
-mod tree;
+mod as_written;
+mod drafts;
+mod estimate;
+mod label;
+mod meaning;
+mod operators;
+mod paper;
+mod requests;
+mod step;
+mod written;
 
-use self::builder::Builder;
-use self::tree::Compiler;
+use rustc_hash::FxHashSet;
+
+use self::as_written::AsWritten;
+use self::meaning::Meanings;
 use crate::error::InputError;
-use crate::model::cost_model::CostModel;
-use crate::model::dag::Dag;
+use crate::model::dag::Operator;
+use crate::model::ids::QueryId;
+use crate::model::statement::Equality;
 use crate::model::world::World;
 
-/// The instance's own operators, or else its queries compiled under `model`.
-pub fn dag(instance: &World, model: CostModel) -> Result<Dag, InputError> {
-    let mut operators = instance.spec.operators.clone();
-    if operators.is_empty() {
-        let mut compiler = Compiler::new(instance, Builder::new(model));
-        instance
-            .queries
-            .iter()
-            .try_for_each(|query| compiler.query(query).map_err(|cause| query.error("query", cause)))?;
-        operators = compiler.builder.operators;
+/// Plans and terms are walked by recursion, within the limits that `sql` sets. Untouched stack takes no memory.
+const STACK: usize = 256 << 20;
+
+/// Why there are no operators.
+#[derive(Debug)]
+pub struct Refusal {
+    /// The query to blame, if one is.
+    pub query: Option<QueryId>,
+    /// Else the correction to blame.
+    pub place: String,
+    pub cause: String,
+}
+
+impl Refusal {
+    fn of_query(query: QueryId, cause: String) -> Self {
+        Self { query: Some(query), place: String::new(), cause }
     }
-    Dag::new(operators).map_err(|_| InputError::new("operators", "their inputs form a cycle"))
+
+    pub fn in_world(&self, world: &World) -> InputError {
+        match self.query {
+            Some(query) => world.queries[query].error("query", &self.cause),
+            None => InputError::new(format_args!("sql.{}", self.place), &self.cause),
+        }
+    }
+}
+
+#[derive(Debug, Default)]
+pub struct Compiled {
+    pub operators: Vec<Operator>,
+    /// The ids of corrections that name no operator.
+    pub unused: Vec<String>,
+    /// The pairs of attributes that some join equates.
+    pub equated: FxHashSet<Equality>,
+}
+
+/// The queries of `world` as they were written, merged where they mean the same.
+pub fn as_written(world: &World) -> Result<Compiled, Refusal> {
+    stacker::grow(STACK, || {
+        let (meanings, model) = (Meanings::new(world), world.spec.cost_model);
+        let dag = AsWritten::new(&meanings, model)?;
+        Ok(Compiled { operators: dag.operators(model.merge)?, equated: dag.equated(), unused: dag.unused })
+    })
 }

@@ -161,7 +161,7 @@ impl Instance {
         let links = data.graph.links.iter().map(|link| {
             json!({"from": network.name(link.from), "to": network.name(link.to), "latency": link.latency, "bandwidth": link.bandwidth, "cost": link.cost})
         });
-        let documents = operators::documents(&dag.operators, |node| network.name(node).into());
+        let documents = operators::documents(&dag.operators, network);
         let operators = dag.order.iter().map(|&id| {
             let (it, [cpu, memory, power]) = (&dag.operators[id], dag.operators[id].needs);
             let hosts = nodes().filter(|&node| it.at.is_none_or(|at| at == node) && network.host(node).supports(&it.kind));

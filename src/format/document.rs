@@ -8,6 +8,7 @@ use serde_json::{Number, Value};
 
 use super::file;
 use super::json::{self, Pairs};
+use super::script::SqlDoc;
 use crate::error::Error;
 use crate::model::cost_model::CostModel;
 
@@ -63,6 +64,8 @@ pub struct InstanceDoc {
     #[serde(skip_serializing_if = "Option::is_none")]
     #[serde(default, deserialize_with = "json::optional_object")]
     pub compile: Option<CostModel>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub sql: Option<SqlDoc>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -105,6 +108,8 @@ pub struct NodeDoc {
     pub available: Option<bool>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cluster: Option<Value>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub price: Option<f64>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -131,7 +136,15 @@ pub struct LinkDoc {
 #[schemars(rename = "Stream")]
 pub struct StreamDoc {
     pub name: String,
+    #[serde(default, skip_serializing_if = "String::is_empty")]
     pub source: String,
+    /// In place of `source`: for each node, its share of the tuples.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub sources: Option<Pairs<f64>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub among: Option<Vec<String>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub within: Option<Vec<String>>,
     pub rate: f64,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub window: Option<f64>,
@@ -154,6 +167,8 @@ pub struct AttributeDoc {
     pub values: Option<Vec<String>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub weights: Option<Vec<f64>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub within: Option<Vec<String>>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -161,8 +176,13 @@ pub struct AttributeDoc {
 #[schemars(rename = "Demand")]
 pub struct DemandDoc {
     pub id: String,
+    #[serde(default, skip_serializing_if = "String::is_empty")]
     pub at: String,
     pub sql: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub among: Option<Vec<String>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub deadline: Option<f64>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -207,6 +227,21 @@ pub struct OperatorDoc {
     pub latency: Option<f64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub state: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub makes: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub among: Option<Vec<String>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub within: Option<Vec<String>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub deadline: Option<f64>,
+    /// The queries that it serves. Like `label`, `file` and `line`, this is for the reader.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub queries: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub file: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub line: Option<u64>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -241,12 +276,30 @@ pub struct MigrationDoc {
 }
 
 impl InstanceDoc {
+    /// Whether its `operators` are a listing of its imported queries.
+    pub fn mirrors_operators(&self) -> bool {
+        !self.operators.is_empty()
+            && !self.queries.is_empty()
+            && self.sql.as_ref().is_some_and(|sql| !sql.listed.is_empty())
+    }
+
+    /// Whether its `operators` stand in place of queries.
+    pub fn states_operators(&self) -> bool {
+        !self.operators.is_empty() && !self.mirrors_operators()
+    }
+
     pub fn read(path: &Path) -> Result<Self, Error> {
         file::read_with(path, |text| json::parse(&text))
     }
 
     pub fn write(&self, path: &Path) -> Result<(), Error> {
         file::write_whole(path, |out| json::write(out, self))
+    }
+}
+
+impl DemandDoc {
+    pub fn new(id: impl Into<String>, at: impl Into<String>, sql: impl Into<String>) -> Self {
+        Self { id: id.into(), at: at.into(), sql: sql.into(), ..Self::default() }
     }
 }
 

@@ -2,20 +2,17 @@
 
 use std::path::Path;
 
-use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
-use super::document::{DemandDoc, InstanceDoc};
-use super::validate::{self, Range, distinct, numbers};
+use super::document::{InstanceDoc, OperatorDoc};
+use super::edits::Edits;
+use super::queries::{self, Workload};
+use super::validate::{Range, numbers};
 use super::{json, network, operators, streams};
+use crate::compile;
 use crate::error::{Error, InputError};
-use crate::model::ids::StatementId;
-use crate::model::network::Network;
-use crate::model::statement::{Condition, Statement};
-use crate::model::stream::{Domain, Stream};
-use crate::model::world::{Demand, World};
+use crate::model::world::{Standing, World};
 use crate::problem::Instance;
-use crate::sql::Catalog;
 
 impl Instance {
     /// Reads and validates an instance file.
@@ -59,88 +56,40 @@ impl Instance {
             "limits",
         )?;
         let network = network::network(&doc.network, limits.stability.unwrap_or(0.0))?;
-        let streams = streams::streams(&doc.streams, &network)?;
+        let queries = doc.queries.iter().map(|query| (&*query.id, &*query.sql));
+        let script = doc.sql.as_ref().map(|sql| sql.script(queries)).transpose()?.unwrap_or_default();
+        let streams = streams::streams(&doc.streams, &network, &script)?;
         let spec = operators::spec(doc, &network)?;
-        let mut texts = Texts::default();
-        let queries = texts.demands(&doc.queries, ("queries", "query"), &network)?;
-        let views = texts.demands(&doc.views, ("views", "view"), &network)?;
-        let catalog = Catalog::new(&streams);
-        let parsed: Vec<_> = texts.first_uses.par_iter().map(|(_, doc)| catalog.parse(&doc.sql)).collect();
-        let (mut statements, mut warnings) = (Vec::with_capacity(parsed.len()), Vec::new());
-        for (statement, (role, doc)) in parsed.into_iter().zip(&texts.first_uses) {
-            let statement = statement.map_err(|cause| InputError::new(format_args!("{role} {:?}", doc.id), cause))?;
-            if let Some(attribute) = unlisted_text(&statement, &streams) {
-                warnings.push(format!(
-                    "{role} {:?}: compares {attribute:?} with a text that is not among its `values`",
-                    doc.id
-                ));
-            }
-            statements.push(statement);
+        let Workload { queries, views, statements, plans, warnings } =
+            queries::workload(doc, &network, &streams, &script)?;
+        let (name, statistics) = (doc.name.clone(), streams::statistics(doc, &streams)?);
+        let mut world = World { name, network, streams, statements, plans, queries, views, statistics, spec, warnings };
+        if let Some(sql) = doc.sql.as_ref().filter(|_| doc.mirrors_operators()) {
+            follow_sql(&mut world, &Edits::new(&doc.operators, &sql.listed))?;
         }
-        Ok(Self::new(World {
-            name: doc.name.clone(),
-
-            statistics: streams::statistics(doc, &streams)?,
-            network,
-            streams,
-            statements,
-            queries,
-            views,
-            spec,
-            warnings,
-        }))
+        Ok(Self::new(world))
     }
 }
 
-/// The distinct SQL texts, so that each is parsed once.
-#[derive(Default)]
-struct Texts<'a> {
-    ids: FxHashMap<&'a str, StatementId>,
-    first_uses: Vec<(&'static str, &'a DemandDoc)>,
-}
-
-impl<'a> Texts<'a> {
-    fn demands(
-        &mut self,
-        docs: &'a [DemandDoc],
-        (list, role): (&str, &'static str),
-        network: &Network,
-    ) -> Result<Vec<Demand>, InputError> {
-        let find = |doc: &DemandDoc| network.by_name.get(&doc.at).copied();
-        let (ids, nodes) = rayon::join(
-            || distinct(docs.iter().map(|doc| doc.id.as_str()), list).map(drop),
-            || docs.par_iter().map(find).collect::<Vec<_>>(),
-        );
-        ids?;
-        let demand = |(doc, node): (&'a DemandDoc, Option<_>)| {
-            let at = node
-                .map_or_else(|| validate::node(network, &doc.at, format_args!("{role} {:?}, key `at`", doc.id)), Ok)?;
-            let statement = *self.ids.entry(&doc.sql).or_insert_with(|| {
-                self.first_uses.push((role, doc));
-                StatementId::new(self.first_uses.len() - 1)
-            });
-            Ok(Demand { id: doc.id.clone(), at, statement })
-        };
-        docs.iter().zip(nodes).map(demand).collect()
+/// Replaces the listed operators of an imported instance by those of its SQL, with the user's `edits`.
+fn follow_sql(world: &mut World, edits: &Edits) -> Result<(), InputError> {
+    world.spec.operators.clear();
+    if edits.only(|_, _| false) {
+        return Ok(());
     }
-}
-
-/// A text attribute that is compared with a value that it never takes, which is most likely a slip.
-fn unlisted_text<'a>(statement: &Statement, streams: &'a [Stream]) -> Option<&'a str> {
-    fn find<'a>(condition: &Condition, stream: &'a Stream) -> Option<&'a str> {
-        match condition {
-            Condition::Within(attribute, runs) => {
-                let attribute = &stream.attributes[*attribute];
-                let unlisted =
-                    matches!(attribute.domain, Some(Domain::Text { .. })) && runs.iter().any(|run| run.0 == run.1);
-                unlisted.then_some(&attribute.name)
-            }
-            Condition::All(parts) | Condition::Any(parts) => parts.iter().find_map(|part| find(part, stream)),
-            Condition::Not(inner) => find(inner, stream),
-        }
+    // The edits name the merged operators.
+    let merge = std::mem::replace(&mut world.spec.cost_model.merge, true);
+    let fresh = compile::as_written(world).map_err(|refusal| refusal.in_world(world))?.operators;
+    let docs = edits.applied_to(&operators::documents(&fresh, &world.network))?;
+    let mut edited = operators::operators(&if merge { docs } else { operators::unmerged(&docs) }, &world.network)?;
+    let mut by_id: FxHashMap<_, _> = fresh.into_iter().map(|operator| (operator.id, operator.provenance)).collect();
+    for operator in &mut edited {
+        operator.provenance.aliases = by_id.remove(&operator.id).map(|known| known.aliases).unwrap_or_default();
     }
-    statement
-        .inputs
-        .iter()
-        .find_map(|input| input.filters.iter().find_map(|it| find(it, &streams[input.stream.index()])))
+    let is_site = |operator: &OperatorDoc, key: &str| {
+        ["source", "sink"].contains(&&*operator.op) && ["at", "among", "deadline"].contains(&key)
+    };
+    world.spec.standing = if edits.only(is_site) { Standing::Moved } else { Standing::Edited };
+    (world.spec.operators, world.spec.cost_model.merge) = (edited, merge);
+    Ok(())
 }

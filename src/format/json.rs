@@ -148,6 +148,16 @@ impl Formatter for Layout {
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Pairs<V>(pub Vec<(String, V)>);
 
+impl<V> Pairs<V> {
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub fn get(&self, key: &str) -> Option<&V> {
+        self.0.iter().find(|pair| pair.0 == key).map(|pair| &pair.1)
+    }
+}
+
 impl<V: JsonSchema> JsonSchema for Pairs<V> {
     fn inline_schema() -> bool {
         true

@@ -2,6 +2,7 @@
 
 mod compiled;
 pub mod document;
+pub mod edits;
 pub mod file;
 pub mod grid;
 mod instance;
@@ -11,8 +12,8 @@ mod network;
 pub mod operators;
 pub mod pdf;
 pub mod plan;
+mod queries;
+pub mod script;
 pub mod streams;
 pub mod timeline;
 pub mod validate;
-
-pub use validate::LARGEST;

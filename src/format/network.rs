@@ -57,6 +57,7 @@ fn host(node: &NodeDoc) -> Host {
     Host {
         capacity: [node.cpu, node.memory, node.power].map(|limit| limit.unwrap_or(f64::INFINITY)),
         speed: node.speed.unwrap_or(1.0),
+        price: node.price.unwrap_or(0.0) + 0.0,
         kinds: node.operators.clone(),
         cluster: node
             .cluster
@@ -75,6 +76,7 @@ fn check_node(node: &NodeDoc, index: usize) -> Result<(), InputError> {
         ("memory", node.memory, Range::NotNegative),
         ("power", node.power, Range::NotNegative),
         ("speed", node.speed, Range::Positive),
+        ("price", node.price, Range::NotNegative),
     ];
     if node.cluster.as_ref().is_some_and(|cluster| !cluster.is_string() && !cluster.is_number()) {
         return Err(InputError::new(format_args!("network.nodes[{index}].cluster"), "must be a name or a number"));

@@ -1,14 +1,16 @@
 //! What an instance states for placement and migration: operators, their cost model, and where they run now.
 
 use super::document::{Delivery, InstanceDoc, OperatorDoc};
+use super::script::{check_correction, check_defaults};
 use super::validate::{self, Range, distinct, numbers};
 use crate::algo::digest;
 use crate::error::{InputError, unknown};
 use crate::model::cost_model::CostModel;
-use crate::model::dag::{Dag, Operator};
+use crate::model::dag::{Dag, Operator, Provenance};
 use crate::model::ids::{NodeId, OperatorId};
+use crate::model::logical::Origin;
 use crate::model::network::Network;
-use crate::model::world::PlacementSpec;
+use crate::model::world::{PlacementSpec, Standing};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 pub fn spec(doc: &InstanceDoc, network: &Network) -> Result<PlacementSpec, InputError> {
@@ -18,8 +20,18 @@ pub fn spec(doc: &InstanceDoc, network: &Network) -> Result<PlacementSpec, Input
     let place = |(operator, node): &(String, String)| {
         Ok((operator.clone(), validate::node(network, node, format_args!("migration.current.{operator}"))?))
     };
+    for sql in doc.sql.iter() {
+        sql.defaults.iter().try_for_each(|defaults| check_defaults(defaults, "sql.defaults"))?;
+        sql.operators
+            .0
+            .iter()
+            .try_for_each(|(id, correction)| check_correction(correction, &format!("sql.operators.{id}")))?;
+    }
     Ok(PlacementSpec {
         operators: operators(&doc.operators, network)?,
+        standing: Standing::Apart,
+        defaults: doc.sql.as_ref().map(|sql| sql.defaults.unwrap_or_default()),
+        corrections: doc.sql.iter().flat_map(|sql| sql.operators.0.iter().cloned()).collect(),
         cost_model: cost_model(doc.compile.unwrap_or_default())?,
         unicast: doc.rules.as_ref().is_some_and(|rules| rules.delivery == Some(Delivery::Unicast)),
         latency_limit: limits.latency.unwrap_or(f64::INFINITY),
@@ -50,7 +62,7 @@ fn cost_model(model: CostModel) -> Result<CostModel, InputError> {
     amounts(&constants.map(|(key, value)| (key, Some(value))), "compile").map(|()| model)
 }
 
-fn operators(docs: &[OperatorDoc], network: &Network) -> Result<Vec<Operator>, InputError> {
+pub fn operators(docs: &[OperatorDoc], network: &Network) -> Result<Vec<Operator>, InputError> {
     let ids = distinct(docs.iter().map(|doc| doc.id.as_str()), "operators")?;
     let operator = |(index, doc): (usize, &OperatorDoc)| {
         let place = format!("operators[{index}]");
@@ -64,6 +76,7 @@ fn operators(docs: &[OperatorDoc], network: &Network) -> Result<Vec<Operator>, I
                 ("power", power),
                 ("latency", latency),
                 ("state", state),
+                ("deadline", doc.deadline),
             ],
             &place,
         )?;
@@ -81,6 +94,11 @@ fn operators(docs: &[OperatorDoc], network: &Network) -> Result<Vec<Operator>, I
                 format!("{id:?} feeds {:?}, so it needs `rate` and `width`", doc.id),
             )),
         };
+        let nodes = |names: &Option<Vec<String>>, key: &str| {
+            names.as_ref().map(|names| validate::nodes(network, names, format_args!("{place}.{key}"))).transpose()
+        };
+        let origin =
+            doc.file.as_deref().map(|file| Origin { file: Some(file.into()), line: doc.line.unwrap_or(1), column: 1 });
         let or_zero = |value: Option<f64>| value.unwrap_or(0.0) + 0.0;
         Ok(Operator {
             id: doc.id.clone(),
@@ -93,6 +111,11 @@ fn operators(docs: &[OperatorDoc], network: &Network) -> Result<Vec<Operator>, I
             needs: [cpu, memory, power].map(or_zero),
             latency: or_zero(latency),
             state: or_zero(state),
+            makes: doc.makes.clone(),
+            among: nodes(&doc.among, "among")?,
+            within: nodes(&doc.within, "within")?,
+            deadline: doc.deadline,
+            provenance: Provenance { queries: doc.queries.clone(), origin, ..Provenance::default() },
         })
     };
     let dag = Dag::new(docs.iter().enumerate().map(operator).collect::<Result<_, InputError>>()?);
@@ -106,17 +129,20 @@ fn operators(docs: &[OperatorDoc], network: &Network) -> Result<Vec<Operator>, I
 }
 
 /// `operators` as an instance would list them.
-pub fn documents(operators: &[Operator], node_name: impl Fn(NodeId) -> String) -> Vec<OperatorDoc> {
+pub fn documents(operators: &[Operator], network: &Network) -> Vec<OperatorDoc> {
+    let node_name = |node: NodeId| network.name(node).to_owned();
+    let names =
+        |nodes: &Option<Vec<NodeId>>| nodes.as_ref().map(|nodes| nodes.iter().copied().map(node_name).collect());
     let document = |operator: &Operator| {
         let (stated, output) =
             (|value: f64| (value > 0.0).then_some(value), |value: f64| (!operator.is_sink()).then_some(value));
-        let [cpu, memory, power] = operator.needs.map(stated);
+        let ([cpu, memory, power], origin) = (operator.needs.map(stated), operator.provenance.origin.as_ref());
         OperatorDoc {
             id: operator.id.clone(),
             op: operator.kind.clone(),
             label: operator.label.clone(),
             inputs: operator.inputs.iter().map(|&input| operators[input].id.clone()).collect(),
-            at: operator.at.map(&node_name),
+            at: operator.at.map(node_name),
             rate: output(operator.rate),
             width: output(operator.width),
             cpu,
@@ -124,6 +150,13 @@ pub fn documents(operators: &[Operator], node_name: impl Fn(NodeId) -> String) -
             power,
             latency: stated(operator.latency),
             state: stated(operator.state),
+            makes: operator.makes.clone(),
+            among: names(&operator.among),
+            within: names(&operator.within),
+            deadline: operator.deadline,
+            queries: operator.provenance.queries.clone(),
+            file: origin.and_then(|origin| origin.file.as_deref()).map(String::from),
+            line: origin.map(|origin| origin.line),
         }
     };
     operators.iter().map(document).collect()

@@ -21,7 +21,7 @@ use crate::problem::Instance;
 use crate::problem::Plan;
 use crate::problem::PlanForm;
 use crate::problem::Problem;
-use crate::sql::Catalog;
+use crate::sql::{self, Catalog, Dialect, Script};
 
 #[derive(Default, Serialize, Deserialize, JsonSchema)]
 enum PlanFormat {
@@ -209,11 +209,11 @@ impl<'a> Names<'a> {
     /// Without a condition, a feed carries all that its query wants.
     fn carving(&mut self, catalog: &Catalog, doc: &FeedDoc, index: usize) -> Option<Result<Carving, InputError>> {
         let (instance, feed) = (self.instance, self.feed(doc)?);
-        let whole = || {
-            Ok(Condition::All(instance.statements[instance.queries[feed.query].statement].inputs[0].filters.clone()))
-        };
-        let condition =
-            doc.r#where.as_ref().map_or_else(whole, |sql| catalog.parse_condition(instance.stream_of(feed.query), sql));
+        let whole = || Ok(Condition::All(instance.statement(&instance.queries[feed.query]).inputs[0].filters.clone()));
+        let condition = doc
+            .r#where
+            .as_ref()
+            .map_or_else(whole, |text| sql::condition(catalog, instance.stream_of(feed.query), text));
         Some(
             condition
                 .map(|condition| Carving { feed, condition })
@@ -289,7 +289,9 @@ impl Plan {
                 routes: routes.iter().flatten().filter_map(|route| names.route(route)).collect(),
             }),
             PlanDoc { feeds: Some(feeds), problem: Problem::SelectCarved, .. } => {
-                let catalog = Catalog::new(&instance.streams);
+                instance.prepare(doc.problem)?;
+                let script = Script::default();
+                let catalog = Catalog::new(&instance.streams, &script, Dialect::Model);
                 Body::Carvings(
                     feeds
                         .iter()

@@ -4,27 +4,76 @@ use rustc_hash::FxHashMap;
 use serde_json::Number;
 
 use super::document::{AttributeDoc, AttributeType, InstanceDoc, StreamDoc};
+use super::json::Pairs;
 use super::validate::{self, Range, distinct, number, numbers};
 use crate::error::{InputError, unknown};
 use crate::model::ids::{AttributeId, NodeId, StreamId};
 use crate::model::network::Network;
 use crate::model::statement::{Column, Equality};
 use crate::model::statistics::Statistics;
-use crate::model::stream::{Attribute, Domain, Stream};
+use crate::model::stream::{Attribute, Domain, Source, Stream};
+use crate::sql::{Script, Table, same};
 
 /// Regions recurse once for each attribute with a type.
 const TYPED_ATTRIBUTE_LIMIT: usize = 2000;
 
-pub fn streams(docs: &[StreamDoc], network: &Network) -> Result<Vec<Stream>, InputError> {
+/// `script` may declare their types and keys.
+pub fn streams(docs: &[StreamDoc], network: &Network, script: &Script) -> Result<Vec<Stream>, InputError> {
     distinct(docs.iter().map(|doc| doc.name.as_str()), "streams")?;
     let read = |(index, doc): (usize, &StreamDoc)| {
-        let source = validate::node(network, &doc.source, format_args!("streams[{index}].source"))?;
-        stream(doc, source, &format!("streams[{index}]"))
+        let place = format!("streams[{index}]");
+        located(stream(doc, script.table_of(&doc.name), &place)?, doc, network, &place)
     };
     docs.iter().enumerate().map(read).collect()
 }
 
-pub fn stream(doc: &StreamDoc, source: NodeId, place: &str) -> Result<Stream, InputError> {
+pub fn check_shares(shares: &Pairs<f64>, place: &str) -> Result<(), InputError> {
+    let checked = shares.0.iter().map(|(name, share)| number(*share, Range::Fraction, format_args!("{place}.{name}")));
+    match checked.sum::<Result<f64, _>>()? + 0.0 {
+        total if (total - 1.0).abs() > 1e-6 => {
+            Err(InputError::new(place, format!("the shares must add up to 1, but add up to {total}")))
+        }
+        _ => Ok(()),
+    }
+}
+
+fn sources(shares: &Pairs<f64>, network: &Network, place: &str) -> Result<Vec<Source>, InputError> {
+    check_shares(shares, place)?;
+    shares
+        .0
+        .iter()
+        .map(|(name, share)| Ok(Source { node: validate::node(network, name, place)?, share: share + 0.0 }))
+        .collect()
+}
+
+/// `stream` with the nodes that `doc` names.
+fn located(mut stream: Stream, doc: &StreamDoc, network: &Network, place: &str) -> Result<Stream, InputError> {
+    if let Some(shares) = &doc.sources {
+        if !doc.source.is_empty() || doc.among.is_some() {
+            return Err(InputError::new(place, "`sources` stands in place of `source` and `among`"));
+        }
+        stream.sources = sources(shares, network, &format!("{place}.sources"))?;
+    } else {
+        let (own, among) = (format!("{place}.source"), format!("{place}.among"));
+        (stream.sources[0].node, stream.among) =
+            validate::site(network, &doc.source, doc.among.as_deref(), &own, &among)?;
+    }
+    stream.source = stream.sources[0].node;
+    let within = |names: &Option<Vec<String>>, place: &str| {
+        names.as_ref().map(|names| validate::nodes(network, names, format_args!("{place}.within"))).transpose()
+    };
+    let of_all = within(&doc.within, place)?;
+    for (index, (attribute, doc)) in stream.attributes.iter_mut().zip(&doc.attributes).enumerate() {
+        let own = within(&doc.within, &format!("{place}.attributes[{index}]"))?;
+        let both = |own: Vec<NodeId>, other: Vec<NodeId>| own.into_iter().filter(|node| other.contains(node)).collect();
+        attribute.within = own.into_iter().chain(of_all.clone()).reduce(both);
+    }
+    Ok(stream)
+}
+
+/// It has no nodes yet.
+pub fn stream(doc: &StreamDoc, table: Option<&Table>, place: &str) -> Result<Stream, InputError> {
+    let schema = table.and_then(|table| table.schema.as_ref().ok());
     numbers(&[("rate", Some(doc.rate), Range::NotNegative), ("window", doc.window, Range::Positive)], place)?;
     let list = format!("{place}.attributes");
     if doc.attributes.is_empty() {
@@ -41,15 +90,17 @@ pub fn stream(doc: &StreamDoc, source: NodeId, place: &str) -> Result<Stream, In
         let place = format!("{list}[{index}]");
         let width = number(doc.width, Range::NotNegative, format_args!("{place}.width"))?;
         let domain = domain(doc, &place)?;
-        Ok(Attribute { name: doc.name.clone(), width, domain })
+        let declared =
+            schema.and_then(|schema| schema.columns.iter().find(|column| column.name == doc.name)?.stored_type());
+        let sql_type = declared.filter(|declared| !declared.name.is_empty()).cloned();
+        Ok(Attribute { sql_type, ..Attribute::new(&doc.name, width, domain) })
     };
-    Ok(Stream {
-        name: doc.name.clone(),
-        source,
-        rate: doc.rate + 0.0,
-        window: doc.window,
-        attributes: doc.attributes.iter().enumerate().map(attribute).collect::<Result<_, InputError>>()?,
-    })
+    let attributes = doc.attributes.iter().enumerate().map(attribute).collect::<Result<_, InputError>>()?;
+    let place_of =
+        |name: &String| doc.attributes.iter().position(|attribute| same(&attribute.name, name)).map(AttributeId::new);
+    let key = schema.and_then(|schema| schema.primary_key.iter().map(place_of).collect()).unwrap_or_default();
+    let origin = table.map(|table| table.columns.origin.clone());
+    Ok(Stream { window: doc.window, key, origin, ..Stream::new(&doc.name, NodeId(0), doc.rate + 0.0, attributes) })
 }
 
 fn domain(doc: &AttributeDoc, place: &str) -> Result<Option<Domain>, InputError> {
@@ -118,7 +169,7 @@ pub fn statistics(doc: &InstanceDoc, streams: &[Stream]) -> Result<Statistics, I
             None => Err(error(unknown("attribute", name, columns.keys().map(String::as_str)))),
         };
         let equality = Equality::new(column(&stated.on[0])?, column(&stated.on[1])?);
-        if equality.0.stream == equality.1.stream {
+        if equality.0.stream == equality.1.stream && doc.sql.is_none() {
             return Err(error("`on` must name attributes of two different streams".into()));
         }
         let value = number(stated.selectivity, Range::Fraction, format_args!("selectivities[{index}].selectivity"))?;

@@ -6,7 +6,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::document::{DemandDoc, InstanceDoc};
-use super::{file, json};
+use super::script::NamedDoc;
+use super::{file, json, operators};
 use crate::error::{Error, InputError, unknown};
 
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
@@ -73,6 +74,21 @@ fn find<'a, T>(
     Ok((place, &mut items[place]))
 }
 
+/// Takes a query that has left out of an imported instance's other keys. What it created lives on as a view.
+fn forget(doc: &mut InstanceDoc, query: DemandDoc) {
+    let Some(sql) = &mut doc.sql else { return };
+    let details: Vec<_> = sql.queries.extract_if(.., |details| details.name == query.id).collect();
+    sql.views.extend(
+        details.into_iter().filter(|it| it.creates.is_some()).map(|it| NamedDoc { sql: Some(query.sql.clone()), ..it }),
+    );
+    let sink = format!("sink:{}", query.id);
+    let others = operators::serving(&doc.operators, |other| other.id != sink && !doc.queries.is_empty());
+    let mut gone = operators::serving(&doc.operators, |own| own.id == sink || doc.queries.is_empty());
+    gone.retain(|operator| others.iter().all(|other| other.id != operator.id));
+    doc.operators.retain(|operator| gone.iter().all(|it| it.id != operator.id));
+    sql.listed.retain(|digests| gone.iter().all(|it| Some(&it.id) != digests.get("id")));
+}
+
 impl Event {
     pub fn apply(&self, doc: &mut InstanceDoc) -> Result<(), InputError> {
         self.change(doc).map_err(|cause| InputError::new("", cause))
@@ -94,7 +110,7 @@ impl Event {
                     return Err(format!("`links` has no link from {a:?} to {b:?}"));
                 }
             }
-            _ if !doc.operators.is_empty() => {
+            _ if doc.states_operators() => {
                 return Err("rates and queries can change only where the operators are compiled from queries".into());
             }
             Self::Rate { stream, rate } => {
@@ -103,7 +119,8 @@ impl Event {
             Self::QueryArrives(query) => doc.queries.push(query.clone()),
             Self::QueryLeaves(id) => {
                 let place = find(&mut doc.queries, "query", id, |query| &query.id)?.0;
-                doc.queries.remove(place);
+                let query = doc.queries.remove(place);
+                forget(doc, query);
             }
         }
         Ok(())

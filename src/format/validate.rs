@@ -5,11 +5,9 @@ use std::fmt::Display;
 use rustc_hash::FxHashMap;
 
 use crate::error::{InputError, unknown};
+use crate::model::LARGEST;
 use crate::model::ids::NodeId;
 use crate::model::network::Network;
-
-/// No number may be larger, so that no product of a rate, a width and a distance overflows.
-pub const LARGEST: f64 = 1e50;
 
 #[derive(Clone, Copy)]
 pub enum Range {
@@ -63,4 +61,40 @@ pub fn duplicate(name: &str, list: impl Display, first: usize, second: usize) ->
 pub fn node(network: &Network, name: &str, place: impl Display) -> Result<NodeId, InputError> {
     let known = network.names.iter().map(String::as_str);
     network.by_name.get(name).copied().ok_or_else(|| InputError::new(place, unknown("node", name, known)))
+}
+
+/// A list of nodes that is not empty, ascending.
+pub fn nodes(network: &Network, names: &[String], place: impl Display) -> Result<Vec<NodeId>, InputError> {
+    distinct(names.iter().map(String::as_str), &place)?;
+    let mut nodes = names.iter().map(|name| node(network, name, &place)).collect::<Result<Vec<_>, _>>()?;
+    nodes.sort_unstable();
+    if nodes.is_empty() {
+        Err(InputError::new(place, "the list names no node; leave it out to allow all"))
+    } else {
+        Ok(nodes)
+    }
+}
+
+/// Where a stream or a query is: its own node, which may be empty, and `among`. Returns one node, and all of them if
+/// `among` is given.
+pub fn site(
+    network: &Network,
+    own: &str,
+    among: Option<&[String]>,
+    own_place: &str,
+    among_place: &str,
+) -> Result<(NodeId, Option<Vec<NodeId>>), InputError> {
+    let own = match own {
+        "" if !network.by_name.contains_key("") => None,
+        name => Some(node(network, name, own_place)?),
+    };
+    let Some(mut among) = among.map(|names| nodes(network, names, among_place)).transpose()? else {
+        return Ok((
+            own.ok_or_else(|| InputError::new(own_place, "missing key; name a node, or several in `among`"))?,
+            None,
+        ));
+    };
+    among.extend(own.filter(|own| !among.contains(own)));
+    among.sort_unstable();
+    Ok((own.unwrap_or(among[0]), Some(among)))
 }

@@ -90,7 +90,14 @@ fn build(
         let payload = if rates == Rates::Tour && at == 0 { 1000.0 } else { *random.pick(&[8.0, 16.0, 32.0]) };
         let keys = bits::members(neighbours[at]).map(|other| AttributeDoc::new(format!("k{other}"), 1.0));
         let attributes = std::iter::once(AttributeDoc::new("payload", payload)).chain(keys).collect();
-        draft.doc.streams.push(StreamDoc { name: format!("R{at}"), source, rate, window: Some(window), attributes });
+        draft.doc.streams.push(StreamDoc {
+            name: format!("R{at}"),
+            source,
+            rate,
+            window: Some(window),
+            attributes,
+            ..StreamDoc::default()
+        });
     }
     let earlier = |b: usize| neighbours[b] & bits::first(b);
     for b in 1..streams {

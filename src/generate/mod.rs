@@ -123,7 +123,12 @@ impl Draft<'_> {
         (views, queries): (usize, usize),
         mut sql: impl FnMut(&mut Random) -> String,
     ) {
-        let mut demand = |id: String| DemandDoc { id, at: sites.pick(&mut self.random), sql: sql(&mut self.random) };
+        let mut demand = |id: String| DemandDoc {
+            id,
+            at: sites.pick(&mut self.random),
+            sql: sql(&mut self.random),
+            ..DemandDoc::default()
+        };
         self.doc.views = (0..views).map(|index| demand(format!("v{index}"))).collect();
         self.doc.queries = (0..queries).map(|index| demand(format!("q{index}"))).collect();
         self.doc.network = sites.network;

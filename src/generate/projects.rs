@@ -21,6 +21,7 @@ fn build(
         rate: 100.0,
         window: None,
         attributes: columns,
+        ..StreamDoc::default()
     }];
     draft.add_demands(sites, (draft.knobs.views.unwrap_or(0), draft.size), |random| {
         let names: Vec<_> = choose(random).into_iter().map(|at| format!("a{at}")).collect();
@@ -80,12 +81,9 @@ pub fn cube(draft: &mut Draft) -> Result<(), InputError> {
         rate: 100.0,
         window: None,
         attributes: vec![AttributeDoc::new("a", 8.0)],
+        ..StreamDoc::default()
     }];
-    let query = |(index, at): (usize, &String)| DemandDoc {
-        id: format!("q{index}"),
-        at: at.clone(),
-        sql: "SELECT a FROM S".into(),
-    };
+    let query = |(index, at): (usize, &String)| DemandDoc::new(format!("q{index}"), at.clone(), "SELECT a FROM S");
     draft.doc.queries = corners[1..].iter().enumerate().map(query).collect();
     Ok(())
 }

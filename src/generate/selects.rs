@@ -6,7 +6,7 @@ use crate::error::InputError;
 use crate::format::document::{AttributeDoc, AttributeType, DemandDoc, LinkDoc, NetworkDoc, NodeDoc, StreamDoc};
 
 fn stream(source: String, attributes: Vec<AttributeDoc>) -> Vec<StreamDoc> {
-    vec![StreamDoc { name: "S".into(), source, rate: 1000.0, window: None, attributes }]
+    vec![StreamDoc { name: "S".into(), source, rate: 1000.0, window: None, attributes, ..StreamDoc::default() }]
 }
 
 fn select(condition: &str) -> String {
@@ -142,13 +142,9 @@ pub fn cover(draft: &mut Draft) -> Result<(), InputError> {
         .iter()
         .zip(&hosts)
         .enumerate()
-        .map(|(at, (set, host))| DemandDoc { id: format!("v{at}"), at: host.clone(), sql: list(set) })
+        .map(|(at, (set, host))| DemandDoc::new(format!("v{at}"), host.clone(), list(set)))
         .collect();
-    let query = |(at, host): (usize, &String)| DemandDoc {
-        id: format!("q{at}"),
-        at: host.clone(),
-        sql: "SELECT * FROM S".into(),
-    };
+    let query = |(at, host): (usize, &String)| DemandDoc::new(format!("q{at}"), host.clone(), "SELECT * FROM S");
     draft.doc.queries = hosts[views..].iter().enumerate().map(query).collect();
     Ok(())
 }

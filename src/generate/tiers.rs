@@ -137,10 +137,8 @@ fn build(draft: &mut Draft, style: &Style) -> Result<(), InputError> {
     draft.doc.streams = (0..streams).map(|index| workload::stream(index, pick(&leaves, random), random)).collect();
     let overlap = draft.knobs.overlap.unwrap_or(0.5);
     draft.doc.queries = (0..queries)
-        .map(|index| DemandDoc {
-            id: format!("q{index}"),
-            at: pick(&anywhere, random),
-            sql: workload::query(streams, overlap, random),
+        .map(|index| {
+            DemandDoc::new(format!("q{index}"), pick(&anywhere, random), workload::query(streams, overlap, random))
         })
         .collect();
     let instance = Instance::from_document(&draft.doc)?;

@@ -48,6 +48,7 @@ impl Recipe {
                         id: format!("late{number}"),
                         at: random.pick(&start.queries).at.clone(),
                         sql,
+                        ..DemandDoc::default()
                     })
                 }
                 _ => {

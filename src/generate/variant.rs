@@ -91,7 +91,7 @@ impl Variant {
                 let backward: Vec<_> = links.filter(|link| link.directed != Some(true)).map(split).collect();
                 doc.network.links.iter_mut().for_each(|links| links.extend(backward.iter().cloned()));
             }
-            Self::NoMerging if !doc.operators.is_empty() => doc.operators = operators::unmerged(&doc.operators),
+            Self::NoMerging if doc.states_operators() => doc.operators = operators::unmerged(&doc.operators),
             Self::NoMerging => doc.compile.get_or_insert_default().merge = false,
             Self::MeanLatency => average_directions(&mut doc.network),
             Self::OrderSelects => doc.compile.get_or_insert_default().order_selects = true,

@@ -21,6 +21,7 @@ pub fn stream(index: usize, source: String, random: &mut Random) -> StreamDoc {
         rate: random.between(20, 100) as f64,
         window: Some(10.0),
         attributes,
+        ..StreamDoc::default()
     }
 }
 

@@ -110,7 +110,7 @@ fn covers_trees_and_join_graphs() {
 fn scripts() {
     let samples = [
         "CREATE TEMPORARY TABLE IF NOT EXISTS e (p ROW<i INT, s STRING>, w AS f(p), WATERMARK FOR w AS w) WITH ('a' = 'b'); \
-         INSERT INTO o (x) SELECT p.* FROM TABLE(HOP(TABLE e, DESCRIPTOR(w), INTERVAL '1' SECOND, INTERVAL '2 s')) x",
+         INSERT INTO o (x, y) SELECT p.* FROM TABLE(HOP(TABLE e, DESCRIPTOR(w), INTERVAL '1' SECOND, INTERVAL '2 s')) x",
         "vquery : Rstream (select a from S [Partition By S.b Rows 1] as x);\nvtable : register stream V (z integer);\nquery : V Except V;\ndest : d",
         "WITH w (k) AS (SELECT a FROM R) SELECT DISTINCT k, SUM(b) FILTER (WHERE b > 1) FROM (SELECT * FROM S) [RANGE 1 SLIDE 1] s \
          FULL JOIN w ON k = a WHERE EXISTS (SELECT 1 FROM R WHERE c = b) GROUP BY 1, TUMBLE(t, INTERVAL '1' HOUR) HAVING k > 2 LIMIT 3",

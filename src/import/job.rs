@@ -10,9 +10,9 @@ use super::words::Words;
 use super::{Imported, count};
 use crate::algo::bits::{self, Bits};
 use crate::error::{Error, InputError};
-use crate::format::LARGEST;
 use crate::format::document::{AttributeDoc, DemandDoc, InstanceDoc, JoinRateDoc, StreamDoc};
 use crate::generate::scatter;
+use crate::model::LARGEST;
 
 pub fn read(path: &Path, network: Option<&InstanceDoc>, seed: u64) -> Result<Imported, Error> {
     super::read(path, |text| parse(text, network, seed))
@@ -61,6 +61,7 @@ pub(super) fn parse(text: &str, network: Option<&InstanceDoc>, seed: u64) -> Res
         rate: sizes[&bits::single(at)],
         window: Some(1.0),
         attributes: vec![AttributeDoc::new("k", 8.0)],
+        ..StreamDoc::default()
     };
     let predicates: Vec<_> = pairs.iter().map(|&(a, b)| format!("`{}`.k = `{}`.k", names[a], names[b])).collect();
     let sql = format!(
@@ -70,7 +71,7 @@ pub(super) fn parse(text: &str, network: Option<&InstanceDoc>, seed: u64) -> Res
         predicates.join(" AND ")
     );
     doc.streams = sites[..tables].iter().enumerate().map(stream).collect();
-    doc.queries = vec![DemandDoc { id: "q".into(), at: sites[tables].clone(), sql }];
+    doc.queries = vec![DemandDoc { id: "q".into(), at: sites[tables].clone(), sql, ..DemandDoc::default() }];
     doc.join_rates = sizes
         .iter()
         .filter(|size| size.0.count_ones() > 1)

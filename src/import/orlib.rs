@@ -8,8 +8,8 @@ use std::path::Path;
 use super::words::Words;
 use super::{Imported, count};
 use crate::error::{Error, InputError};
-use crate::format::LARGEST;
 use crate::format::document::{AttributeDoc, DemandDoc, InstanceDoc, LinkDoc, NodeDoc, StreamDoc};
+use crate::model::LARGEST;
 
 pub fn read(path: &Path) -> Result<Imported, Error> {
     super::read(path, parse)
@@ -53,13 +53,24 @@ pub(super) fn parse(text: &str) -> Result<Imported, InputError> {
         let (id, list) = (format!("set{set}"), members.iter().map(usize::to_string).collect::<Vec<_>>().join(", "));
         links.push(link(&id, cost / members.len() as f64));
         doc.network.nodes.push(NodeDoc::new(&id));
-        doc.views.push(DemandDoc { at: id.clone(), id, sql: format!("SELECT * FROM S WHERE e IN ({list})") });
+        doc.views.push(DemandDoc {
+            at: id.clone(),
+            id,
+            sql: format!("SELECT * FROM S WHERE e IN ({list})"),
+            ..DemandDoc::default()
+        });
     }
     doc.network.links = Some(links);
     let attributes = vec![AttributeDoc::new("e", 1.0).counting(elements)];
-    doc.streams =
-        vec![StreamDoc { name: "S".into(), source: "source".into(), rate: elements as f64, window: None, attributes }];
-    doc.queries = vec![DemandDoc { id: "all".into(), at: "query".into(), sql: "SELECT * FROM S".into() }];
+    doc.streams = vec![StreamDoc {
+        name: "S".into(),
+        source: "source".into(),
+        rate: elements as f64,
+        window: None,
+        attributes,
+        ..StreamDoc::default()
+    }];
+    doc.queries = vec![DemandDoc::new("all", "query", "SELECT * FROM S")];
     let mut remarks =
         vec![format!("{} and {}; solve it as select-composable", count(elements, "element"), count(sets, "set"))];
     remarks

@@ -7,8 +7,8 @@ use std::path::Path;
 
 use super::{Imported, count};
 use crate::error::{Error, InputError};
-use crate::format::LARGEST;
 use crate::format::document::{AttributeDoc, DemandDoc, InstanceDoc, LinkDoc, NodeDoc, StreamDoc};
+use crate::model::LARGEST;
 
 const NODE_LIMIT: usize = 20_000_000;
 
@@ -118,11 +118,10 @@ pub(super) fn parse(text: &str) -> Result<Imported, InputError> {
         rate: 1.0,
         window: None,
         attributes: vec![AttributeDoc::new("a", 1.0)],
+        ..StreamDoc::default()
     }];
     let askers = BTreeSet::from_iter(&contents.terminals).into_iter().filter(|&&terminal| terminal != root);
-    doc.queries = askers
-        .map(|at| DemandDoc { id: format!("q{at}"), at: at.to_string(), sql: "SELECT a FROM S".into() })
-        .collect();
+    doc.queries = askers.map(|at| DemandDoc::new(format!("q{at}"), at.to_string(), "SELECT a FROM S")).collect();
     let sizes =
         [count(doc.network.nodes.len(), "node"), count(links.len(), "link"), count(doc.queries.len() + 1, "terminal")];
     doc.network.links = Some(links);

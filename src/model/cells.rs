@@ -124,10 +124,9 @@ mod tests {
 
     #[test]
     fn nested_boxes_in_thirty_dimensions_have_few_cells() {
-        let attribute = || Attribute { name: String::new(), width: 1.0, domain: Some(Domain::Int { min: 0, max: 99 }) };
+        let attribute = || Attribute::new("", 1.0, Some(Domain::Int { min: 0, max: 99 }));
         let attributes = (0..30).map(|_| attribute()).collect();
-        let mut regions =
-            Regions::new(&Stream { name: String::new(), source: NodeId(0), rate: 1.0, window: None, attributes });
+        let mut regions = Regions::new(&Stream::new("", NodeId(0), 1.0, attributes));
         let cube = |inset| {
             (0..30).map(|at| Condition::Within(AttributeId(at), vec![(inset, 100 - inset)])).collect::<Vec<_>>()
         };

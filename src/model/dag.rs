@@ -4,7 +4,9 @@ use petgraph::algo::toposort;
 use petgraph::graph::DiGraph;
 use rustc_hash::FxHashMap;
 
+use super::estimates::Guess;
 use super::limits::Resources;
+use super::logical::Origin;
 use crate::model::ids::{NodeId, OperatorId};
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -23,6 +25,27 @@ pub struct Operator {
     pub latency: f64,
     /// Bytes.
     pub state: f64,
+    /// The result that it makes, if that is not named after it.
+    pub makes: Option<String>,
+    /// The nodes that it may run on, ascending.
+    pub among: Option<Vec<NodeId>>,
+    /// The nodes that its output may not leave, ascending.
+    pub within: Option<Vec<NodeId>>,
+    /// Milliseconds by which a sink must be done.
+    pub deadline: Option<f64>,
+    pub provenance: Provenance,
+}
+
+/// How an operator came from SQL.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Provenance {
+    /// The ids of the queries that it serves.
+    pub queries: Vec<String>,
+    /// The first place that asks for it.
+    pub origin: Option<Origin>,
+    pub guesses: Vec<Guess>,
+    /// The ids that other spellings of it have.
+    pub aliases: Vec<String>,
 }
 
 impl Operator {
@@ -101,6 +124,13 @@ impl Dag {
 
     pub fn ids(&self) -> impl Iterator<Item = OperatorId> + Clone + use<> {
         (0..self.operators.len()).map(OperatorId::new)
+    }
+
+    /// The operator of this id, in any spelling.
+    pub fn find(&self, id: &str) -> Option<OperatorId> {
+        let by_alias =
+            || self.ids().find(|&operator| self.operators[operator].provenance.aliases.iter().any(|alias| alias == id));
+        self.by_id.get(id).copied().or_else(by_alias)
     }
 
     pub fn consumers(&self, operator: OperatorId) -> impl Iterator<Item = OperatorId> + Clone {

@@ -50,4 +50,11 @@ ids! {
     ContentId,
     /// A region within the store of its stream.
     RegionId,
+    /// An operator while its DAG is built.
+    DraftId,
+    /// These four lie in the store of what results mean.
+    TermId,
+    AtomId,
+    RowsId,
+    WindowId,
 }

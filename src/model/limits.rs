@@ -18,12 +18,15 @@ pub fn fits(load: f64, limit: f64) -> bool {
 pub struct Host {
     pub capacity: Resources,
     pub speed: f64,
+    /// For each unit of cpu that an operator needs.
+    pub price: f64,
     pub kinds: Option<Vec<String>>,
     pub cluster: Option<String>,
 }
 
 impl Host {
-    pub const UNLIMITED: Self = Self { capacity: [f64::INFINITY; 3], speed: 1.0, kinds: None, cluster: None };
+    pub const UNLIMITED: Self =
+        Self { capacity: [f64::INFINITY; 3], speed: 1.0, price: 0.0, kinds: None, cluster: None };
 
     /// Whether it runs operators of this kind.
     pub fn supports(&self, kind: &str) -> bool {

@@ -1,11 +1,14 @@
 //! Validated data: networks, streams, regions, logical plans, operators and the forms of a plan.
 
 pub mod cells;
+mod constant;
 pub mod cost_model;
 pub mod dag;
+pub mod estimates;
 pub mod ids;
 pub mod limits;
 pub mod link_graph;
+pub mod logical;
 pub mod network;
 pub mod plan;
 pub mod region;
@@ -15,3 +18,6 @@ pub mod statistics;
 pub mod stream;
 pub mod units;
 pub mod world;
+
+/// No number may be larger, so that no product of a rate, a width and a distance overflows.
+pub const LARGEST: f64 = 1e50;

@@ -73,8 +73,12 @@ impl Regions {
     pub fn new(stream: &Stream) -> Self {
         // No condition names an attribute without a type, so any domain serves for it.
         let domain = |domain: &Option<Domain>| domain.clone().unwrap_or(Domain::Int { min: 0, max: 0 });
+        Self::over(stream.attributes.iter().map(|attribute| domain(&attribute.domain)).collect())
+    }
+
+    pub fn over(domains: Vec<Domain>) -> Self {
         Self {
-            domains: stream.attributes.iter().map(|attribute| domain(&attribute.domain)).collect(),
+            domains,
             forks: vec![Fork { attribute: NO_ATTRIBUTE, runs: Vec::new() }; 2],
             shares: vec![0.0, 1.0],
             ids: FxHashMap::default(),
@@ -317,8 +321,8 @@ pub mod tests {
         let text = Domain::Text { values: ["x", "y", "z"].map(String::from).to_vec(), shares: vec![0.75, 0.25, 0.0] };
         let bit = Domain::Int { min: 0, max: 1 };
         let domains = [Domain::Int { min: -1, max: 2 }, Domain::Real { min: -1.0, max: 1.0 }, text, bit.clone(), bit];
-        let attributes = domains.map(|domain| Attribute { name: String::new(), width: 1.0, domain: Some(domain) });
-        Stream { name: String::new(), source: NodeId(0), rate: 1.0, window: None, attributes: attributes.into() }
+        let attributes = domains.map(|domain| Attribute::new("", 1.0, Some(domain)));
+        Stream::new("", NodeId(0), 1.0, attributes.into())
     }
 
     pub fn grid() -> Vec<(Vec<Position>, f64)> {

@@ -1,6 +1,7 @@
 //! What a SQL text asks for, with its names resolved.
 
 use super::ids::{AttributeId, StreamId};
+use super::logical::Origin;
 use super::stream::Position;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -9,6 +10,16 @@ pub struct Statement {
     /// Sorted, and without repeats.
     pub equalities: Vec<Equality>,
     pub output: Output,
+}
+
+/// Why a query is not a [`Statement`].
+#[derive(Clone, Debug, PartialEq)]
+pub struct Beyond {
+    pub origin: Origin,
+    /// The construct, or else what is wrong.
+    pub cause: String,
+    /// Whether it compares an attribute in a way that its stated type does not allow.
+    pub is_mistake: bool,
 }
 
 /// A stream in the FROM clause.
@@ -67,6 +78,17 @@ pub enum Function {
     Avg,
     Min,
     Max,
+}
+
+impl Function {
+    pub fn name(self) -> &'static str {
+        ["COUNT", "SUM", "AVG", "MIN", "MAX"][self as usize]
+    }
+
+    /// That of an operator that calls nothing else.
+    pub fn kind(self) -> &'static str {
+        ["count", "sum", "avg", "min", "max"][self as usize]
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -1,17 +1,33 @@
 //! Streams, their attributes, and the line on which the values of an attribute lie.
 
 use super::ids::{AttributeId, NodeId};
+use super::logical::{Origin, Type};
 use super::units::Bandwidth;
 
 #[derive(Debug)]
 pub struct Stream {
     pub name: String,
+    /// The node of the first of `sources`, which is the only one in the problems of single-kind queries.
     pub source: NodeId,
+    pub sources: Vec<Source>,
+    /// All the nodes from which the whole stream can be read, if it has mirrors.
+    pub among: Option<Vec<NodeId>>,
     /// Tuples a second.
     pub rate: f64,
     /// Seconds.
     pub window: Option<f64>,
     pub attributes: Vec<Attribute>,
+    /// Its primary key, if it is a table that declares one.
+    pub key: Vec<AttributeId>,
+    /// Where its table is declared.
+    pub origin: Option<Origin>,
+}
+
+/// Where a share of a stream's tuples enters the network.
+#[derive(Clone, Copy, Debug)]
+pub struct Source {
+    pub node: NodeId,
+    pub share: f64,
 }
 
 #[derive(Debug)]
@@ -20,9 +36,43 @@ pub struct Attribute {
     /// Bytes.
     pub width: f64,
     pub domain: Option<Domain>,
+    /// As its table declares it.
+    pub sql_type: Option<Type>,
+    /// The nodes that its values may not leave, ascending.
+    pub within: Option<Vec<NodeId>>,
+}
+
+impl Attribute {
+    pub fn new(name: impl Into<String>, width: f64, domain: Option<Domain>) -> Self {
+        Self { name: name.into(), width, domain, sql_type: None, within: None }
+    }
+
+    pub fn value_type(&self) -> Type {
+        self.sql_type.clone().unwrap_or_else(|| match self.domain {
+            Some(Domain::Int { .. }) => Type::named("BIGINT"),
+            Some(Domain::Real { .. }) => Type::named("DOUBLE"),
+            Some(Domain::Text { .. }) => Type::named("STRING"),
+            None => Type::UNKNOWN,
+        })
+    }
 }
 
 impl Stream {
+    pub fn new(name: impl Into<String>, source: NodeId, rate: f64, attributes: Vec<Attribute>) -> Self {
+        let sources = vec![Source { node: source, share: 1.0 }];
+        Self {
+            name: name.into(),
+            source,
+            sources,
+            among: None,
+            rate,
+            window: None,
+            attributes,
+            key: Vec::new(),
+            origin: None,
+        }
+    }
+
     pub fn width(&self) -> f64 {
         self.attributes.iter().map(|attribute| attribute.width).sum()
     }

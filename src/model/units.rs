@@ -1,4 +1,4 @@
-//! The three quantities of network usage: bandwidth × latency = cost.
+//! The three quantities of network usage, bandwidth × latency = cost, and lengths of time.
 
 use std::iter::Sum;
 use std::ops::{Add, AddAssign, Mul};
@@ -47,5 +47,41 @@ impl AddAssign for Cost {
 impl Sum for Cost {
     fn sum<I: Iterator<Item = Self>>(costs: I) -> Self {
         costs.fold(Self(0.0), Add::add)
+    }
+}
+
+/// A length of time. It is never NaN, so it can be a key.
+#[derive(Clone, Copy, Debug)]
+pub struct Seconds(pub f64);
+
+impl Ord for Seconds {
+    fn cmp(&self, other: &Self) -> std::cmp::Ordering {
+        (self.0 + 0.0).total_cmp(&(other.0 + 0.0))
+    }
+}
+
+impl PartialOrd for Seconds {
+    fn partial_cmp(&self, other: &Self) -> Option<std::cmp::Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl PartialEq for Seconds {
+    fn eq(&self, other: &Self) -> bool {
+        self.cmp(other).is_eq()
+    }
+}
+
+impl Eq for Seconds {}
+
+impl std::hash::Hash for Seconds {
+    fn hash<H: std::hash::Hasher>(&self, state: &mut H) {
+        (self.0 + 0.0).to_bits().hash(state);
+    }
+}
+
+impl std::fmt::Display for Seconds {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.0.fmt(f)
     }
 }

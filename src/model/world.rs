@@ -1,13 +1,18 @@
 //! A network, its streams and the standing queries on them.
 
+use std::collections::BTreeMap;
 use std::fmt::Display;
+
+use rustc_hash::FxHashMap;
 
 use super::cost_model::CostModel;
 use super::dag::Operator;
+use super::estimates::{Correction, Defaults};
 use super::ids::{NodeId, QueryId, StatementId, StreamId};
+use super::logical::Logical;
 use super::network::Network;
 use super::plan::Provider;
-use super::statement::{Column, Equality, QueryKind, Statement};
+use super::statement::{Beyond, Column, Equality, QueryKind, Statement};
 use super::statistics::Statistics;
 use super::stream::Stream;
 use crate::error::InputError;
@@ -16,8 +21,26 @@ use crate::error::InputError;
 #[derive(Debug)]
 pub struct Demand {
     pub id: String,
+    /// The first of its nodes, if it has a choice.
     pub at: NodeId,
     pub statement: StatementId,
+    /// Boxed, since an instance may hold a million queries without any.
+    pub rules: Option<Box<SinkRules>>,
+}
+
+#[derive(Debug, Default)]
+pub struct SinkRules {
+    /// All the nodes at which the result may be delivered, ascending.
+    pub among: Option<Vec<NodeId>>,
+    /// Milliseconds.
+    pub deadline: Option<f64>,
+}
+
+/// The plan of a query that is imported, or that goes beyond the model's own SQL.
+#[derive(Debug)]
+pub struct Planned {
+    pub plan: Logical,
+    pub column_names: Vec<String>,
 }
 
 impl Demand {
@@ -26,12 +49,28 @@ impl Demand {
     }
 }
 
+/// How the operators that an instance lists stand to its queries.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Standing {
+    /// They have nothing to do with each other.
+    Apart,
+    /// They are those of the queries, but for where sources and sinks are and when those are due.
+    Moved,
+    /// They are those of the queries, with other edits.
+    Edited,
+}
+
 /// What an instance states for the problems of operators alone.
 #[derive(Debug)]
 pub struct PlacementSpec {
     /// Empty if the operators are to be compiled from the queries.
     pub operators: Vec<Operator>,
+    pub standing: Standing,
     pub cost_model: CostModel,
+    /// `None` if no figure may be guessed.
+    pub defaults: Option<Defaults>,
+    /// By operator id.
+    pub corrections: BTreeMap<String, Correction>,
     pub unicast: bool,
     /// Milliseconds.
     pub latency_limit: f64,
@@ -48,7 +87,8 @@ pub struct World {
     pub(crate) name: Option<String>,
     pub(crate) network: Network,
     pub(crate) streams: Vec<Stream>,
-    pub(crate) statements: Vec<Statement>,
+    pub(crate) statements: Vec<Result<Statement, Box<Beyond>>>,
+    pub(crate) plans: FxHashMap<StatementId, Planned>,
     pub(crate) queries: Vec<Demand>,
     pub(crate) views: Vec<Demand>,
     pub(crate) statistics: Statistics,
@@ -70,17 +110,42 @@ impl World {
             );
             return Err(InputError::new("operators", cause));
         }
-        let foreign: Vec<_> = self.statements.iter().map(|statement| statement.foreign_part(kind)).collect();
+        let foreign: Vec<_> = self.statements.iter().map(|statement| self.foreign_part(statement, kind)).collect();
         let demands = self.queries.iter().map(|it| ("query", it)).chain(self.views.iter().map(|it| ("view", it)));
         for (role, demand) in demands {
-            if let Some(part) = foreign[demand.statement] {
+            let has_choice = demand.rules.as_ref().is_some_and(|rules| rules.among.is_some());
+            if let Some(part) = foreign[demand.statement].as_deref().or(has_choice.then_some("it has `among`")) {
                 let cause = format!(
-                    "it has {part}, and the {name} problems take only `{form}`; `placement` is the problem for any mix of queries"
+                    "{part}. The {name} problems take only `{form}` between fixed nodes; `joint` and `placement` take any mix of queries"
                 );
                 return Err(demand.error(role, cause));
             }
         }
         Ok(())
+    }
+
+    /// What keeps a statement from the problems of `kind`, if anything does.
+    fn foreign_part(&self, statement: &Result<Statement, Box<Beyond>>, kind: QueryKind) -> Option<String> {
+        let statement = match statement {
+            Ok(statement) => statement,
+            Err(beyond) => {
+                return Some(format!(
+                    "{}: {}{}",
+                    beyond.origin,
+                    if beyond.is_mistake { "" } else { "it has " },
+                    beyond.cause
+                ));
+            }
+        };
+        let mut streams = statement.inputs.iter().map(|input| &self.streams[input.stream]);
+        let scattered = streams.find(|stream| stream.sources.len() > 1 || stream.among.is_some());
+        let part = statement.foreign_part(kind).map(|part| format!("it has {part}"));
+        part.or(scattered.map(|stream| format!("it reads {:?}, which has several sources", stream.name)))
+    }
+
+    /// Of a query or a view, once [`Self::require_kind`] has passed.
+    pub(crate) fn statement(&self, demand: &Demand) -> &Statement {
+        self.statements[demand.statement].as_ref().expect("a problem of single-kind queries has refused any other")
     }
 
     pub(crate) fn query_ids(&self) -> impl Iterator<Item = QueryId> + use<> {
@@ -93,7 +158,7 @@ impl World {
 
     /// The first stream that `query` reads.
     pub(crate) fn stream_of(&self, query: QueryId) -> StreamId {
-        self.statements[self.queries[query].statement].inputs[0].stream
+        self.statement(&self.queries[query]).inputs[0].stream
     }
 
     pub(crate) fn node_of(&self, provider: Provider, stream: StreamId) -> NodeId {

@@ -72,7 +72,7 @@ impl Holdings {
                 if let Some(known) = of_statement[demand.statement] {
                     return Ok(known);
                 }
-                let statement = &world.statements[demand.statement];
+                let statement = world.statement(demand);
                 let (stream, filters) = (statement.inputs[0].stream, &statement.inputs[0].filters);
                 let region = regions[stream].of_all(filters).map_err(|cause| demand.error(role, cause))?;
                 let content = intern(stream, &statement.output, region, regions[stream].share(region));

@@ -10,7 +10,7 @@ use super::join::JoinQuery;
 use super::placement::PlacementData;
 use crate::error::InputError;
 use crate::model::statement::QueryKind;
-use crate::model::world::World;
+use crate::model::world::{Standing, World};
 
 /// Each is worked out when first asked for.
 #[derive(Debug, Default)]
@@ -57,11 +57,26 @@ impl Instance {
             warnings
                 .extend(self.views.first().map(|view| format!("view {:?}: views play no part in {problem}", view.id)));
         }
-        if problem.kind() == QueryKind::Any && !self.spec.operators.is_empty() && !self.queries.is_empty() {
+        if problem.kind() == QueryKind::Any
+            && !self.spec.operators.is_empty()
+            && !self.queries.is_empty()
+            && self.spec.standing == Standing::Apart
+        {
             warnings.push("the instance lists `operators`, so its queries are not compiled".into());
         }
+        if problem.kind() != QueryKind::Any && self.spec.standing != Standing::Apart {
+            warnings.push(format!(
+                "{problem} reads `queries` and `streams`, so the edits to `operators` play no part in it"
+            ));
+        }
+        if let Some(Ok(data)) =
+            (problem.kind() == QueryKind::Any && !self.spec.corrections.is_empty()).then(|| self.placement())
+        {
+            warnings
+                .extend(data.unused.iter().map(|id| format!("sql.operators: there is no operator {id:?} any more")));
+        }
         if let Some(Ok(work)) = (problem == Problem::Migration).then(|| self.placement()) {
-            let gone = self.spec.current.iter().filter(|entry| !work.dag.by_id.contains_key(&entry.0));
+            let gone = self.spec.current.iter().filter(|entry| work.dag.find(&entry.0).is_none());
             warnings
                 .extend(gone.map(|entry| format!("migration.current: there is no operator {:?} any more", entry.0)));
         }

@@ -48,7 +48,7 @@ pub struct JoinContent {
 
 impl JoinQuery {
     pub fn new(world: &World, query: &Demand) -> Result<Self, String> {
-        let statement = &world.statements[query.statement];
+        let statement = world.statement(query);
         if statement.inputs.len() > bits::CAPACITY {
             return Err(format!("it joins {} streams, and the limit is {}", statement.inputs.len(), bits::CAPACITY));
         }

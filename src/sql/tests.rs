@@ -2,19 +2,17 @@ use super::*;
 use crate::algo::random::Random;
 use crate::model::ids::NodeId;
 use crate::model::region::{EMPTY, Regions};
-use crate::model::statement::Window;
-use crate::model::stream::{Attribute, Domain};
+use crate::model::statement::{Statement, Window};
+use crate::model::stream::{Attribute, Domain, Stream};
 
 fn streams() -> Vec<Stream> {
-    let stream = |name: &str, attributes: Vec<(&str, Option<Domain>)>| Stream {
-        name: name.into(),
-        source: NodeId(0),
-        rate: 1.0,
-        window: None,
-        attributes: attributes
-            .into_iter()
-            .map(|(name, domain)| Attribute { name: name.into(), width: 1.0, domain })
-            .collect(),
+    let stream = |name: &str, attributes: Vec<(&str, Option<Domain>)>| {
+        Stream::new(
+            name,
+            NodeId(0),
+            1.0,
+            attributes.into_iter().map(|(name, domain)| Attribute::new(name, 1.0, domain)).collect(),
+        )
     };
     let digit = Some(Domain::Int { min: -5, max: 4 });
     let text = Domain::Text { values: vec!["air".into(), "it's".into()], shares: vec![0.75, 0.25] };
@@ -30,7 +28,10 @@ fn streams() -> Vec<Stream> {
 }
 
 fn parse(sql: &str) -> Result<Statement, String> {
-    Catalog::new(&streams()).parse(sql).map_err(|error| error.to_string())
+    let (streams, script) = (streams(), Script::default());
+    let catalog = Catalog::new(&streams, &script, Dialect::Model);
+    let plan = Binder::new(&catalog).query_text(&Snippet::bare(sql), &[]).map_err(|error| error.to_string())?.plan;
+    statement(&plan, &streams).map_err(|beyond| format!("{}: {}", beyond.origin, beyond.cause))
 }
 
 /// The share of tuples that pass, or `None` if the region is empty.
@@ -82,6 +83,7 @@ fn spellings_of_one_join_agree() {
     assert_eq!((plain.inputs[0].window, plain.equalities.len()), (Some(Window::Seconds(120.0)), 1));
     for sql in [
         "select * from s [Range 2 Minutes] AS a join r b on (b.I = a.i) ; -- note",
+        "SELECT * FROM S [RANGE 120] NATURAL JOIN R",
         "SELECT a.*, R.* FROM S a [RANGE 120] INNER JOIN R USING (i)",
         "SELECT * FROM `S` [RANGE 120000 ms] CROSS JOIN R WHERE S.i = R.i AND R.i = S.i",
     ] {
@@ -92,13 +94,14 @@ fn spellings_of_one_join_agree() {
 #[test]
 fn the_shortcut_for_projects_agrees_with_the_parser() {
     let (streams, mut random, mut taken) = (streams(), Random::new(0), 0);
-    let catalog = Catalog::new(&streams);
+    let script = Script::default();
+    let catalog = Catalog::new(&streams, &script, Dialect::Model);
     for _ in 0..500 {
         let names = ["i", "t", " big", "  i", "I", "user", "größe", "", "*", "t i"];
         let list: Vec<_> = (0..random.between(1, 3)).map(|_| *random.pick(&names)).collect();
         let sql = format!("SELECT {} FROM {}", list.join(","), random.pick(&["S", "R", "S x", "s"]));
-        if let Some(statement) = catalog.plain_project(&sql) {
-            assert_eq!(catalog.parse_in_full(&sql), Ok(statement), "{sql}");
+        if let Some(statement) = PlainProjects::new(&catalog).statement(&sql) {
+            assert_eq!(parse(&sql), Ok(statement), "{sql}");
             taken += 1;
         }
     }
@@ -113,19 +116,18 @@ fn what_is_not_understood_is_refused_by_name() {
         ("SELECT i FROM S LIMIT 3", "LIMIT"),
         ("SELECT i FROM S UNION SELECT i FROM R", "UNION"),
         ("SELECT * EXCEPT (i) FROM S", "EXCEPT"),
-        ("SELECT i + 1 FROM S", "column 8 of its SQL: `i + 1`"),
+        ("SELECT i + 1 FROM S", "column 1 of its SQL: `i + 1`"),
         ("SELECT SUM(i) OVER () FROM S", "OVER"),
         ("SELECT COUNT(DISTINCT i) FROM S", "DISTINCT"),
         ("SELECT t, COUNT(*) FROM S GROUP BY i", "\"t\" must be in GROUP BY"),
         ("SELECT i FROM S GROUP BY i HAVING i > 1", "HAVING"),
         ("SELECT * FROM S LEFT JOIN R ON S.i = R.i", "LEFT JOIN"),
-        ("SELECT * FROM S NATURAL JOIN R", "NATURAL"),
         ("SELECT * FROM S a, S b", "self-join"),
-        ("SELECT * FROM (SELECT * FROM S) x", "(SELECT * FROM S)"),
+        ("SELECT * FROM (SELECT * FROM S) x", "a subquery"),
         ("SELECT * FROM S TABLESAMPLE (10)", "TABLESAMPLE"),
         ("SELECT * FROM S, R WHERE S.i < R.i", "`S.i < R.i`"),
         ("SELECT * FROM S, R WHERE S.i = 1 OR R.i = 1", "more than one stream"),
-        ("SELECT * FROM S, R WHERE i = 1", "more than one attribute"),
+        ("SELECT * FROM S, R WHERE i = 1", "more than one column"),
         ("SELECT * FROM S WHERE i = t", "`i = t`"),
         ("SELECT * FROM S WHERE i IN (1, NULL)", "NULL"),
         ("SELECT * FROM S WHERE type LIKE 'a%'", "LIKE"),
@@ -136,7 +138,7 @@ fn what_is_not_understood_is_refused_by_name() {
         ("SELECT bigg FROM S", "did you mean \"big\"?"),
         ("SELECT * FROM SS", "did you mean \"S\"?"),
         ("SELECT * FROM S [RANGE 0 SECONDS]", "[RANGE 0 SECONDS]"),
-        ("SELECT * FROM S [RANGE 5 SECONDS SLIDE 1 SECOND]", "SLIDE"),
+        ("SELECT * FROM S [RANGE 5 SECONDS SLIDE 1 SECOND]", "a window other than"),
         ("SELECT * FROM S [RANGE 1] [RANGE 2]", "once"),
         ("SELECT i [ROWS 1] FROM S", "must follow"),
         ("SELECT * FROM S [RANGE 1", "never closed"),
@@ -144,19 +146,18 @@ fn what_is_not_understood_is_refused_by_name() {
         ("SELECT * FROM S WHERE", "bad SQL"),
         ("", "bad SQL"),
         ("SELECT * FROM S WHERE i < 1 /*!50000 AND i > 2 */", "/*!"),
-        ("SELECT * FROM S WHERE \"typo\" = 'air'", "unknown attribute"),
+        ("SELECT * FROM S WHERE \"typo\" = 'air'", "unknown column"),
     ];
-    for (sql, cause) in expected {
-        let error = parse(sql).unwrap_err();
-        assert!(error.contains(cause), "{sql}: {error}");
-    }
+    let found = expected.map(|(sql, cause)| (sql, cause, parse(sql).err().unwrap_or_default()));
+    let wrong: Vec<_> = found.iter().filter(|it| !it.2.contains(it.1)).collect();
+    assert!(wrong.is_empty(), "{wrong:#?}");
 }
 
 #[test]
 fn long_and_deep_conditions_do_not_overflow_the_stack() {
     assert_eq!(share(&vec!["i = 1"; 60_000].join(" OR ")), Some(0.1));
     assert!(
-        parse(&format!("SELECT * FROM S WHERE i{} = 1", " + 1".repeat(150_000))).unwrap_err().contains("not supported")
+        parse(&format!("SELECT * FROM S WHERE i{} = 1", " + 1".repeat(150_000))).unwrap_err().contains("nests deeper")
     );
     assert!(parse(&format!("SELECT * FROM S WHERE i{} = 1", " + 1".repeat(250_000))).unwrap_err().contains("limit"));
     assert_eq!(share(&format!("{}i = 1{}", "NOT (".repeat(200), ")".repeat(200))), Some(0.1));

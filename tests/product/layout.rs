@@ -114,7 +114,12 @@ fn each_library_has_one_door() {
         [("clap", "cli"), ("highs::", "ilp"), ("highs_sys", "ilp"), ("sqlparser", "sql"), ("io::stdout", "cli")];
     for (module, text) in sources() {
         for (library, door) in doors {
-            assert!(!text.contains(library) || module.split("::").next() == Some(door), "{module} uses {library}");
+            // It must know which names to quote.
+            let is_excused = module == "model::region_text" && library == "sqlparser";
+            assert!(
+                !text.contains(library) || is_excused || module.split("::").next() == Some(door),
+                "{module} uses {library}"
+            );
         }
     }
 }

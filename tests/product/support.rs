@@ -96,6 +96,15 @@ impl Folder {
         Self(tempfile::tempdir().unwrap())
     }
 
+    /// With the files of a folder of the project.
+    pub fn copy_of(path: &str) -> Self {
+        let folder = Self::new();
+        for entry in in_project(path).read_dir().unwrap().map(Result::unwrap) {
+            std::fs::copy(entry.path(), folder.0.path().join(entry.file_name())).unwrap();
+        }
+        folder
+    }
+
     pub fn write(&self, name: &str, text: impl ToString) {
         std::fs::write(self.0.path().join(name), text.to_string()).unwrap();
     }

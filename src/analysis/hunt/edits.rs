@@ -84,11 +84,11 @@ impl Editor {
             5 | 6 if links[link].from != node => links[link].to = node,
             7 => doc.queries[query].at = node,
             8 => doc.queries[query].sql.clone_from(random.pick(&self.texts)),
-            9 if doc.queries.len() < self.most_queries => doc.queries.push(DemandDoc {
-                id: format!("q{}", random.below(20)),
-                at: node,
-                sql: random.pick(&self.texts).clone(),
-            }),
+            9 if doc.queries.len() < self.most_queries => doc.queries.push(DemandDoc::new(
+                format!("q{}", random.below(20)),
+                node,
+                random.pick(&self.texts).clone(),
+            )),
             9 if doc.queries.len() > 1 => drop(doc.queries.remove(query)),
             10 => doc.streams[stream].source = node,
             11 => doc.streams[stream].rate = (doc.streams[stream].rate * factor).round().clamp(1.0, 1000.0),

@@ -10,7 +10,7 @@ use crate::model::world::Demand;
 /// A feed without a condition carries all that its provider has and its query wants.
 pub fn run(stage: &mut Stage, feeds: &[(Feed, Option<&Condition>)]) -> Result<(), InputError> {
     let instance = stage.instance;
-    let input = |demand: &Demand| &instance.statements[demand.statement].inputs[0];
+    let input = |demand: &Demand| &instance.statement(demand).inputs[0];
     for id in instance.stream_ids() {
         let (stream, reads) = (&instance.streams[id], |query| input(&instance.queries[query]).stream == id);
         let queries: Vec<_> = instance.query_ids().filter(|&query| reads(query)).collect();

@@ -7,9 +7,9 @@ use rustc_hash::FxHashMap;
 use super::units::{Unit, names_latency};
 use super::{Edge, Listing, Settings, Zero};
 use crate::error::{InputError, unknown};
-use crate::format::LARGEST;
 use crate::format::document::NodeDoc;
 use crate::import::count;
+use crate::model::LARGEST;
 
 const LATENCY_NAMES: [&str; 4] = ["latency", "delay", "latency_ms", "delay_ms"];
 

@@ -17,7 +17,8 @@ pub use self::units::Unit;
 use super::Imported;
 use crate::error::{Error, InputError};
 use crate::format::document::{InstanceDoc, NodeDoc};
-use crate::format::{LARGEST, json};
+use crate::format::json;
+use crate::model::LARGEST;
 
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
 #[serde(rename_all = "kebab-case")]

@@ -1,39 +1,30 @@
-//! Files of SQL, as they are written for CQL, Flink or ksqlDB, as an instance on a given network.
+//! Files of SQL, as they are written for CQL, Flink, ksqlDB, RisingWave or Arroyo, as an instance on a given network.
 //!
-//! Queries that lie within the model's own SQL stay SQL. Otherwise all become operators, and each figure that the
-//! text and the settings do not give is a listed guess.
+//! The instance keeps the SQL. It also lists the operators of that, for scripts to read and edit.
 
-mod conditions;
-mod dialect;
-mod flow;
-mod inputs;
-mod joins;
-mod query;
-mod schema;
-mod script;
-mod select;
+mod remarks;
 mod settings;
 mod sites;
 mod streams;
-mod term;
-mod text;
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use sqlparser::tokenizer::Location;
-
-use self::flow::Planner;
-use self::script::{Definition, Named, Script, same};
 pub use self::settings::Flags;
 use self::settings::Settings;
+use self::sites::Sites;
+use self::streams::{Source, Sources};
 use super::{Imported, count};
-use crate::compile::builder::Builder;
+use crate::compile::{self, Compiled};
 use crate::error::{Error, InputError, unknown};
-use crate::format::document::{DemandDoc, InstanceDoc, OperatorDoc};
-use crate::format::{LARGEST, file, operators};
-use crate::model::dag::Operator;
+use crate::format::document::{InstanceDoc, SelectivityDoc};
+use crate::format::json::Pairs;
+use crate::format::script::SqlDoc;
+use crate::format::{edits, file, operators};
+use crate::model::ids::{AttributeId, StreamId};
+use crate::model::statement::{Column, Equality};
 use crate::problem::Instance;
+use crate::sql::{Binder, Catalog, Definition, Dialect, Script, ScriptReader, SqlError, same};
 
 const SIZE_LIMIT: usize = 16 << 20;
 
@@ -76,192 +67,206 @@ fn parse(
     settings: &Settings,
     flags: &Flags,
 ) -> Result<Imported, InputError> {
-    let mut script = Script::default();
+    let mut reader = ScriptReader::default();
     for (file, text) in texts {
         if text.len() > SIZE_LIMIT {
             return Err(InputError::new("", "the file is larger than the limit of 16 MiB for SQL").in_file(file));
         }
-        script.add(file, text::statements(file, text, &settings.define)?)?;
+        reader.add_file(&file.to_string_lossy(), text, &settings.define).map_err(|error| error.in_its_file())?;
     }
-    check_names(&script, settings)?;
-    let mut planner = Planner {
-        script: &script,
-        settings,
-        builder: Builder::new(Default::default()),
-        sources: Vec::new(),
-        planned: Default::default(),
-        guesses: Default::default(),
-        used_selectivities: Default::default(),
-    };
-    let (mut taken, mut refused) = (Vec::new(), Vec::new());
-    for query in &script.queries {
-        match planner.sink(query) {
-            Ok(()) => taken.push(query),
-            Err(error) if error.place().starts_with("streams.") => return Err(error),
-            Err(error) => refused.push((query, error)),
-        }
-    }
-    if let Some((_, first)) = refused.first().filter(|_| !flags.skip || taken.is_empty()) {
-        let others = refused.iter().skip(1).filter(|it| it.1 != *first).take(20).map(|it| format!("\n  and {}", it.1));
-        let advice = if taken.is_empty() {
-            String::new()
-        } else {
-            format!("\n--skip takes the other {} of {}", taken.len(), script.queries.len())
-        };
-        let error = InputError::new(first.place(), format!("{}{}{advice}", first.cause(), others.collect::<String>()));
-        return Err(first.file().into_iter().fold(error, InputError::in_file));
-    }
-    if taken.is_empty() {
+    let (passed_over, script) = (reader.passed_over, reader.finish());
+    if script.queries.is_empty() {
         let error = InputError::new("", "there is no query: no SELECT, INSERT INTO or `query :`");
         return Err(texts.iter().fold(error, |error, text| error.in_file(text.0)));
     }
-    let mut imported = planner.instance(&taken, network, flags.spread)?;
+    let mut import = Import::bind(&script, settings, network, flags)?;
+    let mut imported = import.instance()?;
     imported.doc.name = texts.first().and_then(|first| {
         let named = if texts.len() > 1 { first.0.parent().and_then(Path::file_name) } else { None };
         Some(named.or(first.0.file_stem())?.to_string_lossy().into_owned())
     });
-    imported.remarks.extend(refused.iter().map(|(query, error)| format!("skipped {}: {error}", query.name)));
+    imported.remarks.extend(
+        (passed_over > 0)
+            .then(|| format!("passed over {} without a stream or a query", count(passed_over, "statement"))),
+    );
+    for (query, outcome) in script.queries.iter().zip(&import.outcomes) {
+        imported
+            .remarks
+            .extend(outcome.as_ref().err().map(|error| format!("skipped {}: {}", query.name, error.in_its_file())));
+    }
     Ok(imported)
 }
 
-/// A name in the settings that nothing has is most likely a slip.
-fn check_names(script: &Script, settings: &Settings) -> Result<(), InputError> {
-    let check = |kind: &str, stated: Vec<&String>, known: Vec<&str>| {
-        let stray = stated.into_iter().find(|name| !known.iter().any(|known| same(known, name)));
-        stray.map_or(Ok(()), |name| Err(settings.error("", unknown(kind, name, known))))
-    };
-    check("stream", settings.streams.keys().collect(), script.tables.iter().map(|it| &*it.name).collect())?;
-    check("query", settings.queries.keys().collect(), script.queries.iter().map(|it| &*it.name).collect())
+struct Import<'a> {
+    script: &'a Script,
+    settings: &'a Settings,
+    network: &'a InstanceDoc,
+    flags: &'a Flags,
+    sources: Sources<'a>,
+    /// The sources from this place on are read by no query.
+    first_idle: usize,
+    /// By query: the streams that it reads, or why it cannot be taken.
+    outcomes: Vec<Result<BTreeSet<StreamId>, SqlError>>,
+    unread_views: Vec<&'a str>,
 }
 
-impl Planner<'_> {
-    fn sink(&mut self, query: &Named) -> Result<(), InputError> {
-        let flow = self.text(&query.text)?.flow;
-        let sink = Operator {
-            id: format!("sink:{}", query.name),
-            kind: "sink".into(),
-            inputs: vec![flow.output.operator],
-            ..Operator::default()
-        };
-        let (mut open, mut seen) = (sink.inputs.clone(), BTreeSet::new());
-        while let Some(id) = open.pop() {
-            let operator = &self.builder.operators[id];
-            if !(operator.rate < LARGEST && operator.state < LARGEST && operator.flow() < LARGEST) {
-                let cause = format!("the rate or the state of {} overflows: it is above {LARGEST:e}", operator.id);
-                return Err(query.text.error(Location::empty(), cause));
-            }
-            open.extend(operator.inputs.iter().filter(|&&input| seen.insert(input)));
-        }
-        self.builder.intern(sink);
-        Ok(())
+impl<'a> Import<'a> {
+    fn bind(
+        script: &'a Script,
+        settings: &'a Settings,
+        network: &'a InstanceDoc,
+        flags: &'a Flags,
+    ) -> Result<Self, InputError> {
+        let mut sources = Sources::find(script, settings)?;
+        let catalog = Catalog::new(&sources.streams, script, Dialect::Engines);
+        let mut binder = Binder::new(&catalog);
+        let outcomes = script.queries.iter().map(|query| Ok(binder.named_query(query)?.plan.streams())).collect();
+        let unread = script.views.iter().enumerate().filter(|view| !binder.has_read(Definition::View(view.0)));
+        let (unread_views, first_idle) = (unread.map(|view| &*view.1.name).collect(), sources.found.len());
+        sources.add_idle(script, settings)?;
+        let import = Self { script, settings, network, flags, sources, first_idle, outcomes, unread_views };
+        import.check_names().map(|()| import)
     }
 
-    fn instance(&self, queries: &[&Named], network: &InstanceDoc, spread: Option<u64>) -> Result<Imported, InputError> {
-        let mut all = operators::serving(&operators::documents(&self.builder.operators, |_| String::new()), |_| true);
-        if let Some(stray) = self
-            .settings
-            .operators
-            .keys()
-            .find(|id| !all.iter().any(|it| it.id == **id && !it.inputs.is_empty() && it.op != "sink"))
-        {
-            let known = all.iter().filter(|it| it.label.is_some()).map(|it| &*it.id);
-            return Err(self.settings.error("operators", unknown("operator", stray, known)));
+    /// A name in the settings that nothing has is most likely a slip.
+    fn check_names(&self) -> Result<(), InputError> {
+        let check = |kind: &str, stated: Vec<&String>, known: BTreeSet<&str>| {
+            let stray = stated.into_iter().find(|name| !known.iter().any(|known| same(known, name)));
+            stray.map_or(Ok(()), |name| Err(self.settings.error("", unknown(kind, name, known))))
+        };
+        let streams =
+            self.script.tables.iter().map(|it| &*it.name).chain(self.sources.found.iter().map(|it| &*it.doc.name));
+        check("stream", self.settings.streams.keys().collect(), streams.collect())?;
+        check("query", self.settings.queries.keys().collect(), self.script.queries.iter().map(|it| &*it.name).collect())
+    }
+
+    /// The places of the queries that can be taken, unless the others must stop the import.
+    fn taken(&self) -> Result<Vec<usize>, InputError> {
+        let taken: Vec<_> = (0..self.outcomes.len()).filter(|&query| self.outcomes[query].is_ok()).collect();
+        let mut errors = self.outcomes.iter().filter_map(|outcome| outcome.as_ref().err()).map(SqlError::in_its_file);
+        let Some(first) = errors.next().filter(|_| !self.flags.skip || taken.is_empty()) else { return Ok(taken) };
+        let others: String =
+            errors.filter(|error| *error != first).take(20).map(|error| format!("\n  and {error}")).collect();
+        let advice = if taken.is_empty() {
+            String::new()
+        } else {
+            format!("\n--skip takes the other {} of {}", taken.len(), self.outcomes.len())
+        };
+        let error = InputError::new(first.place(), format!("{}{others}{advice}", first.cause()));
+        Err(first.file().into_iter().fold(error, InputError::in_file))
+    }
+
+    /// The settings' selectivities, with their attributes as the streams spell them, and the pairs that they are of.
+    fn selectivities(&self, sources: &[&Source]) -> Result<Vec<(SelectivityDoc, Equality)>, InputError> {
+        let mut known = Vec::new();
+        for (source, stream) in sources.iter().zip((0..).map(StreamId)) {
+            let column = |(it, attribute): (&crate::format::document::AttributeDoc, _)| {
+                (format!("{}.{}", source.doc.name, it.name), Column { stream, attribute })
+            };
+            known.extend(source.doc.attributes.iter().zip((0..).map(AttributeId)).map(column));
         }
-        if let Some(at) = (0..self.settings.selectivities.len()).find(|at| !self.used_selectivities.contains(at)) {
-            let cause = format!("no query joins on {}", self.settings.selectivities[at].on.join(" = "));
-            return Err(self.settings.error(format_args!("selectivities[{at}]"), cause));
-        }
-        let sources: Vec<_> = self
-            .sources
-            .iter()
-            .filter(|source| all.iter().any(|it| it.id == format!("source:{}", source.doc.name)))
-            .collect();
-        let names: [Vec<&str>; 2] =
-            [sources.iter().map(|it| &*it.doc.name).collect(), queries.iter().map(|it| &*it.name).collect()];
-        let (sites, drawn) = sites::assign(network, [&names[0], &names[1]], self.settings, spread)?;
-        let ids = (names[0].iter().map(|name| format!("source:{name}")))
-            .chain(names[1].iter().map(|name| format!("sink:{name}")));
-        let site_of: rustc_hash::FxHashMap<_, _> = ids.zip(&sites).collect();
-        all.iter_mut().for_each(|operator| operator.at = site_of.get(&operator.id).map(|&site| site.clone()));
+        let read = |(index, stated): (usize, &SelectivityDoc)| {
+            let find = |name: &String| {
+                let found = known.iter().find(|it| it.0 == *name).or_else(|| known.iter().find(|it| same(&it.0, name)));
+                found.ok_or_else(|| {
+                    self.settings.error(
+                        format_args!("selectivities[{index}]"),
+                        unknown("attribute", name, known.iter().map(|it| &*it.0)),
+                    )
+                })
+            };
+            let (a, b) = (find(&stated.on[0])?, find(&stated.on[1])?);
+            Ok((SelectivityDoc { on: [a.0.clone(), b.0.clone()], ..*stated }, Equality::new(a.1, b.1)))
+        };
+        self.settings.selectivities.iter().enumerate().map(read).collect()
+    }
+
+    /// The instance of these queries, without its operators.
+    fn document(&self, taken: &[usize], sources: &[&Source]) -> Result<Imported, InputError> {
+        let (settings, network) = (self.settings, self.network);
+        let script = Script {
+            queries: taken.iter().map(|&query| self.script.queries[query].clone()).collect(),
+            ..self.script.clone()
+        };
+        let mut sites = Sites::new(network, settings, self.flags.spread, sources.len() + taken.len())?;
         let mut doc =
             InstanceDoc { network: network.network.clone(), limits: network.limits.clone(), ..InstanceDoc::default() };
-        doc.streams = sources
-            .iter()
-            .zip(&sites)
-            .map(|(it, site)| crate::format::document::StreamDoc { source: site.clone(), ..it.doc.clone() })
-            .collect();
-        let demand = |(query, site): (&&Named, &String)| DemandDoc {
-            id: query.name.clone(),
-            at: site.clone(),
-            sql: query.text.sql(),
-        };
-        let as_sql = InstanceDoc {
-            queries: queries.iter().zip(&sites[sources.len()..]).map(demand).collect(),
-            selectivities: self.settings.selectivities.clone(),
-            ..doc.clone()
-        };
-        let mut remarks = vec![format!("{} on {}", count(queries.len(), "query"), count(sources.len(), "stream"))];
-        remarks.extend(
-            drawn.into_iter().chain(self.left_out()).chain(sources.iter().flat_map(|source| source.guesses.clone())),
-        );
-        match Instance::from_document(&as_sql).and_then(|instance| instance.placement().map(drop)) {
-            Ok(()) if self.settings.operators.is_empty() => {
-                remarks
-                    .push("the queries stay SQL, so each problem that takes their kind can solve the instance".into());
-                doc = as_sql;
-            }
-            native => {
-                remarks.extend(self.guessed(&all));
-                let why = match native {
-                    _ if self.planned.keys().any(|it| matches!(it, Definition::View(_))) => "they read views".into(),
-                    Ok(()) => "operators are corrected".into(),
-                    // Only what a setting could supply is worth the user's while.
-                    Err(error)
-                        if ["`type`", "selectivit", "without a window"].iter().any(|it| error.cause().contains(it)) =>
-                    {
-                        format!(
-                            "{}: {}",
-                            error.place(),
-                            error.cause().rsplit("of its SQL: ").next().unwrap_or_default()
-                        )
-                    }
-                    Err(error) => format!("{} goes beyond the model's own SQL", error.place()),
-                };
-                remarks.push(format!(
-                    "they became {}, for placement and migration only ({why})",
-                    count(all.len(), "operator")
-                ));
-                doc.operators = all;
-                Instance::from_document(&doc)?;
-            }
+        for source in sources {
+            let stated = settings.stream_entry(&source.doc.name, source.table_name()).cloned().unwrap_or_default();
+            doc.streams.push(sites.stream(source.doc.clone(), &stated)?);
         }
+        for query in &script.queries {
+            doc.queries.push(sites.query(
+                &query.name,
+                &query.sql.text,
+                &settings.query_entry(query).cloned().unwrap_or_default(),
+            )?);
+        }
+        doc.selectivities = self.selectivities(sources)?.into_iter().map(|stated| stated.0).collect();
+        let corrections = Pairs(settings.operators.clone().into_iter().collect());
+        doc.sql = Some(SqlDoc {
+            defaults: Some(settings.defaults.estimates()),
+            operators: corrections,
+            ..SqlDoc::new(&script)
+        });
+        let mut remarks = vec![format!("{} on {}", count(taken.len(), "query"), count(sources.len(), "stream"))];
+        remarks.extend(sites.remark());
+        remarks.extend(
+            (!self.unread_views.is_empty())
+                .then(|| format!("no query reads these views: {}", self.unread_views.join(", "))),
+        );
+        remarks.extend(sources.iter().flat_map(|source| source.guesses.clone()));
         Ok(Imported { doc, remarks })
     }
 
-    fn left_out(&self) -> impl Iterator<Item = String> {
-        let is_used = |(at, view): &(usize, &Named)| {
-            self.planned.contains_key(&Definition::View(*at))
-                || self.script.queries.iter().any(|query| query.name == view.name)
-        };
-        let unused: Vec<_> =
-            self.script.views.iter().enumerate().filter(|it| !is_used(it)).map(|it| &*it.1.name).collect();
-        let ignored = self.script.ignored;
-        [
-            (!unused.is_empty()).then(|| format!("no query reads these views: {}", unused.join(", "))),
-            (ignored > 0).then(|| format!("passed over {} without a stream or a query", count(ignored, "statement"))),
-        ]
-        .into_iter()
-        .flatten()
+    /// Refuses corrections and selectivities that are of nothing.
+    fn check_use(&self, compiled: &Compiled, sources: &[&Source]) -> Result<(), InputError> {
+        if let Some(stray) = compiled.unused.first() {
+            let known =
+                compiled.operators.iter().filter(|operator| operator.label.is_some()).map(|operator| &*operator.id);
+            return Err(self.settings.error("operators", unknown("operator", stray, known)));
+        }
+        let idle = self
+            .selectivities(sources)?
+            .into_iter()
+            .enumerate()
+            .find(|(_, stated)| !compiled.equated.contains(&stated.1));
+        idle.map_or(Ok(()), |(index, (stated, _))| {
+            Err(self.settings.error(
+                format_args!("selectivities[{index}]"),
+                format_args!("no query joins on {}", stated.on.join(" = ")),
+            ))
+        })
     }
 
-    fn guessed(&self, operators: &[OperatorDoc]) -> Vec<String> {
-        let guess =
-            |operator: &OperatorDoc| Some(format!("guessed for {} {}", operator.id, self.guesses.get(&operator.id)?));
-        let mut guesses: Vec<_> = operators.iter().filter_map(guess).collect();
-        let advice =
-            "to correct a guess, give [operators.ID] a selectivity, rate, width or state in the file of --settings";
-        guesses.extend((!guesses.is_empty()).then(|| advice.into()));
-        guesses
+    fn instance(&mut self) -> Result<Imported, InputError> {
+        loop {
+            let taken = self.taken()?;
+            let is_kept = |stream: usize| {
+                stream >= self.first_idle
+                    || self.outcomes.iter().flatten().any(|read| read.contains(&StreamId::new(stream)))
+            };
+            let sources: Vec<_> =
+                self.sources.found.iter().enumerate().filter(|entry| is_kept(entry.0)).map(|entry| entry.1).collect();
+            let Imported { mut doc, mut remarks } = self.document(&taken, &sources)?;
+            let instance =
+                Instance::from_document(&doc).map_err(|error| self.settings.error(error.place(), error.cause()))?;
+            match compile::as_written(&instance) {
+                Ok(compiled) => {
+                    self.check_use(&compiled, &sources)?;
+                    doc.operators = operators::documents(&compiled.operators, &instance.network);
+                    doc.sql.iter_mut().for_each(|sql| sql.listed = doc.operators.iter().map(edits::digests).collect());
+                    remarks.extend(remarks::of_operators(&instance, &compiled.operators));
+                    return Ok(Imported { doc, remarks });
+                }
+                Err(refusal) => {
+                    let query =
+                        taken[refusal.query.ok_or_else(|| self.settings.error(&refusal.place, &refusal.cause))?];
+                    self.outcomes[query] =
+                        Err(SqlError::new(self.script.queries[query].sql.origin.clone(), refusal.cause));
+                }
+            }
+        }
     }
 }
 

@@ -8,8 +8,13 @@ use serde_json::Number;
 
 use crate::error::{Error, InputError};
 use crate::format::document::{AttributeType, SelectivityDoc};
+use crate::format::json::Pairs;
+use crate::format::script::{check_correction, check_defaults};
+use crate::format::streams::check_shares;
 use crate::format::validate::{Range, number, numbers};
 use crate::format::{file, json};
+use crate::model::estimates::{Correction, Defaults};
+use crate::sql::{Named, Role, same};
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(deny_unknown_fields, default)]
@@ -30,28 +35,29 @@ pub struct Flags {
     pub skip: bool,
 }
 
-#[derive(Deserialize)]
+#[derive(Default, Deserialize)]
 #[serde(deny_unknown_fields, default)]
-pub struct Defaults {
+pub struct DefaultSettings {
     pub source: Option<String>,
     pub at: Option<String>,
     pub rate: Option<f64>,
-    /// The share of tuples that a condition keeps.
-    pub selectivity: f64,
-    /// The partners that a tuple finds in a join or a lookup.
-    pub matches: f64,
-    /// The distinct values of a key.
-    pub groups: f64,
-    /// Seconds for which state without a window is kept.
-    pub horizon: f64,
-    /// Bytes of a value whose type has no fixed size.
-    pub text_width: f64,
+    selectivity: Option<f64>,
+    matches: Option<f64>,
+    groups: Option<f64>,
+    horizon: Option<f64>,
+    text_width: Option<f64>,
 }
 
-impl Default for Defaults {
-    fn default() -> Self {
-        let (source, at, rate) = (None, None, None);
-        Self { source, at, rate, selectivity: 0.25, matches: 1.0, groups: 1000.0, horizon: 60.0, text_width: 32.0 }
+impl DefaultSettings {
+    pub fn estimates(&self) -> Defaults {
+        let usual = Defaults::default();
+        Defaults {
+            selectivity: self.selectivity.unwrap_or(usual.selectivity),
+            matches: self.matches.unwrap_or(usual.matches),
+            groups: self.groups.unwrap_or(usual.groups),
+            horizon: self.horizon.unwrap_or(usual.horizon),
+            text_width: self.text_width.unwrap_or(usual.text_width),
+        }
     }
 }
 
@@ -64,38 +70,34 @@ pub struct AttributeSettings {
     pub max: Option<Number>,
     pub values: Option<Vec<String>>,
     pub weights: Option<Vec<f64>>,
+    pub within: Option<Vec<String>>,
 }
 
 #[derive(Clone, Default, Deserialize)]
 #[serde(deny_unknown_fields, default)]
 pub struct StreamSettings {
     pub source: Option<String>,
+    pub sources: Option<Pairs<f64>>,
+    pub among: Option<Vec<String>>,
+    pub within: Option<Vec<String>>,
     pub rate: Option<f64>,
     pub window: Option<f64>,
     pub attributes: BTreeMap<String, AttributeSettings>,
 }
 
-#[derive(Deserialize)]
+#[derive(Clone, Default, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct QuerySettings {
-    pub at: String,
-}
-
-/// The user's figures for one operator.
-#[derive(Clone, Copy, Default, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Correction {
-    /// Tuples out for each tuple of its first input.
-    pub selectivity: Option<f64>,
-    pub rate: Option<f64>,
-    pub width: Option<f64>,
-    pub state: Option<f64>,
+    pub at: Option<String>,
+    pub among: Option<Vec<String>>,
+    /// Milliseconds.
+    pub deadline: Option<f64>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(deny_unknown_fields, default)]
 pub struct Settings {
-    pub defaults: Defaults,
+    pub defaults: DefaultSettings,
     pub define: BTreeMap<String, String>,
     pub streams: BTreeMap<String, StreamSettings>,
     pub queries: BTreeMap<String, QuerySettings>,
@@ -133,16 +135,16 @@ impl Settings {
         }
         for (name, node) in flags.source.iter().map(|flag| split(flag)) {
             match name {
-                Some(name) => settings.stream(name).source = Some(node.into()),
+                Some(name) => {
+                    let stream = entry_mut(&mut settings.streams, name);
+                    (stream.source, stream.sources) = (Some(node.into()), None);
+                }
                 None => settings.defaults.source = Some(node.into()),
             }
         }
         for (name, node) in flags.at.iter().map(|flag| split(flag)) {
             match name {
-                Some(name) => {
-                    settings.queries.retain(|known, _| !super::script::same(known, name));
-                    settings.queries.insert(name.into(), QuerySettings { at: node.into() });
-                }
+                Some(name) => entry_mut(&mut settings.queries, name).at = Some(node.into()),
                 None => settings.defaults.at = Some(node.into()),
             }
         }
@@ -151,38 +153,45 @@ impl Settings {
                 text.parse().map_err(|_| InputError::new("--rate", format!("expected a number, found {text:?}")))?;
             let rate = Some(number(rate, Range::NotNegative, format_args!("--rate"))?);
             match name {
-                Some(name) => settings.stream(name).rate = rate,
+                Some(name) => entry_mut(&mut settings.streams, name).rate = rate,
                 None => settings.defaults.rate = rate,
             }
         }
         Ok(settings)
     }
 
-    fn stream(&mut self, name: &str) -> &mut StreamSettings {
-        let known = self.streams.keys().find(|known| super::script::same(known, name)).cloned();
-        self.streams.entry(known.unwrap_or(name.into())).or_default()
+    /// That of a stream, or else that of its table.
+    pub fn stream_entry(&self, stream: &str, table: &str) -> Option<&StreamSettings> {
+        entry(&self.streams, stream).or_else(|| entry(&self.streams, table))
+    }
+
+    /// That of a query, or else that of the table that it inserts into.
+    pub fn query_entry(&self, query: &Named) -> Option<&QuerySettings> {
+        let Role::InsertsInto(path) = &query.role else { return entry(&self.queries, &query.name) };
+        entry(&self.queries, &query.name)
+            .or_else(|| (0..path.len()).find_map(|first| entry(&self.queries, &path[first..].join("."))))
     }
 
     fn checked(self) -> Result<Self, InputError> {
-        let Defaults { rate, selectivity, matches, groups, horizon, text_width, .. } = self.defaults;
-        let defaults = [
-            ("rate", rate, Range::NotNegative),
-            ("selectivity", Some(selectivity), Range::Fraction),
-            ("matches", Some(matches), Range::NotNegative),
-            ("groups", Some(groups), Range::Positive),
-            ("horizon", Some(horizon), Range::Positive),
-            ("text_width", Some(text_width), Range::NotNegative),
-        ];
-        numbers(&defaults, "defaults")?;
+        numbers(&[("rate", self.defaults.rate, Range::NotNegative)], "defaults")?;
+        check_defaults(&self.defaults.estimates(), "defaults")?;
         once_each(self.streams.keys().map(String::as_str), "streams")?;
         once_each(self.queries.keys().map(String::as_str), "queries")?;
-        for (id, &Correction { selectivity, rate, width, state }) in &self.operators {
-            let (place, figures) = (format!("operators.{id}"), [selectivity, rate, width, state]);
-            let keys = ["selectivity", "rate", "width", "state"].into_iter().zip(figures);
-            numbers(&keys.map(|(key, value)| (key, value, Range::NotNegative)).collect::<Vec<_>>(), &place)?;
-            if selectivity.and(rate).is_some() {
-                return Err(InputError::new(place, "give `selectivity` or `rate`, not both"));
+        for (id, correction) in &self.operators {
+            check_correction(correction, &format!("operators.{id}"))?;
+        }
+        for (name, query) in &self.queries {
+            numbers(&[("deadline", query.deadline, Range::NotNegative)], format_args!("queries.{name}"))?;
+        }
+        for (name, stream) in &self.streams {
+            once_each(stream.attributes.keys().map(String::as_str), &format!("streams.{name}.attributes"))?;
+            if stream.sources.is_some() && (stream.source.is_some() || stream.among.is_some()) {
+                return Err(InputError::new(
+                    format_args!("streams.{name}"),
+                    "`sources` stands in place of `source` and `among`",
+                ));
             }
+            stream.sources.iter().try_for_each(|shares| check_shares(shares, &format!("streams.{name}.sources")))?;
         }
         for (stated, at) in self.selectivities.iter().zip(0..) {
             number(stated.selectivity, Range::Fraction, format_args!("selectivities[{at}].selectivity"))?;
@@ -198,5 +207,10 @@ impl Settings {
 
 /// The entry for `name`, in any letter case.
 pub fn entry<'a, T>(entries: &'a BTreeMap<String, T>, name: &str) -> Option<&'a T> {
-    entries.get(name).or_else(|| Some(entries.iter().find(|entry| super::script::same(entry.0, name))?.1))
+    entries.get(name).or_else(|| Some(entries.iter().find(|entry| same(entry.0, name))?.1))
+}
+
+fn entry_mut<'a, T: Default>(entries: &'a mut BTreeMap<String, T>, name: &str) -> &'a mut T {
+    let known = entries.keys().find(|known| same(known, name)).cloned();
+    entries.entry(known.unwrap_or(name.into())).or_default()
 }

@@ -1,13 +1,14 @@
 //! Where each stream enters and each result is wanted.
 
-use super::settings::{Settings, entry};
+use super::settings::{QuerySettings, Settings, StreamSettings};
 use crate::error::{InputError, unknown};
-use crate::format::document::{InstanceDoc, NodeDoc};
+use crate::format::document::{DemandDoc, InstanceDoc, NodeDoc, StreamDoc};
+use crate::format::json::Pairs;
 use crate::generate::scatter;
 use crate::import::count;
 
 /// A node by its id, or by a label that only it has.
-fn node(nodes: &[NodeDoc], name: &str) -> Result<String, String> {
+pub fn node(nodes: &[NodeDoc], name: &str) -> Result<String, String> {
     let mut found: Vec<_> = nodes.iter().filter(|node| node.id == name).map(|node| node.id.as_str()).collect();
     if found.is_empty() {
         found = nodes.iter().filter(|node| node.label.as_deref() == Some(name)).map(|node| node.id.as_str()).collect();
@@ -21,31 +22,91 @@ fn node(nodes: &[NodeDoc], name: &str) -> Result<String, String> {
     }
 }
 
-/// The nodes of `streams` and then of `queries`, and a remark if some were drawn.
-pub fn assign(
-    network: &InstanceDoc,
-    [streams, queries]: [&[&str]; 2],
-    settings: &Settings,
-    spread: Option<u64>,
-) -> Result<(Vec<String>, Option<String>), InputError> {
-    let source =
-        |name| entry(&settings.streams, name).and_then(|it| it.source.as_ref()).or(settings.defaults.source.as_ref());
-    let at = |name| entry(&settings.queries, name).map(|it| &it.at).or(settings.defaults.at.as_ref());
-    let wanted: Vec<_> = (streams.iter().map(|&name| ("stream", "--source", name, source(name))))
-        .chain(queries.iter().map(|&name| ("query", "--at", name, at(name))))
-        .collect();
-    let drawn = spread.map(|seed| scatter(Some(network), wanted.len(), seed)).transpose()?.map(|drawn| drawn.1);
-    let open = wanted.iter().filter(|it| it.3.is_none()).count();
-    let site = |(index, (kind, flag, name, stated)): (usize, (_, _, _, Option<&String>))| match (stated, &drawn) {
-        (Some(stated), _) => {
-            node(&network.network.nodes, stated).map_err(|why| settings.error(format_args!("{kind} {name:?}"), why))
+pub struct Sites<'a> {
+    nodes: &'a [NodeDoc],
+    settings: &'a Settings,
+    seed: Option<u64>,
+    /// One for each stream and each query, whether it needs it or not.
+    drawn: std::vec::IntoIter<String>,
+    used_draws: usize,
+}
+
+impl<'a> Sites<'a> {
+    pub fn new(
+        network: &'a InstanceDoc,
+        settings: &'a Settings,
+        seed: Option<u64>,
+        wanted: usize,
+    ) -> Result<Self, InputError> {
+        let drawn =
+            seed.map(|seed| scatter(Some(network), wanted, seed)).transpose()?.map(|drawn| drawn.1).unwrap_or_default();
+        Ok(Self { nodes: &network.network.nodes, settings, seed, drawn: drawn.into_iter(), used_draws: 0 })
+    }
+
+    fn node(&self, name: &str, owner: &str) -> Result<String, InputError> {
+        node(self.nodes, name).map_err(|why| self.settings.error(owner, why))
+    }
+
+    fn list(&self, names: &Option<Vec<String>>, owner: &str) -> Result<Option<Vec<String>>, InputError> {
+        names.as_ref().map(|names| names.iter().map(|name| self.node(name, owner)).collect()).transpose()
+    }
+
+    /// Its `own` node, none if it `has_others`, or else the `default` or a drawn one.
+    fn site(
+        &mut self,
+        own: Option<&String>,
+        has_others: bool,
+        default: Option<&String>,
+        owner: &str,
+        advice: &str,
+    ) -> Result<String, InputError> {
+        match (own.or(default.filter(|_| !has_others)), self.drawn.next()) {
+            (Some(stated), _) => self.node(stated, owner),
+            _ if has_others => Ok(String::new()),
+            (None, Some(drawn)) => {
+                self.used_draws += 1;
+                Ok(drawn)
+            }
+            (None, None) => Err(InputError::new(
+                owner,
+                format!("it has no site; give {advice} for all, or --spread SEED to draw them"),
+            )),
         }
-        (None, Some(drawn)) => Ok(drawn[index].clone()),
-        (None, None) => Err(InputError::new(
-            format_args!("{kind} {name:?}"),
-            format!("it has no site; give {flag} {name}=NODE, or {flag} NODE for all, or --spread SEED to draw them"),
-        )),
-    };
-    let sites = wanted.into_iter().enumerate().map(site).collect::<Result<_, _>>()?;
-    Ok((sites, spread.filter(|_| open > 0).map(|seed| format!("drew {} with the seed {seed}", count(open, "site")))))
+    }
+
+    pub fn stream(&mut self, mut doc: StreamDoc, stated: &StreamSettings) -> Result<StreamDoc, InputError> {
+        let (owner, advice) =
+            (format!("stream {:?}", doc.name), format!("--source {}=NODE, or --source NODE", doc.name));
+        let has_others = stated.sources.is_some() || stated.among.is_some();
+        doc.source =
+            self.site(stated.source.as_ref(), has_others, self.settings.defaults.source.as_ref(), &owner, &advice)?;
+        let share = |(name, share): &(String, f64)| Ok((self.node(name, &owner)?, *share));
+        doc.sources = stated
+            .sources
+            .as_ref()
+            .map(|shares| shares.0.iter().map(share).collect::<Result<_, InputError>>().map(Pairs))
+            .transpose()?;
+        (doc.among, doc.within) = (self.list(&stated.among, &owner)?, self.list(&doc.within, &owner)?);
+        for attribute in &mut doc.attributes {
+            attribute.within = self.list(&attribute.within, &owner)?;
+        }
+        Ok(doc)
+    }
+
+    pub fn query(&mut self, id: &str, sql: &str, stated: &QuerySettings) -> Result<DemandDoc, InputError> {
+        let (owner, advice) = (format!("query {id:?}"), format!("--at {id}=NODE, or --at NODE"));
+        let at =
+            self.site(stated.at.as_ref(), stated.among.is_some(), self.settings.defaults.at.as_ref(), &owner, &advice)?;
+        Ok(DemandDoc {
+            among: self.list(&stated.among, &owner)?,
+            deadline: stated.deadline,
+            ..DemandDoc::new(id, at, sql)
+        })
+    }
+
+    pub fn remark(&self) -> Option<String> {
+        self.seed
+            .filter(|_| self.used_draws > 0)
+            .map(|seed| format!("drew {} with the seed {seed}", count(self.used_draws, "site")))
+    }
 }

@@ -1,55 +1,138 @@
-//! A table, with what the settings say of it, as a stream.
+//! The streams that the queries of a script read: their tables, with what the settings say of them.
 
-use super::script::{Table, same};
 use super::settings::{AttributeSettings, Settings, entry};
 use crate::error::{InputError, unknown};
 use crate::format::document::{AttributeDoc, StreamDoc};
 use crate::format::streams;
 use crate::import::count;
-use crate::model::ids::NodeId;
-use crate::model::region::Regions;
 use crate::model::stream::Stream;
+use crate::sql::{Binder, Catalog, Dialect, Missing, Script, Table, same};
 
 const RATE: f64 = 1000.0;
+/// It stands for the columns that a schema registry holds and nothing names.
+const REST: &str = "other_columns";
 
-pub struct Source {
-    /// Its `source` is filled in last.
+/// A stream before it has nodes.
+pub struct Source<'s> {
     pub doc: StreamDoc,
-    pub stream: Stream,
-    pub regions: Regions,
+    table: &'s Table,
+    /// The columns that only queries name.
+    named: Vec<String>,
     pub guesses: Vec<String>,
 }
 
-pub fn source(table: &Table, settings: &Settings) -> Result<Source, InputError> {
-    let (name, fields) = (&table.name, table.fields.as_ref().map_err(Clone::clone)?);
-    let stated = entry(&settings.streams, name).cloned().unwrap_or_default();
-    let place = format!("streams.{name}");
-    if let Some(stray) = stated.attributes.keys().find(|key| !fields.iter().any(|field| same(&field.name, key))) {
-        return Err(settings.error(place, unknown("attribute", stray, fields.iter().map(|field| field.name.as_str()))));
+impl<'s> Source<'s> {
+    fn new(name: &str, table: &'s Table, named: Vec<String>, settings: &Settings) -> Result<Self, InputError> {
+        let schema = table.schema.as_ref().map_err(|error| error.in_its_file())?;
+        let stated = settings.stream_entry(name, &table.name).cloned().unwrap_or_default();
+        let stored =
+            schema.columns.iter().filter_map(|column| Some((column.name.clone(), column.stored_type()?.width)));
+        let mut columns: Vec<_> = stored.collect();
+        let is_declared = |key: &&String| schema.columns.iter().any(|column| same(&column.name, key));
+        let added: Vec<_> = stated.attributes.keys().filter(|key| !is_declared(key)).collect();
+        if let Some(stray) = added.first().filter(|_| !table.is_open) {
+            let known = schema.columns.iter().map(|column| &*column.name);
+            return Err(settings.error(format_args!("streams.{name}"), unknown("attribute", stray, known)));
+        }
+        let has_rest = table.is_open && added.is_empty();
+        let others = added.into_iter().chain(&named).cloned().chain(has_rest.then(|| REST.into()));
+        columns.extend(others.map(|name| (name, None)));
+
+        let (text_width, mut unsized_columns) = (settings.defaults.estimates().text_width, 0);
+        let mut attribute = |(name, fixed): (String, Option<u32>)| {
+            let AttributeSettings { width, r#type, min, max, values, weights, within } =
+                entry(&stated.attributes, &name).cloned().unwrap_or_default();
+            let width = width.or(fixed.map(f64::from));
+            unsized_columns += usize::from(width.is_none());
+            AttributeDoc { name, width: width.unwrap_or(text_width), r#type, min, max, values, weights, within }
+        };
+        let (attributes, rate) =
+            (columns.into_iter().map(&mut attribute).collect(), stated.rate.or(settings.defaults.rate));
+        let guessed: Vec<_> = named.iter().map(String::as_str).chain(has_rest.then_some(REST)).collect();
+        let guesses = [
+            rate.is_none().then(|| format!("{RATE} tuples a second (--rate {name}=…)")),
+            (!guessed.is_empty()).then(|| {
+                format!(
+                    "its schema registry holds {} (list its columns in [streams.{name}.attributes])",
+                    guessed.join(", ")
+                )
+            }),
+            (unsized_columns > 0).then(|| {
+                format!("{text_width} bytes a value in {} of no fixed size", count(unsized_columns, "column"))
+            }),
+        ];
+        let guesses =
+            guesses.into_iter().flatten().map(|guess| format!("guessed for stream {name}: {guess}")).collect();
+        let doc = StreamDoc {
+            name: name.into(),
+            rate: rate.unwrap_or(RATE),
+            window: stated.window,
+            within: stated.within,
+            attributes,
+            ..StreamDoc::default()
+        };
+        Ok(Self { doc, table, named, guesses })
     }
-    let (mut attributes, mut unsized_columns) = (Vec::new(), 0);
-    for field in fields {
-        let AttributeSettings { width, r#type, min, max, values, weights } =
-            entry(&stated.attributes, &field.name).cloned().unwrap_or_default();
-        unsized_columns += usize::from(width.or(field.width).is_none());
-        let width = width.or(field.width).unwrap_or(settings.defaults.text_width);
-        attributes.push(AttributeDoc { name: field.name.clone(), width, r#type, min, max, values, weights });
+
+    pub fn table_name(&self) -> &str {
+        &self.table.name
     }
-    let (rate, width) = (stated.rate.or(settings.defaults.rate), settings.defaults.text_width);
-    let guesses = [
-        rate.is_none().then(|| format!("{RATE} tuples a second (--rate {name}=…)")),
-        (unsized_columns > 0)
-            .then(|| format!("{width} bytes a value in {} of no fixed size", count(unsized_columns, "column"))),
-    ];
-    let doc = StreamDoc {
-        name: name.clone(),
-        source: String::new(),
-        rate: rate.unwrap_or(RATE),
-        window: stated.window,
-        attributes,
-    };
-    let stream =
-        streams::stream(&doc, NodeId(0), &place).map_err(|error| settings.error(error.place(), error.cause()))?;
-    let guesses = guesses.into_iter().flatten().map(|guess| format!("guessed for stream {name}: {guess}")).collect();
-    Ok(Source { doc, regions: Regions::new(&stream), stream, guesses })
+
+    fn stream(&self, settings: &Settings) -> Result<Stream, InputError> {
+        let stream = streams::stream(&self.doc, Some(self.table), &format!("streams.{}", self.doc.name));
+        stream.map_err(|error| settings.error(error.place(), error.cause()))
+    }
+}
+
+#[derive(Default)]
+pub struct Sources<'s> {
+    /// In the order in which queries first read them.
+    pub found: Vec<Source<'s>>,
+    pub streams: Vec<Stream>,
+}
+
+impl<'s> Sources<'s> {
+    fn supply(&mut self, missing: Missing, script: &'s Script, settings: &Settings) -> Result<(), InputError> {
+        match missing {
+            Missing::Stream { name, table } => {
+                self.found.push(Source::new(&name, &script.tables[table], Vec::new(), settings)?);
+                self.streams.push(self.found[self.streams.len()].stream(settings)?);
+            }
+            Missing::Column { stream, name } => {
+                let known = &self.found[stream];
+                self.found[stream] =
+                    Source::new(&known.doc.name, known.table, [&known.named[..], &[name]].concat(), settings)?;
+                self.streams[stream] = self.found[stream].stream(settings)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Binds the queries again and again, and supplies each stream and each column of a registry that they miss.
+    pub fn find(script: &'s Script, settings: &Settings) -> Result<Self, InputError> {
+        let (mut sources, mut next) = (Self::default(), 0);
+        loop {
+            let catalog = Catalog::new(&sources.streams, script, Dialect::Engines);
+            let mut binder = Binder::new(&catalog);
+            let is_new = |missing: &Missing| !matches!(missing, Missing::Column { stream, name } if sources.found[*stream].doc.attributes.iter().any(|it| same(&it.name, name)));
+            let misses =
+                |query: usize| Some((query, binder.named_query(&script.queries[query]).err()?.missing.filter(is_new)?));
+            let Some((query, missing)) = (next..script.queries.len()).find_map(misses) else { return Ok(sources) };
+            next = query;
+            sources.supply(missing, script, settings)?;
+        }
+    }
+
+    /// Adds the tables that the settings give a source, and that no query reads or writes: one may arrive that does.
+    pub fn add_idle(&mut self, script: &'s Script, settings: &Settings) -> Result<(), InputError> {
+        for (place, table) in script.tables.iter().enumerate() {
+            let has_site = entry(&settings.streams, &table.name)
+                .is_some_and(|it| it.source.is_some() || it.sources.is_some() || it.among.is_some());
+            let is_idle = self.found.iter().all(|source| source.doc.name != table.name) && !script.is_written(place);
+            if has_site && is_idle && table.schema.is_ok() {
+                self.supply(Missing::Stream { name: table.name.clone(), table: place }, script, settings)?;
+            }
+        }
+        Ok(())
+    }
 }

@@ -1,6 +1,7 @@
 use serde_json::json;
 
 use super::*;
+use crate::format::document::OperatorDoc;
 use crate::format::json;
 
 const SCHEMA: &str = "CREATE STREAM S (a INT, b INT, t TIMESTAMP(3)); create table R (a int, c bigint, t timestamp);\n";
@@ -13,10 +14,16 @@ pub fn import(sql: &str, settings: &str) -> Result<Imported, InputError> {
 }
 
 fn planned(sql: &str, settings: &str) -> Vec<OperatorDoc> {
-    // A query on a view keeps the others from staying SQL.
-    let sql =
-        format!("{sql}; CREATE STREAM Z (z INT); CREATE VIEW Y AS SELECT * FROM Z; INSERT INTO other SELECT * FROM Y");
-    operators::serving(&import(&sql, settings).unwrap().doc.operators, |sink| sink.id != "sink:other")
+    import(sql, settings).unwrap_or_else(|error| panic!("{sql}: {error}")).doc.operators
+}
+
+/// Lists every case that differs, and not just the first.
+#[track_caller]
+fn assert_outlines(settings: &str, cases: &[(&str, &str)]) {
+    let found = cases.iter().map(|(sql, wanted)| (sql, wanted, outline(sql, settings)));
+    let wrong: Vec<_> =
+        found.filter(|it| *it.1 != it.2).map(|(sql, _, found)| format!("{sql}\n   => {found}")).collect();
+    assert!(wrong.is_empty(), "{}", wrong.join("\n"));
 }
 
 /// Each operator but sources and sinks, as `kind rate width state`.
@@ -29,26 +36,38 @@ fn outline(sql: &str, settings: &str) -> String {
 
 #[test]
 fn every_spelling_of_a_window_gives_the_same_figures() {
-    let settings = "streams.S.attributes.a = { type = 'int', min = 1, max = 50 }";
-    for sql in [
-        "SELECT a, COUNT(*) FROM S [RANGE 10 SECONDS] GROUP BY a",
-        "istream (select X.A, count (*) from s [Range 10 Seconds] as X group by x.a)",
-        "SELECT a, COUNT(*) FROM TABLE(TUMBLE(TABLE S, DESCRIPTOR(t), INTERVAL '10' SECOND)) GROUP BY a, window_start",
-        "SELECT a, COUNT(*) FROM TUMBLE(DATA => TABLE S, TIMECOL => DESCRIPTOR(t), SIZE => INTERVAL '10' SECONDS) GROUP BY a",
-        "SELECT a, COUNT(*) FROM TUMBLE(S, t, INTERVAL '10 seconds') GROUP BY 1",
-        "SELECT STREAM a AS k, COUNT(*) FROM S GROUP BY TUMBLE(t, INTERVAL '10' SECOND), k",
-        "SELECT a, COUNT(*) FROM S WINDOW TUMBLING (SIZE 10 SECONDS) GROUP BY a EMIT CHANGES",
-        "WITH w AS (SELECT * FROM S) SELECT a, COUNT(*) FROM (SELECT * FROM w) [RANGE 10000 MS] GROUP BY a",
-    ] {
-        assert_eq!(outline(sql, settings), "window 1000.0 16 160000; aggregate 5.0 12 600", "{sql}");
-    }
-    for sql in [
-        "SELECT a, COUNT(*) FROM S [RANGE 10 SECONDS SLIDE 2 SECONDS] GROUP BY a",
-        "SELECT a, COUNT(*) FROM TABLE(HOP(TABLE S, DESCRIPTOR(t), INTERVAL '2' SECOND, INTERVAL '10' SECOND)) GROUP BY a",
-        "SELECT a, COUNT(*) FROM S WINDOW HOPPING (SIZE 10 SECONDS, ADVANCE BY 2 SECONDS) GROUP BY a",
-    ] {
-        assert_eq!(outline(sql, settings), "window 1000.0 16 160000; aggregate 25.0 12 600", "{sql}");
-    }
+    let (tumbling, hopping) =
+        ("window 1000.0 16 0; aggregate 5.0 12 600", "window 1000.0 16 0; aggregate 25.0 12 3000");
+    let sliding = "window 1000.0 16 160000; aggregate 1000.0 12 600";
+    let cases = [
+        ("SELECT a, COUNT(*) FROM S [RANGE 10 SECONDS] GROUP BY a", sliding),
+        ("istream (select X.A, count (*) from s [Range 10 Seconds] as X group by x.a)", sliding),
+        ("WITH w AS (SELECT * FROM S) SELECT a, COUNT(1) FROM (SELECT * FROM w) [RANGE 10000 MS] GROUP BY a", sliding),
+        (
+            "SELECT a, COUNT(*) FROM TABLE(TUMBLE(TABLE S, DESCRIPTOR(t), INTERVAL '10' SECOND)) GROUP BY a, window_start, window_end",
+            tumbling,
+        ),
+        (
+            "SELECT a, COUNT(*) FROM TUMBLE(DATA => TABLE S, TIMECOL => DESCRIPTOR(t), SIZE => INTERVAL '10' SECONDS) GROUP BY window_end, a, window_start",
+            tumbling,
+        ),
+        ("SELECT a, COUNT(*) FROM TUMBLE(S, t, INTERVAL '10 seconds') GROUP BY 1, window_end", tumbling),
+        ("SELECT STREAM a AS k, COUNT(*) FROM S GROUP BY TUMBLE(t, INTERVAL '10' SECOND), k", tumbling),
+        ("SELECT a, COUNT(*) FROM S WINDOW TUMBLING (SIZE 10 SECONDS) GROUP BY a EMIT FINAL", tumbling),
+        (
+            "SELECT a, COUNT(*) FROM TABLE(HOP(TABLE S, DESCRIPTOR(t), INTERVAL '2' SECOND, INTERVAL '10' SECOND)) GROUP BY a, window_start, window_end",
+            hopping,
+        ),
+        (
+            "SELECT a, COUNT(*) FROM S WINDOW HOPPING (SIZE 10 SECONDS, ADVANCE BY 2 SECONDS) GROUP BY a EMIT FINAL",
+            hopping,
+        ),
+        (
+            "SELECT a, COUNT(*) FROM S [RANGE 10 SECONDS SLIDE 2 SECONDS] GROUP BY a",
+            "window 1000.0 16 160000; aggregate 25.0 12 3000",
+        ),
+    ];
+    assert_outlines("streams.S.attributes.a = { type = 'int', min = 1, max = 50 }", &cases);
 }
 
 #[test]
@@ -68,8 +87,8 @@ fn stated_values_give_the_figures_of_the_models_own_compiler() {
 fn what_cannot_be_analysed_is_an_operator_with_a_listed_guess() {
     let cases = [
         ("SELECT * FROM S WHERE MOD(a, 7) = 0", "select 250.0 16 0", "keeps 0.25"),
-        ("SELECT * FROM S WHERE a = \"x\" AND b = NULL", "select 250.0 16 0; select 62.5 16 0", "'x'"),
-        ("SELECT mine(a) FROM S", "map 1000.0 4 0", "no state in MINE"),
+        ("SELECT * FROM S WHERE a = \"x\" AND b IS NULL", "select 250.0 16 0; select 62.5 16 0", "'x'"),
+        ("SELECT mine(a) FROM S", "map 1000.0 4 0", "keep no state"),
         ("SELECT SUM(b) OVER (PARTITION BY a ORDER BY t) FROM S", "over 1000.0 8 960000", "kept for 60 s"),
         (
             "SELECT a, MAX(b) FROM S GROUP BY a HAVING MAX(b) > 1",
@@ -78,7 +97,7 @@ fn what_cannot_be_analysed_is_an_operator_with_a_listed_guess() {
         ),
         (
             "SELECT COUNT(*) FROM S GROUP BY SESSION(t, INTERVAL '5' SECOND)",
-            "window 1000.0 16 960000; aggregate 0.0 8 8",
+            "window 1000.0 16 0; aggregate 0.0 8 8",
             "a session lasts",
         ),
         ("SELECT * FROM S JOIN R FOR SYSTEM_TIME AS OF S.t AS r ON S.a = r.a", "lookup 1000.0 36 20000", "1000 rows"),
@@ -90,14 +109,14 @@ fn what_cannot_be_analysed_is_an_operator_with_a_listed_guess() {
         ),
         (
             "SELECT * FROM S, R WHERE S.a = R.a AND R.t BETWEEN S.t + INTERVAL '1' SECOND AND S.t + INTERVAL '5' SECOND",
-            "join 1000.0 36 72000",
+            "join 1000.0 36 80000",
             "one partner",
         ),
         ("SELECT * FROM S JOIN R WITHIN 2 SECONDS ON S.a = R.a", "join 1000.0 36 72000", "one partner"),
         ("SELECT * FROM S [PARTITION BY a ROWS 2]", "window 1000.0 16 32000", "1000 keys"),
         (
             "SELECT * FROM S [NOW] WHERE a IN (SELECT a FROM R [ROWS 5] WHERE R.c = S.b)",
-            "window 1000.0 20 100; project 1000.0 4 0; subquery 250.0 16 20",
+            "window 1000.0 20 100; project 1000.0 12 0; subquery 250.0 16 60",
             "keeps 0.25",
         ),
         (
@@ -108,8 +127,8 @@ fn what_cannot_be_analysed_is_an_operator_with_a_listed_guess() {
         ("SELECT * FROM S CROSS JOIN UNNEST(b) AS u (x)", "expand 1000.0 48 0", "each tuple gives 1"),
         ("SELECT * FROM S, LATERAL TABLE(split(b)) AS u (x)", "expand 1000.0 48 0", "each tuple gives 1"),
     ];
-    for (sql, operators, guess) in cases {
-        assert_eq!(outline(sql, ""), operators, "{sql}");
+    assert_outlines("", &cases.map(|case| (case.0, case.1)));
+    for (sql, _, guess) in cases {
         let remarks = import(sql, "").unwrap().remarks;
         assert!(remarks.iter().any(|it| it.starts_with("guessed for") && it.contains(guess)), "{sql}: {remarks:?}");
     }
@@ -169,7 +188,7 @@ fn scripts_rows_and_pipelines_are_read() {
         WATERMARK FOR w AS w - INTERVAL '4' SECOND) WITH ('path' = '${X}/*'); /* ; */ SET 'x' = ';';
         CREATE TABLE mid (n BIGINT); INSERT INTO mid SELECT p.id FROM ${T}; SELECT * FROM mid WHERE n > 0";
     assert_eq!(outline(flink, "define.T = 'e'"), "project 1000.0 8 0; select 250.0 8 0");
-    assert_eq!(planned(flink, "define.T = 'e'")[0].width, Some(52.0));
+    assert_eq!(planned(flink, "define.T = 'e'")[0].width, Some(44.0));
 }
 
 #[test]
@@ -195,17 +214,18 @@ fn inserts_and_the_forms_of_other_dialects_are_read() {
         ),
         (&format!("{nested} SELECT q->city, (q).city FROM p"), "project 1000.0 3 0"),
         ("SELECT STRUCT(x := a), JSON_OBJECT(KEY 'k' VALUE b), CAST(NULL AS ROW<x INT>) FROM S", "map 1000.0 16 0"),
-        ("SELECT * FROM S JOIN R WITHIN (1 SECOND, 3 SECONDS) ON S.a = R.a", "join 1000.0 36 72000"),
-        ("SELECT COUNT_IF(a > 1) FROM S [RANGE 10] EMIT ON WINDOW CLOSE", "window 1000.0 16 160000; aggregate 0.1 8 8"),
+        ("SELECT * FROM S JOIN R WITHIN (1 SECOND, 3 SECONDS) ON S.a = R.a", "join 1000.0 36 68000"),
+        (
+            "SELECT COUNT_IF(a > 1) FROM S [RANGE 10 SLIDE 10] EMIT ON WINDOW CLOSE",
+            "window 1000.0 16 160000; aggregate 0.1 8 8",
+        ),
         (
             "SELECT AVG(a) OVER (ORDER BY t RANGE BETWEEN INTERVAL '1' HOUR PRECEDING AND CURRENT ROW) FROM S",
             "over 1000.0 8 57600000",
         ),
         ("SELECT AVG(a) OVER (ORDER BY t ROWS 9 PRECEDING) FROM S", "over 1000.0 8 160"),
     ];
-    for (sql, operators) in cases {
-        assert_eq!(outline(sql, ""), operators, "{sql}");
-    }
+    assert_outlines("", &cases);
 }
 
 #[test]
@@ -221,10 +241,10 @@ fn a_refusal_names_the_place_and_the_construct() {
         ("SELECT \"z\" FROM S", "line 2, column 8", "unknown column"),
         ("SELECT a FROM S, R", "line 2, column 8", "more than one column"),
         ("SELECT * FROM SS", "line 2, column 15", "did you mean \"S\""),
-        ("SELECT * FROM S [RANGE 5 WEEKS]", "line 2, column 17", "the window `[RANGE 5 WEEKS]`"),
+        ("SELECT * FROM S [RANGE 5 MOONS]", "line 2, column 17", "the window `[RANGE 5 MOONS]`"),
         (
             "SELECT * FROM TABLE(TUMBLE(TABLE S, DESCRIPTOR(tt), INTERVAL '1' DAY))",
-            "line 2, column 48",
+            "line 2, column 34",
             "unknown column",
         ),
         (
@@ -248,13 +268,13 @@ fn a_refusal_names_the_place_and_the_construct() {
         (&deep, "line 2", "nests deeper"),
         (&wide, "line 2", "overflows"),
     ];
+    let mut wrong = Vec::new();
     for (sql, place, cause) in cases {
-        let error = import(sql, "").err().unwrap_or_else(|| panic!("{sql}"));
-        assert!(
-            error.file() == Some(Path::new("q.sql"))
-                && error.place().starts_with(place)
-                && error.cause().contains(cause),
-            "{sql}: {error}"
-        );
+        let error = import(sql, "").err();
+        let fits = |it: &InputError| {
+            it.file() == Some(Path::new("q.sql")) && it.place().starts_with(place) && it.cause().contains(cause)
+        };
+        wrong.extend((!error.as_ref().is_some_and(fits)).then(|| format!("{sql}: {error:?}")));
     }
+    assert!(wrong.is_empty(), "{}", wrong.join("\n"));
 }

@@ -26,8 +26,7 @@ pub fn solve(instance: &Instance, context: &Context) -> Attempt {
     let queries = holdings.readers.iter().flat_map(|readers| &readers.queries);
     Ok(Outcome::Feasible(context.plan(match context.problem {
         Problem::SelectCarved => {
-            let filters =
-                |query: QueryId| instance.statements[instance.queries[query].statement].inputs[0].filters.clone();
+            let filters = |query: QueryId| instance.statement(&instance.queries[query]).inputs[0].filters.clone();
             Body::Carvings(
                 queries
                     .map(|&query| Carving {

@@ -48,7 +48,7 @@ pub struct Task<'a> {
 
 impl<'a> Task<'a> {
     pub fn new(instance: &'a Instance, context: &Context) -> Result<Self, Stop> {
-        let (PlacementData { dag, graph, current }, network, spec) =
+        let (PlacementData { dag, graph, current, .. }, network, spec) =
             (instance.placement()?, &instance.network, &instance.spec);
         Stop::if_above(dag.operators.len() as f64 * network.len() as f64, PAIR_LIMIT, "pairs of operator and node")?;
         let moving = context.problem == Problem::Migration;

@@ -2,10 +2,10 @@
 
 use super::{Entry, Reading};
 use crate::error::InputError;
-use crate::format::LARGEST;
 use crate::import::count;
 use crate::import::network::units::Unit;
 use crate::import::network::{Decimal, Settings, Zero};
+use crate::model::LARGEST;
 use unicode_normalization::UnicodeNormalization;
 
 /// Where the median is outside this, the numbers are unlikely to be milliseconds.

@@ -1,0 +1,147 @@
+//! The share of rows that filters keep. It is exact over stated values. Any other test is a coin of its own.
+
+use rustc_hash::FxHashMap;
+
+use super::Estimator;
+use crate::compile::meaning::{Atom, Field, Meanings, Term};
+use crate::model::ids::{AtomId, AttributeId, RegionId, RowsId, TermId};
+use crate::model::logical::{Function, Literal};
+use crate::model::region::Regions;
+use crate::model::statement::Condition;
+use crate::model::stream::Domain;
+
+/// Turns predicates into conditions over axes: one for each column with stated values, and one for each other test.
+pub struct Axes<'m> {
+    meanings: &'m Meanings<'m>,
+    /// The chance that another test holds.
+    chance: f64,
+    domains: Vec<Domain>,
+    places: FxHashMap<TermId, AttributeId>,
+    pub has_coins: bool,
+}
+
+impl<'m> Axes<'m> {
+    /// The columns in `predicates` come in the order of their attributes, as the regions of the select problems do.
+    pub fn new(meanings: &'m Meanings<'m>, predicates: &[TermId], chance: f64) -> Self {
+        let mut axes = Self { meanings, chance, domains: Vec::new(), places: FxHashMap::default(), has_coins: false };
+        let mut columns: Vec<_> = predicates.iter().flat_map(|&predicate| meanings.columns_in(predicate)).collect();
+        columns.sort_by_cached_key(|&column| (meanings.slots_of(column), meanings.origins(column)));
+        columns.into_iter().for_each(|column| _ = axes.stated(column));
+        axes
+    }
+
+    pub fn add(&mut self, term: TermId, domain: &Domain) -> AttributeId {
+        *self.places.entry(term).or_insert_with(|| {
+            self.domains.push(domain.clone());
+            AttributeId::new(self.domains.len() - 1)
+        })
+    }
+
+    /// The axis of `term` and its domain, if it is an attribute with stated values.
+    pub fn stated(&mut self, term: TermId) -> Option<(AttributeId, &'m Domain)> {
+        let Term::Column { atom, field: Field::Attribute(attribute), .. } = *self.meanings.term(term) else {
+            return None;
+        };
+        let Atom::Source { stream, .. } = *self.meanings.atom(atom) else { return None };
+        let domain = self.meanings.world.streams[stream].attributes[attribute].domain.as_ref()?;
+        Some((self.add(term, domain), domain))
+    }
+
+    pub fn coin(&mut self, test: TermId) -> Condition {
+        self.has_coins = true;
+        let domain = Domain::Text { values: vec![String::new(); 2], shares: vec![self.chance, 1.0 - self.chance] };
+        Condition::Within(self.add(test, &domain), vec![(0, 1)])
+    }
+
+    /// `other` gets each test that stated values do not settle.
+    pub fn condition(&mut self, predicate: TermId, other: &mut dyn FnMut(&mut Self, TermId) -> Condition) -> Condition {
+        let constant = |truth: bool| if truth { Condition::All(Vec::new()) } else { Condition::Any(Vec::new()) };
+        match &*self.meanings.term(predicate) {
+            Term::Literal(literal) => constant(*literal == Literal::Boolean(true)),
+            Term::Call(Function::And, parts) => {
+                Condition::All(parts.iter().map(|&part| self.condition(part, other)).collect())
+            }
+            Term::Call(Function::Or, parts) => {
+                Condition::Any(parts.iter().map(|&part| self.condition(part, other)).collect())
+            }
+            Term::Call(Function::IsNull { negated }, value) if self.stated(value[0]).is_some() => constant(*negated),
+            Term::Within(_, set) if set.is_empty() => constant(false),
+            Term::Within(value, set)
+                if let Some((axis, domain)) = self.stated(*value)
+                    && let Some(runs) = set.runs_in(domain) =>
+            {
+                Condition::Within(axis, runs)
+            }
+            _ => other(self, predicate),
+        }
+    }
+
+    pub fn regions(&self) -> Regions {
+        Regions::over(self.domains.clone())
+    }
+}
+
+impl<'m> Estimator<'m> {
+    /// The region of `predicates`, with an axis for each of `columns` too. `None` if it is too intricate.
+    pub(super) fn region(&self, predicates: &[TermId], columns: &[TermId]) -> Option<(Axes<'m>, Regions, RegionId)> {
+        // A correlated condition is tested where its subquery meets the outer query.
+        let own: Vec<_> =
+            predicates.iter().copied().filter(|&predicate| !self.meanings.is_correlated(predicate)).collect();
+        let mut axes = Axes::new(self.meanings, &[&own, columns].concat(), self.defaults.selectivity);
+        let conditions: Vec<_> = own.iter().map(|&predicate| axes.condition(predicate, &mut Axes::coin)).collect();
+        let mut regions = axes.regions();
+        let region = regions.of_all(&conditions).ok()?;
+        Some((axes, regions, region))
+    }
+
+    /// The share of the rows of `atom` that `predicates` keep, and whether that rests on a guess.
+    pub(super) fn share(&self, atom: AtomId, predicates: &[TermId]) -> (f64, bool) {
+        if predicates.is_empty() {
+            return (1.0, false);
+        }
+        let (share, is_guess) = match self.region(predicates, &[]) {
+            Some((axes, regions, region)) => (regions.share(region), axes.has_coins),
+            None => (self.defaults.selectivity, true),
+        };
+        let factor: f64 =
+            predicates.iter().map(|&predicate| self.factors.of_filter(self.meanings, atom, predicate)).product();
+        ((share * factor).min(1.0), is_guess)
+    }
+
+    /// Where `predicate` of `rows` takes effect: the slots that it reads, under it alone, as far inside as it goes.
+    pub(super) fn leaves(&self, rows: RowsId, predicate: TermId) -> Vec<RowsId> {
+        let (meanings, kept) = (self.meanings, self.meanings.slots_of(predicate));
+        let mut slots = meanings.rows(rows).slots.clone();
+        slots.iter_mut().for_each(|slot| slot.window = None);
+        let part = meanings.part(&slots, &[predicate], if kept.is_empty() { &[0] } else { &kept }).0;
+        let own = meanings.rows(part);
+        let ([slot], &[predicate]) = (&own.slots[..], &own.predicates[..]) else { return vec![part] };
+        let inputs = match &*meanings.atom(slot.atom) {
+            Atom::Union(branches) => {
+                branches.iter().enumerate().map(|(at, &it)| Some((it, meanings.inside(predicate, at)?))).collect()
+            }
+            Atom::Aggregate(it) => self.followed(slot.atom, predicate).map(|inner| vec![(it.input, inner)]),
+            Atom::OuterJoin(it) => self.followed(slot.atom, predicate).map(|inner| vec![(it.inputs[0], inner)]),
+            Atom::Opaque(it) => self.followed(slot.atom, predicate).map(|inner| vec![(it.inputs[0], inner)]),
+            Atom::Source { .. } => None,
+        };
+        let inner = |inputs: Vec<(RowsId, TermId)>| {
+            inputs
+                .into_iter()
+                .flat_map(|(rows, it)| meanings.conjuncts(it).into_iter().flat_map(move |it| self.leaves(rows, it)))
+                .collect()
+        };
+        inputs.map_or(vec![part], inner)
+    }
+
+    /// Whether the share that `predicate` keeps of `rows` is a guess that nobody has corrected.
+    pub fn is_guessed(&self, rows: RowsId, predicate: TermId) -> bool {
+        self.leaves(rows, predicate).into_iter().filter(|&leaf| !self.factors.corrects(leaf)).any(|leaf| {
+            let own = self.meanings.rows(leaf);
+            match own.slots[..] {
+                [slot] => self.share(slot.atom, &own.predicates).1,
+                _ => self.profile(leaf).guesses.iter().any(|guess| *guess != crate::model::estimates::Guess::Horizon),
+            }
+        })
+    }
+}

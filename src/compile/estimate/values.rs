@@ -1,0 +1,193 @@
+//! How the values of columns are distributed, where their streams state them: through filters, views and unions.
+
+use std::collections::BTreeMap;
+
+use super::{Estimator, copies, ratio};
+use crate::compile::meaning::{Atom, Slot, Term};
+use crate::model::ids::{RowsId, TermId};
+use crate::model::logical::Literal;
+use crate::model::statement::Condition;
+use crate::model::stream::{Domain, Position};
+
+/// Runs of values, each with the chance of one value in it. Runs may overlap, and then add up.
+pub type Marginal = Vec<(Position, Position, f64)>;
+
+/// Rows whose columns are independent.
+#[derive(Clone)]
+pub struct Component {
+    /// Tuples a second, before any window copies them and any windowed aggregate sums them up.
+    pub intensity: f64,
+    /// By column. `None` if its values are not stated, or are reals.
+    pub marginals: Vec<Option<Marginal>>,
+}
+
+/// Texts lie beyond the integers, so that equal texts of two streams are one value.
+fn text_position(text: &str) -> Position {
+    (1 << 100) + Position::from_str_radix(&crate::algo::digest(text, 10), 16).unwrap_or(0)
+}
+
+/// Classes of values that none of `marginals` tells apart: how many values, and the chance of one under each.
+pub fn refined(marginals: &[&Marginal]) -> Vec<(f64, Vec<f64>)> {
+    let mut cuts: Vec<_> =
+        marginals.iter().flat_map(|marginal| marginal.iter().flat_map(|run| [run.0, run.1])).collect();
+    cuts.sort_unstable();
+    cuts.dedup();
+    let mut chances = vec![vec![0.0; marginals.len()]; cuts.len()];
+    for (place, marginal) in marginals.iter().enumerate() {
+        for &(start, end, chance) in marginal.iter() {
+            let range = cuts.partition_point(|&cut| cut < start)..cuts.partition_point(|&cut| cut < end);
+            chances[range].iter_mut().for_each(|chances| chances[place] += chance);
+        }
+    }
+    let mut classes = BTreeMap::<Vec<u64>, f64>::new();
+    for (ends, chances) in
+        cuts.windows(2).zip(chances).filter(|(_, chances)| chances.iter().any(|&chance| chance > 0.0))
+    {
+        *classes.entry(chances.into_iter().map(f64::to_bits).collect()).or_default() += (ends[1] - ends[0]) as f64;
+    }
+    classes.into_iter().map(|(chances, count)| (count, chances.into_iter().map(f64::from_bits).collect())).collect()
+}
+
+/// One component with the marginals of a mixture.
+pub fn collapsed(components: &[Component]) -> Component {
+    let intensity: f64 = components.iter().map(|component| component.intensity).sum();
+    let marginal = |column: usize| {
+        let weighted = |component: &Component| {
+            let weight = if intensity > 0.0 { component.intensity / intensity } else { 1.0 / components.len() as f64 };
+            Some(
+                component.marginals[column]
+                    .as_ref()?
+                    .iter()
+                    .map(|run| (run.0, run.1, run.2 * weight))
+                    .collect::<Vec<_>>(),
+            )
+        };
+        components.iter().map(weighted).collect::<Option<Vec<_>>>().map(|parts| parts.concat())
+    };
+    Component { intensity, marginals: (0..components[0].marginals.len()).map(marginal).collect() }
+}
+
+impl Estimator<'_> {
+    /// Of `column` of a source, among the rows that meet `predicates`.
+    fn stated_marginal(&self, predicates: &[TermId], column: TermId) -> Option<Marginal> {
+        if let Term::Literal(literal) = &*self.meanings.term(column) {
+            let whole = if let Literal::Number(digits) = literal {
+                digits.parse::<i64>().ok().map(Position::from)
+            } else {
+                None
+            };
+            let position = whole.unwrap_or_else(|| {
+                text_position(&if let Literal::Text(text) = literal { text.clone() } else { literal.to_sql() })
+            });
+            return Some(vec![(position, position + 1, 1.0)]);
+        }
+        let (mut axes, mut regions, region) = self.region(predicates, &[column])?;
+        let (axis, domain) = axes.stated(column)?;
+        let ((first, last), kept) = (domain.span(), regions.share(region));
+        let mut cuts: Vec<_> = match domain {
+            Domain::Real { .. } => return None,
+            Domain::Text { .. } => (first..=last).collect(),
+            Domain::Int { .. } => {
+                let parts = predicates.iter().flat_map(|&predicate| self.meanings.parts(predicate));
+                let runs = parts.filter_map(|part| match &*self.meanings.term(part) {
+                    Term::Within(value, set) if *value == column => set.runs_in(domain),
+                    _ => None,
+                });
+                runs.flatten().flat_map(<[_; 2]>::from).map(|cut| cut.clamp(first, last)).chain([first, last]).collect()
+            }
+        };
+        cuts.sort_unstable();
+        cuts.dedup();
+        let mut marginal = Vec::new();
+        for (start, end) in cuts.windows(2).map(|ends| (ends[0], ends[1])) {
+            let stretch = regions.of(&Condition::Within(axis, vec![(start, end)])).ok()?;
+            let Some(share) = regions.overlap(region, stretch).filter(|&share| share > 0.0) else { continue };
+            let at =
+                if let Domain::Text { values, .. } = domain { text_position(&values[start as usize]) } else { start };
+            marginal.push((at, at + end - start, share / kept / (end - start) as f64));
+        }
+        Some(marginal)
+    }
+
+    /// The mixture that `columns` of `rows` follow. It has at least one component.
+    pub(super) fn mixture(&self, rows: RowsId, columns: &[TermId]) -> Vec<Component> {
+        let (meanings, own) = (self.meanings, self.meanings.rows(rows));
+        let [slot] = own.slots[..] else {
+            let marginal = |&column: &TermId| match meanings.slots_of(column)[..] {
+                [] => self.stated_marginal(&[], column),
+                [slot] => {
+                    let (part, map) = meanings.subset(rows, &[slot]);
+                    self.marginal(part, meanings.moved(column, &map))
+                }
+                _ => None,
+            };
+            return vec![Component { intensity: self.rate(rows), marginals: columns.iter().map(marginal).collect() }];
+        };
+        let rate = self.rate(rows) / slot.window.map_or(1.0, |window| copies(&meanings.window(window)));
+        let (inner, rest) = self.split(slot.atom, &own.predicates);
+        let (input, is_raw) = match &*meanings.atom(slot.atom) {
+            Atom::Source { .. } => {
+                let marginals = columns.iter().map(|&column| self.stated_marginal(&own.predicates, column)).collect();
+                return vec![Component { intensity: rate, marginals }];
+            }
+            Atom::Union(_) => {
+                let plain = meanings.single(Slot { window: None, ..slot }, own.predicates.iter().copied());
+                return match meanings.branches(plain, columns) {
+                    Some(branches) => {
+                        branches.into_iter().flat_map(|(rows, columns)| self.mixture(rows, &columns)).collect()
+                    }
+                    None => vec![Component { intensity: rate, marginals: vec![None; columns.len()] }],
+                };
+            }
+            Atom::Aggregate(aggregation) => (aggregation.input, aggregation.window.is_some() && rest.is_empty()),
+            Atom::OuterJoin(join) => (join.inputs[0], false),
+            Atom::Opaque(opaque) => (opaque.inputs[0], false),
+        };
+        let (input, map) = meanings.filtered(input, inner);
+        let inside: Vec<_> =
+            columns.iter().map(|&column| meanings.inside(column, 0).map(|it| meanings.moved(it, &map))).collect();
+        let mut components = self.mixture(input, &inside.iter().flatten().copied().collect::<Vec<_>>());
+        let scale = if is_raw && inside.iter().all(Option::is_some) {
+            1.0
+        } else {
+            ratio(rate, components.iter().map(|it| it.intensity).sum())
+        };
+        for component in &mut components {
+            let mut known = std::mem::take(&mut component.marginals).into_iter();
+            let marginal = |(column, inside): (&TermId, &Option<TermId>)| {
+                inside.map_or_else(|| self.padded_marginal(*column), |_| known.next()?)
+            };
+            component.marginals = columns.iter().zip(&inside).map(marginal).collect();
+            component.intensity *= scale;
+        }
+        components
+    }
+
+    /// Of a column of the second input of an outer join.
+    fn padded_marginal(&self, column: TermId) -> Option<Marginal> {
+        let Term::Column { atom, .. } = *self.meanings.term(column) else { return None };
+        let Atom::OuterJoin(join) = &*self.meanings.atom(atom) else { return None };
+        self.marginal(join.inputs[1], self.meanings.inside(column, 1)?)
+    }
+
+    pub(super) fn marginal(&self, rows: RowsId, column: TermId) -> Option<Marginal> {
+        collapsed(&self.mixture(rows, &[column])).marginals.pop()?
+    }
+
+    /// Of a term of one slot of `rows`, under the filters on that slot.
+    pub(super) fn slot_marginal(&self, rows: RowsId, term: TermId) -> Option<Marginal> {
+        let (part, map) = self.meanings.subset(rows, &self.meanings.slots_of(term));
+        self.marginal(part, self.meanings.moved(term, &map))
+    }
+
+    /// How many values the domain of `term` has, whatever filters there are.
+    pub(super) fn domain_size(&self, term: TermId) -> Option<f64> {
+        let streams = &self.meanings.world.streams;
+        let sizes = self
+            .meanings
+            .origins(term)
+            .into_iter()
+            .map(|(stream, attribute)| streams[stream].attributes[attribute].domain.as_ref()?.distinct_values());
+        sizes.reduce(|a, b| Some(a?.max(b?)))?
+    }
+}

@@ -1,0 +1,140 @@
+//! The bytes of a result's columns, and where their values may go.
+
+use super::{Estimator, ratio};
+use crate::compile::meaning::{Atom, Field, Term, sorted_set};
+use crate::model::ids::{AtomId, NodeId, TermId};
+use crate::model::logical::{Bound, Function, Literal, ValueKind};
+
+/// Bytes of a count, a time or a constant.
+const WORD: f64 = 8.0;
+
+impl Estimator<'_> {
+    /// Whether a receiver can work `term` out from `columns` for itself: it is a computed column of a table, or it
+    /// travels with each row.
+    fn is_free(&self, term: TermId, columns: &[TermId]) -> bool {
+        let meanings = self.meanings;
+        match &*meanings.term(term) {
+            Term::Call(Function::Computed(_), inner) => meanings
+                .columns_in(inner[0])
+                .into_iter()
+                .all(|column| columns.binary_search(&column).is_ok() || self.is_free(column, columns)),
+            Term::Call(Function::Named(name), _) => name == "PROCTIME",
+            &Term::Column { slot, atom, field: Field::Bound(bound, window) } => {
+                // The last instant of a window follows from its end.
+                let end = || meanings.column(slot, atom, Field::Bound(Bound::End, window));
+                meanings.window(window).is_sliced || (bound == Bound::Time && columns.contains(&end()))
+            }
+            Term::Column { field: Field::Arrival, .. } | Term::Literal(Literal::Null) => true,
+            _ => false,
+        }
+    }
+
+    /// What must be sent for a receiver to have `terms`, ascending. A value that is selected twice is sent once.
+    pub fn carried(&self, terms: impl IntoIterator<Item = TermId>) -> Vec<TermId> {
+        let all = sorted_set(terms);
+        all.iter().copied().filter(|&term| !self.is_free(term, &all)).collect()
+    }
+
+    pub fn width(&self, columns: &[TermId]) -> f64 {
+        columns.iter().map(|&column| self.term_width(column)).sum::<f64>() + 0.0
+    }
+
+    fn term_width(&self, term: TermId) -> f64 {
+        let known = self.widths.borrow().get(&term).copied();
+        let width = known.unwrap_or_else(|| self.work_out_width(term));
+        self.widths.borrow_mut().insert(term, width);
+        width
+    }
+
+    /// A computed value is as wide as its type, if it is cast or a truth value, and else as the widest value in it.
+    fn work_out_width(&self, term: TermId) -> f64 {
+        let (meanings, own) = (self.meanings, self.meanings.term(term));
+        match &*own {
+            Term::Column { atom, field, .. } => self.field_width(*atom, field),
+            Term::Literal(Literal::Null) => 0.0,
+            Term::Call(Function::Cast(_, to), _) if let Some(width) = to.width => width.into(),
+            Term::Call(Function::Metadata(_), _) => WORD,
+            Term::Call(Function::Named(name), _) if name == "PROCTIME" => 0.0,
+            Term::Call(Function::Over(over), _)
+                if ["COUNT", "ROW_NUMBER", "RANK", "DENSE_RANK"].contains(&&*over.0) =>
+            {
+                WORD
+            }
+            Term::Call(Function::Computed(_), inner) => self.term_width(inner[0]),
+            _ if meanings.value_type(term).kind == ValueKind::Boolean => 1.0,
+            _ => {
+                let reads_rows = own.arguments().iter().filter(|&&argument| !meanings.slots_of(argument).is_empty());
+                reads_rows.map(|&argument| self.term_width(argument)).max_by(f64::total_cmp).unwrap_or(WORD)
+            }
+        }
+    }
+
+    fn field_width(&self, atom: AtomId, field: &Field) -> f64 {
+        let (meanings, least) = (self.meanings, self.meanings.world.spec.cost_model.aggregate_width);
+        match (field, &*meanings.atom(atom)) {
+            (Field::Attribute(attribute), Atom::Source { stream, .. }) => {
+                meanings.world.streams[*stream].attributes[*attribute].width
+            }
+            (Field::Choice(terms), Atom::Union(branches)) => {
+                let widths: Vec<_> = terms.iter().map(|&term| self.term_width(term)).collect();
+                if widths.iter().all(|&width| width == widths[0]) {
+                    return widths[0];
+                }
+                let rates: Vec<_> = branches.iter().map(|&branch| self.rate(branch)).collect();
+                let bandwidth = widths.iter().zip(&rates).map(|(width, rate)| width * rate).sum();
+                if rates.iter().sum::<f64>() > 0.0 {
+                    ratio(bandwidth, rates.iter().sum())
+                } else {
+                    widths.into_iter().fold(0.0, f64::max)
+                }
+            }
+            (Field::Through(_, inner), _) if meanings.bound_of(*inner).is_some() => WORD,
+            (Field::Through(_, inner), _) => self.term_width(*inner) * self.factors.of_width(atom),
+            (Field::Made(call), Atom::Aggregate(aggregation)) => {
+                let is_count = matches!(&*meanings.term(*call), Term::Call(Function::Aggregate(call), _) if call.name.starts_with("COUNT"));
+                if is_count || self.is_range(aggregation) { least } else { self.term_width(*call).max(least) }
+            }
+            (Field::Made(inner), _) => match &*meanings.term(*inner) {
+                Term::Call(Function::Over(_), arguments) if self.term_width(*inner) != WORD => {
+                    arguments.first().map_or(WORD, |&first| self.term_width(first).max(least))
+                }
+                _ => self.term_width(*inner),
+            },
+            (Field::Element(_, own), _) => own.width.map_or(self.defaults.text_width, f64::from),
+            (Field::Arrival, _) => 0.0,
+            _ => WORD,
+        }
+    }
+
+    /// The nodes to which the values in `columns` are restricted, if any are. COUNT, SUM and AVG hold no value.
+    pub fn within(&self, columns: &[TermId]) -> Option<Vec<NodeId>> {
+        let (meanings, streams) = (self.meanings, &self.meanings.world.streams);
+        if streams.iter().flat_map(|stream| &stream.attributes).all(|attribute| attribute.within.is_none()) {
+            return None;
+        }
+        let (mut open, mut seen, mut nodes) = (columns.to_vec(), rustc_hash::FxHashSet::default(), None::<Vec<NodeId>>);
+        while let Some(term) = open.pop().map(|term| meanings.term(term)) {
+            let inner = match &*term {
+                Term::Call(Function::Aggregate(call), _) if ["COUNT", "SUM", "AVG"].contains(&&*call.name) => continue,
+                Term::Column { atom, field, .. } => match (field, &*meanings.atom(*atom)) {
+                    (Field::Attribute(attribute), Atom::Source { stream, .. }) => {
+                        if let Some(own) = &streams[*stream].attributes[*attribute].within {
+                            nodes.get_or_insert_with(|| own.clone()).retain(|node| own.contains(node));
+                        }
+                        continue;
+                    }
+                    (Field::Choice(terms), _) => terms.clone(),
+                    (Field::Made(inner), Atom::Opaque(opaque)) => {
+                        opaque.reads[1..].concat().into_iter().chain([*inner]).collect()
+                    }
+                    (Field::Through(_, inner) | Field::Made(inner), _) => vec![*inner],
+                    (Field::Element(..), Atom::Opaque(opaque)) => opaque.reads[0].clone(),
+                    _ => continue,
+                },
+                other => other.arguments().to_vec(),
+            };
+            open.extend(inner.into_iter().filter(|&term| seen.insert(term)));
+        }
+        nodes
+    }
+}

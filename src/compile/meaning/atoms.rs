@@ -1,0 +1,357 @@
+//! Atoms in normal form, and the ways of terms into and out of them.
+//!
+//! A filter that could stand inside or outside an atom stands outside. Columns are no part of an atom, so two views
+//! that select different columns of one union, or different calls of one grouping, have the same rows.
+
+use super::{
+    Aggregation, Atom, Field, Meanings, Opaque, OpaqueKind, OuterJoin, Reframe, Slot, SlotMap, SlotWindow, Term,
+    sorted_set,
+};
+use crate::model::ids::{AtomId, AttributeId, RowsId, StreamId, TermId, WindowId};
+use crate::model::logical::{AggregateCall, Bound, Emit, Extent, Function, Window};
+
+/// Some rows, and some of their terms in order.
+pub type Branch = (RowsId, Vec<TermId>);
+
+pub struct Aggregated<'m> {
+    pub rows: RowsId,
+    pub atom: AtomId,
+    /// To terms of the atom's input.
+    pub inward: Reframe<'m>,
+}
+
+impl<'w> Meanings<'w> {
+    pub fn source(&self, stream: StreamId, part: usize) -> Branch {
+        let atom = self.intern_atom(Atom::Source { stream, part });
+        let attributes = 0..self.world.streams[stream].attributes.len();
+        (self.whole(atom), attributes.map(|at| self.column(0, atom, Field::Attribute(AttributeId::new(at)))).collect())
+    }
+
+    pub fn opaque(&self, kind: OpaqueKind, inputs: Vec<RowsId>, reads: Vec<Vec<TermId>>) -> AtomId {
+        self.intern_atom(Atom::Opaque(Opaque { kind, inputs, reads }))
+    }
+
+    /// A term of an input that `atom` hands on as it is.
+    pub fn through(&self, atom: AtomId, input: usize, term: TermId) -> TermId {
+        self.replace(term, |id, part| match part {
+            Term::Column { field: Field::Arrival, .. } => Some(self.column(0, atom, Field::Arrival)),
+            Term::Column { .. } => Some(self.column(0, atom, Field::Through(input, id))),
+            _ => None,
+        })
+    }
+
+    /// A term of one slot as a term of this input of its atom, if all its columns come from there.
+    pub fn inside(&self, term: TermId, input: usize) -> Option<TermId> {
+        self.try_replace(term, &|_, part| {
+            let Term::Column { atom, field, .. } = part else { return None };
+            Some(match (field, &*self.atom(*atom)) {
+                (Field::Choice(terms), _) => Some(terms[input]),
+                (Field::Through(from, inner), _) if *from == input => Some(*inner),
+                (Field::Arrival, Atom::Union(branches)) => {
+                    Some(self.column(0, self.rows(branches[input]).slots[0].atom, Field::Arrival))
+                }
+                _ => None,
+            })
+        })
+    }
+
+    /// `rows` as one slot without a window.
+    pub fn nested(&self, rows: RowsId) -> (RowsId, Reframe<'_>) {
+        let atom = self.opaque(OpaqueKind::Nested, vec![rows], vec![Vec::new()]);
+        (self.whole(atom), Box::new(move |term| self.through(atom, 0, term)))
+    }
+
+    pub fn windowed(&self, rows: RowsId, window: &Window<TermId>, is_sliced: bool) -> (RowsId, Reframe<'_>) {
+        let own = self.rows(rows);
+        let is_plain = matches!(own.slots[..], [Slot { window: None, .. }])
+            && (own.predicates.is_empty() || window.commutes_with_filters());
+        let (rows, outward) = if is_plain { (rows, Box::new(|term| term) as Reframe) } else { self.nested(rows) };
+        let (own, window) = (self.rows(rows), window.map(|&key| outward(key)));
+        let window = Some(self.intern_window(SlotWindow { window, is_sliced }));
+        (self.single(Slot { window, ..own.slots[0] }, own.predicates.iter().copied()), outward)
+    }
+
+    /// The columns that the window of a single slot adds.
+    pub fn bounds(&self, slot: Slot) -> Vec<TermId> {
+        let window = slot.window.filter(|&window| self.window(window).window.extent.has_bounds());
+        window
+            .into_iter()
+            .flat_map(|window| Bound::ALL.map(|bound| self.column(0, slot.atom, Field::Bound(bound, window))))
+            .collect()
+    }
+
+    /// Which bound of which window `term` is, in whatever slot, union or aggregate it came by that.
+    pub fn bound_of(&self, term: TermId) -> Option<(Bound, Extent)> {
+        let Term::Column { field, .. } = &*self.term(term) else { return None };
+        match field {
+            Field::Bound(bound, window) => Some((*bound, self.window(*window).window.extent)),
+            Field::Through(_, inner) => self.bound_of(*inner),
+            Field::Choice(terms) => {
+                self.bound_of(terms[0]).filter(|&first| terms.iter().all(|&it| self.bound_of(it) == Some(first)))
+            }
+            _ => None,
+        }
+    }
+
+    pub fn is_bound_of(&self, term: TermId, window: WindowId) -> bool {
+        matches!(*self.term(term), Term::Column { field: Field::Bound(_, own), .. } if own == window)
+    }
+
+    /// The term of a union that is `terms[i]` in branch i. What all branches do alike is done outside.
+    fn choice(&self, atom: AtomId, terms: &[TermId]) -> TermId {
+        let own: Vec<_> = terms.iter().map(|&term| self.term(term)).collect();
+        let is_alike = |other: &Term| match (&*own[0], other) {
+            (Term::Call(a, left), Term::Call(b, right)) => a == b && left.len() == right.len(),
+            (Term::Within(_, a), Term::Within(_, b)) => a == b,
+            (Term::Column { field: Field::Arrival, .. }, Term::Column { field: Field::Arrival, .. }) => true,
+            (Term::Column { .. }, _) => false,
+            (a, b) => a == b,
+        };
+        if !own.iter().all(|other| is_alike(other)) {
+            return self.column(0, atom, Field::Choice(terms.to_vec()));
+        }
+        let argument =
+            |place: usize| self.choice(atom, &own.iter().map(|term| term.arguments()[place]).collect::<Vec<_>>());
+        match &*own[0] {
+            Term::Call(function, arguments) => self.call(function, (0..arguments.len()).map(argument).collect()),
+            Term::Within(_, set) => self.within(argument(0), set.clone()),
+            Term::Column { .. } => self.column(0, atom, Field::Arrival),
+            _ => terms[0],
+        }
+    }
+
+    /// Whether two terms differ in their columns alone.
+    fn has_same_shape(&self, a: TermId, b: TermId) -> bool {
+        let (a, b) = (self.term(a), self.term(b));
+        let same_head = match (&*a, &*b) {
+            (Term::Column { .. }, Term::Column { .. }) => true,
+            (Term::Call(f, left), Term::Call(g, right)) => f == g && left.len() == right.len(),
+            (Term::Within(_, left), Term::Within(_, right)) => left == right,
+            (a, b) => a == b,
+        };
+        same_head && a.arguments().iter().zip(b.arguments()).all(|(&a, &b)| self.has_same_shape(a, b))
+    }
+
+    /// The branches of `rows`, if they are a union: each under its share of the predicates, and with `terms`.
+    pub fn branches(&self, rows: RowsId, terms: &[TermId]) -> Option<Vec<Branch>> {
+        let own = self.rows(rows);
+        let ([Slot { window: None, .. }], Atom::Union(branches)) = (&own.slots[..], &*self.atom(own.slots[0].atom))
+        else {
+            return None;
+        };
+        let branch = |(place, &branch): (usize, &RowsId)| {
+            let inside =
+                |terms: &[TermId]| terms.iter().map(|&term| self.inside(term, place)).collect::<Option<Vec<_>>>();
+            let (rows, map) = self.filtered(branch, inside(&own.predicates)?);
+            Some((rows, self.all_moved(&inside(terms)?, &map)))
+        };
+        branches.iter().enumerate().map(branch).collect()
+    }
+
+    pub fn union(&self, inputs: Vec<Branch>) -> Branch {
+        let flattened = inputs.into_iter().flat_map(|input| self.branches(input.0, &input.1).unwrap_or(vec![input]));
+        let mut branches: Vec<_> = flattened.map(|(rows, terms)| (self.rows(rows), terms)).collect();
+        let is_filter = |&predicate: &TermId| self.slots_of(predicate).len() == 1 && !self.is_correlated(predicate);
+        let mut left: Vec<Vec<_>> = branches.iter().map(|branch| branch.0.predicates.clone()).collect();
+        for first in left[0].clone().into_iter().filter(is_filter) {
+            let twin = |predicates: &Vec<TermId>| {
+                predicates.iter().position(|it| is_filter(it) && self.has_same_shape(first, *it))
+            };
+            let Some(places) = left.iter().map(twin).collect::<Option<Vec<_>>>() else { continue };
+            for ((branch, predicates), place) in branches.iter_mut().zip(&mut left).zip(places) {
+                branch.1.insert(0, predicates.remove(place));
+            }
+        }
+        let pulled = branches[0].0.predicates.len() - left[0].len();
+        let rebuilt = branches.iter().zip(left).map(|((rows, terms), predicates)| {
+            let (rows, map) = self.rows_of(rows.slots.clone(), predicates);
+            (rows, self.all_moved(terms, &map))
+        });
+        let mut branches: Vec<Branch> = rebuilt.collect();
+        branches.sort();
+        let atom = self.intern_atom(Atom::Union(branches.iter().map(|branch| branch.0).collect()));
+        let term = |place: usize| self.choice(atom, &branches.iter().map(|branch| branch.1[place]).collect::<Vec<_>>());
+        let mut terms: Vec<_> = (0..branches[0].1.len()).map(term).collect();
+        (self.single(Slot { atom, window: None }, terms.drain(..pulled)), terms)
+    }
+
+    /// Whether `term` reads nothing but `keys`.
+    pub fn is_function_of(&self, term: TermId, keys: &[TermId]) -> bool {
+        keys.contains(&term) || {
+            let own = self.term(term);
+            !matches!(*own, Term::Column { .. })
+                && own.arguments().iter().all(|&argument| self.is_function_of(argument, keys))
+        }
+    }
+
+    /// The window of `rows` that a grouping by `keys` closes, and the rows without it.
+    fn closed_window(&self, rows: RowsId, keys: &[TermId]) -> Option<(WindowId, RowsId)> {
+        let own = self.rows(rows);
+        let [Slot { atom, window: Some(id) }] = own.slots[..] else { return None };
+        let window = &self.window(id).window;
+        let is_grouped = if window.extent.has_bounds() {
+            keys.iter().any(|&key| self.is_bound_of(key, id))
+        } else {
+            window.extent.size_and_period().is_some()
+        };
+        let reads_bounds = |&predicate: &TermId| self.columns_in(predicate).iter().any(|&it| self.is_bound_of(it, id));
+        let commutes =
+            (window.commutes_with_filters() || own.predicates.is_empty()) && !own.predicates.iter().any(reads_bounds);
+        (is_grouped && commutes).then(|| (id, self.single(Slot { atom, window: None }, own.predicates.iter().copied())))
+    }
+
+    /// What is inside `rows`, if they are only nested.
+    fn unnested(&self, rows: RowsId) -> Option<(RowsId, Reframe<'_>)> {
+        let own = self.rows(rows);
+        let Atom::Opaque(Opaque { kind: OpaqueKind::Nested, inputs, .. }) = &*self.atom(own.slots[0].atom) else {
+            return None;
+        };
+        let (rows, map) =
+            self.filtered(inputs[0], own.predicates.iter().map(|&it| self.inside(it, 0)).collect::<Option<Vec<_>>>()?);
+        let first = self.rows(inputs[0]).slots[0].atom;
+        let inward = move |term| {
+            let unwrap = |_, part: &Term| match part {
+                Term::Column { field: Field::Through(_, inner), .. } => Some(*inner),
+                Term::Column { field: Field::Arrival, .. } => Some(self.column(0, first, Field::Arrival)),
+                _ => None,
+            };
+            self.moved(self.replace(term, unwrap), &map)
+        };
+        Some((rows, Box::new(inward)))
+    }
+
+    /// The rows of a grouping of `input` by `keys`.
+    pub fn aggregated(&self, input: RowsId, keys: &[TermId], emit: Emit) -> Aggregated<'_> {
+        let closed = self.closed_window(input, keys);
+        let (input, unwrap) = match closed {
+            Some((_, rows)) => self.unnested(rows).unwrap_or((rows, Box::new(|term| term))),
+            None => (input, Box::new(|term| term) as Reframe),
+        };
+        let is_own_bound = move |term: TermId| closed.is_some_and(|closed| self.is_bound_of(term, closed.0));
+        let keys = keys.iter().filter(|&&key| !is_own_bound(key) && !self.slots_of(key).is_empty());
+        let (keys, own): (Vec<_>, _) = (keys.map(|&key| unwrap(key)).collect(), self.rows(input));
+        let is_pulled =
+            |&it: &TermId| self.slots_of(it).len() == 1 && self.is_function_of(it, &keys) && !self.is_correlated(it);
+        let (pulled, kept): (Vec<_>, Vec<_>) = own.predicates.iter().copied().partition(is_pulled);
+        let (input, map) = self.rows_of(own.slots.clone(), kept);
+        let (keys, pulled) = (sorted_set(self.all_moved(&keys, &map)), self.all_moved(&pulled, &map));
+        let window = closed.map(|(window, _)| {
+            let window = self.window(window).window.map(|&key| self.moved(unwrap(key), &map));
+            self.intern_window(SlotWindow { window, is_sliced: true })
+        });
+        let has_windows = window.is_some() || keys.iter().any(|&key| self.bound_of(key).is_some());
+        let atom = self.intern_atom(Atom::Aggregate(Aggregation {
+            input,
+            window,
+            keys,
+            emit: if has_windows { emit } else { Emit::Final },
+        }));
+        let first = self.rows(input).slots[0].atom;
+        let inward = move |term| {
+            self.replace(term, |id, part| match (part, window) {
+                (Term::Column { field: Field::Bound(bound, _), .. }, Some(window)) if is_own_bound(id) => {
+                    Some(self.column(0, first, Field::Bound(*bound, window)))
+                }
+                (Term::Column { .. }, _) => Some(self.moved(unwrap(id), &map)),
+                _ => None,
+            })
+        };
+        let rows = self.single(Slot { atom, window: None }, pulled.into_iter().map(|it| self.lifted(atom, it)));
+        Aggregated { rows, atom, inward: Box::new(inward) }
+    }
+
+    /// A term over the keys of an aggregate and calls on its input, as a term of the aggregate.
+    pub fn lifted(&self, atom: AtomId, term: TermId) -> TermId {
+        let Atom::Aggregate(Aggregation { keys, .. }) = &*self.atom(atom) else { return term };
+        self.replace(term, |id, part| match part {
+            Term::Column { field: Field::Arrival, .. } => Some(self.column(0, atom, Field::Arrival)),
+            _ if keys.contains(&id) || self.bound_of(id).is_some() => Some(self.column(0, atom, Field::Through(0, id))),
+            Term::Call(Function::Aggregate(_), _) => Some(self.column(0, atom, Field::Made(id))),
+            Term::Column { .. } => {
+                let any = Function::Aggregate(Box::new(AggregateCall::plain("ANY_VALUE", true)));
+                Some(self.column(0, atom, Field::Made(self.call(&any, vec![id]))))
+            }
+            _ => None,
+        })
+    }
+
+    /// Those of an aggregate, as terms of its input.
+    pub fn keys_of(&self, atom: AtomId) -> Vec<TermId> {
+        if let Atom::Aggregate(aggregation) = &*self.atom(atom) { aggregation.keys.clone() } else { Vec::new() }
+    }
+
+    /// The reverse of [`Self::lifted`], for any atom of one input.
+    pub fn lowered(&self, term: TermId) -> TermId {
+        self.replace(term, |_, part| match part {
+            Term::Column { field: Field::Through(_, inner) | Field::Made(inner), .. } => Some(*inner),
+            _ => None,
+        })
+    }
+
+    /// `on` is over the slots of both `inputs`, side by side. The first input is preserved.
+    pub fn outer_join(&self, inputs: [RowsId; 2], on: &[TermId], is_full: bool) -> (RowsId, [Reframe<'_>; 2]) {
+        let (left, right) = (self.rows(inputs[0]), self.rows(inputs[1]));
+        let is_pulled = |&it: &TermId| !is_full && self.slots_of(it).len() == 1 && !self.is_correlated(it);
+        let (pulled, kept): (Vec<_>, Vec<_>) = left.predicates.iter().copied().partition(is_pulled);
+        let (first, map) = self.rows_of(left.slots.clone(), kept);
+        let both: SlotMap =
+            map.iter().copied().chain((0..right.slots.len()).map(|slot| left.slots.len() + slot)).collect();
+        let on = self.conjuncts(self.all(self.all_moved(on, &both)));
+        let atom = self.intern_atom(Atom::OuterJoin(OuterJoin { inputs: [first, inputs[1]], is_full, on }));
+        // Where a side may be missing, a function of its columns is NULL too, whatever the function.
+        let padded = move |input: usize, term: TermId| self.column(0, atom, Field::Through(input, term));
+        let from_left = move |term| {
+            let term = self.moved(term, &map);
+            if is_full { padded(0, term) } else { self.through(atom, 0, term) }
+        };
+        let rows = self.single(Slot { atom, window: None }, pulled.into_iter().map(&from_left));
+        (rows, [Box::new(from_left), Box::new(move |term| padded(1, term))])
+    }
+
+    /// The pairs of an outer join whose first input meets `more`, with the places of that input's slots, then the other's.
+    pub fn pairs(&self, join: &OuterJoin, more: &[TermId]) -> (RowsId, SlotMap) {
+        let (both, _) = self.side_by_side(join.inputs[0], join.inputs[1]);
+        self.rows_of(both.slots, both.predicates.iter().chain(&join.on).chain(more).copied())
+    }
+
+    /// `predicate` of one slot as one on the first input of its atom, if it gives the same rows there.
+    pub fn pushed(&self, atom: AtomId, predicate: TermId) -> Option<TermId> {
+        let passes = match &*self.atom(atom) {
+            Atom::Aggregate(_) => self.columns_in(predicate).iter().all(|&column| self.bound_of(column).is_none()),
+            Atom::OuterJoin(join) => !join.is_full,
+            Atom::Opaque(Opaque { kind, .. }) => *kind == OpaqueKind::Nested,
+            Atom::Source { .. } | Atom::Union(_) => false,
+        };
+        self.inside(predicate, 0).filter(|_| passes)
+    }
+
+    /// The stream whose rows `atom` holds, from one source or from all.
+    pub fn stream_of(&self, atom: AtomId) -> Option<StreamId> {
+        match &*self.atom(atom) {
+            Atom::Source { stream, .. } => Some(*stream),
+            Atom::Union(branches) => {
+                let stream = self.stream_of(self.rows(branches[0]).slots[0].atom)?;
+                let parts = 0..self.world.streams[stream].sources.len();
+                Some(stream).filter(|_| {
+                    parts.len() > 1 && sorted_set(parts.map(|part| self.source(stream, part).0)) == *branches
+                })
+            }
+            _ => None,
+        }
+    }
+
+    /// The attributes of streams whose values `term` holds unchanged. Empty if any of its values are worked out.
+    pub fn origins(&self, term: TermId) -> Vec<(StreamId, AttributeId)> {
+        match &*self.term(term) {
+            Term::Column { atom, field: Field::Attribute(attribute), .. } => {
+                Vec::from_iter(self.stream_of(*atom).map(|stream| (stream, *attribute)))
+            }
+            Term::Column { field: Field::Through(_, inner), .. } => self.origins(*inner),
+            Term::Column { field: Field::Choice(terms), .. } => {
+                let each: Vec<_> = terms.iter().map(|&term| self.origins(term)).collect();
+                if each.iter().any(Vec::is_empty) { Vec::new() } else { sorted_set(each.concat()) }
+            }
+            _ => Vec::new(),
+        }
+    }
+}

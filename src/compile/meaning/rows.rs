@@ -1,0 +1,146 @@
+//! Rows in normal form: slots in one order, and predicates as a set.
+
+use std::collections::BTreeMap;
+
+use super::{Atom, Meanings, Opaque, OpaqueKind, Rows, Slot, Term, sorted_set};
+use crate::model::ids::{AtomId, RowsId, TermId};
+use crate::model::logical::{Comparison, Extent};
+
+/// For each slot of some rows, its place in others.
+pub type SlotMap = Vec<usize>;
+/// The place of a slot that is left out.
+pub const ABSENT: usize = usize::MAX;
+
+/// Equal slots are tried in so many orders at most. Beyond that, two spellings of a self-join may not merge.
+const ORDER_LIMIT: usize = 120;
+
+/// All orders that keep `slots[order[_]]` ascending, or just `order` if they are too many.
+fn equal_orders(slots: &[Slot], order: Vec<usize>) -> Vec<Vec<usize>> {
+    let mut orders = vec![order.clone()];
+    for place in 1..order.len() {
+        let first = order[..place].partition_point(|&other| slots[other] < slots[order[place]]);
+        if orders.len() * (place - first + 1) > ORDER_LIMIT {
+            return vec![order];
+        }
+        for (known, earlier) in (0..orders.len()).flat_map(|known| (first..place).map(move |earlier| (known, earlier)))
+        {
+            let mut swapped = orders[known].clone();
+            swapped.swap(earlier, place);
+            orders.push(swapped);
+        }
+    }
+    orders
+}
+
+impl Meanings<'_> {
+    pub fn moved(&self, term: TermId, map: &[usize]) -> TermId {
+        if self.slots_of(term).iter().all(|&slot| map[slot] == slot) {
+            return term;
+        }
+        self.replace(term, |_, part| match part {
+            Term::Column { slot, atom, field } => Some(self.column(map[*slot], *atom, field.clone())),
+            _ => None,
+        })
+    }
+
+    pub fn all_moved(&self, terms: &[TermId], map: &[usize]) -> Vec<TermId> {
+        terms.iter().map(|&term| self.moved(term, map)).collect()
+    }
+
+    /// Whether a join of these slots is one of the problem `join`, whose predicates count as they are written.
+    pub fn are_sliding(&self, slots: &[Slot]) -> bool {
+        slots.iter().all(|slot| match (slot.window, &*self.atom(slot.atom)) {
+            (Some(window), _) => matches!(
+                self.window(window).window.extent,
+                Extent::Range(_) | Extent::RangeOfRows(_) | Extent::Sliding(_)
+            ),
+            (None, Atom::Opaque(Opaque { kind: OpaqueKind::Nested, inputs, .. })) => {
+                self.are_sliding(&self.rows(inputs[0]).slots)
+            }
+            _ => false,
+        })
+    }
+
+    /// The sets of terms that the equations among `predicates` make equal.
+    pub fn equal_terms(&self, predicates: &[TermId]) -> Vec<Vec<TermId>> {
+        let (mut class_of, mut classes) = (BTreeMap::new(), Vec::<Vec<TermId>>::new());
+        for sides in predicates.iter().filter_map(|&predicate| self.equation(predicate)) {
+            let [a, b] = sides.map(|side| {
+                *class_of.entry(side).or_insert_with(|| {
+                    classes.push(vec![side]);
+                    classes.len() - 1
+                })
+            });
+            if a != b {
+                let joining = std::mem::take(&mut classes[b]);
+                class_of.extend(joining.iter().map(|&term| (term, a)));
+                classes[a].extend(joining);
+            }
+        }
+        classes.into_iter().filter(|class| !class.is_empty()).map(sorted_set).collect()
+    }
+
+    pub fn rows_of(&self, slots: Vec<Slot>, predicates: impl IntoIterator<Item = TermId>) -> (RowsId, SlotMap) {
+        let mut predicates = self.conjuncts(self.all(predicates));
+        if slots.len() > 2 && !self.are_sliding(&slots) {
+            for class in self.equal_terms(&predicates) {
+                let pairs = class.iter().enumerate().flat_map(|(at, &a)| class[..at].iter().map(move |&b| (a, b)));
+                let implied = pairs.filter(|&(a, b)| self.slots_of(a) != self.slots_of(b));
+                predicates.extend(implied.map(|(a, b)| self.compare(Comparison::Equal, a, b)));
+            }
+        }
+        let mut order: Vec<_> = (0..slots.len()).collect();
+        order.sort_by_key(|&slot| slots[slot]);
+        let sorted = order.iter().map(|&slot| slots[slot]).collect();
+        let arranged = equal_orders(&slots, order).into_iter().map(|order| {
+            let mut map = vec![0; order.len()];
+            order.iter().enumerate().for_each(|(place, &slot)| map[slot] = place);
+            (sorted_set(self.all_moved(&predicates, &map)), map)
+        });
+        let (predicates, map) = arranged.min().unwrap_or_default();
+        (RowsId::new(self.rows.place(Rows { slots: sorted, predicates })), map)
+    }
+
+    /// The rows of one slot that meet `predicates`.
+    pub fn single(&self, slot: Slot, predicates: impl IntoIterator<Item = TermId>) -> RowsId {
+        self.rows_of(vec![slot], predicates).0
+    }
+
+    pub fn whole(&self, atom: AtomId) -> RowsId {
+        self.single(Slot { atom, window: None }, [])
+    }
+
+    pub fn filtered(&self, rows: RowsId, more: impl IntoIterator<Item = TermId>) -> (RowsId, SlotMap) {
+        let Rows { slots, predicates } = &*self.rows(rows);
+        self.rows_of(slots.clone(), predicates.iter().copied().chain(more))
+    }
+
+    /// The slots and the predicates of both, and where those of `right` have gone.
+    pub fn side_by_side(&self, left: RowsId, right: RowsId) -> (Rows, SlotMap) {
+        let (left, right) = (self.rows(left), self.rows(right));
+        let map: Vec<_> = (0..right.slots.len()).map(|slot| left.slots.len() + slot).collect();
+        let predicates = [left.predicates.clone(), self.all_moved(&right.predicates, &map)].concat();
+        (Rows { slots: [&left.slots[..], &right.slots].concat(), predicates }, map)
+    }
+
+    /// The join of the `kept` slots, under those of `predicates` that read no others.
+    pub fn part(&self, slots: &[Slot], predicates: &[TermId], kept: &[usize]) -> (RowsId, SlotMap) {
+        let mut map = vec![ABSENT; slots.len()];
+        kept.iter().enumerate().for_each(|(place, &slot)| map[slot] = place);
+        let inside = predicates.iter().filter(|&&it| self.slots_of(it).iter().all(|&slot| map[slot] != ABSENT));
+        let inside: Vec<_> = inside.map(|&predicate| self.moved(predicate, &map)).collect();
+        let (rows, order) = self.rows_of(kept.iter().map(|&slot| slots[slot]).collect(), inside);
+        (rows, map.into_iter().map(|place| order.get(place).copied().unwrap_or(ABSENT)).collect())
+    }
+
+    pub fn subset(&self, rows: RowsId, kept: &[usize]) -> (RowsId, SlotMap) {
+        let rows = self.rows(rows);
+        self.part(&rows.slots, &rows.predicates, kept)
+    }
+
+    /// Without the predicates on single slots, and without constant ones.
+    pub fn unfiltered(&self, rows: RowsId) -> (RowsId, SlotMap) {
+        let rows = self.rows(rows);
+        self.rows_of(rows.slots.clone(), rows.predicates.iter().copied().filter(|&it| self.slots_of(it).len() > 1))
+    }
+}

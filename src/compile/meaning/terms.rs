@@ -1,0 +1,303 @@
+//! Terms in normal form. Each rule keeps a term's value for all rows, those with NULLs included.
+
+use std::collections::BTreeMap;
+
+use super::values::ValueSet;
+use super::{Field, Meanings, Term, sorted_set};
+use crate::model::ids::TermId;
+use crate::model::logical::{AggregateCall, Comparison, Function, Literal, ValueKind};
+
+impl Meanings<'_> {
+    pub fn literal(&self, literal: Literal) -> TermId {
+        self.intern(Term::Literal(match literal {
+            Literal::Interval(length, _) => Literal::Interval(length, super::text::interval_sql(length.0)),
+            other => other,
+        }))
+    }
+
+    pub fn truth(&self, truth: bool) -> TermId {
+        self.literal(Literal::Boolean(truth))
+    }
+
+    fn constant(&self, term: TermId) -> Option<Literal> {
+        match &*self.term(term) {
+            Term::Literal(literal) => Some(literal.clone()),
+            Term::Call(Function::Cast(..), inner) => self.constant(inner[0]).filter(|it| *it == Literal::Null),
+            _ => None,
+        }
+    }
+
+    /// A computed column is what it is computed from, as far as conditions go.
+    fn uncomputed(&self, term: TermId) -> TermId {
+        match &*self.term(term) {
+            Term::Call(Function::Computed(_), inner) if matches!(*self.term(inner[0]), Term::Column { .. }) => inner[0],
+            _ => term,
+        }
+    }
+
+    pub fn within(&self, value: TermId, set: ValueSet) -> TermId {
+        let value = self.uncomputed(value);
+        match (&*self.term(value), self.constant(value)) {
+            (_, Some(Literal::Null)) => self.literal(Literal::Null),
+            (_, Some(constant)) if let Some(truth) = set.holds(&constant) => self.truth(truth),
+            (Term::Call(Function::Difference, sides), _) if sides[0] > sides[1] => {
+                self.within(self.intern(Term::Call(Function::Difference, vec![sides[1], sides[0]])), set.mirrored())
+            }
+            _ if self.value_type(value).kind == ValueKind::Integer => {
+                self.intern(Term::Within(value, set.of_integers()))
+            }
+            _ => self.intern(Term::Within(value, set)),
+        }
+    }
+
+    /// `term` as a value and the seconds that are added to it.
+    fn shifted(&self, term: TermId) -> (TermId, f64) {
+        let length = |term: TermId| {
+            if let Some(Literal::Interval(length, _)) = self.constant(term) { Some(length.0) } else { None }
+        };
+        let Term::Call(Function::Infix(sign), sides) = &*self.term(term) else { return (term, 0.0) };
+        let (value, shift) = match (&**sign, length(sides[0]), length(sides[1])) {
+            ("+", None, Some(seconds)) => (sides[0], seconds),
+            ("+", Some(seconds), None) => (sides[1], seconds),
+            ("-", None, Some(seconds)) => (sides[0], -seconds),
+            _ => return (term, 0.0),
+        };
+        let (value, earlier) = self.shifted(value);
+        (value, earlier + shift)
+    }
+
+    pub fn compare(&self, comparison: Comparison, left: TermId, right: TermId) -> TermId {
+        let (left, right) = (self.uncomputed(left), self.uncomputed(right));
+        match (self.constant(left), self.constant(right)) {
+            (Some(Literal::Null), _) | (_, Some(Literal::Null)) => return self.literal(Literal::Null),
+            (Some(_), None) => return self.compare(comparison.mirrored(), right, left),
+            (_, Some(constant))
+                if let Some(set) = ValueSet::compared(self.value_type(left).kind, comparison, &constant) =>
+            {
+                return self.within(left, set);
+            }
+            (None, None) => {
+                let ((a, shift_a), (b, shift_b)) = (self.shifted(left), self.shifted(right));
+                if a != b && (comparison.is_ordering() || shift_a != shift_b) {
+                    let difference = self.intern(Term::Call(Function::Difference, vec![a, b]));
+                    return self.within(difference, ValueSet::of_real(comparison, shift_b - shift_a));
+                }
+                if left > right {
+                    return self.intern(Term::Call(Function::Compare(comparison.mirrored()), vec![right, left]));
+                }
+            }
+            _ => {}
+        }
+        self.intern(Term::Call(Function::Compare(comparison), vec![left, right]))
+    }
+
+    pub fn not(&self, term: TermId) -> TermId {
+        let all_negated = |parts: &[TermId]| parts.iter().map(|&part| self.not(part)).collect::<Vec<_>>();
+        match &*self.term(term) {
+            Term::Literal(Literal::Boolean(truth)) => self.truth(!truth),
+            Term::Literal(Literal::Null) => term,
+            Term::Within(value, set) => self.within(*value, set.complement()),
+            Term::Call(Function::Not, inner) => inner[0],
+            Term::Call(Function::And, parts) => self.any(all_negated(parts)),
+            Term::Call(Function::Or, parts) => self.all(all_negated(parts)),
+            Term::Call(Function::Compare(comparison), sides) => self.compare(comparison.negated(), sides[0], sides[1]),
+            Term::Call(Function::IsNull { negated }, inner) => {
+                self.intern(Term::Call(Function::IsNull { negated: !negated }, inner.clone()))
+            }
+            _ => self.intern(Term::Call(Function::Not, vec![term])),
+        }
+    }
+
+    pub fn all(&self, parts: impl IntoIterator<Item = TermId>) -> TermId {
+        self.connect(Function::And, parts.into_iter().collect())
+    }
+
+    pub fn any(&self, parts: impl IntoIterator<Item = TermId>) -> TermId {
+        self.connect(Function::Or, parts.into_iter().collect())
+    }
+
+    /// The operands of an AND, or the term itself. TRUE has none.
+    pub fn conjuncts(&self, term: TermId) -> Vec<TermId> {
+        match &*self.term(term) {
+            Term::Call(Function::And, parts) => parts.clone(),
+            Term::Literal(Literal::Boolean(true)) => Vec::new(),
+            _ => vec![term],
+        }
+    }
+
+    fn connect(&self, connective: Function, mut open: Vec<TermId>) -> TermId {
+        let is_and = connective == Function::And;
+        let (mut parts, mut sets) = (Vec::new(), BTreeMap::<TermId, Vec<ValueSet>>::new());
+        while let Some(part) = open.pop() {
+            match &*self.term(part) {
+                Term::Literal(Literal::Boolean(truth)) if *truth == is_and => {}
+                Term::Literal(Literal::Boolean(_)) => return part,
+                Term::Call(function, inner) if *function == connective => open.extend(inner),
+                Term::Within(value, set) if sets.get(value).is_none_or(|known| known[0].is_like(set)) => {
+                    sets.entry(*value).or_default().push(set.clone());
+                }
+                _ => parts.push(part),
+            }
+        }
+        let merge = if is_and { ValueSet::intersection } else { ValueSet::union };
+        match &sorted_set(
+            parts.into_iter().chain(sets.into_iter().map(|(value, sets)| self.within(value, merge(&sets)))),
+        )[..]
+        {
+            [] => self.truth(is_and),
+            [only] => *only,
+            parts => self.intern(Term::Call(connective, parts.to_vec())),
+        }
+    }
+
+    /// `TIMESTAMPADD(unit, count, time)` as a sum with an interval.
+    fn timestamp_add(&self, arguments: &[TermId]) -> Option<TermId> {
+        let &[unit, count, time] = arguments else { return None };
+        let (Literal::Other(unit), Literal::Number(count)) = (self.constant(unit)?, self.constant(count)?) else {
+            return None;
+        };
+        let units = [("SECOND", 1.0), ("MINUTE", 60.0), ("HOUR", 3600.0), ("DAY", 86_400.0), ("WEEK", 604_800.0)];
+        let seconds = units.iter().find(|known| unit.trim_end_matches('S') == known.0)?.1
+            * count.parse::<f64>().ok().filter(|it| it.abs() < 1e40)?;
+        let length = self.literal(Literal::Interval(crate::model::units::Seconds(seconds), String::new()));
+        Some(self.intern(Term::Call(Function::Infix("+".into()), vec![time, length])))
+    }
+
+    pub fn call(&self, function: &Function, mut arguments: Vec<TermId>) -> TermId {
+        let negate = |negated: &bool, term: TermId| if *negated { self.not(term) } else { term };
+        match (function, &arguments[..]) {
+            (Function::Grouped | Function::WindowBound(_), _) => arguments[0],
+            (Function::And | Function::Or, _) => self.connect(function.clone(), arguments),
+            (Function::Not, &[inner]) => self.not(inner),
+            (Function::Compare(comparison), &[left, right]) => self.compare(*comparison, left, right),
+            (Function::Between { negated }, &[value, low, high]) => negate(
+                negated,
+                self.all([
+                    self.compare(Comparison::AtLeast, value, low),
+                    self.compare(Comparison::AtMost, value, high),
+                ]),
+            ),
+            (Function::In { negated }, [value, list @ ..]) => {
+                negate(negated, self.any(list.iter().map(|&item| self.compare(Comparison::Equal, *value, item))))
+            }
+            (Function::IsNull { negated }, &[value])
+                if let Some(constant) = self.constant(value).filter(|it| !matches!(it, Literal::Other(_))) =>
+            {
+                self.truth((constant == Literal::Null) != *negated)
+            }
+            (Function::Negative, &[value]) if let Some(negative) = self.constant(value).and_then(|it| it.negated()) => {
+                self.literal(negative)
+            }
+            (Function::Infix(sign), &[left, right]) if sign.starts_with("NOT ") => {
+                self.not(self.intern(Term::Call(Function::Infix(sign["NOT ".len()..].into()), vec![left, right])))
+            }
+            (Function::Infix(sign), _)
+                if ["+", "*"].contains(&&**sign) && arguments.iter().all(|&it| self.value_type(it).is_number()) =>
+            {
+                arguments.sort_unstable();
+                self.intern(Term::Call(function.clone(), arguments))
+            }
+            (Function::Named(name), _)
+                if name == "TIMESTAMPADD"
+                    && let Some(sum) = self.timestamp_add(&arguments) =>
+            {
+                sum
+            }
+            (Function::Named(name), &[value]) if name == "AS_VALUE" => value,
+            (Function::Aggregate(call), &[value])
+                if **call == AggregateCall::plain("COUNT", true)
+                    && matches!(self.constant(value), Some(Literal::Number(_))) =>
+            {
+                self.intern(Term::Call(Function::Aggregate(Box::new(AggregateCall::plain("COUNT", false))), Vec::new()))
+            }
+            // Its name is no part of what it means.
+            (Function::Computed(name), &[formula]) => {
+                if let Some((_, column)) = name.rsplit_once('.').filter(|_| !self.slots_of(formula).is_empty()) {
+                    let text = self.label(formula, false);
+                    self.formulas.borrow_mut().entry(text).or_insert_with(|| column.into());
+                }
+                self.intern(Term::Call(Function::Computed(String::new()), arguments))
+            }
+            (Function::Arrival, _) => {
+                let columns = arguments.iter().flat_map(|&argument| self.columns_in(argument));
+                let owners = columns.filter_map(|it| {
+                    if let Term::Column { slot, atom, .. } = *self.term(it) { Some((slot, atom)) } else { None }
+                });
+                owners.min().map_or_else(
+                    || self.literal(Literal::Other("ROWTIME".into())),
+                    |(slot, atom)| self.column(slot, atom, Field::Arrival),
+                )
+            }
+            _ => self.intern(Term::Call(function.clone(), arguments)),
+        }
+    }
+
+    /// Itself and all its parts, short of the insides of columns.
+    pub fn parts(&self, term: TermId) -> Vec<TermId> {
+        let (mut open, mut found) = (vec![term], Vec::new());
+        while let Some(part) = open.pop() {
+            open.extend(self.term(part).arguments());
+            found.push(part);
+        }
+        found
+    }
+
+    pub fn columns_in(&self, term: TermId) -> Vec<TermId> {
+        sorted_set(self.parts(term).into_iter().filter(|&part| matches!(*self.term(part), Term::Column { .. })))
+    }
+
+    pub fn has_part(&self, term: TermId, is_meant: impl Fn(&Term) -> bool) -> bool {
+        self.parts(term).into_iter().any(|part| is_meant(&self.term(part)))
+    }
+
+    /// Replaces parts from the outside in. `replace` gives `Some(None)` to fail, and `None` to look further in.
+    pub fn try_replace(
+        &self,
+        term: TermId,
+        replace: &impl Fn(TermId, &Term) -> Option<Option<TermId>>,
+    ) -> Option<TermId> {
+        let own = self.term(term);
+        if let Some(replacement) = replace(term, &own) {
+            return replacement;
+        }
+        let arguments =
+            own.arguments().iter().map(|&argument| self.try_replace(argument, replace)).collect::<Option<Vec<_>>>()?;
+        Some(match &*own {
+            _ if arguments == own.arguments() => term,
+            Term::Call(function, _) => self.call(function, arguments),
+            Term::Within(_, set) => self.within(arguments[0], set.clone()),
+            _ => term,
+        })
+    }
+
+    pub fn replace(&self, term: TermId, replace: impl Fn(TermId, &Term) -> Option<TermId>) -> TermId {
+        self.try_replace(term, &|id, part| replace(id, part).map(Some)).unwrap_or(term)
+    }
+
+    /// The two sides, if `term` is an equation between two slots.
+    pub fn equation(&self, term: TermId) -> Option<[TermId; 2]> {
+        let Term::Call(Function::Compare(Comparison::Equal), sides) = &*self.term(term) else { return None };
+        let is_between = matches!((&self.slots_of(sides[0])[..], &self.slots_of(sides[1])[..]), ([a], [b]) if a != b);
+        Some([sides[0], sides[1]]).filter(|_| is_between && !self.is_correlated(term))
+    }
+
+    /// The slots and the ends of the first one's time less the second's, if `term` holds two times within a band.
+    pub fn band(&self, term: TermId) -> Option<([usize; 2], (f64, f64))> {
+        let Term::Within(value, set) = &*self.term(term) else { return None };
+        let Term::Call(Function::Difference, sides) = &*self.term(*value) else { return None };
+        match (&self.slots_of(sides[0])[..], &self.slots_of(sides[1])[..]) {
+            (&[a], &[b]) if a != b => Some(([a, b], set.band()?)),
+            _ => None,
+        }
+    }
+
+    /// The slot that looks up, and that which is looked up, if `term` says so.
+    pub fn lookup(&self, term: TermId) -> Option<[usize; 2]> {
+        let Term::Call(Function::AsOf, arguments) = &*self.term(term) else { return None };
+        Some([*self.slots_of(arguments[1]).first()?, *self.slots_of(arguments[2]).first()?])
+    }
+
+    pub fn is_correlated(&self, term: TermId) -> bool {
+        self.has_part(term, |part| matches!(part, Term::Outer(..)))
+    }
+}

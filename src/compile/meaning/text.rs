@@ -1,0 +1,273 @@
+//! Terms and windows as SQL, for labels and for generated scripts.
+
+use super::values::ValueSet;
+use super::{Atom, Field, Meanings, OpaqueKind, Term};
+use crate::model::ids::{AtomId, AttributeId, RowsId, TermId};
+use crate::model::logical::{Comparison, Extent, Function, Literal, Window};
+
+/// Characters.
+const NAME_LIMIT: usize = 100;
+
+/// How tightly a text holds together.
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+enum Tightness {
+    Or,
+    And,
+    Not,
+    Comparison,
+    Arithmetic,
+    Whole,
+}
+
+/// In the largest unit that keeps it whole. Flink wants to be told of a third digit.
+pub fn interval_sql(seconds: f64) -> String {
+    let units = [(86_400.0, "DAY"), (3600.0, "HOUR"), (60.0, "MINUTE")];
+    let (length, unit) =
+        units.into_iter().find(|unit| seconds != 0.0 && (seconds / unit.0).fract() == 0.0).unwrap_or((1.0, "SECOND"));
+    let digits = (seconds / length).abs().trunc().to_string().len();
+    format!(
+        "INTERVAL '{}' {unit}{}",
+        seconds / length + 0.0,
+        if digits > 2 { format!("({digits})") } else { String::new() }
+    )
+}
+
+fn duration(seconds: f64) -> String {
+    let units = [(86_400.0, "d"), (3600.0, "h"), (60.0, "min")];
+    let (length, unit) = units.into_iter().find(|unit| (seconds / unit.0).fract() == 0.0).unwrap_or((1.0, "s"));
+    format!("{} {unit}", seconds / length)
+}
+
+fn wrapped((text, own): (String, Tightness), least: Tightness) -> String {
+    if own < least { format!("({text})") } else { text }
+}
+
+/// `value` lies in `set`. `constant` writes a number of the set.
+fn within(value: &str, set: &ValueSet, constant: impl Fn(&str) -> String) -> (String, Tightness) {
+    let listed = |items: Vec<String>, negated: bool| match &items[..] {
+        [] => format!("{value} {} {value}", if negated { "=" } else { "<>" }),
+        [only] => format!("{value} {} {only}", if negated { "<>" } else { "=" }),
+        _ => format!("{value} {}IN ({})", if negated { "NOT " } else { "" }, items.join(", ")),
+    };
+    if let ValueSet::Texts { values, negated } = set {
+        return (
+            listed(values.iter().map(|text| Literal::Text(text.clone()).to_sql()).collect(), *negated),
+            Tightness::Comparison,
+        );
+    }
+    for (negated, runs) in [(false, set.bounds()), (true, set.complement().bounds())] {
+        let point = |run: &Vec<(Comparison, String)>| {
+            if let [(Comparison::Equal, point)] = &run[..] { Some(constant(point)) } else { None }
+        };
+        if let Some(points) = runs.iter().map(point).collect() {
+            return (listed(points, negated), Tightness::Comparison);
+        }
+    }
+    let run = |bounds: &Vec<(Comparison, String)>| match &bounds[..] {
+        [(Comparison::AtLeast, low), (Comparison::AtMost, high)] => {
+            (format!("{value} BETWEEN {} AND {}", constant(low), constant(high)), Tightness::Comparison)
+        }
+        _ => {
+            let tests: Vec<_> = bounds
+                .iter()
+                .map(|(comparison, bound)| format!("{value} {} {}", comparison.sign(), constant(bound)))
+                .collect();
+            (tests.join(" AND "), if tests.len() > 1 { Tightness::And } else { Tightness::Comparison })
+        }
+    };
+    match &set.bounds()[..] {
+        [only] => run(only),
+        runs => (runs.iter().map(|bounds| run(bounds).0).collect::<Vec<_>>().join(" OR "), Tightness::Or),
+    }
+}
+
+impl Meanings<'_> {
+    /// `name` gives the text of the terms that are at hand. `None` if a column is not.
+    pub fn sql(&self, term: TermId, name: &dyn Fn(TermId) -> Option<String>) -> Option<String> {
+        self.written(term, name).map(|written| wrapped(written, Tightness::And))
+    }
+
+    fn written(&self, term: TermId, name: &dyn Fn(TermId) -> Option<String>) -> Option<(String, Tightness)> {
+        if let Some(name) = name(term) {
+            return Some((name, Tightness::Whole));
+        }
+        let part = |term: TermId, least: Tightness| self.written(term, name).map(|written| wrapped(written, least));
+        Some(match &*self.term(term) {
+            Term::Column { .. } | Term::Outer(..) | Term::Subquery(_) => return None,
+            Term::Literal(literal) => (literal.to_sql(), Tightness::Whole),
+            Term::Within(value, set) => match &*self.term(*value) {
+                Term::Call(Function::Difference, sides) => {
+                    // A band reads best from its earlier side.
+                    let is_backward = set.band().is_some_and(|(low, high)| low + high < 0.0);
+                    let (sides, set) = if is_backward {
+                        ([sides[1], sides[0]], set.mirrored())
+                    } else {
+                        ([sides[0], sides[1]], set.clone())
+                    };
+                    let other = part(sides[1], Tightness::Whole)?;
+                    within(&part(sides[0], Tightness::Arithmetic)?, &set, |seconds| {
+                        match seconds.parse::<f64>().unwrap_or(0.0) {
+                            0.0 => other.clone(),
+                            seconds => format!(
+                                "{other} {} {}",
+                                if seconds < 0.0 { "-" } else { "+" },
+                                interval_sql(seconds.abs())
+                            ),
+                        }
+                    })
+                }
+                _ => within(&part(*value, Tightness::Arithmetic)?, set, str::to_owned),
+            },
+            Term::Call(Function::Computed(_), inner) => self.written(inner[0], name)?,
+            Term::Call(function, arguments) => {
+                let (own, least) = match function {
+                    Function::Or => (Tightness::Or, Tightness::And),
+                    Function::And => (Tightness::And, Tightness::And),
+                    Function::Not => (Tightness::Not, Tightness::Whole),
+                    Function::Compare(_) | Function::IsNull { .. } => (Tightness::Comparison, Tightness::Arithmetic),
+                    Function::Infix(sign) if sign.starts_with(char::is_alphabetic) => {
+                        (Tightness::Comparison, Tightness::Whole)
+                    }
+                    Function::Infix(_) | Function::Negative | Function::Difference => {
+                        (Tightness::Arithmetic, Tightness::Whole)
+                    }
+                    Function::Syntax(words, _) | Function::Cast(words, _) if words.0[0].is_empty() => {
+                        (Tightness::Comparison, Tightness::Whole)
+                    }
+                    _ => (Tightness::Whole, Tightness::Or),
+                };
+                let mut arguments =
+                    arguments.iter().map(|&argument| part(argument, least)).collect::<Option<Vec<_>>>()?;
+                let is_sum = matches!(function, Function::Infix(sign) if ["+", "*"].contains(&&**sign))
+                    && self.value_type(term).is_number();
+                if own <= Tightness::And
+                    || is_sum
+                    || matches!(function, Function::Compare(comparison) if !comparison.is_ordering())
+                {
+                    arguments.sort();
+                }
+                (function.to_sql(&arguments), own)
+            }
+        })
+    }
+
+    pub fn rows_name(&self, rows: RowsId) -> String {
+        let names: Vec<_> = self.rows(rows).slots.iter().map(|slot| self.atom_name(slot.atom)).collect();
+        super::sorted_set(names.iter().flat_map(|name| name.split('+'))).join("+").chars().take(NAME_LIMIT).collect()
+    }
+
+    /// What a person would call the rows of `atom`.
+    pub fn atom_name(&self, atom: AtomId) -> String {
+        let known = self.names.borrow().get(&atom).cloned();
+        let name = known.unwrap_or_else(|| self.work_out_name(atom));
+        self.names.borrow_mut().insert(atom, name.clone());
+        name
+    }
+
+    fn work_out_name(&self, atom: AtomId) -> String {
+        let name = |rows| self.rows_name(rows);
+        match &*self.atom(atom) {
+            Atom::Source { stream, .. } => self.world.streams[*stream].name.clone(),
+            Atom::Union(branches) => {
+                let names = super::sorted_set(branches.iter().map(|&branch| name(branch)));
+                let stem = |name: &str| name.rsplit_once('_').map_or(name, |split| split.0).to_owned();
+                match &names[..] {
+                    [only] => only.clone(),
+                    [first, ..] if names.iter().all(|name| stem(name) == stem(first)) => stem(first),
+                    _ => names.iter().take(3).cloned().collect::<Vec<_>>().join("|"),
+                }
+            }
+            Atom::Aggregate(aggregation) => name(aggregation.input),
+            Atom::OuterJoin(join) => join.inputs.map(name).join("+"),
+            Atom::Opaque(opaque) => name(opaque.inputs[0]),
+        }
+    }
+
+    /// `term` for a person to read. With `qualified`, a column comes with its stream.
+    pub fn label(&self, term: TermId, qualified: bool) -> String {
+        let name = |part: TermId| {
+            let (atom, field) = match &*self.term(part) {
+                Term::Column { atom, field, .. } => (*atom, field.clone()),
+                Term::Outer(_, inner) => return Some(self.label(*inner, true)),
+                Term::Subquery(_) => return Some("(subquery)".into()),
+                Term::Call(Function::Computed(_), formula) => {
+                    let text = self.label(formula[0], false);
+                    return self.formulas.borrow().get(&text).cloned();
+                }
+                _ => return None,
+            };
+            let own = match (&field, &*self.atom(atom)) {
+                (Field::Attribute(attribute), Atom::Source { stream, .. }) => {
+                    self.world.streams[*stream].attributes[*attribute].name.clone()
+                }
+                (Field::Choice(terms), _) => {
+                    let is_telling = |term: &&TermId| {
+                        !self.slots_of(**term).is_empty() || terms.iter().all(|&it| self.slots_of(it).is_empty())
+                    };
+                    let labels =
+                        super::sorted_set(terms.iter().filter(is_telling).map(|&term| self.label(term, false)));
+                    labels.join("|").chars().take(NAME_LIMIT).collect()
+                }
+                (Field::Through(1, inner), Atom::OuterJoin(join))
+                    if self.rows_name(join.inputs[0]) == self.rows_name(join.inputs[1]) =>
+                {
+                    return Some(format!("{}#2", self.label(*inner, qualified)));
+                }
+                (Field::Made(_), Atom::Opaque(opaque)) if opaque.kind == OpaqueKind::Computed => "(…)".into(),
+                (Field::Through(_, inner) | Field::Made(inner), _) => return Some(self.label(*inner, qualified)),
+                (Field::Element(place, _), _) => format!("element{}", place + 1),
+                (Field::Bound(bound, _), _) => bound.name().into(),
+                _ => "ROWTIME".into(),
+            };
+            Some(if qualified { format!("{}.{own}", self.atom_name(atom)) } else { own })
+        };
+        self.written(term, &name).map(|written| written.0).unwrap_or_default()
+    }
+
+    /// A key that orders terms by the places of their attributes and by their form, and not by any name.
+    pub fn rank(&self, term: TermId) -> (Vec<AttributeId>, String) {
+        let attributes = |column: TermId| self.origins(self.lowered(column)).into_iter().map(|origin| origin.1);
+        let mut places: Vec<_> = self
+            .columns_in(term)
+            .into_iter()
+            .flat_map(|it| self.columns_in(self.lowered(it)))
+            .flat_map(attributes)
+            .collect();
+        places.sort_unstable();
+        let name = |part: TermId| {
+            let is_leaf = matches!(*self.term(part), Term::Column { .. } | Term::Outer(..) | Term::Subquery(_));
+            is_leaf.then(|| format!("{:?}", attributes(part).min()))
+        };
+        (places, self.sql(term, &name).unwrap_or_default())
+    }
+
+    pub fn labels(&self, terms: &[TermId], qualified: bool, separator: &str) -> String {
+        let is_or =
+            |term: TermId| terms.len() > 1 && separator == " AND " && self.label(term, qualified).contains(" OR ");
+        let label = |&term: &TermId| {
+            if is_or(term) { format!("({})", self.label(term, qualified)) } else { self.label(term, qualified) }
+        };
+        super::sorted_set(terms.iter().map(label)).join(separator)
+    }
+
+    pub fn window_label(&self, window: &Window<TermId>) -> String {
+        let own = match window.extent {
+            Extent::Range(size) | Extent::Sliding(size) => format!("RANGE {}", duration(size.0)),
+            Extent::Stepped { size, slide } => format!("RANGE {} SLIDE {}", duration(size.0), duration(slide.0)),
+            Extent::Now => "NOW".into(),
+            Extent::RangeOfRows(rows) | Extent::Rows(rows) | Extent::RowsOfEachKey(rows) => format!("ROWS {rows}"),
+            Extent::Hop { size, slide } if size == slide => format!("TUMBLE {}", duration(size.0)),
+            Extent::Hop { size, slide } => format!("HOP {} every {}", duration(size.0), duration(slide.0)),
+            Extent::Cumulate { size, step } => format!("CUMULATE {} by {}", duration(size.0), duration(step.0)),
+            Extent::Session { gap } => format!("SESSION with a gap of {}", duration(gap.0)),
+        };
+        let offset =
+            if window.offset.0 == 0.0 { String::new() } else { format!(" offset {}", duration(window.offset.0)) };
+        let by = if window.partition.is_empty() {
+            String::new()
+        } else {
+            format!(" for each {}", self.labels(&window.partition, false, ", "))
+        };
+        format!("{own}{offset}{by}")
+    }
+}

@@ -1,0 +1,237 @@
+//! The set of values that comparisons with constants leave a column. Equal sets are equal, however they were spelt.
+//!
+//! No set holds NULL, so that a complement is SQL's NOT.
+
+use std::collections::BTreeSet;
+
+use crate::model::logical::{Comparison, Literal, ValueKind};
+use crate::model::stream::{Domain, Position, real_at, real_position};
+
+/// Half-open, ascending and apart.
+pub type Runs = Vec<(Position, Position)>;
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum ValueSet {
+    Integers(Runs),
+    Reals(Runs),
+    Texts { values: BTreeSet<String>, negated: bool },
+}
+
+const LEAST: Position = Position::MIN;
+const MOST: Position = Position::MAX;
+
+fn tidy(mut runs: Runs) -> Runs {
+    runs.retain(|run| run.0 < run.1);
+    runs.sort_unstable();
+    runs.dedup_by(|later, earlier| {
+        let touches = later.0 <= earlier.1;
+        if touches {
+            earlier.1 = earlier.1.max(later.1);
+        }
+        touches
+    });
+    runs
+}
+
+fn gaps(runs: &Runs) -> Runs {
+    let starts = [LEAST].into_iter().chain(runs.iter().map(|run| run.1));
+    starts.zip(runs.iter().map(|run| run.0).chain([MOST])).filter(|gap| gap.0 < gap.1).collect()
+}
+
+fn compared(comparison: Comparison, (start, end): (Position, Position)) -> Runs {
+    tidy(match comparison {
+        Comparison::Equal => vec![(start, end)],
+        Comparison::Unequal => vec![(LEAST, start), (end, MOST)],
+        Comparison::Less => vec![(LEAST, start)],
+        Comparison::AtMost => vec![(LEAST, end)],
+        Comparison::Greater => vec![(end, MOST)],
+        Comparison::AtLeast => vec![(start, MOST)],
+    })
+}
+
+/// Moves each finite end.
+fn moved(runs: &Runs, to: impl Fn(Position) -> Position) -> Runs {
+    let end = |position: Position| if [LEAST, MOST].contains(&position) { position } else { to(position) };
+    tidy(runs.iter().map(|run| (end(run.0), end(run.1))).collect())
+}
+
+impl ValueSet {
+    /// The values of this `kind` that compare so with `constant`, if a set can hold them exactly.
+    pub fn compared(kind: ValueKind, comparison: Comparison, constant: &Literal) -> Option<Self> {
+        match (constant, kind) {
+            (Literal::Text(text), ValueKind::Text | ValueKind::Other) if !comparison.is_ordering() => {
+                Some(Self::Texts { values: [text.clone()].into(), negated: comparison == Comparison::Unequal })
+            }
+            (Literal::Number(_), ValueKind::Integer) => {
+                Some(Self::Integers(compared(comparison, constant.run(&Domain::Int { min: 0, max: 0 }).ok()?)))
+            }
+            (Literal::Number(digits), ValueKind::Fractional | ValueKind::Other) => {
+                let mantissa = digits.split(['e', 'E']).next()?.replace(['-', '.'], "");
+                // Longer decimals that differ can be one float.
+                let value = digits.parse().ok().filter(|_| mantissa.trim_matches('0').len() <= 15)?;
+                Some(Self::of_real(comparison, value)).filter(|_| f64::is_finite(value))
+            }
+            _ => None,
+        }
+    }
+
+    pub fn of_real(comparison: Comparison, value: f64) -> Self {
+        Self::Reals(compared(comparison, (real_position(value), real_position(value) + 1)))
+    }
+
+    /// Runs of a stated domain. Those at its ends go on without end, as the conditions that they came from do.
+    pub fn in_domain(domain: &Domain, runs: &[(Position, Position)]) -> Self {
+        let (first, last) = domain.span();
+        let opened = |&(start, end): &(Position, Position)| {
+            (
+                if start <= first && end > start + 1 { LEAST } else { start },
+                if end >= last && end > start + 1 { MOST } else { end },
+            )
+        };
+        match domain {
+            Domain::Int { .. } => Self::Integers(tidy(runs.iter().map(opened).collect())),
+            Domain::Real { .. } => Self::Reals(tidy(runs.iter().map(opened).collect())),
+            Domain::Text { values, .. } => {
+                let held = runs.iter().flat_map(|run| &values[run.0.max(first) as usize..run.1.min(last) as usize]);
+                Self::Texts { values: held.cloned().collect(), negated: false }
+            }
+        }
+    }
+
+    /// Its runs in a stated domain, unless that is of text and it is of numbers, or the other way round.
+    pub fn runs_in(&self, domain: &Domain) -> Option<Runs> {
+        match (self, domain) {
+            (Self::Texts { values: own, negated }, Domain::Text { values, .. }) => {
+                let held = values.iter().zip(0..).filter(|(value, _)| own.contains(*value) != *negated);
+                Some(tidy(held.map(|(_, at)| (at, at + 1)).collect()))
+            }
+            (Self::Reals(runs), Domain::Real { .. }) => Some(runs.clone()),
+            (Self::Integers(runs), Domain::Real { .. }) => Some(moved(runs, |end| real_position(end as f64 - 0.5))),
+            (_, Domain::Int { .. }) => {
+                if let Self::Integers(runs) = self.of_integers() {
+                    Some(runs)
+                } else {
+                    None
+                }
+            }
+            _ => None,
+        }
+    }
+
+    /// The same for a value that is known to be whole.
+    pub fn of_integers(&self) -> Self {
+        let Self::Reals(runs) = self else { return self.clone() };
+        let first_from = |position: Position| {
+            let value = real_at(position).clamp(-1e30, 1e30);
+            (if position % 2 == 0 { value.ceil() } else { value.floor() + 1.0 }) as Position
+        };
+        Self::Integers(moved(runs, first_from))
+    }
+
+    pub fn complement(&self) -> Self {
+        match self {
+            Self::Integers(runs) => Self::Integers(gaps(runs)),
+            Self::Reals(runs) => Self::Reals(gaps(runs)),
+            Self::Texts { values, negated } => Self::Texts { values: values.clone(), negated: !negated },
+        }
+    }
+
+    /// The negatives of its reals.
+    pub fn mirrored(&self) -> Self {
+        let Self::Reals(runs) = self else { return self.clone() };
+        let end = |position: Position| match position {
+            LEAST => MOST,
+            MOST => LEAST,
+            _ => 1 - position,
+        };
+        Self::Reals(tidy(runs.iter().map(|run| (end(run.1), end(run.0))).collect()))
+    }
+
+    pub fn is_like(&self, other: &Self) -> bool {
+        std::mem::discriminant(self) == std::mem::discriminant(other)
+    }
+
+    /// There is at least one, and all are like the first.
+    pub fn union(sets: &[Self]) -> Self {
+        let runs = || tidy(sets.iter().flat_map(Self::runs).copied().collect());
+        let texts = |wanted: bool| {
+            sets.iter().filter_map(move |set| match set {
+                Self::Texts { values, negated } if *negated == wanted => Some(values),
+                _ => None,
+            })
+        };
+        match sets[0] {
+            Self::Integers(_) => Self::Integers(runs()),
+            Self::Reals(_) => Self::Reals(runs()),
+            Self::Texts { .. } => {
+                let listed: BTreeSet<_> = texts(false).flatten().cloned().collect();
+                match texts(true).cloned().reduce(|a, b| &a & &b) {
+                    Some(left_out) => Self::Texts { values: &left_out - &listed, negated: true },
+                    None => Self::Texts { values: listed, negated: false },
+                }
+            }
+        }
+    }
+
+    pub fn intersection(sets: &[Self]) -> Self {
+        Self::union(&sets.iter().map(Self::complement).collect::<Vec<_>>()).complement()
+    }
+
+    pub fn contains(&self, inner: &Self) -> bool {
+        self.is_like(inner) && Self::union(&[self.clone(), inner.clone()]) == *self
+    }
+
+    /// Whether it holds `constant`, if that can be told.
+    pub fn holds(&self, constant: &Literal) -> Option<bool> {
+        let kind = match self {
+            Self::Integers(_) => ValueKind::Integer,
+            Self::Reals(_) => ValueKind::Fractional,
+            Self::Texts { .. } => ValueKind::Text,
+        };
+        Self::compared(kind, Comparison::Equal, constant)
+            .filter(|point| !point.is_empty())
+            .map(|point| self.contains(&point))
+    }
+
+    pub fn is_empty(&self) -> bool {
+        match self {
+            Self::Texts { values, negated } => values.is_empty() && !negated,
+            _ => self.runs().is_empty(),
+        }
+    }
+
+    pub fn runs(&self) -> &[(Position, Position)] {
+        if let Self::Integers(runs) | Self::Reals(runs) = self { runs } else { &[] }
+    }
+
+    /// Its ends, if it is one stretch of the reals with a length.
+    pub fn band(&self) -> Option<(f64, f64)> {
+        let Self::Reals(runs) = self else { return None };
+        let &[(start, end)] = &runs[..] else { return None };
+        Some((start, end))
+            .filter(|_| start != LEAST && end != MOST)
+            .map(|_| (real_at(start), real_at(end)))
+            .filter(|it| it.0 < it.1)
+    }
+
+    /// For each run, the comparisons that bound it. Texts have none.
+    pub fn bounds(&self) -> Vec<Vec<(Comparison, String)>> {
+        let is_real = matches!(self, Self::Reals(_));
+        let value =
+            |position: Position| if is_real { (real_at(position) + 0.0).to_string() } else { position.to_string() };
+        let run = |&(start, end): &(Position, Position)| {
+            // On the reals an odd position is the open gap after a value.
+            let (is_open_below, is_open_above) = (is_real && start % 2 != 0, is_real && end % 2 == 0);
+            if start != LEAST && end == start + 1 && !is_open_below {
+                return vec![(Comparison::Equal, value(start))];
+            }
+            let lower = (start != LEAST)
+                .then(|| (if is_open_below { Comparison::Greater } else { Comparison::AtLeast }, value(start)));
+            let upper = (end != MOST).then(|| {
+                if is_open_above { (Comparison::Less, value(end)) } else { (Comparison::AtMost, value(end - 1)) }
+            });
+            lower.into_iter().chain(upper).collect()
+        };
+        self.runs().iter().map(run).collect()
+    }
+}

@@ -1,0 +1,56 @@
+//! Steps as operators: their figures, and what they need of a node. `docs/estimates.md` has the formulas.
+
+use super::estimate::{Estimator, Guesses};
+use super::meaning::Atom;
+use super::step::{Action, Step};
+use crate::model::LARGEST;
+use crate::model::cost_model::Kind;
+use crate::model::dag::{Operator, Provenance};
+use crate::model::estimates::Correction;
+use crate::model::world::Demand;
+
+impl Estimator<'_> {
+    /// It has no id and no inputs yet. `arriving` is the rate of those together.
+    pub fn operator(
+        &self,
+        step: &Step,
+        label: String,
+        arriving: f64,
+        correction: Correction,
+    ) -> Result<Operator, String> {
+        let (meanings, model) = (self.meanings, &self.meanings.world.spec.cost_model);
+        let (state, guesses) = self.state(step);
+        let guesses: Guesses = guesses.into_iter().filter(|&guess| !correction.settles(guess)).collect();
+        self.judge(&guesses, &label)?;
+        let rate = correction.rate.unwrap_or_else(|| self.rate(step.output.rows)) + 0.0;
+        let (width, state) =
+            (correction.width.unwrap_or_else(|| self.width(&step.output.columns)), correction.state.unwrap_or(state));
+        if step.action != Action::Source
+            && !(rate < LARGEST && rate * width < LARGEST * LARGEST && state < LARGEST * LARGEST)
+        {
+            return Err(format!("the rate or the state of its {} overflows: it is above {LARGEST:e}", step.name));
+        }
+        let provenance = Provenance { guesses: guesses.into_iter().collect(), ..Provenance::default() };
+        let within = self.within(&step.output.columns);
+        let mut operator =
+            Operator { kind: step.name.into(), rate, width, state, within, provenance, ..Operator::default() };
+        if let Some(kind) = step.kind() {
+            let cpu = model.cpu_for(kind) * (arriving + if kind == Kind::Join { rate } else { 0.0 });
+            operator.needs =
+                [cpu, model.memory_per_operator + model.memory_per_byte * state, model.power_per_cpu * cpu];
+            (operator.latency, operator.label) = (model.latency_of(kind), Some(label));
+        } else if let Atom::Source { stream, part } = *meanings.atom(meanings.rows(step.made.rows).slots[0].atom) {
+            let stream = &meanings.world.streams[stream];
+            (operator.at, operator.among) =
+                (stream.among.is_none().then_some(stream.sources[part].node), stream.among.clone());
+        }
+        Ok(operator)
+    }
+}
+
+/// It has no input yet.
+pub fn sink(query: &Demand) -> Operator {
+    let (among, deadline) = query.rules.as_ref().map_or((None, None), |rules| (rules.among.clone(), rules.deadline));
+    let at = among.is_none().then_some(query.at);
+    Operator { id: format!("sink:{}", query.id), kind: "sink".into(), at, among, deadline, ..Operator::default() }
+}

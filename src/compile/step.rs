@@ -1,0 +1,64 @@
+//! One way to make a result from others. An operator is a step with its figures.
+
+use crate::model::cost_model::Kind;
+use crate::model::ids::{RowsId, TermId};
+
+/// A result: some rows, and the columns of them that travel.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Output {
+    pub rows: RowsId,
+    pub columns: Vec<TermId>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Input {
+    pub output: Output,
+    /// For each of its columns, the term that the step knows it as.
+    pub reads: Vec<TermId>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Action {
+    Source,
+    /// Filters its input, and works out columns.
+    Derive,
+    Window,
+    /// `first` are the slots that come from the first input.
+    Join {
+        first: Vec<usize>,
+    },
+    /// By input: what it supplies for each column.
+    Union {
+        items: Vec<Vec<TermId>>,
+    },
+    /// Makes the rows of an aggregate, an outer join or something opaque from their inputs.
+    Build,
+}
+
+#[derive(Clone, Debug)]
+pub struct Step {
+    pub action: Action,
+    /// The kind of its operator, such as `select`.
+    pub name: &'static str,
+    pub inputs: Vec<Input>,
+    /// The predicates that it tests.
+    pub conditions: Vec<TermId>,
+    /// What it works out. Its columns are in the order of those of `output`.
+    pub made: Output,
+    /// The same, unless the user has given it figures of its own. Its columns ascend.
+    pub output: Output,
+}
+
+impl Step {
+    /// Which constants of the cost model apply. A source has none.
+    pub fn kind(&self) -> Option<Kind> {
+        Some(match self.name {
+            "source" => return None,
+            "window" => Kind::Window,
+            "select" => Kind::Select,
+            "project" | "map" | "union" | "expand" | "istream" | "dstream" | "rstream" => Kind::Project,
+            "join" | "lookup" | "subquery" => Kind::Join,
+            _ => Kind::Aggregate,
+        })
+    }
+}

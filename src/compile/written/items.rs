@@ -1,0 +1,242 @@
+//! The list of a SELECT: projects, aggregates, and the values that are no plain functions of one row.
+
+use super::filters::Test;
+use super::spelling::{Name, has_call, listed};
+use super::{Lowering, Typed};
+use crate::compile::drafts::{Flow, Request, operator_id};
+use crate::compile::meaning::{Field, OpaqueKind, Term};
+use crate::compile::step::Action;
+use crate::model::ids::TermId;
+use crate::model::logical::{Aggregate, Bound, Emit, Expr, Function, Literal, Logical, Node, Operation};
+
+/// A larger term becomes a column of its own, since views on views can double a term at each step.
+const TERM_LIMIT: usize = 2000;
+
+/// The kind of an operator, and its id.
+type Named = (&'static str, String);
+
+fn is_over(part: &Term) -> bool {
+    matches!(part, Term::Call(Function::Over(_), _))
+}
+
+fn is_volatile(part: &Term) -> bool {
+    matches!(part, Term::Call(Function::Volatile(_), _))
+}
+
+/// The window that `aggregate` needs each row of only once, if there is one: its keys close it.
+fn slices(aggregate: &Aggregate) -> bool {
+    let (window, conditions) = match &aggregate.input.operation {
+        Operation::Filter { input, conditions } => (input, &conditions[..]),
+        _ => (&aggregate.input, &[][..]),
+    };
+    let Operation::Window { input, window, needs_both_bounds } = &window.operation else { return false };
+    let first = input.types.len();
+    let is_key = |place: usize| {
+        aggregate.keys.iter().chain(&aggregate.window_keys).any(|key| *key.ungrouped() == Expr::Column(place))
+    };
+    let closes = if *needs_both_bounds { is_key(first) && is_key(first + 1) } else { (first..first + 3).any(is_key) };
+    window.extent.has_bounds()
+        && closes
+        && conditions.iter().flat_map(|it| it.expr.columns()).all(|place| place < first)
+}
+
+impl Lowering<'_, '_> {
+    /// What kind of opaque step `terms` need, if they need one.
+    pub(super) fn opaque_kind(&self, terms: &[TermId]) -> Option<OpaqueKind> {
+        let has = |is_meant: fn(&Term) -> bool| terms.iter().any(|&term| self.meanings.has_part(term, is_meant));
+        let kinds = [
+            (has(|part| matches!(part, Term::Subquery(_))), OpaqueKind::Subquery),
+            (has(is_over), OpaqueKind::Over),
+            (has(is_volatile), OpaqueKind::Volatile),
+        ];
+        kinds.into_iter().find(|kind| kind.0).map(|kind| kind.1)
+    }
+
+    /// What must travel so that `terms` are at hand, or can be worked out by an opaque step.
+    pub(super) fn inputs_of(&self, terms: &[TermId]) -> Vec<TermId> {
+        let parts = |&term: &TermId| {
+            if self.opaque_kind(&[term]).is_some() { self.meanings.columns_in(term) } else { vec![term] }
+        };
+        self.drafts.estimator.carried(terms.iter().flat_map(parts))
+    }
+
+    /// The step that works out `terms`, and what they are after it, if they are no plain functions of a row of `flow`.
+    pub(super) fn opaque_step(
+        &mut self,
+        flow: &Flow,
+        terms: &[TermId],
+        subqueries: &[(usize, Flow)],
+        id: String,
+    ) -> Option<(Request, Vec<TermId>)> {
+        let kind = self.opaque_kind(terms)?;
+        Some(self.step_of_kind(kind, flow, terms, subqueries, ("select", id)))
+    }
+
+    fn step_of_kind(
+        &mut self,
+        kind: OpaqueKind,
+        flow: &Flow,
+        terms: &[TermId],
+        subqueries: &[(usize, Flow)],
+        (name, id): Named,
+    ) -> (Request, Vec<TermId>) {
+        let meanings = self.meanings;
+        // No two volatile steps are the same, so each reads a number of its own.
+        let differs = terms.iter().any(|&term| meanings.has_part(term, is_volatile));
+        self.volatile += usize::from(differs);
+        let own = Vec::from_iter(differs.then(|| meanings.literal(Literal::Number(self.volatile.to_string()))));
+        let inputs: Vec<_> = [flow].into_iter().chain(subqueries.iter().map(|it| &it.1)).collect();
+        let reads = [own].into_iter().chain(inputs[1..].iter().map(|input| input.columns.clone())).collect();
+        let atom = meanings.opaque(kind.clone(), inputs.iter().map(|input| input.rows).collect(), reads);
+        let renumber = |_, part: &Term| {
+            let Term::Subquery(place) = part else { return None };
+            subqueries.iter().position(|it| it.0 == *place).map(|input| meanings.intern(Term::Subquery(input + 1)))
+        };
+        let made = |&term: &TermId| {
+            let is_whole = meanings.size(term) > TERM_LIMIT
+                || self.opaque_kind(&[term]).is_some_and(|kind| kind != OpaqueKind::Over);
+            meanings.replace(meanings.replace(term, renumber), |id, part| match part {
+                _ if is_whole || is_over(part) => Some(meanings.column(0, atom, Field::Made(id))),
+                Term::Column { .. } => Some(meanings.through(atom, 0, id)),
+                _ => None,
+            })
+        };
+        let name = match kind {
+            OpaqueKind::Subquery => "subquery",
+            OpaqueKind::Over => "over",
+            _ => name,
+        };
+        (Request { id, ..self.through(atom, &inputs, name, "") }, terms.iter().map(made).collect())
+    }
+
+    /// The step that turns `flow` into `terms`, of which the `needed` travel on.
+    fn computed(
+        &mut self,
+        node: &Node,
+        flow: &Flow,
+        terms: Vec<TermId>,
+        needed: &[bool],
+        subqueries: &[(usize, Flow)],
+        named: Named,
+    ) -> Flow {
+        let meanings = self.meanings;
+        let is_large = terms.iter().any(|&term| meanings.size(term) > TERM_LIMIT);
+        let (mut request, columns) = match self.opaque_kind(&terms).or(is_large.then_some(OpaqueKind::Computed)) {
+            Some(kind) => self.step_of_kind(kind, flow, &terms, subqueries, named),
+            None => (Request::after(flow, named.0, named.1), terms),
+        };
+        let predicates = meanings.rows(request.rows).predicates.clone();
+        let correlated =
+            predicates.into_iter().filter(|&it| meanings.is_correlated(it)).flat_map(|it| meanings.columns_in(it));
+        let wanted = columns.iter().zip(needed).filter(|entry| *entry.1).map(|entry| *entry.0);
+        request.carried = self.drafts.estimator.carried(wanted.chain(correlated));
+        if request.action == Action::Derive {
+            if request.carried == self.drafts.estimator.carried(flow.reads.clone()) && !self.is_corrected(&request.id) {
+                return Flow { columns, lineage: request.id, ..flow.clone() };
+            }
+            if self.model.fuse_projects {
+                request.inputs[0] = self.drafts.before_project(flow);
+            }
+        }
+        self.add(node, Request { columns, ..request })
+    }
+
+    fn item_names(&self, items: &[Expr], input: &Typed, subqueries: &[(usize, Flow)]) -> Vec<Name> {
+        items.iter().map(|item| Name::of_item(self.text(item, &input.names, subqueries))).collect()
+    }
+
+    /// Of the step that works out `items`.
+    fn items_id(items: &[Expr], input: &[Name], label: &str, lineage: &str, subqueries: &[(usize, Flow)]) -> Named {
+        let name = match subqueries {
+            [_, ..] => "subquery",
+            [] if items.iter().any(|item| item.calls(|function| matches!(function, Function::Over(_)))) => "over",
+            [] if items.iter().any(|item| has_call(item, input)) => "map",
+            [] => "project",
+        };
+        (
+            name,
+            operator_id(
+                name,
+                label,
+                &[lineage].into_iter().chain(subqueries.iter().map(|it| &*it.1.lineage)).collect::<Vec<_>>(),
+            ),
+        )
+    }
+
+    pub(super) fn project(&mut self, node: &Node, input: &Logical, items: &[Expr], needed: &[bool]) -> Typed {
+        let wanted = items.iter().zip(needed).filter(|entry| *entry.1).map(|entry| entry.0);
+        let input = self.lower(input, Self::needs(node, input.types.len(), &[], wanted), false);
+        let subqueries = self.subqueries(node, &input, items);
+        let names = self.item_names(items, &input, &subqueries);
+        let id = Self::items_id(
+            items,
+            &input.names,
+            &listed(names.iter().map(|it| it.lineage.clone())),
+            &input.flow.lineage,
+            &subqueries,
+        );
+        let terms = items.iter().map(|item| self.term(item, &input.flow.columns)).collect();
+        let mut flow = self.computed(node, &input.flow, terms, needed, &subqueries, id);
+        let is_bare = |item: &Expr| matches!(item, Expr::Column(_) | Expr::Call(Function::Computed(_), _));
+        let is_star = matches!(node.operation, Operation::Project { is_star: true, .. });
+        let keeps_all = |name: &Name| {
+            names.iter().any(|own| own.lineage == name.unique()) || (is_star && name.lineage.starts_with("window"))
+        };
+        let has_formulas = items.iter().any(|item| matches!(item, Expr::Call(..)));
+        if items.iter().all(is_bare) && input.names.iter().all(keeps_all) && (is_star || !has_formulas) {
+            flow.lineage = input.flow.lineage;
+        }
+        Typed { flow, names, ..input }
+    }
+
+    /// Flink keeps a running aggregate unless both bounds of the window are keys.
+    fn emit(&self, input: &Typed, keys: &[TermId], stated: Emit) -> Emit {
+        let has = |bound: Bound| keys.iter().any(|&key| self.meanings.bound_of(key).is_some_and(|own| own.0 == bound));
+        if input.needs_both_bounds && !(has(Bound::Start) && has(Bound::End)) && !has(Bound::Time) {
+            Emit::Changes
+        } else {
+            stated
+        }
+    }
+
+    pub(super) fn aggregate(&mut self, node: &Node, aggregate: &Aggregate) -> Typed {
+        let Aggregate { input, keys, window_keys, items, having, emit } = aggregate;
+        let input = self.lower(input, Self::needs(node, input.types.len(), &[], node.exprs()), slices(aggregate));
+        let subqueries = self.subqueries(node, &input, items);
+        let (names, visible) = (self.item_names(items, &input, &subqueries), items.len());
+        let text = |expr: &Expr| self.text(expr, &input.names, &subqueries);
+        let is_call = |function: &Function| matches!(function, Function::Aggregate(_));
+        let shown = items.iter().chain(having.iter().map(|it| &it.expr).filter(|expr| expr.calls(is_call)));
+        let by = if keys.is_empty() { String::new() } else { format!(" by {}", listed(keys.iter().map(text))) };
+        let label = format!(
+            "{}{by}{}",
+            listed(shown.map(text)),
+            if self.life(&input.flow) == Some(0.0) { " [now]" } else { "" }
+        );
+
+        let source = Typed { flow: self.with_default_window(&input.flow), ..input };
+        let tests: Vec<_> = having.iter().map(|it| self.test(node, &source, &it.expr, &it.origin)).collect();
+        let term = |expr: &Expr| self.term(expr, &source.flow.columns);
+        let keys: Vec<_> = keys.iter().chain(window_keys).map(term).collect();
+        let terms: Vec<_> = items.iter().map(term).chain(tests.iter().map(|test| test.term)).collect();
+        let id = operator_id("aggregate", &label, &[&source.flow.lineage]);
+        let mut request = self.drafts.aggregate(&source.flow, &keys, &terms, self.emit(&source, &keys, *emit), id);
+        let tested = request.columns[visible..].iter().flat_map(|&test| self.meanings.columns_in(test));
+        request.carried = self.inputs_of(&request.columns[..visible].iter().copied().chain(tested).collect::<Vec<_>>());
+        let mut flow = self.add(node, request);
+
+        let tests =
+            tests.into_iter().zip(flow.columns.split_off(visible)).map(|(test, term)| Test { term, ..test }).collect();
+        let mut typed =
+            self.filter(Typed { flow, names, needs_both_bounds: source.needs_both_bounds }, tests, Some(visible));
+        if self.opaque_kind(&typed.flow.columns).is_some()
+            || typed.flow.columns.iter().any(|&term| self.meanings.size(term) > TERM_LIMIT)
+        {
+            let label = listed(typed.names.iter().map(|name| name.lineage.clone()));
+            let id = Self::items_id(items, &source.names, &label, &typed.flow.lineage, &subqueries);
+            typed.flow =
+                self.computed(node, &typed.flow, typed.flow.columns.clone(), &vec![true; visible], &subqueries, id);
+        }
+        typed
+    }
+}

@@ -1,0 +1,304 @@
+//! FROM: left-deep in its own order, and never a cross product while a condition leads on.
+
+use std::collections::BTreeSet;
+
+use super::spelling::{self, Name};
+use super::{Lowering, Typed};
+use crate::compile::drafts::{Flow, Request, operator_id};
+use crate::compile::meaning::Term;
+use crate::compile::requests::Pair;
+use crate::compile::step::Action;
+use crate::model::ids::TermId;
+use crate::model::logical::{Comparison, Conjunct, Expr, Function, JoinItem, Literal, Node, Pairing};
+use crate::model::units::Seconds;
+
+/// Some items of FROM, joined. It has a column for each of the whole FROM, and those of other items are placeholders.
+struct Group {
+    typed: Typed,
+    items: BTreeSet<usize>,
+}
+
+/// The columns of the items of one FROM, side by side.
+struct From<'n> {
+    node: &'n Node,
+    /// By column: its item.
+    owners: Vec<usize>,
+    names: Vec<Name>,
+    /// The conditions that are not applied yet.
+    pending: Vec<&'n Conjunct>,
+}
+
+impl<'n> From<'n> {
+    fn items_in(&self, expr: &Expr) -> BTreeSet<usize> {
+        let is_correlated =
+            |part: &Expr| matches!(part, Expr::Subquery(place) if self.node.subqueries[*place].is_correlated());
+        if expr.parts().any(is_correlated) {
+            self.owners.iter().copied().collect()
+        } else {
+            expr.columns().map(|place| self.owners[place]).collect()
+        }
+    }
+
+    /// Takes out the conditions that read nothing but `items`.
+    fn take_within(&mut self, items: &BTreeSet<usize>) -> Vec<&'n Conjunct> {
+        let taken;
+        (taken, self.pending) =
+            self.pending.iter().partition(|conjunct| self.items_in(&conjunct.expr).is_subset(items));
+        taken
+    }
+
+    /// By column: whether `items` must supply it for a later condition, or for the reader.
+    fn still_needed(&self, needed: &[bool], items: &BTreeSet<usize>) -> Vec<bool> {
+        let times = self.node.exprs().into_iter().filter(|expr| !self.items_in(expr).is_subset(items));
+        let needed =
+            Lowering::needs(self.node, self.owners.len(), needed, self.pending.iter().map(|it| &it.expr).chain(times));
+        needed.into_iter().zip(&self.owners).map(|(is_needed, owner)| is_needed && items.contains(owner)).collect()
+    }
+}
+
+/// The conditions of one join.
+struct Conditions<'n> {
+    predicates: Vec<TermId>,
+    label: String,
+    /// Those that selects apply after it.
+    later: Vec<&'n Conjunct>,
+}
+
+impl Lowering<'_, '_> {
+    fn groups<'n>(&mut self, node: &'n Node, items: &[JoinItem], needed: &[bool]) -> (From<'n>, Vec<Group>) {
+        let needed = Self::needs(node, node.types.len(), needed, node.exprs());
+        let (mut from, mut groups) =
+            (From { node, owners: Vec::new(), names: Vec::new(), pending: Vec::new() }, Vec::new());
+        for (place, item) in items.iter().enumerate() {
+            let own = from.owners.len()..from.owners.len() + item.plan.types.len();
+            let Typed { mut flow, names: own_names, needs_both_bounds } =
+                self.lower(&item.plan, needed[own.clone()].to_vec(), false);
+            from.names.extend(spelling::after(&from.names, &own_names));
+            from.owners.resize(own.end, place);
+            let mut columns = vec![self.meanings.literal(Literal::Null); needed.len()];
+            let mut names = vec![Name::new(String::new()); needed.len()];
+            columns.splice(own.clone(), flow.columns);
+            names.splice(own, own_names);
+            flow.columns = columns;
+            groups.push(Group { typed: Typed { flow, names, needs_both_bounds }, items: [place].into() });
+        }
+        (from, groups)
+    }
+
+    fn filter_by(&mut self, node: &Node, typed: Typed, conjuncts: &[&Conjunct]) -> Typed {
+        let tests = conjuncts.iter().map(|it| self.test(node, &typed, &it.expr, &it.origin)).collect();
+        self.filter(typed, tests, None)
+    }
+
+    /// The columns of the whole FROM, over the slots of both sides.
+    fn columns_of(from: &From, sides: [&Flow; 2], second: &BTreeSet<usize>) -> Vec<TermId> {
+        from.owners
+            .iter()
+            .enumerate()
+            .map(|(place, owner)| sides[usize::from(second.contains(owner))].columns[place])
+            .collect()
+    }
+
+    /// Whether `term` equates a value of each side.
+    fn is_equation(&self, term: TermId, pair: &Pair) -> bool {
+        let Term::Call(Function::Compare(Comparison::Equal), sides) = &*self.meanings.term(term) else { return false };
+        let side = |term: TermId| {
+            BTreeSet::from_iter(self.meanings.slots_of(term).into_iter().map(|slot| slot < pair.first_slots))
+        };
+        side(sides[0]).len() == 1 && side(sides[1]).len() == 1 && side(sides[0]) != side(sides[1])
+    }
+
+    /// What the second side's own clause says of when its rows meet the first's.
+    fn pairing(&self, pairing: &Pairing, pair: &Pair, columns: &[TermId], predicates: &[TermId]) -> TermId {
+        let meanings = self.meanings;
+        let arrival = |columns: Vec<TermId>| meanings.call(&Function::Arrival, columns);
+        let is_first = |term: &TermId| meanings.slots_of(*term).first().is_some_and(|&slot| slot < pair.first_slots);
+        let keys = predicates.iter().filter_map(|&predicate| meanings.equation(predicate)).flatten().filter(is_first);
+        let driver = arrival(Vec::from_iter(keys.chain(columns.iter().copied().filter(is_first)).next()));
+        let second = arrival(pair.sides[1].columns.clone());
+        let shifted = |by: f64| {
+            meanings.call(
+                &Function::Infix("+".into()),
+                vec![driver, meanings.literal(Literal::Interval(Seconds(by), String::new()))],
+            )
+        };
+        match pairing {
+            Pairing::Within { before, after } => {
+                meanings.call(&Function::Between { negated: false }, vec![second, shifted(-before.0), shifted(after.0)])
+            }
+            Pairing::AsOf(time) => meanings.call(&Function::AsOf, vec![self.term(time, columns), driver, second]),
+            Pairing::Table => meanings.call(&Function::AsOf, vec![driver, driver, second]),
+        }
+    }
+
+    /// An inner join takes equations and bands of time, and an outer join all that it can.
+    fn conditions<'n>(
+        &self,
+        from: &From,
+        pair: &Pair,
+        right: &Group,
+        conjuncts: &[&'n Conjunct],
+        pairing: Option<&Pairing>,
+        is_outer: bool,
+    ) -> Conditions<'n> {
+        let (meanings, columns) = (self.meanings, Self::columns_of(from, pair.sides.each_ref(), &right.items));
+        let terms: Vec<_> = conjuncts.iter().map(|conjunct| self.term(&conjunct.expr, &columns)).collect();
+        let merged = meanings.conjuncts(meanings.all(terms.iter().copied().filter(|&term| self.is_plain(term))));
+        let compared = |term: TermId| meanings.term(term).arguments().first().copied();
+        let is_banded =
+            |term: TermId| merged.iter().any(|&band| meanings.band(band).is_some() && compared(band) == compared(term));
+        let (mut predicates, mut texts, mut later) = (Vec::new(), BTreeSet::new(), Vec::new());
+        for (&conjunct, term) in
+            conjuncts.iter().zip(terms).filter(|entry| entry.0.expr != Expr::Literal(Literal::Boolean(true)))
+        {
+            let pairs =
+                meanings.conjuncts(term).into_iter().any(|part| self.is_equation(part, pair) || is_banded(part));
+            if !(self.is_plain(term) && (pairs || is_outer)) {
+                later.push(conjunct);
+                continue;
+            }
+            let mut expr = conjunct.expr.clone();
+            if let Expr::Call(Function::Compare(Comparison::Equal), sides) = &mut expr
+                && pairs
+                && from.items_in(&sides[0]).is_subset(&right.items)
+            {
+                sides.reverse();
+            }
+            texts.insert(self.text(&expr, &from.names, &[]));
+            predicates.push(term);
+        }
+        predicates.extend(pairing.map(|pairing| self.pairing(pairing, pair, &columns, &predicates)));
+        let bands = meanings
+            .conjuncts(meanings.all(predicates.clone()))
+            .into_iter()
+            .filter_map(|predicate| meanings.band(predicate));
+        let within = bands.map(|(_, (low, high))| (high - low) / 2.0).min_by(f64::total_cmp);
+        let now = pair.sides.each_ref().map(|side| if self.life(side) == Some(0.0) { "now" } else { "" });
+        let label = [
+            if texts.is_empty() { "every pair".into() } else { Vec::from_iter(texts).join(" AND ") },
+            if now == [""; 2] { String::new() } else { format!(" [{}; {}]", now[0], now[1]) },
+            within.map_or(String::new(), |seconds| format!(" [within {seconds} s]")),
+        ];
+        Conditions { predicates, label: label.concat(), later }
+    }
+
+    /// Both sides as the join sees them, and its conditions.
+    fn meeting<'n>(
+        &self,
+        from: &From,
+        sides: [&Group; 2],
+        conjuncts: &[&'n Conjunct],
+        pairing: Option<&Pairing>,
+        is_outer: bool,
+    ) -> ([Flow; 2], Conditions<'n>) {
+        let (meanings, mut flows) = (self.meanings, sides.map(|side| side.typed.flow.clone()));
+        if pairing.is_some() && meanings.rows(flows[1].rows).slots.len() > 1 {
+            let (rows, outward) = meanings.nested(flows[1].rows);
+            flows[1] = flows[1].reframed(rows, outward);
+        }
+        let conditions = |flows: &[Flow; 2]| {
+            self.conditions(from, &self.drafts.pair(&flows[0], &flows[1]), sides[1], conjuncts, pairing, is_outer)
+        };
+        let own = conditions(&flows);
+        let parts = meanings.conjuncts(meanings.all(own.predicates.clone()));
+        if pairing.is_some() || parts.into_iter().any(|predicate| meanings.band(predicate).is_some()) {
+            return (flows, own);
+        }
+        let flows = flows.each_ref().map(|flow| self.with_default_window(flow));
+        let own = conditions(&flows);
+        (flows, own)
+    }
+
+    fn join_id(name: &str, label: &str, flows: &[Flow; 2]) -> String {
+        operator_id(name, label, &[&flows[0].lineage, &flows[1].lineage])
+    }
+
+    /// Puts the columns of `request`, which are those of each side in turn, in the order of FROM.
+    fn joined(&mut self, from: &From, mut request: Request, sides: [Group; 2], later: &[&Conjunct]) -> Group {
+        let [left, right] = sides;
+        let place =
+            |(place, owner): (usize, &usize)| place + if right.items.contains(owner) { from.owners.len() } else { 0 };
+        request.columns = from.owners.iter().enumerate().map(place).map(|place| request.columns[place]).collect();
+        let needs_both_bounds = left.typed.needs_both_bounds || right.typed.needs_both_bounds;
+        let typed = Typed { flow: self.add(from.node, request), names: from.names.clone(), needs_both_bounds };
+        Group { typed: self.filter_by(from.node, typed, later), items: &left.items | &right.items }
+    }
+
+    pub(super) fn inner_join(
+        &mut self,
+        node: &Node,
+        items: &[JoinItem],
+        conditions: &[Conjunct],
+        needed: &[bool],
+    ) -> Typed {
+        let (mut from, groups) = self.groups(node, items, needed);
+        from.pending = conditions.iter().collect();
+        let mut waiting = Vec::new();
+        for (group, item) in groups.into_iter().zip(items) {
+            let own = from.take_within(&group.items);
+            waiting.push((Group { typed: self.filter_by(node, group.typed, &own), ..group }, item.pairing.as_ref()));
+        }
+        let mut joined = waiting.remove(0).0;
+        while !waiting.is_empty() {
+            let leads_to = |(next, pairing): &(Group, Option<&Pairing>)| {
+                let both = &joined.items | &next.items;
+                let has_time = !matches!(pairing, Some(Pairing::AsOf(time)) if !from.items_in(time).is_subset(&both));
+                has_time && from.pending.iter().any(|conjunct| from.items_in(&conjunct.expr).is_subset(&both))
+            };
+            let (next, pairing) = waiting.remove(waiting.iter().position(leads_to).unwrap_or(0));
+            let sides = [joined, next].map(|side| Group {
+                typed: self.narrowed(side.typed, &from.still_needed(needed, &side.items)),
+                ..side
+            });
+            let conjuncts = from.take_within(&(&sides[0].items | &sides[1].items));
+            let (flows, conditions) = self.meeting(&from, sides.each_ref(), &conjuncts, pairing, false);
+            let request =
+                self.drafts.join(&self.drafts.pair(&flows[0], &flows[1]), &conditions.predicates, String::new());
+            let request = Request { id: Self::join_id(request.name, &conditions.label, &flows), ..request };
+            joined = self.joined(&from, request, sides, &conditions.later);
+        }
+        joined.typed
+    }
+
+    pub(super) fn outer_join(
+        &mut self,
+        node: &Node,
+        items: &[JoinItem; 2],
+        preserves: [bool; 2],
+        conditions: &[Conjunct],
+        needed: &[bool],
+    ) -> Typed {
+        let (meanings, (from, mut groups)) = (self.meanings, self.groups(node, items, needed));
+        let sides = [groups.remove(0), groups.remove(0)];
+        let (flows, conditions) =
+            self.meeting(&from, sides.each_ref(), &Vec::from_iter(conditions), items[1].pairing.as_ref(), true);
+        let pair = self.drafts.pair(&flows[0], &flows[1]);
+        let inner = self.drafts.join(&pair, &conditions.predicates, String::new());
+
+        // The side that is preserved goes first.
+        let (first, slots) =
+            (usize::from(!preserves[0]), flows.each_ref().map(|flow| meanings.rows(flow.rows).slots.len()));
+        let swap: Vec<_> =
+            (0..slots[0] + slots[1]).map(|slot| (slot + first * slots[1]) % (slots[0] + slots[1])).collect();
+        let on = meanings.all_moved(&conditions.predicates, &swap);
+        let (rows, outward) =
+            meanings.outer_join([flows[first].rows, flows[1 - first].rows], &on, preserves == [true; 2]);
+        let outer = [0, 1].map(|side| flows[side].reframed(rows, &outward[side ^ first]));
+        let inputs = [0, 1].map(|input| {
+            outer[input ^ first]
+                .reframed(flows[input ^ first].rows, |term| meanings.inside(term, input).unwrap_or(term))
+        });
+        let kind = ["", "left: ", "right: ", "full: "][usize::from(preserves[0]) + 2 * usize::from(preserves[1])];
+        let request = Request {
+            id: Self::join_id(inner.name, &format!("{kind}{}", conditions.label), &flows),
+            action: Action::Build,
+            inputs: inputs.into(),
+            conditions: Vec::new(),
+            rows,
+            carried: [&outer[0].reads[..], &outer[1].reads].concat(),
+            columns: [&outer[0].columns[..], &outer[1].columns].concat(),
+            ..inner
+        };
+        self.joined(&from, request, sides, &conditions.later).typed
+    }
+}

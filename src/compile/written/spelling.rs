@@ -1,0 +1,80 @@
+//! The texts that operator ids are digests of. They never change, since settings files name those ids.
+
+use std::collections::BTreeSet;
+
+use crate::algo::digest;
+use crate::model::logical::{Bound, Expr, Extent, Function, Window};
+
+/// What a column is computed from, whatever it is called.
+#[derive(Clone, Debug)]
+pub struct Name {
+    pub lineage: String,
+    /// How many earlier items of FROM have a column of the same lineage.
+    pub twin: usize,
+    /// Whether it stands for a call in the list of its SELECT.
+    pub is_call: bool,
+}
+
+impl Name {
+    pub fn new(lineage: String) -> Self {
+        Self { lineage, twin: 0, is_call: false }
+    }
+
+    /// Of an item of SELECT. Views on views would otherwise double its length at each step.
+    pub fn of_item(text: String) -> Self {
+        let cut = text.char_indices().nth(100).map(|(end, _)| format!("{}…{}", &text[..end], digest(&text, 6)));
+        Self::new(cut.unwrap_or(text))
+    }
+
+    pub fn unique(&self) -> String {
+        if self.twin == 0 { self.lineage.clone() } else { format!("{}#{}", self.lineage, self.twin + 1) }
+    }
+}
+
+/// The names of a later item of FROM, after `earlier`.
+pub fn after(earlier: &[Name], later: &[Name]) -> Vec<Name> {
+    let twin = |name: &Name| earlier.iter().filter(|it| it.lineage == name.lineage).map(|it| it.twin + 1).max();
+    later.iter().map(|name| Name { twin: name.twin + twin(name).unwrap_or(0), ..name.clone() }).collect()
+}
+
+pub fn listed(texts: impl IntoIterator<Item = String>) -> String {
+    Vec::from_iter(BTreeSet::from_iter(texts)).join(", ")
+}
+
+pub fn window(window: &Window<Expr>, names: &[Name]) -> String {
+    let range = |size: f64, slide: f64| {
+        format!("RANGE {size} SECONDS{}", if size == slide { String::new() } else { format!(" SLIDE {slide} SECONDS") })
+    };
+    let extent = match window.extent {
+        Extent::Range(size) | Extent::Sliding(size) => range(size.0, size.0),
+        Extent::Stepped { size, slide } | Extent::Hop { size, slide } => range(size.0, slide.0),
+        Extent::Cumulate { size, step } => range(size.0, step.0) + " CUMULATING",
+        Extent::RangeOfRows(rows) | Extent::Rows(rows) => format!("ROWS {rows}"),
+        Extent::RowsOfEachKey(rows) => format!("ROWS {rows} OF EACH KEY"),
+        Extent::Session { gap } => format!("SESSION WITH A GAP OF {gap} SECONDS"),
+        Extent::Now => "NOW".into(),
+    };
+    let offset = if window.offset.0 == 0.0 { String::new() } else { format!(" OFFSET {} SECONDS", window.offset) };
+    let name = |leaf: &Expr| if let Expr::Column(place) = leaf { names[*place].unique() } else { String::new() };
+    let keys: Vec<_> = window.keys().map(|key| key.to_sql(&name)).collect();
+    format!("{extent}{offset}{}{}", if keys.is_empty() { "" } else { " BY " }, keys.join(", "))
+}
+
+pub fn bounds(window: &Window<Expr>) -> impl Iterator<Item = Name> {
+    let name = |bound: Bound| if window.time.is_some() { bound.name().into() } else { bound.name().replace('_', "") };
+    Bound::ALL.into_iter().filter(|_| window.extent.has_bounds()).map(name).map(Name::new)
+}
+
+/// Whether `expr` calls a function, apart from those in the formulas of computed columns.
+pub fn has_call(expr: &Expr, names: &[Name]) -> bool {
+    let is_call = match expr {
+        Expr::Column(place) => names[*place].is_call,
+        Expr::Call(Function::Computed(_) | Function::Metadata(_), _) => return false,
+        Expr::Call(Function::Named(_) | Function::Volatile(_) | Function::WindowBound(_), _) => true,
+        Expr::Call(Function::Cast(words, _) | Function::Syntax(words, _), _) => {
+            words.0[0].split_once('(').is_some_and(|(name, _)| !name.is_empty() && !name.contains(' '))
+        }
+        _ => false,
+    };
+    is_call || expr.arguments().iter().any(|argument| has_call(argument, names))
+}

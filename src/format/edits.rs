@@ -1,0 +1,85 @@
+//! An imported instance has its SQL and also lists its `operators`, and either may be edited.
+//!
+//! The key `sql.listed` has a digest of each field as the import wrote it. A field that still has that digest follows
+//! the SQL, the streams and the cost model. Any other is the user's, and so is an operator that was added or removed.
+
+use rustc_hash::FxHashMap;
+use serde_json::{Map, Value};
+
+use super::document::OperatorDoc;
+use super::json::{self, Pairs};
+use crate::algo::digest;
+use crate::error::InputError;
+
+type Fields = Map<String, Value>;
+
+fn fields(operator: &OperatorDoc) -> Fields {
+    if let Ok(Value::Object(fields)) = serde_json::to_value(operator) { fields } else { Fields::new() }
+}
+
+pub fn digests(operator: &OperatorDoc) -> Pairs<String> {
+    let entry = |(key, value): (String, Value)| {
+        if key == "id" { (key, operator.id.clone()) } else { (key, digest(value.to_string(), 4)) }
+    };
+    Pairs(fields(operator).into_iter().map(entry).collect())
+}
+
+/// What the user changed in the listed operators.
+pub struct Edits<'a> {
+    stated: &'a [OperatorDoc],
+    listed: FxHashMap<&'a str, &'a Pairs<String>>,
+}
+
+impl<'a> Edits<'a> {
+    pub fn new(stated: &'a [OperatorDoc], listed: &'a [Pairs<String>]) -> Self {
+        Self { stated, listed: listed.iter().filter_map(|digests| Some((&**digests.get("id")?, digests))).collect() }
+    }
+
+    /// The keys of `operator` that were set, changed or removed. `None` if it was added.
+    fn changed(&self, operator: &OperatorDoc) -> Option<Vec<String>> {
+        let (then, now) = (self.listed.get(&*operator.id)?, digests(operator));
+        Some(
+            then.0
+                .iter()
+                .chain(&now.0)
+                .map(|entry| entry.0.clone())
+                .filter(|key| then.get(key) != now.get(key))
+                .collect(),
+        )
+    }
+
+    /// Whether all operators are there, and only those that `may_differ` were edited.
+    pub fn only(&self, may_differ: impl Fn(&OperatorDoc, &str) -> bool) -> bool {
+        let fits =
+            |operator| self.changed(operator).is_some_and(|keys| keys.iter().all(|key| may_differ(operator, key)));
+        self.stated.len() == self.listed.len() && self.stated.iter().all(fits)
+    }
+
+    /// The `fresh` operators of the SQL, with the edits.
+    pub fn applied_to(&self, fresh: &[OperatorDoc]) -> Result<Vec<OperatorDoc>, InputError> {
+        let (mut by_id, mut merged): (FxHashMap<_, _>, _) = (fresh.iter().map(|it| (&it.id, it)).collect(), Vec::new());
+        for (index, stated) in self.stated.iter().enumerate() {
+            let place = format!("operators[{index}]");
+            match (self.changed(stated), by_id.remove(&stated.id)) {
+                (None, _) => merged.push(stated.clone()),
+                (Some(keys), None) if keys.is_empty() => {}
+                (Some(_), None) => {
+                    let cause = format!(
+                        "{:?} is edited, but the queries no longer give an operator of this id; remove it",
+                        stated.id
+                    );
+                    return Err(InputError::new(place, cause));
+                }
+                (Some(keys), Some(fresh)) => {
+                    let (mut all, own) = (fields(fresh), fields(stated));
+                    all.retain(|key, _| !keys.contains(key));
+                    all.extend(own.into_iter().filter(|field| keys.contains(&field.0)));
+                    merged.push(json::from_value(&Value::Object(all), &place)?);
+                }
+            }
+        }
+        let is_new =
+            |operator: &&OperatorDoc| by_id.contains_key(&operator.id) && !self.listed.contains_key(&*operator.id);
+        Ok(merged.into_iter().chain(fresh.iter().filter(is_new).cloned()).collect())
+    }
+}

@@ -1,0 +1,224 @@
+//! The key `sql` of an instance: the tables and views that its queries read, and how their figures are estimated.
+
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::json::{self, Pairs};
+use super::validate::{Range, numbers};
+use crate::error::InputError;
+use crate::model::estimates::{Correction, Defaults};
+use crate::model::logical::Origin;
+use crate::sql::{Named, Role, Schema, Script, Snippet, Table, TableKind};
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(remote = "Self", deny_unknown_fields, default)]
+#[schemars(rename = "Sql")]
+pub struct SqlDoc {
+    #[serde(skip_serializing_if = "Option::is_none", deserialize_with = "json::optional_object")]
+    pub defaults: Option<Defaults>,
+    /// Corrections, by operator id.
+    #[serde(skip_serializing_if = "Pairs::is_empty")]
+    pub operators: Pairs<Correction>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub tables: Vec<TableDoc>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub views: Vec<NamedDoc>,
+    /// What the script said of the instance's queries, besides their SQL.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub queries: Vec<NamedDoc>,
+    /// For each of the instance's `operators` as it was written: its id, and a digest of each other field.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub listed: Vec<Pairs<String>>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(remote = "Self", deny_unknown_fields)]
+#[schemars(rename = "Table")]
+pub struct TableDoc {
+    pub name: String,
+    /// With its catalog and database, if it has any.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub path: Option<Vec<String>>,
+    /// As in CREATE TABLE, without the parentheses.
+    pub columns: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub kind: Option<TableKind>,
+    /// Whether a schema registry may hold more columns.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub open: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub topic: Option<String>,
+    /// The queries that write its topic.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub fed_by: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub origin: Option<OriginDoc>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(remote = "Self", deny_unknown_fields)]
+#[schemars(rename = "Definition")]
+pub struct NamedDoc {
+    pub name: String,
+    /// Only a view has it here.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub sql: Option<String>,
+    /// The path by which others read it. A view's is its name by default.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub creates: Option<Vec<String>>,
+    /// The path of the table that it inserts into.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub into: Option<Vec<String>>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub columns: Vec<String>,
+    /// The catalog and the database in use.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub database: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub origin: Option<OriginDoc>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(remote = "Self", deny_unknown_fields)]
+#[schemars(rename = "Origin")]
+pub struct OriginDoc {
+    pub file: String,
+    pub line: u32,
+    pub column: u32,
+}
+
+json::objects!(SqlDoc, TableDoc, NamedDoc, OriginDoc);
+
+fn snippet(text: &str, origin: Option<&OriginDoc>) -> Snippet {
+    let placed = |it: &OriginDoc| Origin {
+        file: Some(Arc::from(&*it.file)),
+        line: it.line.max(1).into(),
+        column: it.column.into(),
+    };
+    origin.map_or_else(|| Snippet::bare(text), |origin| Snippet { text: text.into(), origin: placed(origin) })
+}
+
+fn origin_doc(Origin { file, line, column }: &Origin) -> Option<OriginDoc> {
+    Some(OriginDoc {
+        file: file.as_deref()?.into(),
+        line: u32::try_from(*line).ok()?,
+        column: u32::try_from(*column).ok()?,
+    })
+}
+
+impl NamedDoc {
+    fn new(named: &Named, is_view: bool) -> Self {
+        Self {
+            name: named.name.clone(),
+            sql: is_view.then(|| named.sql.text.clone()),
+            creates: if let Role::Defines(path) = &named.role { Some(path.clone()) } else { None },
+            into: if let Role::InsertsInto(path) = &named.role { Some(path.clone()) } else { None },
+            columns: named.columns.clone(),
+            database: named.database.clone(),
+            origin: origin_doc(&named.sql.origin),
+        }
+    }
+
+    fn named(&self, sql: &str, otherwise: Role) -> Named {
+        Named {
+            name: self.name.clone(),
+            sql: snippet(sql, self.origin.as_ref()),
+            database: self.database.clone(),
+            columns: self.columns.clone(),
+            role: self
+                .creates
+                .clone()
+                .map(Role::Defines)
+                .or(self.into.clone().map(Role::InsertsInto))
+                .unwrap_or(otherwise),
+        }
+    }
+}
+
+impl SqlDoc {
+    pub fn new(script: &Script) -> Self {
+        let table = |table: &Table| TableDoc {
+            name: table.name.clone(),
+            path: Some(table.path.clone()).filter(|path| *path != [&*table.name]),
+            columns: table.columns.text.clone(),
+            kind: Some(table.kind).filter(|&kind| kind != TableKind::Table),
+            open: table.is_open,
+            topic: table.topic.clone(),
+            fed_by: table.fed_by.clone(),
+            origin: origin_doc(&table.columns.origin),
+        };
+        Self {
+            tables: script.tables.iter().map(table).collect(),
+            views: script.views.iter().map(|view| NamedDoc::new(view, true)).collect(),
+            queries: script.queries.iter().map(|query| NamedDoc::new(query, false)).collect(),
+            ..Self::default()
+        }
+    }
+
+    /// `queries` are the ids and the SQL of the instance's.
+    pub fn script<'a>(&self, queries: impl Iterator<Item = (&'a str, &'a str)>) -> Result<Script, InputError> {
+        let table = |doc: &TableDoc| {
+            let columns = snippet(&doc.columns, doc.origin.as_ref());
+            Table {
+                name: doc.name.clone(),
+                path: doc.path.clone().unwrap_or(vec![doc.name.clone()]),
+                schema: Schema::read(&columns),
+                columns,
+                kind: doc.kind.unwrap_or_default(),
+                is_open: doc.open,
+                topic: doc.topic.clone(),
+                fed_by: doc.fed_by.clone(),
+            }
+        };
+        let view = |(index, doc): (usize, &NamedDoc)| match (&doc.sql, &doc.into) {
+            (Some(sql), None) => Ok(doc.named(sql, Role::Defines(vec![doc.name.clone()]))),
+            _ => Err(InputError::new(format_args!("sql.views[{index}]"), "a view needs `sql`, and has no `into`")),
+        };
+        if let Some(index) = self
+            .queries
+            .iter()
+            .position(|doc| doc.sql.is_some() || doc.creates.as_ref().and(doc.into.as_ref()).is_some())
+        {
+            let cause = "a query has its SQL in the instance's `queries`, and at most one of `creates` and `into`";
+            return Err(InputError::new(format_args!("sql.queries[{index}]"), cause));
+        }
+        let details: FxHashMap<_, _> = self.queries.iter().map(|doc| (&*doc.name, doc)).collect();
+        let query = |(id, sql): (&str, &str)| {
+            let bare = NamedDoc { name: id.into(), ..NamedDoc::default() };
+            details.get(id).copied().unwrap_or(&bare).named(sql, Role::Anonymous)
+        };
+        let views = self.views.iter().enumerate().map(view).collect::<Result<_, _>>()?;
+        Ok(Script { tables: self.tables.iter().map(table).collect(), views, queries: queries.map(query).collect() })
+    }
+}
+
+pub fn check_defaults(
+    &Defaults { selectivity, matches, groups, horizon, text_width }: &Defaults,
+    place: &str,
+) -> Result<(), InputError> {
+    let fields = [
+        ("selectivity", selectivity, Range::Fraction),
+        ("matches", matches, Range::NotNegative),
+        ("groups", groups, Range::Positive),
+        ("horizon", horizon, Range::Positive),
+        ("text_width", text_width, Range::NotNegative),
+    ];
+    numbers(&fields.map(|(key, value, range)| (key, Some(value), range)), place)
+}
+
+pub fn check_correction(
+    &Correction { selectivity, matches, groups, rate, width, state }: &Correction,
+    place: &str,
+) -> Result<(), InputError> {
+    let amounts =
+        [("selectivity", selectivity), ("matches", matches), ("rate", rate), ("width", width), ("state", state)];
+    numbers(&amounts.map(|(key, value)| (key, value, Range::NotNegative)), place)?;
+    numbers(&[("groups", groups, Range::Positive)], place)?;
+    match [selectivity, matches, rate].iter().flatten().count() {
+        0 | 1 => Ok(()),
+        _ => Err(InputError::new(place, "give only one of `selectivity`, `matches` and `rate`")),
+    }
+}

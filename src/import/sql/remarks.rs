@@ -1,0 +1,34 @@
+//! What an import tells the user of its operators: each guess, and the problems that take the instance.
+
+use crate::import::count;
+use crate::model::dag::Operator;
+use crate::model::statement::QueryKind;
+use crate::problem::Instance;
+
+/// Characters.
+const LABEL_LIMIT: usize = 70;
+
+pub fn of_operators(instance: &Instance, operators: &[Operator]) -> Vec<String> {
+    let (mut remarks, defaults) = (Vec::new(), instance.spec.defaults.unwrap_or_default());
+    for operator in operators.iter().filter(|operator| !operator.provenance.guesses.is_empty()) {
+        let label = operator.label.as_deref().unwrap_or_default();
+        let label =
+            label.char_indices().nth(LABEL_LIMIT).map_or(label.into(), |(end, _)| format!("{}…", &label[..end]));
+        let guesses: Vec<_> = operator.provenance.guesses.iter().map(|guess| guess.describe(&defaults)).collect();
+        remarks.push(format!("guessed for {} ({label}): {}", operator.id, guesses.join("; ")));
+    }
+    if !remarks.is_empty() {
+        remarks.push("to correct a guess, give [operators.ID] a selectivity, matches, groups, rate, width or state in the file of --settings".into());
+    }
+    remarks.extend(instance.warnings.iter().map(|warning| format!("warning: {warning}")));
+    let kinds = [(QueryKind::Project, "project"), (QueryKind::Select, "select"), (QueryKind::Join, "join")];
+    let kinds: Vec<_> =
+        kinds.into_iter().filter(|kind| instance.require_kind(kind.0).is_ok()).map(|kind| kind.1).collect();
+    let others =
+        if kinds.is_empty() { String::new() } else { format!(", and so do the {} problems", kinds.join(" and ")) };
+    remarks.push(format!(
+        "as written, the queries are {}; joint, placement and migration take them{others}",
+        count(operators.len(), "operator")
+    ));
+    remarks
+}

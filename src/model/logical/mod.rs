@@ -1,0 +1,247 @@
+//! The logical plan: what a query of any dialect asks for, with names resolved and types known, in the order in which
+//! it was typed. `sql` makes it. `compile` turns it into operators, and the problems of single-kind queries read their
+//! statements from it.
+
+mod expr;
+mod function;
+mod types;
+mod window;
+
+use std::sync::Arc;
+
+pub use self::expr::Expr;
+pub use self::function::{AggregateCall, Comparison, Function, Literal, Returns, Template};
+pub use self::types::{Type, ValueKind};
+pub use self::window::{Bound, Extent, Frame, Window};
+use super::ids::StreamId;
+use super::units::Seconds;
+
+/// A view that several queries read is one node.
+pub type Logical = Arc<Node>;
+
+/// Where a part of a query was typed. Lines and columns count from 1.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Origin {
+    /// `None` for the SQL of an instance that names no file.
+    pub file: Option<Arc<str>>,
+    pub line: u64,
+    pub column: u64,
+}
+
+#[derive(Debug, PartialEq)]
+pub struct Node {
+    pub operation: Operation,
+    /// Of its output columns.
+    pub types: Vec<Type>,
+    /// Those that its expressions name.
+    pub subqueries: Vec<Logical>,
+    pub origin: Origin,
+}
+
+/// One operand of the AND of a WHERE, an ON or a HAVING.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Conjunct {
+    pub expr: Expr,
+    pub origin: Origin,
+}
+
+/// When the rows of an item of FROM meet those of the items before it, if its own clause says so.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Pairing {
+    /// ksqlDB's `WITHIN`: they arrive at most so long before, or after.
+    Within { before: Seconds, after: Seconds },
+    /// `FOR SYSTEM_TIME AS OF` a time, over the columns of the join.
+    AsOf(Expr),
+    /// It is a table, which the rows of a stream look up.
+    Table,
+}
+
+#[derive(Debug, PartialEq)]
+pub struct JoinItem {
+    pub plan: Logical,
+    pub pairing: Option<Pairing>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Emit {
+    /// A row for each group when its window closes.
+    Final,
+    /// A row whenever a group changes.
+    Changes,
+}
+
+#[derive(Debug, PartialEq)]
+pub struct Aggregate {
+    pub input: Logical,
+    pub keys: Vec<Expr>,
+    /// The bounds of a window that is grouped by without naming them.
+    pub window_keys: Vec<Expr>,
+    /// Over the input's columns, like `having`. Outside the aggregate calls, only keys occur.
+    pub items: Vec<Expr>,
+    pub having: Vec<Conjunct>,
+    pub emit: Emit,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum SetOperator {
+    Union,
+    Except,
+    Intersect,
+}
+
+/// CQL's ways from a relation to a stream.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Changes {
+    Istream,
+    Dstream,
+    Rstream,
+}
+
+/// What no rewrite looks into.
+#[derive(Debug, PartialEq)]
+pub enum Opaque {
+    Distinct,
+    /// ORDER BY and LIMIT: each key with its direction, and the words of the limit.
+    Sort {
+        keys: Vec<(Expr, String)>,
+        limit: String,
+    },
+    /// UNNEST or a table function, which adds columns and multiplies rows.
+    Expand {
+        calls: Vec<Expr>,
+        in_select: bool,
+    },
+    Changes(Changes),
+}
+
+#[derive(Debug, PartialEq)]
+pub enum Operation {
+    /// Its columns are the stream's attributes.
+    Scan(StreamId),
+    /// Adds a column for each [`Bound`], if the window has bounds. Flink aggregates by window only if both its start
+    /// and its end are keys.
+    Window {
+        input: Logical,
+        window: Window<Expr>,
+        needs_both_bounds: bool,
+    },
+    Filter {
+        input: Logical,
+        conditions: Vec<Conjunct>,
+    },
+    /// `is_star` if the items are a plain `*`.
+    Project {
+        input: Logical,
+        items: Vec<Expr>,
+        is_star: bool,
+    },
+    /// An inner join of two or more, with their columns side by side.
+    Join {
+        items: Vec<JoinItem>,
+        conditions: Vec<Conjunct>,
+    },
+    /// `preserves` says whose rows come out without a partner.
+    OuterJoin {
+        items: [JoinItem; 2],
+        preserves: [bool; 2],
+        conditions: Vec<Conjunct>,
+    },
+    Aggregate(Aggregate),
+    /// A union keeps duplicates; `all` says whether the others do.
+    SetOperation {
+        operator: SetOperator,
+        all: bool,
+        inputs: [Logical; 2],
+    },
+    Opaque {
+        input: Logical,
+        kind: Opaque,
+    },
+}
+
+impl Changes {
+    pub fn name(self) -> &'static str {
+        ["istream", "dstream", "rstream"][self as usize]
+    }
+}
+
+impl SetOperator {
+    pub fn name(self) -> &'static str {
+        ["union", "except", "intersect"][self as usize]
+    }
+}
+
+impl Operation {
+    pub fn inputs(&self) -> Vec<&Logical> {
+        match self {
+            Self::Scan(_) => Vec::new(),
+            Self::Window { input, .. }
+            | Self::Filter { input, .. }
+            | Self::Project { input, .. }
+            | Self::Opaque { input, .. }
+            | Self::Aggregate(Aggregate { input, .. }) => vec![input],
+            Self::Join { items, .. } => items.iter().map(|item| &item.plan).collect(),
+            Self::OuterJoin { items, .. } => items.iter().map(|item| &item.plan).collect(),
+            Self::SetOperation { inputs, .. } => inputs.iter().collect(),
+        }
+    }
+}
+
+impl Node {
+    /// Those of its own operation.
+    pub fn exprs(&self) -> Vec<&Expr> {
+        fn of(conditions: &[Conjunct]) -> impl Iterator<Item = &Expr> {
+            conditions.iter().map(|conjunct| &conjunct.expr)
+        }
+        fn times(items: &[JoinItem]) -> impl Iterator<Item = &Expr> {
+            items
+                .iter()
+                .filter_map(|item| if let Some(Pairing::AsOf(time)) = &item.pairing { Some(time) } else { None })
+        }
+        match &self.operation {
+            Operation::Window { window, .. } => window.keys().collect(),
+            Operation::Filter { conditions, .. } => of(conditions).collect(),
+            Operation::Project { items, .. } => items.iter().collect(),
+            Operation::Join { items, conditions } => of(conditions).chain(times(items)).collect(),
+            Operation::OuterJoin { items, conditions, .. } => of(conditions).chain(times(items)).collect(),
+            Operation::Aggregate(it) => {
+                it.keys.iter().chain(&it.window_keys).chain(&it.items).chain(of(&it.having)).collect()
+            }
+            Operation::Opaque { kind: Opaque::Sort { keys, .. }, .. } => keys.iter().map(|key| &key.0).collect(),
+            Operation::Opaque { kind: Opaque::Expand { calls, .. }, .. } => calls.iter().collect(),
+            Operation::Scan(_) | Operation::SetOperation { .. } | Operation::Opaque { .. } => Vec::new(),
+        }
+    }
+
+    /// Itself and all that it reads, subqueries included, once each.
+    pub fn descendants(&self) -> impl Iterator<Item = &Self> {
+        let (mut open, mut seen) = (vec![self], std::collections::BTreeSet::new());
+        std::iter::from_fn(move || {
+            let node = open.pop()?;
+            let inputs = node.operation.inputs().into_iter().chain(&node.subqueries);
+            open.extend(inputs.filter(|input| seen.insert(Arc::as_ptr(input))).map(|input| &**input));
+            Some(node)
+        })
+    }
+
+    /// Whether it reads a column of a query around it.
+    pub fn is_correlated(&self) -> bool {
+        self.descendants().flat_map(Self::exprs).flat_map(Expr::parts).any(|part| matches!(part, Expr::Outer { .. }))
+    }
+
+    /// The streams that it reads, ascending.
+    pub fn streams(&self) -> std::collections::BTreeSet<StreamId> {
+        self.descendants()
+            .filter_map(|node| if let Operation::Scan(stream) = node.operation { Some(stream) } else { None })
+            .collect()
+    }
+}
+
+impl std::fmt::Display for Origin {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self { file: Some(file), line, .. } => write!(f, "{file}, line {line}"),
+            Self { file: None, line, column } => write!(f, "line {line}, column {column} of its SQL"),
+        }
+    }
+}

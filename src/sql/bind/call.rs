@@ -1,0 +1,259 @@
+//! Calls of functions: plain ones, aggregates, those with `OVER`, and the windows of GROUP BY.
+
+use sqlparser::ast::{
+    self, FunctionArg, FunctionArgExpr, FunctionArgumentClause, FunctionArguments, NamedWindowExpr, Spanned,
+    WindowFrameBound, WindowFrameUnits, WindowSpec, WindowType,
+};
+
+use super::expr::{Clause, Phrase, dotted, start};
+use crate::model::logical::{AggregateCall, Expr, Frame, Function, Literal, Returns, Window};
+use crate::sql::dialect::Mark;
+use crate::sql::error::SqlError;
+use crate::sql::tokens::same;
+use crate::sql::windows::called;
+
+#[rustfmt::skip]
+const AGGREGATES: &[&str] = &[
+    "ANY_VALUE", "ARG_MAX", "ARG_MIN", "ARRAY_AGG", "AVG", "BIT_AND", "BIT_OR", "BIT_XOR", "BOOL_AND", "BOOL_OR",
+    "COLLECT", "COLLECT_LIST", "COLLECT_SET", "CORR", "CORRELATION", "COUNT", "COUNTIF", "COUNT_DISTINCT", "COUNT_IF",
+    "COVAR_POP", "COVAR_SAMP", "EARLIEST_BY_OFFSET", "EVERY", "FIRST_VALUE", "HISTOGRAM", "JSONB_AGG",
+    "JSONB_OBJECT_AGG", "JSON_ARRAYAGG", "JSON_OBJECTAGG", "LAST_VALUE", "LATEST_BY_OFFSET", "LISTAGG", "MAX", "MAX_BY",
+    "MEAN", "MEDIAN", "MIN", "MIN_BY", "MODE", "PERCENTILE", "PERCENTILE_CONT", "PERCENTILE_DISC", "STDDEV",
+    "STDDEV_POP", "STDDEV_SAMP", "STDDEV_SAMPLE", "STRING_AGG", "SUM", "SUM0", "TOPK", "TOPKDISTINCT", "VAR", "VARIANCE",
+    "VAR_POP", "VAR_SAMP",
+];
+const VOLATILE: [&str; 5] = ["RAND", "RANDOM", "RAND_INTEGER", "UUID", "GEN_RANDOM_UUID"];
+/// Their first argument is a unit of time, not a column.
+const WITH_UNIT: [&str; 6] = ["TIMESTAMPADD", "TIMESTAMPDIFF", "DATEADD", "DATEDIFF", "TIMEADD", "TIMESTAMPSUB"];
+const WINDOWS: [&str; 3] = ["TUMBLE", "HOP", "SESSION"];
+
+fn name_of(function: &ast::Function) -> String {
+    let parts: Vec<_> = function.name.0.iter().filter_map(|part| Some(part.as_ident()?.value.to_uppercase())).collect();
+    parts.join(".")
+}
+
+fn plain_arguments(function: &ast::Function) -> Option<Vec<&ast::Expr>> {
+    let FunctionArguments::List(list) = &function.args else { return None };
+    let plain = |argument| {
+        if let &FunctionArg::Unnamed(FunctionArgExpr::Expr(ref expr)) = argument { Some(expr) } else { None }
+    };
+    list.args.iter().map(plain).collect()
+}
+
+/// Whether `expr` is `TUMBLE(…)`, `HOP(…)` or `SESSION(…)`.
+pub fn is_window(expr: &ast::Expr) -> bool {
+    matches!(expr, ast::Expr::Function(it) if WINDOWS.contains(&&*name_of(it)) && plain_arguments(it).is_some())
+}
+
+impl Clause<'_, '_> {
+    /// The window that `expr` stands for, where [`is_window`] holds.
+    pub fn window(&mut self, expr: &ast::Expr) -> Result<Window<Expr>, SqlError> {
+        let ast::Expr::Function(function) = expr else { return Err(self.refuse(expr)) };
+        let mut arguments = self.all(plain_arguments(function).unwrap_or_default())?;
+        let time = arguments.first().is_some_and(|first| first.constant().is_none()).then(|| arguments.remove(0));
+        let length = |argument: &Expr| {
+            if let Expr::Literal(Literal::Interval(length, _)) = argument { Some(*length) } else { None }
+        };
+        let lengths = arguments.iter().map(length).collect::<Option<Vec<_>>>().unwrap_or_default();
+        let window = called(&name_of(function), &lengths).map_err(|advice| {
+            let mut error = self.level.unsupported(start(expr), format_args!("the window `{expr}`"));
+            error.cause += &format!("; {advice}");
+            error
+        })?;
+        Ok(Window { time, ..window })
+    }
+
+    /// `TUMBLE_START(…)` and its kin.
+    fn window_bound(
+        &mut self,
+        expr: &ast::Expr,
+        name: String,
+        function: &ast::Function,
+    ) -> Result<Option<Expr>, SqlError> {
+        let bounds = [("_START", 0), ("_END", 1), ("_ROWTIME", 2), ("_PROCTIME", 2)];
+        let is_meant = |suffix: &str| name.strip_suffix(suffix).is_some_and(|kind| WINDOWS.contains(&kind));
+        let bound = bounds.iter().find(|bound| is_meant(bound.0)).map(|bound| bound.1);
+        let Some(bound) = bound.or(is_window(expr).then_some(0)) else { return Ok(None) };
+        let first = self
+            .group_window
+            .ok_or_else(|| self.level.error(start(expr), format_args!("{name} needs its window in GROUP BY")))?;
+        let typed = self.all(plain_arguments(function).unwrap_or_default())?;
+        Ok(Some(Expr::Call(Function::WindowBound(name), [vec![Expr::Column(first + bound)], typed].concat())))
+    }
+
+    /// Variables go by their places, so that their names do not matter.
+    fn lambda(&mut self, expr: &ast::Expr, function: &ast::Function) -> Result<Expr, SqlError> {
+        let arguments = plain_arguments(function).unwrap_or_default();
+        let (body, variables) = arguments.split_last().ok_or_else(|| self.refuse(expr))?;
+        let before = self.variables.len();
+        self.variables.extend(variables.iter().filter_map(|it| Some(dotted(it)?[0].value.clone())));
+        let names: Vec<_> = (before..self.variables.len()).map(|place| format!("v{place}")).collect();
+        let body = self.expr(body);
+        self.variables.truncate(before);
+        let mut phrase = Phrase::default();
+        Ok(phrase
+            .say(format_args!("({}) => ", names.join(", ")))
+            .put(body?)
+            .call(|it| Function::Syntax(it, Returns::OneOf(vec![0]))))
+    }
+
+    fn order_by(&mut self, phrase: &mut Phrase, keys: &[ast::OrderByExpr]) -> Result<(), SqlError> {
+        for (place, key) in keys.iter().enumerate() {
+            phrase.say(if place == 0 { "ORDER BY " } else { ", " }).put(self.expr(&key.expr)?).say(&key.options);
+        }
+        Ok(())
+    }
+
+    /// From the `(` after the name to its `)`.
+    fn arguments(
+        &mut self,
+        phrase: &mut Phrase,
+        expr: &ast::Expr,
+        name: &str,
+        arguments: &FunctionArguments,
+    ) -> Result<(), SqlError> {
+        let list = match arguments {
+            FunctionArguments::List(list) => list,
+            FunctionArguments::Subquery(query) => return self.subquery(query).map(|query| _ = phrase.put(query)),
+            FunctionArguments::None => return Err(self.refuse(expr)),
+        };
+        phrase.say(if list.duplicate_treatment == Some(ast::DuplicateTreatment::Distinct) {
+            "(DISTINCT "
+        } else {
+            "("
+        });
+        for (place, argument) in list.args.iter().enumerate() {
+            phrase.say(if place > 0 { ", " } else { "" });
+            let value = match argument {
+                FunctionArg::Unnamed(value) => value,
+                FunctionArg::Named { name, arg, operator } => (phrase.say(format_args!("{name} {operator} ")), arg).1,
+                FunctionArg::ExprNamed { name, arg, operator } => {
+                    (phrase.put(self.expr(name)?).say(format_args!(" {operator} ")), arg).1
+                }
+            };
+            match value {
+                FunctionArgExpr::Expr(ast::Expr::Identifier(unit)) if place == 0 && WITH_UNIT.contains(&name) => {
+                    phrase.put(Expr::Literal(Literal::Other(unit.value.to_uppercase())))
+                }
+                FunctionArgExpr::Expr(value) => phrase.put(self.expr(value)?),
+                FunctionArgExpr::Wildcard if name.starts_with("COUNT") => phrase.say("*"),
+                _ => return Err(self.refuse(expr)),
+            };
+        }
+        for clause in &list.clauses {
+            match clause {
+                FunctionArgumentClause::OrderBy(keys) => self.order_by(phrase.say(" "), keys)?,
+                FunctionArgumentClause::Where(_) | FunctionArgumentClause::Having(_) => return Err(self.refuse(expr)),
+                constant => _ = phrase.say(format_args!(" {constant}")),
+            }
+        }
+        phrase.say(")");
+        Ok(())
+    }
+
+    /// `spec`, with what it takes from the windows that it names.
+    fn spelt_out(&self, expr: &ast::Expr, over: &WindowType) -> Result<WindowSpec, SqlError> {
+        let mut spec = match over {
+            WindowType::WindowSpec(spec) => spec.clone(),
+            WindowType::NamedWindow(name) => WindowSpec {
+                window_name: Some(name.clone()),
+                partition_by: Vec::new(),
+                order_by: Vec::new(),
+                window_frame: None,
+            },
+        };
+        let mut unused: Vec<_> = self.named_windows.iter().collect();
+        while let Some(name) = spec.window_name.take() {
+            let place = unused.iter().position(|definition| same(&definition.0.value, &name.value));
+            let place = place.ok_or_else(|| {
+                self.level.error(start(expr), format_args!("no WINDOW clause defines {:?}", name.value))
+            })?;
+            match &unused.swap_remove(place).1 {
+                NamedWindowExpr::NamedWindow(next) => spec.window_name = Some(next.clone()),
+                NamedWindowExpr::WindowSpec(base) => {
+                    spec.window_name.clone_from(&base.window_name);
+                    spec.partition_by.extend(base.partition_by.iter().cloned());
+                    spec.order_by.extend(base.order_by.iter().cloned());
+                    spec.window_frame = spec.window_frame.or(base.window_frame.clone());
+                }
+            }
+        }
+        Ok(spec)
+    }
+
+    fn over(&mut self, phrase: &mut Phrase, spec: &WindowSpec) -> Result<Frame, SqlError> {
+        let WindowSpec { window_name: _, partition_by, order_by, window_frame } = spec;
+        phrase
+            .say(if partition_by.is_empty() { " OVER (" } else { " OVER (PARTITION BY " })
+            .list(self.all(partition_by)?);
+        self.order_by(phrase.say(if partition_by.is_empty() || order_by.is_empty() { "" } else { " " }), order_by)?;
+        let Some(ast::WindowFrame { units, start_bound, end_bound }) = window_frame else {
+            return Ok((phrase.say(")"), Frame::Unbounded).1);
+        };
+        match end_bound {
+            Some(end_bound) => phrase.say(format_args!(" {units} BETWEEN {start_bound} AND {end_bound})")),
+            None => phrase.say(format_args!(" {units} {start_bound})")),
+        };
+        let WindowFrameBound::Preceding(Some(reach)) = start_bound else { return Ok(Frame::Unbounded) };
+        Ok(match (units, self.expr(reach)?) {
+            (WindowFrameUnits::Range, Expr::Literal(Literal::Interval(length, _))) => Frame::Range(length),
+            (WindowFrameUnits::Rows, Expr::Literal(Literal::Number(digits)))
+                if let Ok(before) = digits.parse::<u32>() =>
+            {
+                Frame::Rows { count: u64::from(before) + 1, of_each_key: !partition_by.is_empty() }
+            }
+            _ => Frame::Unbounded,
+        })
+    }
+
+    pub fn function(&mut self, expr: &ast::Expr, function: &ast::Function) -> Result<Expr, SqlError> {
+        let ast::Function {
+            name: _,
+            uses_odbc_syntax: _,
+            parameters,
+            args,
+            within_group,
+            filter,
+            null_treatment,
+            over,
+        } = function;
+        let name = name_of(function);
+        if !self.level.take_marks(function.name.span().start, |mark| matches!(mark, Mark::Lambda)).is_empty() {
+            return self.lambda(expr, function);
+        }
+        if let Some(bound) = self.window_bound(expr, name.clone(), function)? {
+            return Ok(bound);
+        }
+        if *parameters != FunctionArguments::None {
+            return Err(self.refuse(expr));
+        }
+        let list = if let FunctionArguments::List(list) = args { Some(list) } else { None };
+        let distinct = list.is_some_and(|list| list.duplicate_treatment == Some(ast::DuplicateTreatment::Distinct));
+        let is_listed = AGGREGATES.contains(&&*name) || name.starts_with("APPROX_") || name.starts_with("REGR_");
+        let is_aggregate = over.is_none() && (is_listed || distinct || filter.is_some() || !within_group.is_empty());
+        let phrase = &mut Phrase::default();
+        self.arguments(phrase.say(if is_aggregate { "" } else { &name }), expr, &name, args)?;
+        if !within_group.is_empty() {
+            self.order_by(phrase.say(" WITHIN GROUP ("), within_group).map(|()| phrase.say(")"))?;
+        }
+        if let Some(condition) = filter {
+            phrase.say(" FILTER (WHERE ").put(self.expr(condition)?).say(")");
+        }
+        phrase.say(null_treatment.map_or(String::new(), |treatment| format!(" {treatment}")));
+        let is_plain = null_treatment.is_none()
+            && plain_arguments(function).is_some()
+            && list.is_some_and(|it| it.clauses.is_empty());
+        Ok(match over {
+            Some(over) => {
+                let frame = self.over(phrase, &self.spelt_out(expr, over)?)?;
+                phrase.call(|template| Function::Over(Box::new((name, template, frame))))
+            }
+            None if is_aggregate => {
+                phrase.call(|template| Function::Aggregate(Box::new(AggregateCall { name, template, distinct })))
+            }
+            None if VOLATILE.contains(&&*name) => phrase.call(|_| Function::Volatile(name)),
+            None if is_plain => phrase.call(|_| Function::Named(name)),
+            None => phrase.returning(""),
+        })
+    }
+}

@@ -1,0 +1,49 @@
+//! The names that SQL may use: the streams, and what a script defines over them.
+
+use std::sync::{Arc, OnceLock};
+
+use rustc_hash::FxHashMap;
+
+use crate::model::ids::StreamId;
+use crate::model::logical::{Logical, Node, Operation, Origin};
+use crate::model::stream::Stream;
+use crate::sql::script::Script;
+use crate::sql::tokens::same;
+use crate::sql::windows::Dialect;
+
+pub struct Catalog<'a> {
+    pub streams: &'a [Stream],
+    pub script: &'a Script,
+    pub dialect: Dialect,
+    ids: FxHashMap<&'a str, StreamId>,
+    scans: Vec<OnceLock<Logical>>,
+}
+
+impl<'a> Catalog<'a> {
+    pub fn new(streams: &'a [Stream], script: &'a Script, dialect: Dialect) -> Self {
+        let ids = streams.iter().zip(0..).map(|(stream, id)| (stream.name.as_str(), StreamId(id))).collect();
+        Self { streams, script, dialect, ids, scans: streams.iter().map(|_| OnceLock::new()).collect() }
+    }
+
+    pub fn exact_stream(&self, name: &str) -> Option<StreamId> {
+        self.ids.get(name).copied()
+    }
+
+    /// The stream of this name, or else the only one that has it in another letter case.
+    pub fn stream(&self, name: &str) -> Option<StreamId> {
+        self.exact_stream(name).or_else(|| {
+            let mut alike = self.streams.iter().zip(0..).filter(|(stream, _)| same(&stream.name, name));
+            alike.next().filter(|_| alike.next().is_none()).map(|(_, id)| StreamId(id))
+        })
+    }
+
+    pub fn scan(&self, stream: StreamId) -> Logical {
+        let scan = || Node {
+            operation: Operation::Scan(stream),
+            types: self.streams[stream].attributes.iter().map(|attribute| attribute.value_type()).collect(),
+            subqueries: Vec::new(),
+            origin: Origin::default(),
+        };
+        self.scans[stream].get_or_init(|| Arc::new(scan())).clone()
+    }
+}

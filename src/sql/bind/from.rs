@@ -1,0 +1,383 @@
+//! FROM and WHERE.
+
+use sqlparser::ast::{self, Ident, JoinConstraint, JoinOperator, Spanned, TableAlias, TableFactor, TableWithJoins};
+use sqlparser::tokenizer::Location;
+
+use super::definitions::rename;
+use super::scope::{Relation, Scope, ScopeColumn};
+use super::{Binder, Level};
+use crate::model::logical::{
+    Bound, Comparison, Conjunct, Expr, Function, JoinItem, Logical, Opaque, Operation, Origin, Pairing, Type, Window,
+};
+use crate::sql::dialect::Mark;
+use crate::sql::error::SqlError;
+use crate::sql::script::TableKind;
+use crate::sql::tokens::same;
+use crate::sql::windows::WindowClause;
+
+const ITEM_LIMIT: usize = 500;
+
+/// Items that are joined, side by side, and the conditions on them so far.
+#[derive(Default)]
+struct InnerJoin {
+    items: Vec<JoinItem>,
+    scope: Scope,
+    types: Vec<Type>,
+    conditions: Vec<Conjunct>,
+    kind: TableKind,
+    depth: usize,
+}
+
+impl InnerJoin {
+    fn of(relation: Relation) -> Self {
+        let Relation { plan, scope, kind, depth } = relation;
+        Self {
+            types: plan.types.clone(),
+            items: vec![JoinItem { plan, pairing: None }],
+            scope,
+            conditions: Vec::new(),
+            kind,
+            depth,
+        }
+    }
+
+    fn append(&mut self, other: Self) {
+        let before = self.types.len();
+        let moved = |JoinItem { plan, pairing }| match pairing {
+            Some(Pairing::AsOf(time)) => JoinItem { plan, pairing: Some(Pairing::AsOf(time.shifted(before))) },
+            pairing => JoinItem { plan, pairing },
+        };
+        self.kind = if self.items.is_empty() { other.kind } else { self.kind };
+        self.items.extend(other.items.into_iter().map(moved));
+        self.conditions.extend(other.conditions.into_iter().map(|it| Conjunct { expr: it.expr.shifted(before), ..it }));
+        self.scope.append(other.scope, before);
+        self.types.extend(other.types);
+        self.depth = self.depth.max(other.depth);
+    }
+
+    /// There is at least one item.
+    fn finish(self, subqueries: &[Logical], origin: Origin) -> Result<Relation, SqlError> {
+        let Self { items, scope, types, conditions, kind, depth } = self;
+        let relation = Relation { plan: items[0].plan.clone(), scope, kind, depth };
+        let operation = match items.len() {
+            1 if conditions.is_empty() => return Ok(relation),
+            1 => Operation::Filter { input: relation.plan.clone(), conditions },
+            _ => Operation::Join { items, conditions },
+        };
+        relation.under(operation, types, subqueries, origin)
+    }
+}
+
+/// One FROM while it is bound.
+struct From<'b, 'a> {
+    binder: &'b mut Binder<'a>,
+    level: &'b Level<'b>,
+    subqueries: Vec<Logical>,
+    origin: Origin,
+    items: usize,
+}
+
+pub fn alias_columns(alias: &TableAlias) -> Vec<String> {
+    alias.columns.iter().map(|column| column.name.value.clone()).collect()
+}
+
+/// `relation` under `window`, whose bounds get these `names`.
+pub fn windowed(
+    mut relation: Relation,
+    window: Window<Expr>,
+    names: &[&str],
+    needs_both_bounds: bool,
+    origin: Origin,
+) -> Result<Relation, SqlError> {
+    let (input, columns) = (relation.plan.clone(), &mut relation.scope.columns);
+    let mut types = input.types.clone();
+    columns.retain(|column| !names.iter().any(|name| same(name, &column.name)));
+    let qualifier = columns.first().and_then(|first| first.qualifier.clone());
+    for (name, place) in names.iter().zip(types.len()..) {
+        let is_hidden = window.time.is_none();
+        columns.push(ScopeColumn {
+            qualifier: qualifier.clone(),
+            is_hidden,
+            ..ScopeColumn::new(*name, Expr::Column(place))
+        });
+    }
+    types.extend(Bound::ALL.iter().filter(|_| window.extent.has_bounds()).map(|_| Type::named("TIMESTAMP(3)")));
+    relation.under(Operation::Window { input, window, needs_both_bounds }, types, &[], origin)
+}
+
+/// `relation` with a column for each of `count` values that `calls` give.
+pub fn expanded(
+    relation: Relation,
+    calls: Vec<Expr>,
+    count: usize,
+    in_select: bool,
+    origin: Origin,
+) -> Result<Relation, SqlError> {
+    let input = relation.plan.clone();
+    let element = |place: usize| {
+        let collection =
+            calls.get(place).filter(|_| calls.len() == count).map(|call| call.value_type(&input.types).name);
+        let inner = collection
+            .as_ref()
+            .and_then(|name| name.strip_suffix(" ARRAY").or(name.strip_prefix("ARRAY<")?.strip_suffix('>')));
+        inner.map_or(Type::UNKNOWN, Type::named)
+    };
+    let types = input.types.iter().cloned().chain((0..count).map(element)).collect();
+    relation.under(Operation::Opaque { input, kind: Opaque::Expand { calls, in_select } }, types, &[], origin)
+}
+
+impl From<'_, '_> {
+    fn column(&mut self, scope: &Scope, parts: &[String], at: Location) -> Result<Expr, SqlError> {
+        let parts: Vec<_> =
+            parts.iter().map(|part| Ident::with_span(sqlparser::tokenizer::Span::new(at, at), part)).collect();
+        if parts.is_empty() {
+            return Err(self.level.error(at, "expected the name of a column in its window"));
+        }
+        self.binder.clause(scope, self.level, &mut self.subqueries).name(&parts.iter().collect::<Vec<_>>(), false)
+    }
+
+    /// A name or a subquery, under its windows; and the marks that say how it joins.
+    fn item(&mut self, factor: &TableFactor) -> Result<(Relation, Vec<Mark>), SqlError> {
+        let level = self.level;
+        let marks_on = |name: &Ident| {
+            level
+                .take_marks(name.span.start, |_| true)
+                .into_iter()
+                .map(|mark| (name.span.start, mark))
+                .collect::<Vec<_>>()
+        };
+        let (mut relation, name, alias, marks) = match factor {
+            TableFactor::Table {
+                name,
+                alias,
+                args: None,
+                with_hints,
+                version: None,
+                with_ordinality: false,
+                partitions,
+                json_path: None,
+                sample: None,
+                index_directives,
+                inheritance: None,
+            } if with_hints.is_empty()
+                && partitions.is_empty()
+                && index_directives.is_empty()
+                && let Some(last) = name.0.last().and_then(|last| last.as_ident()) =>
+            {
+                let path: Vec<_> = name.0.iter().filter_map(|part| Some(part.as_ident()?.value.clone())).collect();
+                let marks: Vec<_> =
+                    [last].into_iter().chain(alias.iter().map(|alias| &alias.name)).flat_map(marks_on).collect();
+                let topic =
+                    marks.iter().find_map(|mark| if let Mark::Topic(topic) = &mark.1 { Some(&**topic) } else { None });
+                (self.binder.named(&path, topic, level.origin(last.span.start), level)?, Some(last), alias, marks)
+            }
+            TableFactor::Derived { lateral: false, subquery, alias, sample: None } => {
+                let relation = self.binder.query(subquery, level)?;
+                let kind = if relation.kind == TableKind::Keyed { TableKind::Table } else { relation.kind };
+                (
+                    Relation { kind, ..relation },
+                    None,
+                    alias,
+                    alias.iter().flat_map(|alias| marks_on(&alias.name)).collect(),
+                )
+            }
+            TableFactor::NestedJoin { table_with_joins, alias } => {
+                let nested = self
+                    .joins(InnerJoin::default(), table_with_joins)?
+                    .finish(&self.subqueries, self.origin.clone())?;
+                let Some(named) = alias else { return Ok((nested, Vec::new())) };
+                (nested, None, alias, marks_on(&named.name))
+            }
+            _ => return Err(level.unsupported(factor.span().start, format_args!("`{factor}`"))),
+        };
+        relation.scope.qualify(name.map(|name| &*name.value));
+        let mut for_join = Vec::new();
+        for (at, mark) in marks {
+            match mark {
+                Mark::Window(_) if matches!(&relation.plan.operation, Operation::Window { window, .. } if !window.extent.has_bounds()) =>
+                {
+                    return Err(level.error(at, "a stream may have a window only once"));
+                }
+                Mark::Window(WindowClause { window, bounds, needs_both_bounds }) => {
+                    let window = window.try_map(|parts| self.column(&relation.scope, parts, at))?;
+                    relation = windowed(relation, window, bounds, needs_both_bounds, level.origin(at))?;
+                }
+                Mark::Topic(_) => {}
+                other => for_join.push(other),
+            }
+        }
+        if let Some(alias) = alias {
+            relation = rename(relation, &alias_columns(alias), &level.origin(alias.name.span.start))?;
+            relation.scope.qualify(Some(&alias.name.value));
+        }
+        Ok((relation, for_join))
+    }
+
+    /// The equations of USING or NATURAL between `left` and `right`, whose columns follow `before` others.
+    fn equate(
+        &mut self,
+        left: &Scope,
+        right: &mut Scope,
+        before: usize,
+        names: Option<Vec<&Ident>>,
+    ) -> Result<Vec<Conjunct>, SqlError> {
+        let shared = right.columns.iter().filter(|it| left.columns.iter().any(|own| same(&own.name, &it.name)));
+        let natural: Vec<_> = shared.map(|column| Ident::new(&column.name)).collect();
+        let mut equations = Vec::new();
+        for name in names.unwrap_or(natural.iter().collect()) {
+            let mut side =
+                |scope: &Scope| self.binder.clause(scope, self.level, &mut self.subqueries).name(&[name], false);
+            let (own, other) = (side(left)?, side(right)?);
+            right.columns.iter_mut().filter(|column| column.value == other).for_each(|column| column.is_merged = true);
+            let expr = Expr::Call(Function::Compare(Comparison::Equal), vec![own, other.shifted(before)]);
+            equations.push(Conjunct { expr, origin: self.level.origin(name.span.start) });
+        }
+        Ok(equations)
+    }
+
+    /// UNNEST or a table function, which adds columns to the items before it.
+    fn expand(
+        &mut self,
+        left: InnerJoin,
+        calls: &[ast::Expr],
+        alias: Option<&TableAlias>,
+    ) -> Result<InnerJoin, SqlError> {
+        let calls = self.binder.clause(&left.scope, self.level, &mut self.subqueries).all(calls)?;
+        let qualifier = alias.map_or("expanded", |alias| &alias.name.value);
+        let names = alias.map(alias_columns).filter(|names| !names.is_empty()).unwrap_or(vec![qualifier.into()]);
+        let (before, relation) = (left.types.len(), left.finish(&self.subqueries, self.origin.clone())?);
+        let mut relation = expanded(relation, calls, names.len(), false, self.origin.clone())?;
+        let mut added =
+            Scope::of(names.iter().zip(0..).map(|(name, place)| ScopeColumn::new(name, Expr::Column(place))));
+        added.qualify(Some(qualifier));
+        relation.scope.append(added, before);
+        Ok(InnerJoin::of(relation))
+    }
+
+    /// Adds `factor` to `left`, and returns the equations of `constraint`'s USING.
+    fn add(
+        &mut self,
+        left: &mut InnerJoin,
+        factor: &TableFactor,
+        constraint: &JoinConstraint,
+    ) -> Result<Vec<Conjunct>, SqlError> {
+        self.items += 1;
+        if self.items > ITEM_LIMIT {
+            return Err(self
+                .level
+                .error(factor.span().start, format_args!("FROM has more than the limit of {ITEM_LIMIT} items")));
+        }
+        if let Some((calls, alias)) = lateral(factor).filter(|_| !left.items.is_empty()) {
+            *left = self.expand(std::mem::take(left), calls, alias)?;
+            return Ok(Vec::new());
+        }
+        let (mut right, marks) = self.item(factor)?;
+        let names = match constraint {
+            JoinConstraint::Using(names) | JoinConstraint::UsingAlias(names, _) => {
+                Some(Some(names.iter().filter_map(|name| name.0.last()?.as_ident()).collect()))
+            }
+            JoinConstraint::Natural => Some(None),
+            JoinConstraint::On(_) | JoinConstraint::None => None,
+        };
+        let equations =
+            names.map(|names| self.equate(&left.scope, &mut right.scope, left.types.len(), names)).transpose()?;
+        let is_looked_up = left.kind == TableKind::Stream && right.kind == TableKind::Keyed;
+        left.append(InnerJoin::of(right));
+        let pairing = match marks.into_iter().next() {
+            Some(_) if left.items.len() == 1 => {
+                return Err(self
+                    .level
+                    .error(factor.span().start, "WITHIN and FOR SYSTEM_TIME belong to the second side of a join"));
+            }
+            Some(Mark::Within { before, after }) => Some(Pairing::Within { before, after }),
+            Some(Mark::AsOf(time)) => Some(Pairing::AsOf(self.binder.expr_tokens(time, &left.scope, self.level)?)),
+            _ => is_looked_up.then_some(Pairing::Table),
+        };
+        left.items.last_mut().into_iter().for_each(|last| last.pairing.clone_from(&pairing));
+        Ok(equations.unwrap_or_default())
+    }
+
+    fn join(&mut self, mut left: InnerJoin, join: &ast::Join) -> Result<InnerJoin, SqlError> {
+        use JoinOperator as Op;
+        let (constraint, preserves) = match &join.join_operator {
+            Op::Join(on) | Op::Inner(on) | Op::CrossJoin(on) => (on, [false, false]),
+            Op::Left(on) | Op::LeftOuter(on) => (on, [true, false]),
+            Op::Right(on) | Op::RightOuter(on) => (on, [false, true]),
+            Op::FullOuter(on) => (on, [true, true]),
+            _ => return Err(self.level.unsupported(join.span().start, format_args!("`{}`", join.to_string().trim()))),
+        };
+        let is_outer = preserves != [false; 2] && lateral(&join.relation).is_none();
+        if is_outer {
+            left = InnerJoin::of(left.finish(&self.subqueries, self.origin.clone())?);
+        }
+        let mut conditions = self.add(&mut left, &join.relation, constraint)?;
+        if let JoinConstraint::On(condition) = constraint {
+            conditions.extend(self.binder.clause(&left.scope, self.level, &mut self.subqueries).conjuncts(condition)?);
+        }
+        if !is_outer {
+            left.conditions.extend(conditions);
+            return Ok(left);
+        }
+        let InnerJoin { items, mut scope, types, kind, depth, .. } = left;
+        let (plan, origin) = (items[0].plan.clone(), self.level.origin(join.relation.span().start));
+        if preserves[1] && !matches!(constraint, JoinConstraint::On(_)) {
+            coalesce_merged(&mut scope, &conditions);
+        }
+        let items = items.try_into().map_err(|_| SqlError::unsupported(origin.clone(), "this outer join"))?;
+        let operation = Operation::OuterJoin { items, preserves, conditions };
+        Relation { plan, scope, kind, depth }.under(operation, types, &self.subqueries, origin).map(InnerJoin::of)
+    }
+
+    /// One entry of the list of FROM, after `left`.
+    fn joins(&mut self, mut left: InnerJoin, entry: &TableWithJoins) -> Result<InnerJoin, SqlError> {
+        use JoinOperator as Op;
+        // A comma binds less tightly than a JOIN, which only an outer join can tell.
+        let is_inner = |join: &ast::Join| matches!(join.join_operator, Op::Join(_) | Op::Inner(_) | Op::CrossJoin(_));
+        let names_columns = |join: &ast::Join| matches!(&join.join_operator, Op::Join(on) | Op::Inner(on) if !matches!(on, JoinConstraint::On(_)));
+        let stands_apart =
+            lateral(&entry.relation).is_none() && entry.joins.iter().any(|join| !is_inner(join) || names_columns(join));
+        let mut own = if stands_apart { InnerJoin::default() } else { std::mem::take(&mut left) };
+        self.add(&mut own, &entry.relation, &JoinConstraint::None)?;
+        left.append(entry.joins.iter().try_fold(own, |own, join| self.join(own, join))?);
+        Ok(left)
+    }
+}
+
+/// After `RIGHT` or `FULL JOIN … USING`, the bare name is the value of whichever side has one.
+fn coalesce_merged(scope: &mut Scope, equations: &[Conjunct]) {
+    for sides in equations.iter().map(|equation| equation.expr.arguments()) {
+        let Some(place) = scope.columns.iter().position(|column| column.value == sides[0] && !column.is_merged) else {
+            continue;
+        };
+        let value = Expr::Call(Function::Named("COALESCE".into()), sides.to_vec());
+        scope.columns[place].is_merged = true;
+        scope.columns.insert(place, ScopeColumn::new(scope.columns[place].name.clone(), value));
+    }
+}
+
+fn lateral(factor: &TableFactor) -> Option<(&[ast::Expr], Option<&TableAlias>)> {
+    match factor {
+        TableFactor::UNNEST { array_exprs, alias, .. } => Some((array_exprs, alias.as_ref())),
+        TableFactor::TableFunction { expr, alias } => Some((std::slice::from_ref(expr), alias.as_ref())),
+        _ => None,
+    }
+}
+
+impl Binder<'_> {
+    /// `entries` is not empty.
+    pub(super) fn from(
+        &mut self,
+        entries: &[TableWithJoins],
+        selection: Option<&ast::Expr>,
+        origin: Origin,
+        level: &Level,
+    ) -> Result<Relation, SqlError> {
+        let mut from = From { binder: self, level, subqueries: Vec::new(), origin, items: 0 };
+        let mut join = entries.iter().try_fold(InnerJoin::default(), |left, entry| from.joins(left, entry))?;
+        if let Some(selection) = selection {
+            let conditions = from.binder.clause(&join.scope, level, &mut from.subqueries).conjuncts(selection)?;
+            join.conditions.extend(conditions);
+        }
+        join.finish(&from.subqueries, from.origin)
+    }
+}

@@ -1,0 +1,135 @@
+//! The columns that a clause can name.
+//!
+//! A name matches exactly if it can, and otherwise in any letter case.
+
+use crate::error::unknown;
+use crate::model::ids::StreamId;
+use crate::model::logical::{Expr, Function, Logical};
+use crate::sql::script::TableKind;
+use crate::sql::tokens::same;
+
+#[derive(Clone, Debug)]
+pub struct ScopeColumn {
+    /// The alias or the name of its item of FROM.
+    pub qualifier: Option<String>,
+    pub name: String,
+    /// The name that ksqlDB makes for it.
+    pub made_name: Option<String>,
+    /// Over the columns of the plan.
+    pub value: Expr,
+    /// The item of FROM that it comes from.
+    pub item: usize,
+    /// `*` leaves it out, and it needs its qualifier: USING has made it one with an earlier column.
+    pub is_merged: bool,
+    /// `*` leaves it out: it is the bound of a window that is grouped by.
+    pub is_hidden: bool,
+}
+
+impl ScopeColumn {
+    pub fn new(name: impl Into<String>, value: Expr) -> Self {
+        Self { qualifier: None, name: name.into(), made_name: None, value, item: 0, is_merged: false, is_hidden: false }
+    }
+
+    pub fn is_of(&self, qualifier: &str) -> bool {
+        self.qualifier.as_deref().is_some_and(|own| same(own, qualifier))
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Scope {
+    pub columns: Vec<ScopeColumn>,
+    /// The streams behind a `*` that may have more columns in a schema registry, each under its qualifier.
+    pub open: Vec<(Option<String>, StreamId)>,
+}
+
+/// A plan, and the names of its columns.
+#[derive(Clone, Debug)]
+pub struct Relation {
+    pub plan: Logical,
+    pub scope: Scope,
+    pub kind: TableKind,
+    /// Of its plan, in nodes.
+    pub depth: usize,
+}
+
+/// A name fits more than one column.
+pub struct Ambiguous;
+
+impl Scope {
+    pub fn of(columns: impl IntoIterator<Item = ScopeColumn>) -> Self {
+        Self { columns: columns.into_iter().collect(), open: Vec::new() }
+    }
+
+    pub fn items(&self) -> usize {
+        self.columns.iter().map(|column| column.item + 1).max().unwrap_or(0)
+    }
+
+    /// Adds the columns of `other`, whose plan's columns follow `before` others.
+    pub fn append(&mut self, other: Self, before: usize) {
+        let items = self.items();
+        let moved = |it: ScopeColumn| ScopeColumn { value: it.value.shifted(before), item: it.item + items, ..it };
+        self.columns.extend(other.columns.into_iter().map(moved));
+        self.open.extend(other.open);
+    }
+
+    /// Makes it one item of FROM.
+    pub fn qualify(&mut self, qualifier: Option<&str>) {
+        for column in &mut self.columns {
+            (column.qualifier, column.item) = (qualifier.map(String::from), 0);
+        }
+        self.open.iter_mut().for_each(|open| open.0 = qualifier.map(String::from));
+    }
+
+    /// What `path` means: one column, the fields of one ROW, or nothing. With `exact_only`, letter case must match.
+    pub fn resolve(&self, path: &[&str], exact_only: bool) -> Result<Vec<&ScopeColumn>, Ambiguous> {
+        let readings = (1..path.len()).map(|cut| (Some(path[cut - 1]), cut)).chain([(None, 0)]);
+        for (qualifier, cut) in readings {
+            let name = path[cut..].join(".");
+            let is_exact =
+                qualifier.is_some_and(|it| self.columns.iter().any(|own| own.qualifier.as_deref() == Some(it)));
+            let in_item = |column: &&ScopeColumn| match qualifier {
+                None => !column.is_merged,
+                Some(qualifier) if is_exact => column.qualifier.as_deref() == Some(qualifier),
+                Some(qualifier) => column.is_of(qualifier),
+            };
+            let names = |column: &ScopeColumn, agree: fn(&str, &str) -> bool| {
+                agree(&column.name, &name)
+                    || column.name.match_indices('.').any(|dot| agree(&column.name[..dot.0], &name))
+            };
+            let tests: [&dyn Fn(&ScopeColumn) -> bool; 3] =
+                [&|column| names(column, |a, b| a == b), &|column| !exact_only && names(column, same), &|column| {
+                    column.made_name.as_ref().is_some_and(|made| same(made, &name))
+                }];
+            for test in tests {
+                let found: Vec<_> = self.columns.iter().filter(in_item).filter(|column| test(column)).collect();
+                let Some((first, others)) = found.split_first() else { continue };
+                let clashes = others.iter().any(|other| other.item != first.item || same(&other.name, &first.name));
+                return if clashes { Err(Ambiguous) } else { Ok(found) };
+            }
+        }
+        Ok(Vec::new())
+    }
+
+    /// When the rows of an item arrived: of that with this qualifier, or else of the first.
+    pub fn arrival(&self, qualifier: Option<&str>) -> Option<Expr> {
+        let item = self.columns.iter().find(|column| qualifier.is_none_or(|it| column.is_of(it)))?.item;
+        let columns = self.columns.iter().filter(|column| column.item == item).map(|column| column.value.clone());
+        Some(Expr::Call(Function::Arrival, columns.filter(|value| matches!(value, Expr::Column(_))).collect()))
+    }
+
+    pub fn unknown_column(&self, path: &[&str]) -> String {
+        let own = match path {
+            [qualifier, name] => Some((qualifier, name)).filter(|_| self.columns.iter().any(|it| it.is_of(qualifier))),
+            _ => None,
+        };
+        if let Some((qualifier, name)) = own {
+            return unknown("column", name, self.columns.iter().filter(|it| it.is_of(qualifier)).map(|it| &*it.name));
+        }
+        let name = |column: &ScopeColumn| match &column.qualifier {
+            Some(qualifier) if path.len() > 1 => format!("{qualifier}.{}", column.name),
+            _ => column.name.clone(),
+        };
+        let names: Vec<_> = self.columns.iter().map(name).collect();
+        unknown("column", &path.join("."), names.iter().map(String::as_str))
+    }
+}

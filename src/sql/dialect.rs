@@ -1,0 +1,347 @@
+//! Takes the streaming syntax of CQL, Flink, ksqlDB and RisingWave out of a query, so that sqlparser can read the rest.
+//!
+//! What is taken out is kept as a mark on the place of the token that it belongs to: a name in FROM, or a SELECT.
+
+use sqlparser::tokenizer::{Location, Token, TokenWithSpan};
+
+use super::error::SqlError;
+use super::schema::end_of_type;
+use super::tokens::{Snippet, Tokens, closing, options, options_hint, outermost, path, reads, reads_any, topic, word};
+use super::windows::{self, Dialect, WindowClause, duration};
+use crate::model::logical::{Changes, Emit};
+use crate::model::units::Seconds;
+
+#[derive(Clone, Debug)]
+pub enum Mark {
+    /// On a name in FROM.
+    Window(WindowClause),
+    Within {
+        before: Seconds,
+        after: Seconds,
+    },
+    AsOf(Vec<TokenWithSpan>),
+    Topic(String),
+    /// On a SELECT: ksqlDB's window over all of its FROM.
+    GroupWindow(WindowClause),
+    Emit(Emit),
+    /// On a SELECT: `Istream(a, b)` around its items.
+    ItemChanges(Changes),
+    /// On the first SELECT of a query: `Istream (…)` around it.
+    QueryChanges(Changes),
+    /// On the name of a call whose arguments are variables, and then a body.
+    Lambda,
+}
+
+pub struct Standard {
+    pub tokens: Vec<TokenWithSpan>,
+    pub marks: Vec<(Location, Mark)>,
+}
+
+struct Rewriter<'a> {
+    snippet: &'a Snippet,
+    dialect: Dialect,
+    kept: Vec<TokenWithSpan>,
+    marks: Vec<(Location, Mark)>,
+    /// For each `(` that is open, and for the whole: its last SELECT.
+    selects: Vec<Option<Location>>,
+}
+
+const WINDOW_FUNCTIONS: [&str; 4] = ["tumble (", "hop (", "cumulate (", "session ("];
+const SET_OPERATORS: [&str; 3] = ["union", "except", "intersect"];
+const CLAUSES: [&str; 22] = [
+    "where",
+    "group",
+    "having",
+    "order",
+    "limit",
+    "join",
+    "inner",
+    "left",
+    "right",
+    "full",
+    "cross",
+    "natural",
+    "on",
+    "using",
+    "union",
+    "except",
+    "intersect",
+    "emit",
+    "window",
+    "within",
+    "for",
+    "qualify",
+];
+
+impl Rewriter<'_> {
+    fn push(&mut self, token: Token, near: &TokenWithSpan) {
+        self.keep(&TokenWithSpan::new(token, near.span));
+    }
+
+    fn keep(&mut self, token: &TokenWithSpan) {
+        match token.token {
+            Token::LParen => self.selects.push(None),
+            Token::RParen if self.selects.len() > 1 => _ = self.selects.pop(),
+            Token::Word(_) if reads(std::slice::from_ref(token), 0, "select") => {
+                self.selects.last_mut().into_iter().for_each(|last| *last = Some(token.span.start));
+            }
+            _ => {}
+        }
+        self.kept.push(token.clone());
+    }
+
+    fn close(&self, tokens: &Tokens, open: usize) -> Result<usize, SqlError> {
+        closing(tokens, open).ok_or_else(|| self.snippet.error(tokens[open].span.start, "this `(` is never closed"))
+    }
+
+    /// Marks the item of FROM that was kept last, for the clause `tokens[at..after]`. A subquery has no name to mark,
+    /// so its alias serves, and one is made if need be. Returns the place after both.
+    fn mark_item(&mut self, mark: Mark, tokens: &Tokens, at: usize, mut after: usize) -> usize {
+        if !matches!(self.kept.last().map(|last| &last.token), Some(Token::Word(_))) {
+            after += usize::from(reads(tokens, after, "as"));
+            match word(tokens, after).filter(|_| !reads_any(tokens, after, &CLAUSES)) {
+                Some(_) => (_, after) = (self.keep(&tokens[after]), after + 1),
+                None => self.push(Token::make_word("subquery", None), &tokens[at]),
+            }
+        }
+        self.marks.extend(self.kept.last().map(|last| (last.span.start, mark)));
+        after
+    }
+
+    fn mark_select(&mut self, mark: Mark, near: &TokenWithSpan) {
+        // `(SELECT …) EMIT CHANGES` has left its SELECT behind.
+        let own = self.selects.last().copied().flatten();
+        let first = (0..self.kept.len()).find(|&at| reads(&self.kept, at, "select")).map(|at| self.kept[at].span.start);
+        self.marks.push((own.or(first).unwrap_or(near.span.start), mark));
+    }
+
+    fn refuse(&self, clause: &Tokens, advice: &str) -> SqlError {
+        let mut error = self
+            .snippet
+            .unsupported(clause[0].span.start, format_args!("the window `{}`", self.snippet.part(clause).text));
+        error.cause += &format!("; {advice}");
+        error
+    }
+
+    /// `TUMBLE(TABLE s, DESCRIPTOR(t), INTERVAL …)` at `at`, in a clause that ends before `after`.
+    fn table_function(&mut self, tokens: &Tokens, at: usize, after: usize) -> Result<usize, SqlError> {
+        let call = &tokens[at..=self.close(tokens, at + 1)?];
+        let read = windows::table_function(word(call, 0).unwrap_or_default(), &call[2..call.len() - 1]);
+        let (table, clause) = read.map_err(|advice| self.refuse(call, advice))?;
+        self.rewrite(table)?;
+        Ok(self.mark_item(Mark::Window(clause), tokens, at, after))
+    }
+
+    /// Handles a window at `at`, if there is one, and returns the place after it.
+    fn window(&mut self, tokens: &Tokens, at: usize) -> Result<Option<usize>, SqlError> {
+        let follows_from = at > 0 && reads_any(tokens, at - 1, &["from", "join"]);
+        Ok(Some(if reads_any(tokens, at, &["[ now", "[ rows", "[ range", "[ partition", "[ unbounded"]) {
+            let end = (at..tokens.len()).find(|&end| tokens[end].token == Token::RBracket);
+            let end = end.ok_or_else(|| self.snippet.error(tokens[at].span.start, "this `[` is never closed"))?;
+            let advice = "write [NOW], [RANGE n UNITS], [RANGE … SLIDE …], [ROWS n] or [PARTITION BY k ROWS n], with n above zero";
+            match windows::bracketed(&tokens[at + 1..end], self.dialect) {
+                Some(Some(clause)) => self.mark_item(Mark::Window(clause), tokens, at, end + 1),
+                Some(None) => end + 1,
+                None => return Err(self.refuse(&tokens[at..=end], advice)),
+            }
+        } else if reads(tokens, at, "table (") && reads_any(tokens, at + 2, &WINDOW_FUNCTIONS) {
+            self.table_function(tokens, at + 2, self.close(tokens, at + 1)? + 1)?
+        } else if reads_any(tokens, at, &WINDOW_FUNCTIONS) && (follows_from || reads(tokens, at + 2, "table")) {
+            self.table_function(tokens, at, self.close(tokens, at + 1)? + 1)?
+        } else if reads_any(tokens, at, &["window tumbling (", "window hopping (", "window session ("]) {
+            let clause = &tokens[at + 1..=self.close(tokens, at + 2)?];
+            let window =
+                windows::ksql(clause).ok_or_else(|| self.refuse(clause, "write TUMBLING (SIZE 10 SECONDS)"))?;
+            self.mark_select(Mark::GroupWindow(window), &tokens[at]);
+            at + 1 + clause.len()
+        } else {
+            return Ok(None);
+        }))
+    }
+
+    /// Handles what follows an item of FROM at `at`, if anything does, and returns the place after it.
+    fn item_clause(&mut self, tokens: &Tokens, at: usize) -> Result<Option<usize>, SqlError> {
+        let past_grace = |after: usize| {
+            duration(tokens, after + 2).filter(|_| reads(tokens, after, "grace period")).map_or(after, |it| it.1)
+        };
+        Ok(Some(if let Some((length, end)) = duration(tokens, at + 1).filter(|_| reads(tokens, at, "within")) {
+            self.mark_item(Mark::Within { before: length, after: length }, tokens, at, past_grace(end))
+        } else if let Some((before, comma)) = duration(tokens, at + 2).filter(|_| reads(tokens, at, "within (")) {
+            let after = duration(tokens, comma + 1).map_or(before, |after| after.0);
+            self.mark_item(Mark::Within { before, after }, tokens, at, past_grace(self.close(tokens, at + 1)? + 1))
+        } else if reads(tokens, at, "for system_time as of") {
+            let name_end = path(tokens, at + 4).1;
+            let end = closing(tokens, name_end).map_or(name_end, |close| close + 1).min(tokens.len());
+            self.mark_item(Mark::AsOf(tokens[at + 4..end].to_vec()), tokens, at, end)
+        } else if let Some(hint) = options_hint(&tokens[at].token) {
+            let options = options(
+                &Snippet { text: hint.into(), origin: self.snippet.origin_of(tokens[at].span.start) }.tokens()?,
+            );
+            topic(&options).map_or(at + 1, |topic| self.mark_item(Mark::Topic(topic.into()), tokens, at, at + 1))
+        } else if reads(tokens, at, "match_recognize (") {
+            return Err(self.snippet.unsupported(tokens[at].span.start, "MATCH_RECOGNIZE"));
+        } else if reads(tokens, at, "lateral table (") {
+            at + 1
+        } else {
+            return Ok(None);
+        }))
+    }
+
+    /// Handles what a dialect adds to a SELECT at `at`, if anything, and returns the place after it.
+    fn select_clause(&mut self, tokens: &Tokens, at: usize) -> Result<Option<usize>, SqlError> {
+        let streams =
+            [("istream (", Changes::Istream), ("dstream (", Changes::Dstream), ("rstream (", Changes::Rstream)];
+        let emits =
+            [("emit changes", Emit::Changes), ("emit final", Emit::Final), ("emit on window close", Emit::Final)];
+        Ok(Some(if let Some((phrase, emit)) = emits.into_iter().find(|it| reads(tokens, at, it.0)) {
+            self.mark_select(Mark::Emit(emit), &tokens[at]);
+            at + phrase.split(' ').count()
+        } else if let Some((_, changes)) = streams.into_iter().find(|it| reads(tokens, at, it.0)) {
+            let close = self.close(tokens, at + 1)?;
+            if at > 0 && reads_any(tokens, at - 1, &["select", "distinct"]) && !reads(tokens, at + 2, "select") {
+                self.mark_select(Mark::ItemChanges(changes), &tokens[at]);
+                self.rewrite(&tokens[at + 2..close])?;
+            } else {
+                let first = self.kept.len();
+                self.push(Token::LParen, &tokens[at + 1]);
+                self.rewrite(&tokens[at + 2..close])?;
+                self.push(Token::RParen, &tokens[close]);
+                let select = (first..self.kept.len()).find(|&at| reads(&self.kept, at, "select"));
+                self.marks
+                    .push((select.map_or(&tokens[at], |at| &self.kept[at]).span.start, Mark::QueryChanges(changes)));
+            }
+            close + 1
+        } else if reads(tokens, at, "partition by") && self.selects.last().is_some_and(Option::is_some) {
+            // A new key changes no rate.
+            outermost(tokens, at, &["emit", ")"])
+        } else if reads(tokens, at, "select stream") && !reads_any(tokens, at + 2, &["from", ",", ".", "as"]) {
+            self.keep(&tokens[at]);
+            at + 2
+        } else {
+            return Ok(None);
+        }))
+    }
+
+    /// Handles what other dialects write in expressions at `at`, if there is any, and returns the place after it.
+    fn expression(&mut self, tokens: &Tokens, at: usize) -> Result<Option<usize>, SqlError> {
+        let is_word = |at| word(tokens, at).is_some();
+        let is_text = |at: usize| tokens.get(at).is_some_and(|it| matches!(it.token, Token::SingleQuotedString(_)));
+        let arrow = if is_word(at) {
+            Some(at + 1)
+        } else {
+            closing(tokens, at)
+                .filter(|_| is_word(at + 1) && reads_any(tokens, at + 2, &[",", ")"]))
+                .map(|close| close + 1)
+        };
+        Ok(Some(
+            if let Some(arrow) =
+                arrow.filter(|&arrow| reads(tokens, arrow, "=>") && at > 0 && reads(tokens, at - 1, ","))
+            {
+                let end = outermost(tokens, arrow, &[",", ")"]);
+                self.marks.push((tokens[arrow].span.start, Mark::Lambda));
+                self.push(Token::make_word("lambda", Some('`')), &tokens[arrow]);
+                self.push(Token::LParen, &tokens[arrow]);
+                for variable in (at..arrow).filter(|&at| is_word(at)) {
+                    self.keep(&tokens[variable]);
+                    self.push(Token::Comma, &tokens[arrow]);
+                }
+                self.rewrite(&tokens[arrow + 1..end])?;
+                self.push(Token::RParen, &tokens[arrow]);
+                end
+            } else if reads(tokens, at, "window") && !reads(tokens, at + 2, "as") {
+                // Arroyo's scripts call a column so.
+                self.push(Token::make_word(word(tokens, at).unwrap_or_default(), Some('`')), &tokens[at]);
+                at + 1
+            } else if reads(tokens, at, "->") && is_word(at + 1) {
+                self.push(Token::Period, &tokens[at]);
+                at + 1
+            } else if is_word(at) && reads(tokens, at + 1, ":=") {
+                self.push(Token::SingleQuotedString(word(tokens, at).unwrap_or_default().to_uppercase()), &tokens[at]);
+                self.push(Token::Comma, &tokens[at]);
+                at + 2
+            } else if reads(tokens, at, "key") && is_text(at + 1) && reads(tokens, at + 2, "value") {
+                self.keep(&tokens[at + 1]);
+                self.push(Token::Comma, &tokens[at]);
+                at + 3
+            } else if at > 0 && reads_any(tokens, at - 1, &["as row <", "as map <", "as struct <", "as multiset <"]) {
+                let end = end_of_type(tokens, at);
+                self.push(Token::make_word(&self.snippet.part(&tokens[at..end]).text, Some('`')), &tokens[at]);
+                end
+            } else {
+                return Ok(None);
+            },
+        ))
+    }
+
+    fn rewrite(&mut self, tokens: &Tokens) -> Result<(), SqlError> {
+        let mut at = 0;
+        while let Some(token) = tokens.get(at) {
+            let mut after = None;
+            if !matches!(token.token, Token::Number(..) | Token::Comma | Token::SingleQuotedString(_)) {
+                for handle in [Self::window, Self::item_clause, Self::select_clause, Self::expression] {
+                    after = if after.is_none() { handle(self, tokens, at)? } else { after };
+                }
+            }
+            if let Some(after) = after {
+                at = after;
+                continue;
+            }
+            // CQL's `A UNION B` names its relations without selecting from them.
+            let is_operand =
+                if at == 0 { reads_any(tokens, 1, &SET_OPERATORS) } else { reads_any(tokens, at - 1, &SET_OPERATORS) };
+            let is_name = word(tokens, at).is_some()
+                && !reads_any(tokens, at, &["select", "all", "distinct", "with", "values", "table", "by"]);
+            if is_operand && is_name {
+                let select = [Token::make_keyword("SELECT"), Token::Mul, Token::make_keyword("FROM")];
+                select.into_iter().for_each(|added| self.push(added, token));
+            }
+            self.keep(token);
+            at += 1;
+        }
+        Ok(())
+    }
+}
+
+/// Whether `tokens` may have anything to take out. Large instances hold many plain queries, which skip the search.
+fn is_plain(tokens: &Tokens) -> bool {
+    const WORDS: [&str; 21] = [
+        "table",
+        "tumble",
+        "hop",
+        "cumulate",
+        "session",
+        "window",
+        "within",
+        "for",
+        "match_recognize",
+        "emit",
+        "istream",
+        "dstream",
+        "rstream",
+        "partition",
+        "stream",
+        "key",
+        "cast",
+        "try_cast",
+        "union",
+        "except",
+        "intersect",
+    ];
+    tokens.iter().all(|token| match &token.token {
+        Token::Word(word) => !WORDS.iter().any(|known| word.value.eq_ignore_ascii_case(known)),
+        other => {
+            !matches!(other, Token::LBracket | Token::Whitespace(_) | Token::RArrow | Token::Arrow | Token::Assignment)
+        }
+    })
+}
+
+pub fn standard(snippet: &Snippet, dialect: Dialect) -> Result<Standard, SqlError> {
+    let tokens = snippet.tokens()?;
+    if is_plain(&tokens) {
+        return Ok(Standard { tokens, marks: Vec::new() });
+    }
+    super::parser::within_limits(snippet, &tokens)?;
+    let mut rewriter = Rewriter { snippet, dialect, kept: Vec::new(), marks: Vec::new(), selects: vec![None] };
+    rewriter.rewrite(&tokens)?;
+    Ok(Standard { tokens: rewriter.kept, marks: rewriter.marks })
+}

@@ -1,0 +1,163 @@
+//! The columns of CREATE TABLE, CREATE STREAM and STREAM's `register`. sqlparser reads few of these dialects whole.
+
+use sqlparser::tokenizer::{Location, Token};
+
+use super::error::SqlError;
+use super::tokens::{Snippet, Tokens, closing, reads, reads_any, word};
+use crate::model::logical::{Type, ValueKind};
+
+const ROW_DEPTH_LIMIT: usize = 20;
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Content {
+    /// In the tuples, and written by an INSERT.
+    Stored(Type),
+    /// In the tuples, and supplied by the connector.
+    Virtual(Type),
+    /// Worked out by whoever reads the table.
+    Computed(Snippet),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Column {
+    /// `person.id` for a field of a ROW.
+    pub name: String,
+    pub content: Content,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Schema {
+    pub columns: Vec<Column>,
+    pub primary_key: Vec<String>,
+    /// How many columns belong to a record's key.
+    pub key_columns: usize,
+}
+
+impl Column {
+    /// `None` if it is computed.
+    pub fn stored_type(&self) -> Option<&Type> {
+        match &self.content {
+            Content::Stored(stored) | Content::Virtual(stored) => Some(stored),
+            Content::Computed(_) => None,
+        }
+    }
+}
+
+/// Splits at the commas outside `(…)` and the `<…>` of types, and stops at a `>` or `)` that closes neither.
+fn entries(tokens: &Tokens) -> Vec<&Tokens> {
+    let (mut entries, mut start, mut parentheses, mut angles) = (Vec::new(), 0, 0, 0);
+    for (at, token) in tokens.iter().enumerate() {
+        let in_type = !reads(tokens, start + 1, "as") && !reads(tokens, start, "watermark for") && parentheses == 0;
+        match token.token {
+            Token::LParen => parentheses += 1,
+            Token::RParen => parentheses -= 1,
+            Token::Lt if in_type => angles += 1,
+            Token::Gt if in_type => angles -= 1,
+            Token::ShiftRight if in_type => angles -= 2,
+            _ => {}
+        }
+        let ends = parentheses < 0 || angles < 0;
+        if ends || (token.token == Token::Comma && parentheses == 0 && angles == 0) {
+            entries.push(&tokens[start..at]);
+            start = at + 1;
+        }
+        if ends {
+            return entries;
+        }
+    }
+    entries.push(&tokens[start..]);
+    entries
+}
+
+/// The place after the type at `at`.
+pub fn end_of_type(tokens: &Tokens, at: usize) -> usize {
+    let mut end = closing(tokens, at + 1).map_or(at + 1, |close| close + 1);
+    let mut angles = 0;
+    while end < tokens.len() && (angles > 0 || (end == at + 1 && reads(tokens, end, "<"))) {
+        angles += match tokens[end].token {
+            Token::Lt => 1,
+            Token::Gt => -1,
+            Token::ShiftRight => -2,
+            _ => 0,
+        };
+        end += 1;
+    }
+    while reads_any(tokens, end, &["array", "multiset", "varying", "precision", "[", "]"]) {
+        end = closing(tokens, end + 1).unwrap_or(end) + 1;
+    }
+    end.min(tokens.len())
+}
+
+/// The place of a second column in `entry`, which a missing comma would hide.
+fn run_on(entry: &Tokens) -> Option<usize> {
+    const MODIFIERS: [&str; 7] = ["with", "without", "local", "default", "as", "from", "to"];
+    let is_type = |at: usize| {
+        word(entry, at).is_some_and(|name| Type::named(name).kind != ValueKind::Other)
+            || reads_any(entry, at, &["bytes", "row", "struct", "array <", "map <"])
+    };
+    let end = (1..entry.len()).find(|&at| reads_any(entry, at, &["as", "default"])).unwrap_or(entry.len());
+    (end_of_type(entry, 1)..end - 1)
+        .find(|&at| word(entry, at).is_some() && !reads_any(entry, at, &MODIFIERS) && is_type(at + 1))
+}
+
+impl Schema {
+    /// `list` is what stands between the parentheses.
+    pub fn read(list: &Snippet) -> Result<Self, SqlError> {
+        let mut schema = Self::default();
+        schema.collect(list, &list.tokens()?, "")?;
+        let mut seen = std::collections::BTreeSet::new();
+        match schema.columns.iter().find(|column| !seen.insert(&column.name)) {
+            Some(twice) => {
+                Err(list.error(Location::empty(), format_args!("the column {:?} is listed twice", twice.name)))
+            }
+            None => Ok(schema),
+        }
+    }
+
+    fn collect(&mut self, list: &Snippet, tokens: &Tokens, prefix: &str) -> Result<(), SqlError> {
+        const NOT_COLUMNS: [&str; 8] =
+            ["watermark for", "primary key", "foreign key", "period for", "constraint", "unique (", "check (", "*"];
+        for entry in entries(tokens).into_iter().filter(|entry| !entry.is_empty()) {
+            let key = (0..entry.len()).find(|&at| reads(entry, at, "primary key"));
+            if reads_any(entry, 0, &NOT_COLUMNS) {
+                let names = key.and_then(|key| Some(key + 3..closing(entry, key + 2)?)).unwrap_or_default();
+                self.primary_key.extend(names.filter_map(|at| word(entry, at)).map(String::from));
+                continue;
+            }
+            let refuse = |at: usize, cause: String| Err(list.error(entry[at].span.start, cause));
+            let Some(name) = word(entry, 0).filter(|_| !reads(entry, 0, "like")).map(|name| format!("{prefix}{name}"))
+            else {
+                return refuse(0, format!("expected the name of a column, found `{}`", entry[0]));
+            };
+            if let Some(at) = run_on(entry) {
+                return refuse(at, format!("expected a comma before `{}`", entry[at]));
+            }
+            if reads_any(entry, 1, &["row <", "row (", "struct <"]) && !reads(entry, end_of_type(entry, 1) - 1, "array")
+            {
+                if prefix.matches('.').count() >= ROW_DEPTH_LIMIT {
+                    return refuse(0, format!("rows nest deeper than the limit of {ROW_DEPTH_LIMIT}"));
+                }
+                self.collect(list, &entry[3..], &format!("{name}."))?;
+                continue;
+            }
+            self.primary_key.extend(key.map(|_| name.clone()));
+            self.key_columns += usize::from((2..entry.len()).any(|at| reads(entry, at, "key")));
+            self.columns.push(Column { name, content: content(list, entry) });
+        }
+        Ok(())
+    }
+}
+
+fn content(list: &Snippet, entry: &Tokens) -> Content {
+    let (find, after_type) = (|phrase| (1..entry.len()).find(|&at| reads(entry, at, phrase)), end_of_type(entry, 1));
+    let formula =
+        [1, after_type, after_type + 2].into_iter().find(|&at| reads(entry, at, "as") && at + 1 < entry.len());
+    if let Some(at) = formula {
+        let is_remark = |&at: &usize| reads_any(entry, at, &["comment", "stored", "virtual"]) && at + 2 >= entry.len();
+        return Content::Computed(
+            list.part(&entry[at + 1..(at + 2..entry.len()).find(is_remark).unwrap_or(entry.len())]),
+        );
+    }
+    let declared = if entry.len() > 1 { Type::named(&list.part(&entry[1..after_type]).text) } else { Type::UNKNOWN };
+    if find("virtual").is_some() { Content::Virtual(declared) } else { Content::Stored(declared) }
+}

@@ -1,0 +1,383 @@
+//! Sorts the statements of SQL files into tables, views and queries.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use sqlparser::tokenizer::Location;
+
+use super::error::SqlError;
+use super::schema::Schema;
+use super::script::{Definition, Named, Role, Script, Table, TableKind, qualified, same_path};
+use super::split;
+use super::tokens::{Snippet, Tokens, closing, options, outermost, path, reads, reads_any, topic, word};
+use crate::model::logical::Origin;
+
+/// Statements that move no data.
+const HOUSEKEEPING: [&str; 26] = [
+    "set",
+    "reset",
+    "unset",
+    "define",
+    "undefine",
+    "add",
+    "remove",
+    "load",
+    "unload",
+    "show",
+    "list",
+    "describe",
+    "desc",
+    "begin",
+    "end",
+    "commit",
+    "comment on",
+    "grant",
+    "revoke",
+    "flush",
+    "analyze",
+    "terminate",
+    "print",
+    "assert",
+    "alter",
+    "use",
+];
+const RELATIONS: [&str; 5] = ["table", "stream", "relation", "source", "sink"];
+
+/// A topic, with the brokers that hold it where a statement names them.
+struct Topic {
+    name: String,
+    brokers: Option<String>,
+}
+
+/// Reads files one after another.
+#[derive(Default)]
+pub struct ScriptReader {
+    script: Script,
+    /// How many statements moved no data.
+    pub passed_over: usize,
+    /// By where its statement starts: the topic that a table reads, or that a query writes.
+    topics: BTreeMap<Origin, Topic>,
+}
+
+/// One statement while it is read.
+struct Statement<'a> {
+    text: &'a Snippet,
+    tokens: &'a Tokens,
+    database: &'a [String],
+}
+
+impl Statement<'_> {
+    fn error(&self, at: usize, cause: impl std::fmt::Display) -> SqlError {
+        self.text.error(self.tokens.get(at).or(self.tokens.last()).map_or(Location::empty(), |it| it.span.start), cause)
+    }
+
+    /// The dotted name at `at`, and the place after it.
+    fn name(&self, at: usize) -> Result<(Vec<String>, usize), SqlError> {
+        Some(path(self.tokens, at)).filter(|found| !found.0.is_empty()).ok_or_else(|| self.error(at, "expected a name"))
+    }
+
+    fn query(&self, name: String, range: std::ops::Range<usize>, role: Role) -> Result<Named, SqlError> {
+        let tokens = self.tokens.get(range).filter(|tokens| !tokens.is_empty());
+        let sql = self.text.part(tokens.ok_or_else(|| self.error(0, "the statement ends before its query"))?);
+        Ok(Named { name, sql, database: self.database.to_vec(), columns: Vec::new(), role })
+    }
+
+    /// What stands between the parentheses at `open`, which is nothing if there are none.
+    fn list(&self, open: usize) -> Result<Snippet, SqlError> {
+        match closing(self.tokens, open) {
+            Some(close) if close > open + 1 => Ok(self.text.part(&self.tokens[open + 1..close])),
+            None if reads(self.tokens, open, "(") => {
+                Err(self.error(open, "expected a list of columns, from `(` to `)`"))
+            }
+            _ => Ok(Snippet { text: String::new(), origin: self.text.origin.clone() }),
+        }
+    }
+
+    fn column_names(&self, open: usize) -> Result<Vec<String>, SqlError> {
+        Ok(Schema::read(&self.list(open)?)?.columns.into_iter().map(|column| column.name).collect())
+    }
+
+    /// A missing `;` must not hide the next statement.
+    fn refuse_hidden(&self, from: usize) -> Result<(), SqlError> {
+        let starts = ["select", "insert into", "create table", "create stream", "create view", "create materialized"];
+        let hidden = (from..self.tokens.len()).find(|&at| reads_any(self.tokens, at, &starts));
+        hidden.map_or(Ok(()), |at| Err(self.error(at, "expected a `;` before this")))
+    }
+
+    fn topic(&self, range: std::ops::Range<usize>) -> Option<Topic> {
+        let options = options(&self.tokens[range]);
+        let brokers = options.iter().find(|it| ["servers", "server", "brokers", "bootstrap_servers"].contains(&&*it.0));
+        Some(Topic { name: topic(&options)?.into(), brokers: brokers.map(|it| it.1.clone()) })
+    }
+}
+
+impl ScriptReader {
+    pub fn add_file(&mut self, file: &str, text: &str, variables: &BTreeMap<String, String>) -> Result<(), SqlError> {
+        let (mut database, mut dropped, mut unnamed_view) = (Vec::new(), Vec::<Vec<String>>::new(), None::<Named>);
+        let never_named = |view: Named| SqlError::new(view.sql.origin, "this `vquery` needs a `vtable` to name it");
+        for text in split::statements(file, text, variables)? {
+            let all = text.tokens()?;
+            let prefixes = ["execute statement set begin", "statement set begin", "execute", "table :", "query :"];
+            let prefix = prefixes.iter().find(|prefix| reads(&all, 0, prefix)).map_or(0, |it| it.split(' ').count());
+            let tokens = &all[if prefix < all.len() { prefix } else { 0 }..];
+            let statement = Statement { text: &text, tokens, database: &database };
+            if reads(tokens, 0, "vtable : register") {
+                let view =
+                    unnamed_view.take().ok_or_else(|| statement.error(0, "this `vtable` follows no `vquery`"))?;
+                let (path, after) = statement.name(4)?;
+                let (name, columns) = (path.join("."), statement.column_names(after)?);
+                self.script.views.push(Named { name, columns, role: Role::Defines(path), ..view });
+            } else if let Some(view) = unnamed_view.take() {
+                return Err(never_named(view));
+            } else if reads(tokens, 0, "vquery :") {
+                unnamed_view = Some(statement.query(String::new(), 2..tokens.len(), Role::Anonymous)?);
+            } else if reads(tokens, 0, "dest :") {
+                let name = word(tokens, 2).and_then(|path| path.rsplit('/').next()).unwrap_or_default();
+                let last = self.script.queries.last_mut().filter(|last| last.sql.origin.file == text.origin.file);
+                last.into_iter().for_each(|query| query.name = name.into());
+            } else if reads_any(tokens, 0, &["create", "register", "replace table"]) {
+                self.create(&statement, &dropped)?;
+            } else if reads_any(tokens, 0, &["insert into", "insert overwrite"]) {
+                self.insert(&statement)?;
+            } else if reads(tokens, 0, "drop") {
+                let at = (2..tokens.len()).find(|&at| !reads_any(tokens, at, &["table", "view", "if", "exists"]));
+                dropped.push(qualified(&database, &path(tokens, at.unwrap_or(0)).0));
+                self.pass_over(&statement)?;
+            } else if reads_any(tokens, 0, &HOUSEKEEPING) {
+                self.pass_over(&statement)?;
+                database = in_use(tokens, &database);
+            } else if reads(tokens, 0, "explain") || is_constant(tokens) {
+                self.passed_over += 1;
+            } else {
+                self.script.queries.push(statement.query(String::new(), 0..tokens.len(), Role::Anonymous)?);
+            }
+        }
+        self.name_queries(file);
+        unnamed_view.map_or(Ok(()), |view| Err(never_named(view)))
+    }
+
+    fn pass_over(&mut self, statement: &Statement) -> Result<(), SqlError> {
+        let tokens = statement.tokens;
+        let changes_columns = |at: usize| reads_any(tokens, at, &["add", "drop", "rename", "modify"]);
+        if reads(tokens, 0, "alter") && reads_any(tokens, 1, &RELATIONS) && (3..tokens.len()).any(changes_columns) {
+            return Err(
+                statement.error(0, "ALTER of a table's columns is not supported; declare the table as it ends up")
+            );
+        }
+        self.passed_over += 1;
+        if reads_any(tokens, 0, &["show", "grant", "revoke"]) { Ok(()) } else { statement.refuse_hidden(1) }
+    }
+
+    fn insert(&mut self, statement: &Statement) -> Result<(), SqlError> {
+        let tokens = statement.tokens;
+        let (typed, mut at) = statement.name(2 + usize::from(reads(tokens, 2, "table")))?;
+        at += usize::from(tokens.get(at).is_some_and(|token| super::tokens::options_hint(&token.token).is_some()));
+        let is_clause = reads_any(tokens, at, &["partition (", "with ("]);
+        at = closing(tokens, at + 1).filter(|_| is_clause).map_or(at, |close| close + 1);
+        let list = closing(tokens, at).filter(|_| !reads_any(tokens, at + 1, &["select", "with", "("]));
+        let columns = (at..list.unwrap_or(at)).filter_map(|at| word(tokens, at)).map(String::from).collect();
+        at = list.map_or(at, |close| close + 1);
+        if reads(tokens, at, "values") {
+            return self.pass_over(statement);
+        }
+        let role = Role::InsertsInto(qualified(statement.database, &typed));
+        self.script.queries.push(Named { columns, ..statement.query(typed.join("."), at..tokens.len(), role)? });
+        Ok(())
+    }
+
+    /// RisingWave's `CREATE SINK name FROM view WITH (…)`, or with `AS` and a query.
+    fn sink(&mut self, statement: &Statement, name: String, mut after: usize) -> Result<(), SqlError> {
+        let (tokens, mut role) = (statement.tokens, Role::Anonymous);
+        if reads(tokens, after, "into") {
+            let (target, end) = statement.name(after + 1)?;
+            (role, after) = (Role::InsertsInto(qualified(statement.database, &target)), end);
+        }
+        let end = outermost(tokens, after + 2, &["with ("]);
+        let mut query = statement.query(name, after + 1..end, role)?;
+        if reads(tokens, after, "from") {
+            query.sql.text.insert_str(0, "SELECT * FROM ");
+        }
+        self.topics.extend(statement.topic(end..tokens.len()).map(|topic| (query.sql.origin.clone(), topic)));
+        self.script.queries.push(query);
+        Ok(())
+    }
+
+    fn table(
+        &mut self,
+        statement: &Statement,
+        typed: &[String],
+        after: usize,
+        kind: TableKind,
+    ) -> Result<(), SqlError> {
+        let tokens = statement.tokens;
+        let mut columns = statement.list(after)?;
+        statement.refuse_hidden(closing(tokens, after).unwrap_or(after))?;
+        let (like, mut topic) = (outermost(tokens, after, &["like"]), statement.topic(after..tokens.len()));
+        if like < tokens.len() {
+            let model = self.script.find(&statement.name(like + 1)?.0, statement.database, &columns.origin)?;
+            let Some(Definition::Table(model)) = model else {
+                return Err(statement.error(like, "LIKE must name a table that is declared before"));
+            };
+            let model = &self.script.tables[model];
+            columns.text = format!("{}, {}", model.columns.text, columns.text);
+            topic = topic.or(model.topic.clone().map(|name| Topic { name, brokers: None }));
+        }
+        let (schema, options) = (Schema::read(&columns), options(&tokens[after..]));
+        let is_ksql = options.iter().any(|option| option.0 == "kafka_topic");
+        let has_registry = |option: &(String, String)| {
+            let format = option.1.to_lowercase();
+            option.0 == "registry"
+                || (option.0.ends_with("format") && ["avro", "protobuf", "json_sr"].contains(&&*format))
+        };
+        let lists_no_values = schema.as_ref().is_ok_and(|schema| {
+            schema.columns.iter().all(|column| column.stored_type().is_none())
+                || (schema.key_columns == schema.columns.len() && options.iter().any(has_registry))
+        });
+        self.script.tables.push(Table {
+            name: typed.join("."),
+            path: qualified(statement.database, typed),
+            kind: if kind == TableKind::Keyed && !is_ksql { TableKind::Table } else { kind },
+            is_open: lists_no_values || reads(tokens, after + 1, "*"),
+            topic: topic.as_ref().map(|topic| topic.name.clone()),
+            fed_by: Vec::new(),
+            columns: columns.clone(),
+            schema,
+        });
+        self.topics.extend(topic.map(|topic| (columns.origin, topic)));
+        Ok(())
+    }
+
+    /// Says whether the file had defined `path` before.
+    fn forget(&mut self, path: &[String], statement: &Statement, only_look: bool) -> bool {
+        let Script { tables, views, queries } = &mut self.script;
+        let is_old =
+            |own: &[String], text: &Snippet| same_path(own, path) && text.origin.file == statement.text.origin.file;
+        let defines = |it: &Named| matches!(&it.role, Role::Defines(path) if is_old(path, &it.sql));
+        let existed =
+            tables.iter().any(|it| is_old(&it.path, &it.columns)) || views.iter().chain(&*queries).any(defines);
+        if !only_look {
+            tables.retain(|table| !is_old(&table.path, &table.columns));
+            views.retain(|view| !defines(view));
+            queries.retain(|query| !defines(query));
+        }
+        existed
+    }
+
+    fn create(&mut self, statement: &Statement, dropped: &[Vec<String>]) -> Result<(), SqlError> {
+        const MODIFIERS: [&str; 8] =
+            ["or", "replace", "alter", "temporary", "temp", "external", "system", "materialized"];
+        let (tokens, mut at) = (statement.tokens, 1);
+        while reads_any(tokens, at, &MODIFIERS) || reads_any(tokens, at, &["source stream", "source table"]) {
+            at += 1;
+        }
+        let is_view = reads(tokens, at, "view");
+        if reads_any(tokens, at, &["sink connector", "source connector"])
+            || !(is_view || reads_any(tokens, at, &RELATIONS))
+        {
+            return self.pass_over(statement);
+        }
+        let is_optional = reads(tokens, at + 1, "if not exists");
+        let (typed, after) = statement.name(at + if is_optional { 4 } else { 1 })?;
+        let path = qualified(statement.database, &typed);
+        let replaces =
+            reads(tokens, 1, "or") || reads(tokens, 0, "replace") || dropped.iter().any(|it| same_path(it, &path));
+        if self.forget(&path, statement, !replaces) && is_optional && !replaces {
+            self.passed_over += 1;
+            return Ok(());
+        }
+        if reads(tokens, at, "sink") {
+            return self.sink(statement, typed.join("."), after);
+        }
+        let body = outermost(tokens, after, &["as select", "as with", "as ("]);
+        if !is_view && body == tokens.len() {
+            let kinds = [("stream", TableKind::Stream), ("table", TableKind::Keyed)];
+            let kind = kinds.into_iter().find(|it| reads(tokens, at, it.0) && !reads(tokens, 0, "register"));
+            return self.table(statement, &typed, after, kind.map_or(TableKind::Table, |it| it.1));
+        }
+        let body = if is_view { outermost(tokens, after, &["as"]) } else { body };
+        let role = Role::Defines(path);
+        let query = statement.query(typed.join("."), body + 1..tokens.len(), role)?;
+        let query = Named { columns: statement.column_names(after)?, ..query };
+        if is_view && !reads(tokens, at - 1, "materialized") {
+            self.script.views.push(query);
+            return Ok(());
+        }
+        // ksqlDB names a topic after its stream.
+        let by_name = (!is_view).then(|| Topic { name: query.name.to_uppercase(), brokers: None });
+        self.topics.extend(statement.topic(after..body).or(by_name).map(|topic| (query.sql.origin.clone(), topic)));
+        self.script.queries.push(query);
+        Ok(())
+    }
+
+    /// A query without a name takes its file's, with a number if there are several.
+    fn name_queries(&mut self, file: &str) {
+        let stem = std::path::Path::new(file).file_stem().unwrap_or_default().to_string_lossy();
+        let first = self.script.queries.partition_point(|query| query.sql.origin.file.as_deref() != Some(file));
+        let (earlier, own) = self.script.queries.split_at_mut(first);
+        let (mut taken, alone): (BTreeSet<_>, _) =
+            (earlier.iter().map(|query| query.name.clone()).collect(), own.len() == 1);
+        for (query, number) in own.iter_mut().zip(1..) {
+            if query.name.is_empty() {
+                query.name = if alone { stem.to_string() } else { format!("{stem}-{number}") };
+            }
+            let wanted = query.name.clone();
+            for copy in number.max(2).. {
+                if taken.insert(query.name.clone()) {
+                    break;
+                }
+                query.name = format!("{wanted}-{copy}");
+            }
+        }
+    }
+
+    /// The topic that `query` writes: its own, or that of what it inserts into.
+    fn written_topic(&self, query: &Named, reader: usize) -> Option<&Topic> {
+        let Role::InsertsInto(path) = &query.role else { return self.topics.get(&query.sql.origin) };
+        match self.script.find(path, &[], &query.sql.origin).ok()?? {
+            Definition::Table(table) if table == reader => None,
+            Definition::Table(table) => self.topics.get(&self.script.tables[table].columns.origin),
+            other => self.topics.get(&self.script.named(other)?.sql.origin),
+        }
+    }
+
+    pub fn finish(mut self) -> Script {
+        for at in 0..self.script.tables.len() {
+            let table = &self.script.tables[at];
+            let writes = |query: &&Named| {
+                self.topics.get(&table.columns.origin).zip(self.written_topic(query, at)).is_some_and(
+                    |(read, written)| {
+                        read.name == written.name
+                            && read.brokers.as_ref().zip(written.brokers.as_ref()).is_none_or(|(a, b)| a == b)
+                    },
+                )
+            };
+            self.script.tables[at].fed_by =
+                self.script.queries.iter().filter(writes).map(|it| it.name.clone()).collect();
+        }
+        let is_shared = |table: &Table| {
+            self.script.tables.iter().any(|other| other.name == table.name && !same_path(&other.path, &table.path))
+        };
+        let shared: Vec<_> = self.script.tables.iter().map(is_shared).collect();
+        for (table, _) in self.script.tables.iter_mut().zip(shared).filter(|entry| entry.1) {
+            table.name = table.path.join(".");
+        }
+        self.script
+    }
+}
+
+/// The catalog and the database after a statement that may be a `USE`.
+fn in_use(tokens: &Tokens, before: &[String]) -> Vec<String> {
+    if reads(tokens, 0, "use catalog") {
+        path(tokens, 2).0.into_iter().chain(["default".into()]).collect()
+    } else if reads(tokens, 0, "use") && !reads(tokens, 1, "modules") {
+        qualified(&before[..before.len().saturating_sub(1)], &path(tokens, 1).0)
+    } else {
+        before.to_vec()
+    }
+}
+
+/// `SELECT 1`, with which scripts test their connection.
+fn is_constant(tokens: &Tokens) -> bool {
+    reads(tokens, 0, "select")
+        && tokens.len() > 1
+        && (1..tokens.len()).all(|at| word(tokens, at).is_none() && !reads(tokens, at, "*"))
+}

@@ -1,0 +1,164 @@
+//! SQL as tokens that know their places, and the small patterns that the readers look for in them.
+
+use std::fmt::Display;
+
+use sqlparser::dialect::GenericDialect;
+use sqlparser::tokenizer::{Location, Token, TokenWithSpan, Tokenizer, Whitespace};
+
+use super::error::SqlError;
+use crate::model::logical::Origin;
+
+pub type Tokens = [TokenWithSpan];
+
+/// A piece of SQL, and where it starts.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Snippet {
+    pub text: String,
+    pub origin: Origin,
+}
+
+impl Snippet {
+    /// Text that comes from no file.
+    pub fn bare(text: &str) -> Self {
+        Self { text: text.into(), origin: Origin { file: None, line: 1, column: 1 } }
+    }
+
+    /// The origin of `at`, or the snippet's own if `at` is not known.
+    pub fn origin_of(&self, at: Location) -> Origin {
+        let Location { line, column } = at;
+        if line == 0 { self.origin.clone() } else { Origin { file: self.origin.file.clone(), line, column } }
+    }
+
+    pub fn error(&self, at: Location, cause: impl Display) -> SqlError {
+        SqlError::new(self.origin_of(at), cause)
+    }
+
+    pub fn unsupported(&self, at: Location, construct: impl Display) -> SqlError {
+        SqlError::unsupported(self.origin_of(at), construct)
+    }
+
+    fn in_file(&self, Location { line, column }: Location) -> Location {
+        let indent = if line == 1 { self.origin.column.saturating_sub(1) } else { 0 };
+        Location::new(line.saturating_add(self.origin.line).saturating_sub(1), column + indent)
+    }
+
+    /// Without spaces and comments, but with Flink's `OPTIONS` hints.
+    pub fn tokens(&self) -> Result<Vec<TokenWithSpan>, SqlError> {
+        // sqlparser would run what is inside.
+        let is_outside_text = |at: usize| self.text[..at].matches('\'').count().is_multiple_of(2);
+        if self.text.match_indices("/*!").take(100).any(|(at, _)| is_outside_text(at)) {
+            return Err(self.unsupported(Location::empty(), "a comment that starts with `/*!`"));
+        }
+        let tokens = Tokenizer::new(&GenericDialect, &self.text).tokenize_with_location();
+        let mut tokens = tokens.map_err(|error| self.error(self.in_file(error.location), error.message))?;
+        tokens.retain(|token| !matches!(token.token, Token::Whitespace(_)) || options_hint(&token.token).is_some());
+        for token in &mut tokens {
+            (token.span.start, token.span.end) = (self.in_file(token.span.start), self.in_file(token.span.end));
+        }
+        Ok(tokens)
+    }
+
+    /// The part that holds `tokens`, which are a run of its own and not empty.
+    pub fn part(&self, tokens: &Tokens) -> Self {
+        let (first, last) = (tokens[0].span.start, tokens[tokens.len() - 1].span.end);
+        let (mut here, mut text) = (Location::new(1, 1), String::new());
+        for letter in self.text.chars() {
+            if (first..last).contains(&self.in_file(here)) {
+                text.push(letter);
+            }
+            here = if letter == '\n' {
+                Location::new(here.line + 1, 1)
+            } else {
+                Location::new(here.line, here.column + 1)
+            };
+        }
+        Self { text, origin: self.origin_of(first) }
+    }
+}
+
+/// The text of `/*+ OPTIONS(…) */`.
+pub fn options_hint(token: &Token) -> Option<&str> {
+    let Token::Whitespace(Whitespace::MultiLineComment(comment)) = token else { return None };
+    comment.strip_prefix('+').filter(|hint| hint.to_ascii_lowercase().contains("options"))
+}
+
+pub fn word(tokens: &Tokens, at: usize) -> Option<&str> {
+    if let Token::Word(word) = &tokens.get(at)?.token { Some(&word.value) } else { None }
+}
+
+/// Whether the tokens from `at` spell `phrase`: keywords in any case, and signs.
+pub fn reads(tokens: &Tokens, at: usize, phrase: &str) -> bool {
+    phrase.split(' ').zip(at..).all(|(part, at)| match tokens.get(at).map(|it| &it.token) {
+        Some(Token::Word(word)) => word.quote_style.is_none() && word.value.eq_ignore_ascii_case(part),
+        Some(Token::LParen) => part == "(",
+        Some(Token::RParen) => part == ")",
+        Some(Token::Comma) => part == ",",
+        Some(Token::Number(..) | Token::SingleQuotedString(_)) | None => false,
+        Some(sign) => !part.starts_with(char::is_alphabetic) && sign.to_string() == part,
+    })
+}
+
+pub fn reads_any(tokens: &Tokens, at: usize, phrases: &[&str]) -> bool {
+    phrases.iter().any(|phrase| reads(tokens, at, phrase))
+}
+
+/// The place of the `)` that closes the `(` at `open`.
+pub fn closing(tokens: &Tokens, open: usize) -> Option<usize> {
+    let mut depth = 0;
+    tokens.get(open).filter(|first| first.token == Token::LParen)?;
+    (open..tokens.len()).find(|&at| {
+        depth += i64::from(tokens[at].token == Token::LParen) - i64::from(tokens[at].token == Token::RParen);
+        depth == 0
+    })
+}
+
+/// The first place from `at`, outside parentheses, that reads one of `phrases`; or else the end.
+pub fn outermost(tokens: &Tokens, mut at: usize, phrases: &[&str]) -> usize {
+    while at < tokens.len() && !reads_any(tokens, at, phrases) {
+        at = closing(tokens, at).unwrap_or(if reads(tokens, at, "(") { tokens.len() } else { at }) + 1;
+    }
+    at.min(tokens.len())
+}
+
+/// The parts of `tokens` between the commas outside parentheses.
+pub fn split_at_commas(mut tokens: &Tokens) -> Vec<&Tokens> {
+    let mut parts = Vec::new();
+    while !tokens.is_empty() {
+        let end = outermost(tokens, 0, &[","]);
+        parts.push(&tokens[..end]);
+        tokens = &tokens[tokens.len().min(end + 1)..];
+    }
+    parts
+}
+
+/// The words of `a.b.c` from `at`, and the place after them.
+pub fn path(tokens: &Tokens, mut at: usize) -> (Vec<String>, usize) {
+    let mut parts = Vec::from_iter(word(tokens, at).map(String::from));
+    at += parts.len();
+    while let Some(part) = word(tokens, at + 1).filter(|_| !parts.is_empty() && tokens[at].token == Token::Period) {
+        parts.push(part.into());
+        at += 2;
+    }
+    (parts, at)
+}
+
+/// Each `key = value` among `tokens`, with the last word of its key in lower case.
+pub fn options(tokens: &Tokens) -> Vec<(String, String)> {
+    let text = |at: usize| match &tokens.get(at)?.token {
+        Token::SingleQuotedString(text) => Some(text.as_str()),
+        _ => word(tokens, at),
+    };
+    let option = |at: usize| Some((text(at - 1)?.rsplit('.').next()?.to_lowercase(), text(at + 1)?.to_owned()));
+    (1..tokens.len()).filter(|&at| tokens[at].token == Token::Eq).filter_map(option).collect()
+}
+
+/// The option that says which topic, file or table holds the rows.
+pub fn topic(options: &[(String, String)]) -> Option<&str> {
+    let keys = ["topic", "kafka_topic", "topic-pattern", "path", "table-name"];
+    keys.iter().find_map(|key| options.iter().find(|option| option.0 == *key)).map(|option| &*option.1)
+}
+
+/// Whether two names are the same but for letter case.
+pub fn same(a: &str, b: &str) -> bool {
+    a.chars().flat_map(char::to_lowercase).eq(b.chars().flat_map(char::to_lowercase))
+}
