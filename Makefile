@@ -7,7 +7,7 @@ export OUT DATA
 
 BENCH = cargo run --release --locked --quiet -- bench instances/default.toml --fresh
 
-.PHONY: build toolchain test test-browser test-schemas test-slurm lint bench microbench reference peers worst library schemas
+.PHONY: build toolchain test test-flink flink-counts test-browser test-schemas test-slurm lint bench microbench reference peers worst library schemas
 
 build: toolchain
 	cargo build --release --locked
@@ -18,6 +18,19 @@ toolchain:
 
 test: toolchain
 	cargo test --release --locked
+	$(PYTHON) -m unittest discover --start-directory tests/sql
+
+.tools/flink/ready: tests/sql/requirements.txt
+	@command -v java >/dev/null || { echo "Flink needs Java 17. On Debian: apt-get install openjdk-17-jdk-headless" >&2; exit 1; }
+	$(PYTHON) -m venv .tools/flink
+	.tools/flink/bin/pip install --quiet --requirement $<
+	touch $@
+
+test-flink: build .tools/flink/ready
+	.tools/flink/bin/python -m unittest discover --start-directory tests/sql --pattern 'flink_*.py'
+
+flink-counts: build .tools/flink/ready
+	.tools/flink/bin/python tests/sql/flink_rates.py --write
 
 .tools/system/ready: tests/system/requirements.txt
 	$(PYTHON) -m venv .tools/system

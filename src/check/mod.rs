@@ -5,6 +5,8 @@
 mod carvings;
 mod feeds;
 mod joins;
+mod joint;
+mod loads;
 mod placement;
 mod servable;
 mod transfers;
@@ -67,6 +69,12 @@ pub enum Rule {
     Route,
     /// More state moves than its limit allows.
     StateMoved,
+    /// A sink is done after its deadline.
+    Deadline,
+    /// An operator runs on a node that its `among` does not list.
+    Among,
+    /// A result is made or carried outside its `within`.
+    Within,
 }
 
 impl Rule {
@@ -92,6 +100,9 @@ impl Rule {
             Self::Pinned => "pinned",
             Self::Route => "route",
             Self::StateMoved => "state-moved",
+Self::Deadline => "deadline",
+Self::Among => "among",
+Self::Within => "within",
         }
     }
 }
@@ -222,6 +233,7 @@ fn audit(instance: &Instance, plan: &Plan, traffic: Option<Traffic>) -> Result<(
             }
             Body::Feeds(feeds) => feeds::check(&mut audit, plan.problem, feeds)?,
             Body::Placement(it) => usage = placement::check(&mut audit, instance.placement()?, plan.problem, it),
+            Body::Deployment(it) => usage = Some(joint::check(&mut audit, instance.joint()?, it)),
             Body::Carvings(it) => carvings::check(&mut audit, instance.holdings(plan.problem)?, it)?,
             Body::Transfers(it) => transfers::check(&mut audit, instance.joins()?, it),
             Body::Joins(joins) => joins::check(&mut audit, instance.joins()?, joins),

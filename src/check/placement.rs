@@ -2,7 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::usage::{LinkUsage, Load, Move, NodeUsage, Usage};
+use super::loads::{add_arrival, add_copies, add_runs, check_host, hold, missing_link};
+use super::usage::{Move, Usage};
 use super::{Audit, Rule};
 use crate::model::ids::{NodeId, OperatorId};
 use crate::model::limits::{RESOURCES, fits};
@@ -15,69 +16,40 @@ use crate::problem::placement::PlacementData;
 pub fn check(audit: &mut Audit, data: &PlacementData, problem: Problem, plan: &Placement) -> Option<Usage> {
     let hosts = hosts(audit, data, plan)?;
     let routes = routes(audit, data, plan, &hosts)?;
-    let (instance, dag) = (audit.instance, &data.dag);
-    let mut usage = Usage { nodes: node_loads(audit, data, &hosts), ..Usage::default() };
-    let mut carried = BTreeMap::<usize, f64>::new();
-    let mut copies = BTreeSet::new();
+    let (instance, dag, mut usage) = (audit.instance, &data.dag, Usage::default());
+    add_runs(audit, &mut usage, dag.operators.iter().zip(hosts.iter().copied()));
+    let (mut copies, mut seen) = (Vec::new(), BTreeSet::new());
     for (index, (edge, route)) in dag.edges.iter().zip(&routes).enumerate() {
-        let sender = &dag.operators[edge.from];
         let copy = if instance.spec.unicast { index } else { edge.from.index() };
-        route
-            .iter()
-            .filter(|&&link| copies.insert((copy, link)))
-            .for_each(|&link| *carried.entry(link).or_default() += sender.flow());
-        if edge.weight > 0.0 {
-            usage.latency.used +=
-                edge.weight * route.iter().map(|&link| data.graph.links[link].delay(sender.width)).sum::<f64>();
-        }
+        copies.extend(route.iter().filter(|&&link| seen.insert((copy, link))).map(|&link| (&dag.operators[edge.from], &data.graph.links[link])));
     }
-    for (link, used) in carried.into_iter().map(|(link, used)| (&data.graph.links[link], used)) {
-        let [from, to] = [link.from, link.to].map(|node| instance.network.name(node).to_owned());
-        let bandwidth = Load { used, limit: link.bandwidth };
-        hold(audit, Rule::Bandwidth, bandwidth, format_args!("the load of the link from {from:?} to {to:?}"));
-        usage.network_usage += used * link.cost;
-        usage.links.push(LinkUsage { from, to, bandwidth });
-    }
-    usage.latency.used += dag
-        .ids()
-        .map(|id| dag.weights[id] * dag.operators[id].latency / instance.network.host(hosts[id]).speed)
-        .sum::<f64>();
+    add_copies(audit, &mut usage, copies.into_iter());
+
+    let delay = |edge: usize| routes[edge].iter().map(|&link| data.graph.links[link].delay(dag.operators[dag.edges[edge].from].width)).sum::<f64>();
+    let work = |id: OperatorId| dag.operators[id].latency / instance.network.host(hosts[id]).speed;
+    let weighed = dag.edges.iter().enumerate().filter(|entry| entry.1.weight > 0.0);
+    usage.latency.used = weighed.map(|(index, edge)| edge.weight * delay(index)).sum::<f64>() + dag.ids().map(|id| dag.weights[id] * work(id)).sum::<f64>() + 0.0;
     (usage.latency.limit, usage.state_moved.limit) = (instance.spec.latency_limit, f64::INFINITY);
     hold(audit, Rule::Latency, usage.latency, "the weighted tuple latency");
+    let mut done = vec![0.0; dag.operators.len()];
+    for &id in &dag.order {
+        done[id] = dag.incoming[id].iter().map(|&edge| done[dag.edges[edge].from] + delay(edge)).fold(0.0, f64::max) + work(id);
+    }
+    dag.ids().filter(|&id| dag.operators[id].is_sink()).for_each(|sink| add_arrival(audit, &mut usage, &dag.operators[sink], done[sink]));
     if problem == Problem::Migration {
         moves(audit, data, &hosts, &mut usage);
     }
-    audit.cost += Cost(usage.network_usage + usage.moves.iter().map(|it| it.cost).sum::<f64>());
+    audit.cost += Cost(usage.network_usage + usage.price + usage.moves.iter().map(|it| it.cost).sum::<f64>());
     Some(usage)
 }
 
-fn hold(audit: &mut Audit, rule: Rule, Load { used, limit }: Load, what: impl std::fmt::Display) {
-    if !fits(used, limit) {
-        audit.breach(rule, format_args!("{what} is {used}, above its limit of {limit}"));
-    }
-}
 
 fn hosts(audit: &mut Audit, data: &PlacementData, plan: &Placement) -> Option<Vec<NodeId>> {
-    let network = &audit.instance.network;
-    let mut hosts: Vec<_> = data.dag.operators.iter().map(|operator| operator.at).collect();
-    plan.hosts.iter().for_each(|&(operator, node)| hosts[operator] = Some(node));
-    let mut usable = true;
+    let (hosts, mut usable) = (data.hosts(plan), true);
     for (operator, host) in data.dag.operators.iter().zip(&hosts) {
-        let (id, kind) = (&operator.id, &operator.kind);
-        let Some((node, name)) = host.map(|node| (node, network.name(node))) else {
-            audit.breach(Rule::Unserved, format_args!("operator {id:?} has no node"));
-            continue;
-        };
-        if let Some(at) = operator.at.filter(|&at| at != node) {
-            audit
-                .breach(Rule::Pinned, format_args!("operator {id:?} must run on {:?}, not {name:?}", network.name(at)));
-        }
-        if !network.available[node] {
-            audit.breach(Rule::Availability, format_args!("operator {id:?} is on the unavailable node {name:?}"));
-            usable = false;
-        }
-        if !network.host(node).supports(&operator.kind) {
-            audit.breach(Rule::Support, format_args!("node {name:?} does not run {kind:?} operators, such as {id:?}"));
+        match host {
+            Some(node) => usable &= check_host(audit, operator, *node),
+            None => audit.breach(Rule::Unserved, format_args!("operator {:?} has no node", operator.id)),
         }
     }
     hosts.into_iter().collect::<Option<_>>().filter(|_| usable)
@@ -105,7 +77,7 @@ fn routes(audit: &mut Audit, data: &PlacementData, plan: &Placement, hosts: &[No
         let Some(path) = path else {
             return data
                 .graph
-                .cheapest_route(start, end)
+                .cheapest_route(start, end, |link| dag.operators[edge.from].may_cross(link))
                 .ok_or_else(|| (Rule::NoPath, format!("no path leads {}, for {}", ends(), name())));
         };
         if (path.first(), path.last()) != (Some(&start), Some(&end)) {
@@ -115,53 +87,16 @@ fn routes(audit: &mut Audit, data: &PlacementData, plan: &Placement, hosts: &[No
             return Err((Rule::Cycle, format!("{} passes a node twice", name())));
         }
         let link = |hop: &[NodeId]| {
-            data.graph.link(hop[0], hop[1]).ok_or_else(|| {
-                let is_down = !network.available[hop[1]] || network.links_down.binary_search(&(hop[0], hop[1])).is_ok();
-                let (rule, state) = if is_down {
-                    (Rule::Availability, "is unavailable or unstable")
-                } else {
-                    (Rule::Route, "does not exist")
-                };
-                (
-                    rule,
-                    format!(
-                        "{} takes the link from {:?} to {:?}, which {state}",
-                        name(),
-                        network.name(hop[0]),
-                        network.name(hop[1])
-                    ),
-                )
-            })
+            let missing = || missing_link(audit, hop[0], hop[1]);
+            data.graph.link(hop[0], hop[1]).ok_or_else(missing).map_err(|(rule, link)| (rule, format!("{} takes {link}", name())))
         };
         path.windows(2).map(link).collect()
     };
-    let checked: Vec<_> = dag
-        .edges
-        .iter()
-        .zip(stated)
-        .map(links_of)
-        .map(|links| links.map_err(|(rule, message)| audit.breach(rule, message)).ok())
-        .collect();
-    checked.into_iter().collect()
+    let routes: Vec<Result<_, _>> = dag.edges.iter().zip(stated).map(links_of).collect();
+    routes.iter().filter_map(|route| route.as_ref().err()).for_each(|(rule, message)| audit.breach(*rule, message));
+    routes.into_iter().map(Result::ok).collect()
 }
 
-fn node_loads(audit: &mut Audit, data: &PlacementData, hosts: &[NodeId]) -> Vec<NodeUsage> {
-    let (network, mut hosted) = (&audit.instance.network, BTreeMap::<NodeId, Vec<_>>::new());
-    data.dag.operators.iter().zip(hosts).for_each(|(operator, &node)| hosted.entry(node).or_default().push(operator));
-    let usage = |(id, operators): (NodeId, Vec<&crate::model::dag::Operator>)| {
-        let node = network.name(id).to_owned();
-        let [cpu, memory, power] = std::array::from_fn(|resource| {
-            let load = Load {
-                used: operators.iter().map(|it| it.needs[resource]).sum(),
-                limit: network.host(id).capacity[resource],
-            };
-            hold(audit, Rule::Capacity, load, format_args!("the {} load of node {node:?}", RESOURCES[resource]));
-            load
-        });
-        NodeUsage { node, operators: operators.iter().map(|it| it.id.clone()).collect(), cpu, memory, power }
-    };
-    hosted.into_iter().map(usage).collect()
-}
 
 fn moves(audit: &mut Audit, data: &PlacementData, hosts: &[NodeId], usage: &mut Usage) {
     let (network, spec) = (&audit.instance.network, &audit.instance.spec);

@@ -4,8 +4,10 @@ use serde::Serialize;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub struct Usage {
-    /// The cost without that of moves.
+    /// The cost of the links.
     pub network_usage: f64,
+    /// What the nodes charge for cpu.
+    pub price: f64,
     pub latency: Load,
     pub state_moved: Load,
     pub state_lost: f64,
@@ -14,6 +16,14 @@ pub struct Usage {
     /// Those that a route uses.
     pub links: Vec<LinkUsage>,
     pub moves: Vec<Move>,
+    pub sinks: Vec<Arrival>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Arrival {
+    pub sink: String,
+    /// Milliseconds along its slowest path, against its deadline.
+    pub done: Load,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]

@@ -10,7 +10,7 @@ use super::meaning::Meanings;
 use super::operators::sink;
 use super::{Refusal, paper, written};
 use crate::algo::digest;
-use crate::model::cost_model::CostModel;
+use crate::model::world::Demand;
 use crate::model::dag::Operator;
 use crate::model::estimates::Correction;
 use crate::model::ids::{DraftId, OperatorId, QueryId};
@@ -21,6 +21,8 @@ pub struct AsWritten<'m> {
     pub drafts: Vec<Draft>,
     /// By query: what reaches its sink.
     pub results: Vec<Flow>,
+    /// By view: what it holds, unless it joins or aggregates without a window.
+    pub views: Vec<Option<Flow>>,
     /// By draft. One that no query reads has none.
     pub ids: Vec<String>,
     pub labels: Vec<String>,
@@ -29,26 +31,31 @@ pub struct AsWritten<'m> {
     pub unused: Vec<String>,
 }
 
-fn lower(
-    meanings: &Meanings,
-    model: CostModel,
-    walls: &FxHashSet<Signature>,
-) -> Result<(Vec<Draft>, Vec<Flow>), Refusal> {
-    let (world, estimator) = (meanings.world, Estimator::new(meanings));
-    let (mut drafts, mut results) = (Drafts::new(&estimator, walls), BTreeMap::new());
-    let unplanned = world.query_ids().filter(|&query| !world.plans.contains_key(&world.queries[query].statement));
-    let statements: Vec<_> = unplanned.map(|query| (query, world.statement(&world.queries[query]))).collect();
-    let mut compiler = paper::Compiler::new(&mut drafts, model, statements.iter().map(|entry| entry.1));
-    for (query, statement) in statements {
-        results.insert(query, compiler.statement(statement).map_err(|cause| Refusal::of_query(query, cause))?);
-    }
+/// What the DAG is for.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Purpose {
+    Placement,
+    /// Views count, and a stated rate of a join is of that join alone.
+    Joint,
+}
+
+/// The drafts, and what reaches each query and each view.
+type Lowered = (Vec<Draft>, Vec<Flow>, Vec<Option<Flow>>);
+
+fn lower(meanings: &Meanings, purpose: Purpose, walls: &FxHashSet<Signature>) -> Result<Lowered, Refusal> {
+    let (world, estimator, model) = (meanings.world, Estimator::new(meanings), meanings.world.spec.cost_model);
+    let demands: Vec<_> = world.queries.iter().chain(world.views.iter().filter(|_| purpose == Purpose::Joint)).collect();
+    let (mut drafts, plan) = (Drafts::new(&estimator, walls), |demand: &Demand| world.plans.get(&demand.statement));
+    let statements = world.queries.iter().filter(|query| plan(query).is_none()).map(|query| world.statement(query));
+    let mut compiler = paper::Compiler::new(&mut drafts, model, statements, purpose == Purpose::Placement);
+    let mut flows: Vec<_> = demands.iter().map(|demand| plan(demand).is_none().then(|| compiler.statement(world.statement(demand)))).collect();
     let mut lowering = written::Lowering::new(&mut drafts, model);
-    for query in world.query_ids() {
-        results.extend(
-            world.plans.get(&world.queries[query].statement).map(|planned| (query, lowering.query(&planned.plan))),
-        );
+    for (flow, planned) in flows.iter_mut().zip(&demands).filter_map(|(flow, demand)| Some((flow, plan(demand)?))) {
+        *flow = Some(Ok(lowering.query(&planned.plan)));
     }
-    Ok((drafts.all, results.into_values().collect()))
+    let mut flows = flows.into_iter().flatten();
+    let results = world.query_ids().zip(&mut flows).map(|(query, flow)| flow.map_err(|cause| Refusal::of_query(query, cause)));
+    Ok((drafts.all, results.collect::<Result<_, _>>()?, flows.map(Result::ok).collect()))
 }
 
 /// The drafts that `root` depends on and `seen` lacks, each after its inputs.
@@ -106,10 +113,10 @@ fn misfit(draft: &Draft, correction: &Correction) -> Option<String> {
 }
 
 impl<'m> AsWritten<'m> {
-    pub fn new(meanings: &'m Meanings<'m>, model: CostModel) -> Result<Self, Refusal> {
+    pub fn new(meanings: &'m Meanings<'m>, purpose: Purpose) -> Result<Self, Refusal> {
         let mut walls = FxHashSet::default();
         loop {
-            let (drafts, results) = lower(meanings, model, &walls)?;
+            let (drafts, results, views) = lower(meanings, purpose, &walls)?;
             let mut used = FxHashSet::default();
             results.iter().for_each(|result| _ = upstream(&drafts, result.draft, &mut used));
             let label = |draft: &Draft| {
@@ -118,7 +125,7 @@ impl<'m> AsWritten<'m> {
             let labels: Vec<_> = drafts.iter().map(label).collect();
             let (ids, estimator) = (ids(&drafts, &labels, &used), Estimator::new(meanings));
             let mut dag =
-                Self { estimator, drafts, results, ids, labels, corrections: FxHashMap::default(), unused: Vec::new() };
+                Self { estimator, drafts, results, views, ids, labels, corrections: FxHashMap::default(), unused: Vec::new() };
             match dag.correct()? {
                 Some(draft) if walls.insert(dag.drafts[draft].signature.clone()) => {}
                 _ => return Ok(dag),
@@ -219,11 +226,7 @@ impl<'m> AsWritten<'m> {
                 }
                 operators[places[&draft]].provenance.queries.push(query.id.clone());
             }
-            let mut sink = Operator { inputs: vec![places[&result.draft]], ..sink(query) };
-            sink.provenance.queries = vec![query.id.clone()];
-            sink.provenance.origin =
-                world.plans.get(&query.statement).map(|it| it.plan.origin.clone()).filter(|it| it.file.is_some());
-            operators.push(sink);
+            operators.push(Operator { inputs: vec![places[&result.draft]], ..sink(world, query) });
         }
         Ok(operators)
     }

@@ -62,7 +62,7 @@ impl Meanings<'_> {
                 format!("{} OUTER, {}", if join.is_full { "FULL" } else { "LEFT" }, self.pairs_label(&join.on))
             }
             (Action::Build, Atom::Opaque(opaque)) => self.opaque_label(step, opaque, qualified),
-            (Action::Build, Atom::Aggregate(aggregation)) => {
+            (Action::Build | Action::Merge, Atom::Aggregate(aggregation)) => {
                 let parts = columns.iter().flat_map(|&column| self.parts(self.lowered(column)));
                 let calls: Vec<_> =
                     parts.filter(|&part| matches!(*self.term(part), Term::Call(Function::Aggregate(_), _))).collect();
@@ -78,12 +78,13 @@ impl Meanings<'_> {
                     window.unwrap_or_else(|| self.windows_label(aggregation.input)),
                     if aggregation.emit == Emit::Changes { ", each change".into() } else { String::new() },
                 ];
-                parts.concat()
+                if step.action == Action::Merge { format!("{}, merged from parts", parts.concat()) } else { parts.concat() }
             }
             _ if step.conditions.is_empty() => {
                 format!("{} of {}", self.columns_label(columns, qualified), self.rows_name(step.made.rows))
             }
-            _ => self.labels(&step.conditions, true, " AND "),
+            _ if step.inputs[0].output.columns.len() == columns.len() => self.labels(&step.conditions, true, " AND "),
+            _ => format!("{}, keeping {}", self.labels(&step.conditions, true, " AND "), self.columns_label(columns, qualified)),
         }
     }
 

@@ -1,7 +1,7 @@
 //! Logical plans to operators.
 //!
 //! `meaning` puts what a query asks for into a normal form, `estimate` gives the figures of a meaning, and `paper` and
-//! `written` list the steps of a query as it stands.
+//! `written` list the steps of a query as it stands. `space` adds the steps that the rewrite rules give.
 
 mod as_written;
 mod drafts;
@@ -11,13 +11,15 @@ mod meaning;
 mod operators;
 mod paper;
 mod requests;
+mod space;
 mod step;
 mod written;
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
-use self::as_written::AsWritten;
+use self::as_written::{AsWritten, Purpose};
 use self::meaning::Meanings;
+use self::space::Listing;
 use crate::error::InputError;
 use crate::model::dag::Operator;
 use crate::model::ids::QueryId;
@@ -62,8 +64,32 @@ pub struct Compiled {
 /// The queries of `world` as they were written, merged where they mean the same.
 pub fn as_written(world: &World) -> Result<Compiled, Refusal> {
     stacker::grow(STACK, || {
-        let (meanings, model) = (Meanings::new(world), world.spec.cost_model);
-        let dag = AsWritten::new(&meanings, model)?;
-        Ok(Compiled { operators: dag.operators(model.merge)?, equated: dag.equated(), unused: dag.unused })
+        let meanings = Meanings::new(world);
+        let dag = AsWritten::new(&meanings, Purpose::Placement)?;
+        Ok(Compiled { operators: dag.operators(world.spec.cost_model.merge)?, equated: dag.equated(), unused: dag.unused })
     })
+}
+
+/// Hands the space of `joint` to `take`, with what its steps mean.
+fn with_space<T>(world: &World, take: impl FnOnce(&AsWritten, Listing) -> T) -> Result<T, Refusal> {
+    stacker::grow(STACK, || {
+        let meanings = Meanings::new(world);
+        let dag = AsWritten::new(&meanings, Purpose::Joint)?;
+        // What `placement` refuses, with its reason.
+        dag.operators(true)?;
+        let listing = space::list(&dag)?;
+        Ok(take(&dag, listing))
+    })
+}
+
+/// The operators of `joint`, and the caps that cut them.
+pub fn space(world: &World) -> Result<(Vec<Operator>, Vec<String>), Refusal> {
+    let (mut operators, cuts) = with_space(world, |_, listing| (listing.operators, listing.cuts))?;
+    if !world.statistics.rates.is_empty() {
+        // Under `placement`, a join goes on from the stated rate of the one before it. No plan of that may cost more here.
+        let rates: FxHashMap<_, _> = as_written(world)?.operators.into_iter().map(|it| (it.id, it.rate)).collect();
+        let lower: FxHashMap<_, _> = operators.iter().filter_map(|it| Some((it.result().to_owned(), it.rate.min(*rates.get(&it.id)?)))).collect();
+        operators.iter_mut().for_each(|it| it.rate = lower.get(it.result()).copied().unwrap_or(it.rate));
+    }
+    Ok((operators, cuts))
 }

@@ -7,7 +7,7 @@ use crate::model::LARGEST;
 use crate::model::cost_model::Kind;
 use crate::model::dag::{Operator, Provenance};
 use crate::model::estimates::Correction;
-use crate::model::world::Demand;
+use crate::model::world::{Demand, World};
 
 impl Estimator<'_> {
     /// It has no id and no inputs yet. `arriving` is the rate of those together.
@@ -39,7 +39,7 @@ impl Estimator<'_> {
             operator.needs =
                 [cpu, model.memory_per_operator + model.memory_per_byte * state, model.power_per_cpu * cpu];
             (operator.latency, operator.label) = (model.latency_of(kind), Some(label));
-        } else if let Atom::Source { stream, part } = *meanings.atom(meanings.rows(step.made.rows).slots[0].atom) {
+        } else if let (Action::Source, &Atom::Source { stream, part }) = (&step.action, &*meanings.atom(meanings.rows(step.made.rows).slots[0].atom)) {
             let stream = &meanings.world.streams[stream];
             (operator.at, operator.among) =
                 (stream.among.is_none().then_some(stream.sources[part].node), stream.among.clone());
@@ -49,8 +49,10 @@ impl Estimator<'_> {
 }
 
 /// It has no input yet.
-pub fn sink(query: &Demand) -> Operator {
+pub fn sink(world: &World, query: &Demand) -> Operator {
     let (among, deadline) = query.rules.as_ref().map_or((None, None), |rules| (rules.among.clone(), rules.deadline));
+    let origin = world.plans.get(&query.statement).map(|it| it.plan.origin.clone()).filter(|it| it.file.is_some());
+    let provenance = Provenance { queries: vec![query.id.clone()], origin, ..Provenance::default() };
     let at = among.is_none().then_some(query.at);
-    Operator { id: format!("sink:{}", query.id), kind: "sink".into(), at, among, deadline, ..Operator::default() }
+    Operator { id: format!("sink:{}", query.id), kind: "sink".into(), at, among, deadline, provenance, ..Operator::default() }
 }

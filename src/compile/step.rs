@@ -33,6 +33,10 @@ pub enum Action {
     },
     /// Makes the rows of an aggregate, an outer join or something opaque from their inputs.
     Build,
+    /// Makes an aggregate from those of parts of its input, or of shorter windows.
+    Merge,
+    /// Makes rows that no tuple can be among.
+    Empty,
 }
 
 #[derive(Clone, Debug)]

@@ -16,7 +16,7 @@ use crate::model::statement::QueryKind;
 use crate::problem::Instance;
 use crate::problem::Plan;
 use crate::problem::Problem;
-use crate::solve::{Context, Guarantee, Listener, Outcome, Registry};
+use crate::solve::{BRUTE_FORCE, Context, Guarantee, Listener, Outcome, Registry};
 
 /// `optimal` means that no plan is cheaper by more than this share.
 pub const OPTIMALITY_TOLERANCE: f64 = 1e-6;
@@ -341,6 +341,12 @@ impl<'a> Run<'a> {
         let context = Context { problem, limits, parameters, explains, listener: self };
         let outcome = match obstacle {
             Some(reason) if info.guarantee == Guarantee::Heuristic => Outcome::Unknown(reason),
+            Some(reason) if info.name == BRUTE_FORCE => {
+                match solver.solve(self.instance, &Context { explains: false, ..context })? {
+                    Outcome::Infeasible(_) | Outcome::Unknown(_) => Outcome::Infeasible(reason),
+                    _ => return Err(Error::fault(format!("brute force finds a plan, although {reason}"))),
+                }
+            }
             Some(reason) => Outcome::Infeasible(reason),
             None => match solver.solve(self.instance, &context)? {
                 Outcome::Infeasible(reason) if info.guarantee == Guarantee::Heuristic => Outcome::Unknown(reason),

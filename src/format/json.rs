@@ -247,7 +247,7 @@ macro_rules! objects {
     )*};
 }
 
-pub(super) use objects;
+pub(crate) use objects;
 
 /// As `objects!`, for a struct of the model.
 pub fn optional_object<'de, D: Deserializer<'de>, T: de::DeserializeOwned>(

@@ -62,8 +62,31 @@ fn cost_model(model: CostModel) -> Result<CostModel, InputError> {
     amounts(&constants.map(|(key, value)| (key, Some(value))), "compile").map(|()| model)
 }
 
+/// For each result, the place of the first operator that makes it.
+fn makers(docs: &[OperatorDoc]) -> Result<FxHashMap<&str, usize>, InputError> {
+    let mut makers = FxHashMap::default();
+    for (index, doc) in docs.iter().enumerate() {
+        let refuse = |key: &str, cause: String| Err(InputError::new(format_args!("operators[{index}].{key}"), cause));
+        match (doc.op == "sink", &doc.makes, &doc.within, doc.deadline) {
+            (true, Some(_), ..) => return refuse("makes", "a sink makes nothing".into()),
+            (true, _, Some(_), _) => return refuse("within", "a sink has no output; `among` says where it may run".into()),
+            (false, .., Some(_)) => return refuse("deadline", "only a sink has a deadline".into()),
+            (true, ..) => continue,
+            _ => {}
+        }
+        let first = &docs[*makers.entry(doc.makes.as_deref().unwrap_or(&doc.id)).or_insert(index)];
+        let nodes = |doc: &OperatorDoc| doc.within.clone().map(std::collections::BTreeSet::from_iter);
+        let keys = [("rate", first.rate != doc.rate), ("width", first.width != doc.width), ("within", nodes(first) != nodes(doc))];
+        if let Some((key, _)) = keys.into_iter().find(|key| key.1) {
+            return refuse(key, format!("{:?} makes the same result as {:?}, so it must state the same `{key}`", doc.id, first.id));
+        }
+    }
+    Ok(makers)
+}
+
 pub fn operators(docs: &[OperatorDoc], network: &Network) -> Result<Vec<Operator>, InputError> {
     let ids = distinct(docs.iter().map(|doc| doc.id.as_str()), "operators")?;
+    let makers = makers(docs)?;
     let operator = |(index, doc): (usize, &OperatorDoc)| {
         let place = format!("operators[{index}]");
         let OperatorDoc { rate, width, cpu, memory, power, latency, state, .. } = *doc;
@@ -82,11 +105,14 @@ pub fn operators(docs: &[OperatorDoc], network: &Network) -> Result<Vec<Operator
         )?;
         let list = format!("{place}.inputs");
         distinct(doc.inputs.iter().map(String::as_str), &list)?;
-        let input = |id: &String| match ids.get(id.as_str()).map(|&input| (input, &docs[input])) {
-            None => Err(InputError::new(&list, unknown("operator", id, ids.keys().copied()))),
+        let input = |id: &String| match makers.get(id.as_str()).or(ids.get(id.as_str())).map(|&input| (input, &docs[input])) {
+            None => Err(InputError::new(&list, unknown("operator", id, makers.keys().copied()))),
             Some(_) if doc.op == "source" => Err(InputError::new(&list, "a source has no inputs")),
             Some((_, input)) if input.op == "sink" => {
                 Err(InputError::new(&list, format!("{id:?} is a sink, and has no output")))
+            }
+            Some((_, OperatorDoc { makes: Some(result), .. })) if result != id => {
+                Err(InputError::new(&list, format!("inputs name results, and {id:?} makes {result:?}")))
             }
             Some((input, OperatorDoc { rate: Some(_), width: Some(_), .. })) => Ok(OperatorId::new(input)),
             Some((input, _)) => Err(InputError::new(
@@ -118,7 +144,12 @@ pub fn operators(docs: &[OperatorDoc], network: &Network) -> Result<Vec<Operator
             provenance: Provenance { queries: doc.queries.clone(), origin, ..Provenance::default() },
         })
     };
-    let dag = Dag::new(docs.iter().enumerate().map(operator).collect::<Result<_, InputError>>()?);
+    let operators: Vec<_> = docs.iter().enumerate().map(operator).collect::<Result<_, InputError>>()?;
+    if makers.len() < operators.iter().filter(|operator| !operator.is_sink()).count() {
+        // Alternatives may form cycles.
+        return Ok(operators);
+    }
+    let dag = Dag::new(operators);
     let on_cycle = |id: OperatorId| {
         InputError::new(
             format_args!("operators[{}]", id.0),
@@ -141,7 +172,7 @@ pub fn documents(operators: &[Operator], network: &Network) -> Vec<OperatorDoc> 
             id: operator.id.clone(),
             op: operator.kind.clone(),
             label: operator.label.clone(),
-            inputs: operator.inputs.iter().map(|&input| operators[input].id.clone()).collect(),
+            inputs: operator.inputs.iter().map(|&input| operators[input].result().to_owned()).collect(),
             at: operator.at.map(node_name),
             rate: output(operator.rate),
             width: output(operator.width),
@@ -164,13 +195,14 @@ pub fn documents(operators: &[Operator], network: &Network) -> Vec<OperatorDoc> 
 
 /// The `chosen` sinks, with all that they depend on.
 pub fn serving(docs: &[OperatorDoc], chosen: impl Fn(&OperatorDoc) -> bool) -> Vec<OperatorDoc> {
-    let by_id: FxHashMap<_, _> = docs.iter().map(|doc| (&doc.id, doc)).collect();
+    let mut makers = FxHashMap::<_, Vec<_>>::default();
+docs.iter().for_each(|doc| makers.entry(doc.makes.as_ref().unwrap_or(&doc.id)).or_default().push(doc));
     let mut open: Vec<_> = docs.iter().filter(|doc| doc.op == "sink" && chosen(doc)).collect();
     let mut needed: FxHashSet<_> = open.iter().map(|sink| &sink.id).collect();
     while let Some(doc) = open.pop() {
-        open.extend(doc.inputs.iter().filter(|&input| needed.insert(input)).filter_map(|input| by_id.get(input)));
+        open.extend(doc.inputs.iter().filter(|&input| needed.insert(input)).filter_map(|input| makers.get(input)).flatten());
     }
-    docs.iter().filter(|doc| needed.contains(&doc.id)).cloned().collect()
+    docs.iter().filter(|doc| needed.contains(doc.makes.as_ref().unwrap_or(&doc.id))).cloned().collect()
 }
 
 /// Gives each sink its own copy of all that it depends on. An operator that serves no sink stays as it is.
@@ -179,7 +211,7 @@ pub fn unmerged(docs: &[OperatorDoc]) -> Vec<OperatorDoc> {
     for sink in docs.iter().filter(|doc| doc.op == "sink") {
         let own = |id: &String| if *id == sink.id { id.clone() } else { format!("{id}@{}", digest(&sink.id, 5)) };
         let copy =
-            |doc: OperatorDoc| OperatorDoc { id: own(&doc.id), inputs: doc.inputs.iter().map(own).collect(), ..doc };
+            |doc: OperatorDoc| OperatorDoc { id: own(&doc.id), makes: doc.makes.as_ref().map(own), inputs: doc.inputs.iter().map(own).collect(), ..doc };
         copies.extend(serving(docs, |doc| doc.id == sink.id).into_iter().map(copy));
     }
     // Such an operator needs its inputs under their old names.

@@ -57,6 +57,67 @@ pub struct CostModel {
     pub power_per_cpu: f64,
     /// Bytes of one aggregate's value.
     pub aggregate_width: f64,
+    #[serde(skip_serializing_if = "Rewrites::is_default")]
+    pub rewrites: Rewrites,
+}
+
+/// The rules that give `joint` its alternatives, and the caps on them.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, default)]
+pub struct Rewrites {
+    pub filter_early: bool,
+    pub drop_columns: bool,
+    pub containment: bool,
+    pub join_order: bool,
+    pub partial_aggregates: bool,
+    pub roll_up: bool,
+    /// The most results that are added for those with the same streams and joins to share.
+    pub sharing_limit: u32,
+    /// The most connected sets of streams in a join whose orders are listed.
+    pub join_limit: u32,
+}
+
+impl Default for Rewrites {
+    fn default() -> Self {
+        let [filter_early, drop_columns, containment, join_order, partial_aggregates, roll_up] = [true; 6];
+        Self { filter_early, drop_columns, containment, join_order, partial_aggregates, roll_up, sharing_limit: 64, join_limit: 256 }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Rewrite {
+    FilterEarly,
+    DropColumns,
+    Containment,
+    JoinOrder,
+    PartialAggregates,
+    RollUp,
+}
+
+impl Rewrite {
+    pub const ALL: [Self; 6] = [Self::FilterEarly, Self::DropColumns, Self::Containment, Self::JoinOrder, Self::PartialAggregates, Self::RollUp];
+
+    pub fn key(self) -> &'static str {
+        ["filter_early", "drop_columns", "containment", "join_order", "partial_aggregates", "roll_up"][self as usize]
+    }
+}
+
+impl Rewrites {
+    fn is_default(&self) -> bool {
+        *self == Self::default()
+    }
+
+    pub fn switch(&mut self, rule: Rewrite) -> &mut bool {
+        match rule {
+            Rewrite::FilterEarly => &mut self.filter_early,
+            Rewrite::DropColumns => &mut self.drop_columns,
+            Rewrite::Containment => &mut self.containment,
+            Rewrite::JoinOrder => &mut self.join_order,
+            Rewrite::PartialAggregates => &mut self.partial_aggregates,
+            Rewrite::RollUp => &mut self.roll_up,
+        }
+    }
 }
 
 impl Default for CostModel {
@@ -73,6 +134,7 @@ impl Default for CostModel {
             memory_per_byte: 0.001,
             power_per_cpu: 0.5,
             aggregate_width: 8.0,
+            rewrites: Rewrites::default(),
         }
     }
 }

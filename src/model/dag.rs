@@ -4,8 +4,9 @@ use petgraph::algo::toposort;
 use petgraph::graph::DiGraph;
 use rustc_hash::FxHashMap;
 
+use super::cost_model::Rewrite;
 use super::estimates::Guess;
-use super::limits::Resources;
+use super::limits::{Link, Resources};
 use super::logical::Origin;
 use crate::model::ids::{NodeId, OperatorId};
 
@@ -46,6 +47,8 @@ pub struct Provenance {
     pub guesses: Vec<Guess>,
     /// The ids that other spellings of it have.
     pub aliases: Vec<String>,
+    /// The rule that put it into the space of `joint`, if it was not written.
+    pub rule: Option<Rewrite>,
 }
 
 impl Operator {
@@ -55,6 +58,16 @@ impl Operator {
 
     pub fn is_sink(&self) -> bool {
         self.kind == "sink"
+    }
+
+    /// The name of what it makes.
+    pub fn result(&self) -> &str {
+        self.makes.as_deref().unwrap_or(&self.id)
+    }
+
+    /// Whether its `within` lets its output cross `link`.
+    pub fn may_cross(&self, link: &Link) -> bool {
+        self.within.as_ref().is_none_or(|nodes| [link.from, link.to].iter().all(|end| nodes.binary_search(end).is_ok()))
     }
 
     /// Bytes a second.

@@ -44,6 +44,8 @@ ids! {
     QueryId,
     ViewId,
     OperatorId,
+    /// What one or more operators make.
+    ResultId,
     /// A distinct SQL text.
     StatementId,
     /// A distinct set of columns or rows of a stream.

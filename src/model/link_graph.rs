@@ -52,14 +52,15 @@ impl LinkGraph {
     }
 
     /// The links of the cheapest route. Ties go to the fewest links, then to the nodes that are listed first.
-    pub fn cheapest_route(&self, from: NodeId, to: NodeId) -> Option<Vec<usize>> {
-        let costs = self.costs_from(from);
+    pub fn cheapest_route(&self, from: NodeId, to: NodeId, is_open: impl Fn(&Link) -> bool) -> Option<Vec<usize>> {
+        let length = |link: usize| if is_open(&self.links[link]) { self.links[link].cost } else { f64::INFINITY };
+        let costs = Paths::from(&self.forward, from.index(), length).heights;
         // Breadth first over the links that lie on cheapest routes, whose heads come in the order of the nodes.
         let (mut via, mut queue) = (vec![None; costs.len()], VecDeque::from([from]));
         while let Some(node) = queue.pop_front() {
             for step in self.forward.steps(node.0) {
                 let head = NodeId(step.to);
-                if head != from && via[head].is_none() && costs[node] + step.length <= costs[head] * (1.0 + 1e-12) {
+                if head != from && via[head].is_none() && costs[head].is_finite() && costs[node] + length(step.arc as usize) <= costs[head] * (1.0 + 1e-12) {
                     via[head] = Some(step.arc as usize);
                     queue.push_back(head);
                 }

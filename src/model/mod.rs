@@ -13,6 +13,7 @@ pub mod network;
 pub mod plan;
 pub mod region;
 pub mod region_text;
+pub mod space;
 pub mod statement;
 pub mod statistics;
 pub mod stream;

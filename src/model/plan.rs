@@ -1,6 +1,6 @@
 //! The forms of a plan, as solvers make them and the checker reads them.
 
-use super::ids::{NodeId, OperatorId, QueryId, StreamId, ViewId};
+use super::ids::{NodeId, OperatorId, QueryId, ResultId, StreamId, ViewId};
 use super::statement::{Column, Condition};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -11,6 +11,22 @@ pub enum Body {
     Carvings(Vec<Carving>),
     Transfers(Vec<Transfer>),
     Placement(Placement),
+    Deployment(Deployment),
+}
+
+/// Operators on nodes, each on any number of them, and the results that cross each link.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Deployment {
+    pub runs: Vec<(OperatorId, NodeId)>,
+    pub transfers: Vec<Shipment>,
+}
+
+/// A result over one directed link.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Shipment {
+    pub result: ResultId,
+    pub from: NodeId,
+    pub to: NodeId,
 }
 
 /// A feed that carries just the tuples that meet a condition.

@@ -148,6 +148,11 @@ impl World {
         self.statements[demand.statement].as_ref().expect("a problem of single-kind queries has refused any other")
     }
 
+    /// Whether the space of `joint` comes from its queries, and not from listed operators.
+    pub(crate) fn has_rewrites(&self) -> bool {
+        self.spec.operators.is_empty() || self.spec.standing == Standing::Moved
+    }
+
     pub(crate) fn query_ids(&self) -> impl Iterator<Item = QueryId> + use<> {
         (0..self.queries.len()).map(QueryId::new)
     }

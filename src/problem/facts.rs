@@ -33,6 +33,8 @@ pub enum Problem {
     Placement,
     /// Placement, plus the price of moving operators' state from where they run now. NP-hard.
     Migration,
+    /// What is shared, the order of joins and the placement are chosen together, under limits. NP-hard.
+    Joint,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -62,6 +64,7 @@ pub enum PlanForm {
     Joins,
     Transfers,
     Hosts,
+    Runs,
 }
 
 impl PlanForm {
@@ -73,6 +76,7 @@ impl PlanForm {
             Self::Joins => "joins",
             Self::Transfers => "transfers",
             Self::Hosts => "hosts",
+            Self::Runs => "runs",
         }
     }
 }
@@ -93,7 +97,7 @@ pub struct Facts {
 
 /// In the order of [`Problem`].
 #[rustfmt::skip]
-const FACTS: [Facts; 10] = {
+const FACTS: [Facts; 11] = {
     use {Class::*, PlanForm::*, Problem::*, QueryKind as Kind};
     [
         Facts { problem: ProjectComposable, name: "project-composable", kind: Kind::Project, class: Polynomial, form: Trees, composes: true, relays: false, loosens: Some(ProjectNoncomposable) },
@@ -106,6 +110,7 @@ const FACTS: [Facts; 10] = {
         Facts { problem: JoinRelayed, name: "join-relayed", kind: Kind::Join, class: NpHard, form: Transfers, composes: true, relays: true, loosens: Some(Join) },
         Facts { problem: Placement, name: "placement", kind: Kind::Any, class: NpHard, form: Hosts, composes: true, relays: true, loosens: None },
         Facts { problem: Migration, name: "migration", kind: Kind::Any, class: NpHard, form: Hosts, composes: true, relays: true, loosens: None },
+        Facts { problem: Joint, name: "joint", kind: Kind::Any, class: NpHard, form: Runs, composes: true, relays: true, loosens: Some(Placement) },
     ]
 };
 

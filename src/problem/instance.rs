@@ -7,6 +7,7 @@ use std::sync::OnceLock;
 use super::facts::Problem;
 use super::holdings::Holdings;
 use super::join::JoinQuery;
+use super::joint::JointData;
 use super::placement::PlacementData;
 use crate::error::InputError;
 use crate::model::statement::QueryKind;
@@ -19,6 +20,7 @@ struct Views {
     selects: OnceLock<Result<Holdings, InputError>>,
     joins: OnceLock<Result<Vec<JoinQuery>, InputError>>,
     placement: OnceLock<Result<PlacementData, InputError>>,
+    joint: OnceLock<Result<JointData, InputError>>,
 }
 
 /// A validated network, with streams and standing queries. It can be solved under several [`Problem`]s.
@@ -53,7 +55,9 @@ impl Instance {
     /// What is allowed but probably not meant, when the instance is solved as `problem`.
     pub fn warnings(&self, problem: Problem) -> Vec<String> {
         let mut warnings = self.warnings.clone();
-        if matches!(problem.kind(), QueryKind::Join | QueryKind::Any) {
+        if let Some(Ok(data)) = (problem == Problem::Joint).then(|| self.joint()) {
+            warnings.extend(data.warnings.iter().cloned());
+        } else if matches!(problem.kind(), QueryKind::Join | QueryKind::Any) {
             warnings
                 .extend(self.views.first().map(|view| format!("view {:?}: views play no part in {problem}", view.id)));
         }
@@ -123,11 +127,16 @@ impl Instance {
             .map_err(|error| self.locate(error.clone()))
     }
 
+    pub(crate) fn joint(&self) -> Result<&JointData, InputError> {
+        self.cache.joint.get_or_init(|| JointData::new(self)).as_ref().map_err(|error| self.locate(error.clone()))
+    }
+
     /// Refuses an instance that `problem` does not take.
     pub(crate) fn prepare(&self, problem: Problem) -> Result<(), InputError> {
         match problem.kind() {
             QueryKind::Project | QueryKind::Select => self.holdings(problem).map(drop),
             QueryKind::Join => self.joins().map(drop),
+            QueryKind::Any if problem == Problem::Joint => self.joint().map(drop),
             QueryKind::Any => self.placement().map(drop),
         }
     }

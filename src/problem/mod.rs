@@ -4,6 +4,7 @@ mod facts;
 pub mod holdings;
 mod instance;
 pub mod join;
+pub mod joint;
 pub mod placement;
 mod plan;
 

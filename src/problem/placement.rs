@@ -1,10 +1,13 @@
 //! An instance as `placement` and `migration` see it: one DAG of operators, and the links to route it over.
 
+use rustc_hash::FxHashMap;
+
 use crate::compile::{self, Compiled};
 use crate::error::InputError;
 use crate::model::dag::Dag;
 use crate::model::ids::NodeId;
 use crate::model::link_graph::LinkGraph;
+use crate::model::plan::Placement;
 use crate::model::world::World;
 
 #[derive(Debug)]
@@ -23,6 +26,11 @@ impl PlacementData {
             [] => compile::as_written(world).map_err(|refusal| refusal.in_world(world))?,
             listed => Compiled { operators: listed.to_vec(), ..Compiled::default() },
         };
+        let mut makers = FxHashMap::default();
+        if let Some((first, second)) = operators.iter().find_map(|it| Some((makers.insert(it.result(), &it.id)?, it))) {
+            let cause = format!("{first:?} and {:?} both make {:?}, and only `joint` chooses between alternatives", second.id, second.result());
+            return Err(InputError::new("operators", cause));
+        }
         let dag = Dag::new(operators).map_err(|_| InputError::new("operators", "their inputs form a cycle"))?;
         let mut current = vec![None; dag.operators.len()];
         for (id, node) in &world.spec.current {
@@ -31,5 +39,12 @@ impl PlacementData {
             }
         }
         Ok(Self { dag, graph: LinkGraph::new(&world.network)?, current, unused })
+    }
+
+    /// By operator: its node in `plan`, or else its pin.
+    pub fn hosts(&self, plan: &Placement) -> Vec<Option<NodeId>> {
+        let mut hosts: Vec<_> = self.dag.operators.iter().map(|operator| operator.at).collect();
+        plan.hosts.iter().for_each(|&(operator, node)| hosts[operator] = Some(node));
+        hosts
     }
 }

@@ -3,7 +3,7 @@
 use super::facts::Problem;
 use super::instance::Instance;
 use crate::model::ids::{NodeId, OperatorId, QueryId, StreamId};
-use crate::model::plan::{Body, Carving, Placement, Provider};
+use crate::model::plan::{Body, Carving, Deployment, Placement, Provider};
 use crate::model::statement::Column;
 
 /// How the queries of one instance are served under one problem.
@@ -50,8 +50,12 @@ impl Plan {
                 hosts.iter().all(|it| operator(it.0) && node(it.1))
                     && routes.iter().all(|it| operator(it.from) && operator(it.to) && it.path.iter().copied().all(node))
             }
+            Body::Deployment(Deployment { runs, transfers }) => instance.joint().is_ok_and(|data| {
+                runs.iter().all(|it| it.0.index() < data.space.operators.len() && node(it.1))
+                    && transfers.iter().all(|it| it.result.index() < data.space.makers.len() && node(it.from) && node(it.to))
+            }),
             Body::Carvings(carvings) => carvings.iter().all(|Carving { feed, condition }| {
-                query(feed.query)
+                instance.prepare(self.problem).is_ok() && query(feed.query)
                     && provider(feed.from)
                     && condition.fits(instance.streams[instance.stream_of(feed.query)].attributes.len())
             }),

@@ -26,6 +26,10 @@ pub trait Listener: Sync {
     fn set_clock(&self, _running: bool) {}
 }
 
+pub(super) struct Nobody;
+
+impl Listener for Nobody {}
+
 /// The limits of one run, and the way to hand in plans and bounds that survive if the run is stopped.
 #[derive(Clone, Copy)]
 pub struct Context<'a> {
@@ -37,6 +41,13 @@ pub struct Context<'a> {
 }
 
 impl Context<'_> {
+    /// With no time limit, one thread, and nobody who listens.
+    pub(super) fn detached(problem: Problem) -> Context<'static> {
+        static NO_PARAMETERS: BTreeMap<String, String> = BTreeMap::new();
+        let limits = Limits { deadline: Deadline::after(Duration::MAX), threads: 1, seed: 0 };
+        Context { problem, limits, parameters: &NO_PARAMETERS, explains: false, listener: &Nobody }
+    }
+
     /// The problem to solve.
     pub fn problem(&self) -> Problem {
         self.problem

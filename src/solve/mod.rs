@@ -1,17 +1,22 @@
 //! The solvers, and what each is given and gives back.
 
+mod conflict;
 mod context;
 mod export;
 mod forest;
 mod join;
+mod joint;
+mod limits;
+mod parameter;
 mod placement;
 mod registry;
 mod select;
 mod steiner;
+mod unserved;
 
 pub use context::{Context, Listener};
 pub use export::textbook_model;
-pub use registry::{Guarantee, Registry, SolverInfo};
+pub use registry::{BRUTE_FORCE, Guarantee, Registry, SolverInfo};
 
 use crate::error::{Error, InputError};
 use crate::problem::Instance;

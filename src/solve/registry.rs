@@ -5,8 +5,10 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
-use super::{Attempt, Context, Outcome, Solver, Stop, forest, join, placement, select, steiner};
+use super::parameter::Parameter;
+use super::{Attempt, Context, Outcome, Solver, Stop, forest, join, joint, placement, select, steiner, unserved};
 use crate::error::{Error, InputError, unknown};
+use crate::model::statement::QueryKind;
 use crate::problem::Instance;
 use crate::problem::Problem;
 
@@ -81,23 +83,20 @@ impl SolverInfo {
     pub(crate) fn check(&self, values: &BTreeMap<String, String>) -> Result<(), InputError> {
         for (name, value) in values {
             let known = self.parameters.keys().map(String::as_str);
-            let cause = match parameters(self.problem, &self.name).iter().find(|it| it.0 == name) {
-                _ if !self.parameters.contains_key(name) => {
-                    unknown(&format!("parameter of {}", self.name), name, known)
-                }
-                Some(("heat", _)) if !value.parse().is_ok_and(|heat: f64| (0.0..1e6).contains(&heat)) => {
-                    format!("heat must be a number from 0 to 1e6, but is {value:?}")
-                }
-                Some(("rounds", _)) if value.parse::<u32>().is_err() => {
-                    format!("rounds must be a whole number, but is {value:?}")
-                }
-                _ => continue,
-            };
-            return Err(InputError::new("", cause));
+            if !self.parameters.contains_key(name) {
+                return Err(InputError::new("", unknown(&format!("parameter of {}", self.name), name, known)));
+            }
+            parameters(self.problem, &self.name)
+                .iter()
+                .filter(|it| it.name == name)
+                .try_for_each(|it| it.check(value))?;
         }
         Ok(())
     }
 }
+
+/// It is the oracle of the tests, so it takes nothing on trust.
+pub const BRUTE_FORCE: &str = "brute-force";
 
 type Method = fn(&Instance, &Context) -> Attempt;
 
@@ -110,7 +109,13 @@ impl Solver for BuiltIn {
 
     fn solve(&self, instance: &Instance, context: &Context) -> Result<Outcome, Error> {
         let SolverInfo { name, guarantee, .. } = &self.0;
-        self.1(instance, context).or_else(|stop| match stop {
+        let lists_plans = name == BRUTE_FORCE && context.problem.kind() != QueryKind::Any;
+        let unserved = if lists_plans { unserved::find(instance, context) } else { Ok(None) };
+        let attempt = unserved.and_then(|unserved| match unserved {
+            Some(query) => Ok(Outcome::Infeasible(format!("nothing can serve {}", instance.query_name(query)))),
+            None => self.1(instance, context),
+        });
+        attempt.or_else(|stop| match stop {
             Stop::TooLarge(reason) => {
                 // A fallback plan would be taken for this solver's work. `auto` may use any method.
                 if name != "auto" {
@@ -198,17 +203,23 @@ fn built_in() -> Vec<(&'static [Problem], &'static str, Guarantee, Method, &'sta
         (&[Migration], "from-scratch", Heuristic, migration::from_scratch, "the best placement as if moves were free"),
         (OPERATORS, "ilp-textbook", Exact, placement::textbook::solve, "a variable for each operator and node, and a flow for each edge"),
         (OPERATORS, "brute-force", Exact, placement::brute_force::solve, "every node for each operator, and every path for each edge"),
+        (&[Joint], "auto", Exact, joint::auto::solve, "local search and a Lagrangian bound, then branch and cut on the pruned flow model"),
+        (&[Joint], "local-search", Heuristic, joint::local_search::solve, "takes a few derivations apart at a time, and rebuilds each as a shortest hyperpath"),
+        (&[Joint], "incremental", Heuristic, joint::incremental::solve, "adds the queries one at a time, each reusing what already flows"),
+        (&[Joint], "brute-force", Exact, joint::brute_force::solve, "every run and every transfer for each result that is needed"),
     ]
 }
 
-/// Those of a built-in solver, with their defaults.
-fn parameters(problem: Problem, solver: &str) -> &'static [(&'static str, f64)] {
-    use placement::local_search::THOROUGH;
+/// Those of a built-in solver.
+fn parameters(problem: Problem, solver: &str) -> &'static [Parameter] {
+    use Problem::*;
     match (problem, solver) {
-        (Problem::SelectComposable, "local-search") => &[("rounds", 30.0), ("heat", 0.1)],
-        (Problem::Placement | Problem::Migration, "local-search") => {
-            &[("rounds", THOROUGH.rounds_per_operator as f64), ("heat", THOROUGH.temperature)]
-        }
+        (SelectComposable, "auto") => &[select::FIRST_ORDER_FROM],
+        (SelectComposable, "local-search") => &select::local_search::PARAMETERS,
+        (Join | JoinRelayed, "auto" | "ilp-shared") => &[join::shared::STEP_LIMIT],
+        (Placement | Migration, "auto") => &[placement::exact::FLOW_LIMIT],
+        (Placement | Migration, "local-search") => &placement::local_search::PARAMETERS,
+        (Joint, "local-search") => &joint::local_search::PARAMETERS,
         _ => &[],
     }
 }
@@ -225,7 +236,8 @@ impl Default for Registry {
         for (problems, name, guarantee, method, summary) in built_in() {
             for &problem in problems {
                 let info = SolverInfo::new(name, problem, guarantee.clone(), summary);
-                let info = parameters(problem, name).iter().fold(info, |info, it| info.with_parameter(it.0, it.1));
+                let info =
+                    parameters(problem, name).iter().fold(info, |info, it| info.with_parameter(it.name, it.default));
                 solvers.push((info.clone(), Arc::new(BuiltIn(info, method))));
             }
         }

@@ -39,8 +39,8 @@ fn in_seconds(amount: f64, unit: &str) -> Option<f64> {
     })
 }
 
-/// An interval's length from its text and its fields: `'10' SECOND`, `'1 hour 30 minutes'` or `'01:30' MINUTE TO SECOND`.
-/// Months and years have none.
+/// An interval's length from its text and its fields: `'10' SECOND`, `'1 hour 30 minutes'` or `'01:30' MINUTE TO
+/// SECOND`. Months and years have none.
 pub fn interval(text: &str, first_field: Option<&str>, last_field: Option<&str>) -> Option<Seconds> {
     const FIELDS: [&str; 4] = ["day", "hour", "minute", "second"];
     let (sign, text) = text.trim().strip_prefix('-').map_or((1.0, text.trim()), |rest| (-1.0, rest));

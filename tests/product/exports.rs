@@ -6,7 +6,7 @@ use highs_sys as sys;
 use streamgrid::Problem::{self, *};
 use streamgrid::Recipe;
 
-use crate::support::{Folder, optimum, same, tiny};
+use crate::support::{Folder, proved_by, same, tiny};
 
 fn optimum_of_file(path: &std::path::Path) -> f64 {
     let path = CString::new(path.to_str().unwrap()).unwrap();
@@ -38,7 +38,7 @@ fn each_problem_exports_in_both_formats() {
         for file in ["model.mps", "model.lp"] {
             folder.succeed(&format!("export i.json --problem {problem} --out {file}"));
             let (found, expected) =
-                (optimum_of_file(&folder.0.path().join(file)), optimum(&recipe.instance().unwrap(), problem));
+                (optimum_of_file(&folder.0.path().join(file)), proved_by("auto", &recipe.instance().unwrap(), problem));
             assert!(same(found, expected), "{problem}, {file}: {found} for {expected}");
         }
     }

@@ -5,7 +5,7 @@ use sha2::{Digest, Sha256};
 use streamgrid::Problem::*;
 use streamgrid::{Problem, Recipe};
 
-use crate::support::{Folder, optimum, same, solve};
+use crate::support::{Folder, proved_by, same, solve};
 
 const FAMILIES: [(&str, Problem); 13] = [
     ("project-uniform", ProjectComposable),
@@ -58,7 +58,8 @@ fn composition_sometimes_saves_and_heuristics_sometimes_lose() {
             _ => &[(Join, "greedy")],
         };
         for &(rules, solver) in rivals {
-            let loses = |instance| !same(solve(instance, rules, solver).cost.unwrap(), optimum(instance, problem));
+            let loses =
+                |instance| !same(solve(instance, rules, solver).cost.unwrap(), proved_by("auto", instance, problem));
             assert!(instances.iter().any(loses), "{solver} of {rules} never loses on {family}");
         }
     }
@@ -94,7 +95,7 @@ fn every_problem_keeps_its_optimum_from_tiny_costs_to_huge() {
             for link in doc["network"]["links"].as_array_mut().unwrap() {
                 link[key] = (link[key].as_f64().unwrap() * factor).into();
             }
-            crate::support::optimum(&crate::support::instance(&doc), problem)
+            crate::support::proved_by("auto", &crate::support::instance(&doc), problem)
         };
         let plain = scaled(1.0);
         assert!([1e-9, 1e15].into_iter().all(|cost| same(scaled(cost / plain), cost)), "{problem}");

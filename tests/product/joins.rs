@@ -70,5 +70,5 @@ fn the_dp_takes_the_vector_path_where_there_is_one() {
 #[test]
 fn the_longest_chain_is_solved() {
     let chain = Recipe::new("join-chain", 128, 1).instance().unwrap();
-    assert!(same(optimum(&chain, Join), solve(&chain, Join, "dp-plain").cost.unwrap()));
+    assert!(same(solve(&chain, Join, "auto").cost.unwrap(), solve(&chain, Join, "dp-plain").cost.unwrap()));
 }

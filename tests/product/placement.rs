@@ -7,7 +7,7 @@ use streamgrid::Problem::{Migration, Placement};
 use streamgrid::{Options, Recipe, Registry, Rule, Status};
 
 use crate::checker::{assert_breaks, verdict};
-use crate::support::{Folder, hold_to_guarantees, in_project, instance, optimum, same, solve};
+use crate::support::{Folder, hold_to_guarantees, in_project, instance, optimum, proved_by, same, solve};
 use crate::worlds::World;
 
 fn air_patrol(queries: &[&str]) -> Value {
@@ -261,7 +261,7 @@ fn pruning_and_cover_rows_keep_the_optimum_of_larger_instances() {
             [generated.instance().unwrap(), instance(&World::new(5 * seed + 2, 8, false).with_operators(7).doc)]
         {
             let problem = [Placement, Migration][seed as usize / 5];
-            hold_to_guarantees(&instance, problem, optimum(&instance, problem), &["brute-force"]);
+            hold_to_guarantees(&instance, problem, proved_by("ilp-textbook", &instance, problem), &["brute-force"]);
         }
     }
 }

@@ -7,14 +7,21 @@ use serde_json::{Value, json};
 use streamgrid::Problem::*;
 use streamgrid::{Options, Problem, Recipe, Registry, Status, Summary};
 
-use crate::support::{hold_to_guarantees, instance, optimum, same, solve};
+use crate::support::{hold_to_guarantees, instance, optimum, proved_by, same, solve};
 use crate::worlds::{World, node_of};
 
 const SLOW: [&str; 2] = ["ilp-textbook", "brute-force"];
 
 fn agreed(world: &World, problem: Problem, except: &[&str]) -> (f64, Vec<Summary>) {
     let instance = instance(&world.doc);
-    let optimum = optimum(&instance, problem);
+    // Where brute force is out of reach, the oracle is a method that `auto` does not use there.
+    let oracle = match problem {
+        _ if except.is_empty() => "brute-force",
+        SelectComposable => "order-dp",
+        Join => "dp-plain",
+        _ => "arborescence",
+    };
+    let optimum = proved_by(oracle, &instance, problem);
     let summaries = hold_to_guarantees(&instance, problem, optimum, except);
     for summary in
         summaries.iter().filter(|it| world.is_symmetric && ["mst-overlay", "poset-prim"].contains(&it.solver.as_str()))
@@ -164,9 +171,9 @@ fn branch_and_cut_matches_the_order_dp_where_it_must_cut_and_branch() {
         let family = ["select-boxes", "select-nested", "select-mixed"][seed as usize % 3];
         let recipe = Recipe::new(family, 13, seed).with("overlap", "0.8").unwrap().with("asymmetry", "0.5").unwrap();
         let instance = recipe.instance().unwrap();
-        hold_to_guarantees(&instance, SelectComposable, optimum(&instance, SelectComposable), &SLOW);
+        hold_to_guarantees(&instance, SelectComposable, proved_by("order-dp", &instance, SelectComposable), &SLOW);
         let instance = Recipe::new("select-cover", 60, seed).instance().unwrap();
-        hold_to_guarantees(&instance, SelectComposable, optimum(&instance, SelectComposable), &[]);
+        hold_to_guarantees(&instance, SelectComposable, proved_by("ilp-textbook", &instance, SelectComposable), &[]);
     }
 }
 
@@ -180,7 +187,7 @@ fn pruning_keeps_the_optimum_of_larger_joins() {
             .unwrap()
             .instance()
             .unwrap();
-        hold_to_guarantees(&wide, Join, optimum(&wide, Join), &["ilp-textbook", "ilp-shared"]);
+        hold_to_guarantees(&wide, Join, proved_by("dp-plain", &wide, Join), &["ilp-textbook", "ilp-shared"]);
         let many = Recipe::new("join-shared", 10, seed)
             .with("streams", "6")
             .unwrap()
@@ -188,7 +195,7 @@ fn pruning_keeps_the_optimum_of_larger_joins() {
             .unwrap()
             .instance()
             .unwrap();
-        hold_to_guarantees(&many, Join, optimum(&many, Join), &[]);
+        hold_to_guarantees(&many, Join, proved_by("ilp-textbook", &many, Join), &[]);
     }
 }
 
@@ -237,7 +244,7 @@ fn a_solver_that_is_stopped_keeps_a_plan_and_a_true_bound() {
     let registry = Registry::default();
     for (recipe, problem) in recipes {
         let instance = recipe.instance().unwrap();
-        let optimum = optimum(&instance, problem);
+        let optimum = proved_by("auto", &instance, problem);
         for (info, milliseconds) in
             registry.solvers().filter(|info| info.problem == problem).flat_map(|info| [0, 3, 30].map(|it| (info, it)))
         {
@@ -248,5 +255,35 @@ fn a_solver_that_is_stopped_keeps_a_plan_and_a_true_bound() {
             assert!(too_large || summary.cost.is_some_and(|cost| cost >= optimum * (1.0 - 2e-6)), "{summary:?}");
             assert!(summary.bound.is_none_or(|bound| bound <= optimum * (1.0 + 2e-6)), "{summary:?}");
         }
+    }
+}
+
+/// With its threshold at zero, `auto` takes the path that is meant for instances too large for brute force.
+#[test]
+fn the_methods_above_each_size_threshold_are_held_to_brute_force() {
+    type Build = fn(u64) -> World;
+    let worlds: [(Problem, &str, &str, Build); 4] = [
+        (SelectComposable, "first_order_from", "", |seed| World::new(seed, 7, false).with_selects(2, 6)),
+        (Join, "step_limit", "too many ways", |seed| World::new(seed, 6, false).with_joins(3, 4)),
+        (Placement, "flow_limit", "Lagrangian", |seed| World::new(seed, 4, false).with_operators(3)),
+        (Migration, "flow_limit", "Lagrangian", |seed| World::new(seed, 4, false).with_operators(3)),
+    ];
+    for (problem, threshold, note, world) in worlds {
+        let (mut noted, mut proved) = (0, 0);
+        for instance in (0..60).map(|seed| instance(&world(seed).doc)) {
+            let (mut options, optimum) = (Options::new(problem), proved_by("brute-force", &instance, problem));
+            (options.parameters, options.time_limit) =
+                ([(threshold.into(), "0".into())].into(), Duration::from_millis(200));
+            let summary = streamgrid::solve(&instance, &Registry::default(), &options).unwrap().summary;
+            let (bound, cost) = (summary.bound.unwrap_or(0.0), summary.cost.unwrap_or(f64::INFINITY));
+            assert!(
+                (bound < optimum || same(bound, optimum)) && (optimum < cost || same(optimum, cost)),
+                "{optimum}: {summary:?}"
+            );
+            assert!(summary.status != Status::Infeasible || optimum.is_infinite());
+            noted += usize::from(summary.note.unwrap_or_default().contains(note));
+            proved += usize::from(summary.status == Status::Optimal);
+        }
+        assert!(noted > 2 && proved > 5, "{problem}: {noted} {proved}");
     }
 }

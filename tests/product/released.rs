@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 use streamgrid::{Instance, Plan, Problem};
 
-use crate::support::{Folder, in_project, instance, optimum, same};
+use crate::support::{Folder, in_project, instance, proved_by, same};
 
 fn released(name: &str) -> String {
     std::fs::read_to_string(in_project("tests/released").join(name)).unwrap()
@@ -30,7 +30,10 @@ fn queries_keep_their_operators_ids_and_optima() {
                 assert!(same(now[key].as_f64().unwrap_or(0.0), then[at].as_f64().unwrap()), "{key}: {now} {then}");
             }
         }
-        assert!(same(optimum(&instance(&case["instance"]), Problem::Placement), case["optimum"].as_f64().unwrap()));
+        assert!(same(
+            proved_by("auto", &instance(&case["instance"]), Problem::Placement),
+            case["optimum"].as_f64().unwrap()
+        ));
     }
 }
 
@@ -42,7 +45,7 @@ fn plans_keep_their_costs_and_stay_optimal() {
         let (plan, cost) =
             (Plan::from_json(&instance, &released(&format!("plans/{plan}"))).unwrap(), cost.parse().unwrap());
         assert!(same(streamgrid::check(&instance, &plan).unwrap().cost.unwrap(), cost), "{line}");
-        assert!(same(optimum(&instance, plan.problem()), cost), "{line}");
+        assert!(same(proved_by("auto", &instance, plan.problem()), cost), "{line}");
     }
 }
 

@@ -1,4 +1,5 @@
-//! The scripts of `tests/faults/sql`. Each has a file `expected`, with its import command and its right result in words.
+//! The scripts of `tests/faults/sql`. Each has a file `expected`, with its import command and its right result in
+//! words.
 
 use serde_json::Value;
 

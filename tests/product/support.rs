@@ -19,11 +19,20 @@ pub fn solve(instance: &Instance, problem: Problem, solver: &str) -> Summary {
     solution.summary
 }
 
-/// What `auto` proves: infinity if there is no plan.
-pub fn optimum(instance: &Instance, problem: Problem) -> f64 {
-    let summary = solve(instance, problem, "auto");
+/// What `solver` proves: infinity if there is no plan.
+#[track_caller]
+pub fn proved_by(solver: &str, instance: &Instance, problem: Problem) -> f64 {
+    let summary = solve(instance, problem, solver);
     assert!(matches!(summary.status, Status::Optimal | Status::Infeasible), "{:?}: {summary:?}", instance.name());
     summary.cost.unwrap_or(f64::INFINITY)
+}
+
+/// What brute force proves, and `auto` too.
+#[track_caller]
+pub fn optimum(instance: &Instance, problem: Problem) -> f64 {
+    let (listed, found) = (proved_by("brute-force", instance, problem), proved_by("auto", instance, problem));
+    assert!(same(listed, found), "{:?}: brute force gives {listed}, and auto {found}", instance.name());
+    listed
 }
 
 pub fn same(a: f64, b: f64) -> bool {

@@ -123,7 +123,7 @@ fn replay_for(instance: &Instance, plan: &Plan, seconds: f64, seed: u64) -> Resu
         }
         Body::Joins(trees) => joins::run(&mut stage, instance.joins()?, joins::transfers(instance, trees))?,
         Body::Transfers(transfers) => joins::run(&mut stage, instance.joins()?, transfers.clone())?,
-        Body::Placement(_) => {
+        Body::Placement(_) | Body::Deployment(_) => {
             return Err(InputError::new("problem", "only project, select and join plans can be replayed").into());
         }
     }

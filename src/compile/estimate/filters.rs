@@ -8,7 +8,7 @@ use crate::model::ids::{AtomId, AttributeId, RegionId, RowsId, TermId};
 use crate::model::logical::{Function, Literal};
 use crate::model::region::Regions;
 use crate::model::statement::Condition;
-use crate::model::stream::Domain;
+use crate::model::stream::{Domain, Position};
 
 /// Turns predicates into conditions over axes: one for each column with stated values, and one for each other test.
 pub struct Axes<'m> {
@@ -51,6 +51,24 @@ impl<'m> Axes<'m> {
         self.has_coins = true;
         let domain = Domain::Text { values: vec![String::new(); 2], shares: vec![self.chance, 1.0 - self.chance] };
         Condition::Within(self.add(test, &domain), vec![(0, 1)])
+    }
+
+    /// `test` on an axis of its own, if it compares a value whose range is not stated. `tests` are all such tests. The
+    /// axis has one more place than they name, for NULL, which meets none of them.
+    pub fn unstated(&mut self, test: TermId, tests: &[TermId]) -> Option<Condition> {
+        let meanings = self.meanings;
+        let Term::Within(value, set) = &*meanings.term(test) else { return None };
+        let on_value = |&other: &TermId| match &*meanings.term(other) {
+            Term::Within(own, set) if own == value => Some(set.clone()),
+            _ => None,
+        };
+        let sets: Vec<_> = tests.iter().filter_map(on_value).collect();
+        if self.stated(*value).is_some() || sets.iter().any(|other| !other.is_like(set)) {
+            return None;
+        }
+        let (held, count) = set.classes_among(&sets);
+        let axis = self.add(*value, &Domain::Int { min: 0, max: count as i64 });
+        Some(Condition::Within(axis, held.into_iter().map(|class| (class as Position, class as Position + 1)).collect()))
     }
 
     /// `other` gets each test that stated values do not settle.

@@ -106,7 +106,7 @@ impl Estimator<'_> {
     }
 
     /// Whether its windows are the model's own.
-    pub(super) fn is_range(&self, aggregation: &Aggregation) -> bool {
+    pub fn is_range(&self, aggregation: &Aggregation) -> bool {
         let own =
             aggregation.window.map(|window| matches!(self.meanings.window(window).window.extent, Extent::Range(_)));
         own.unwrap_or_else(|| self.profile(aggregation.input).is_range)

@@ -180,7 +180,7 @@ impl Estimator<'_> {
     }
 
     /// Pairs of slots that meet only for a while, with its seconds.
-    pub(super) fn ties(&self, rows: &Rows) -> Vec<([usize; 2], f64)> {
+    pub fn ties(&self, rows: &Rows) -> Vec<([usize; 2], f64)> {
         let meanings = self.meanings;
         let window = |predicate: TermId| {
             let sides = meanings.equation(predicate)?;

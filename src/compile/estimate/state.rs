@@ -87,7 +87,7 @@ impl Estimator<'_> {
         let (meanings, rows) = (self.meanings, step.made.rows);
         let widths: Vec<_> = step.inputs.iter().map(|input| self.width(&input.output.columns)).collect();
         let (slot, mut guesses) = (meanings.rows(rows).slots[0], self.profile(rows).guesses);
-        if matches!(step.action, Action::Source | Action::Derive | Action::Union { .. }) {
+        if matches!(step.action, Action::Source | Action::Empty | Action::Derive | Action::Union { .. }) {
             guesses.clear();
         }
         let state = match (&step.action, &*meanings.atom(slot.atom)) {
@@ -97,7 +97,7 @@ impl Estimator<'_> {
                 let (pairs, map) = meanings.pairs(join, &self.split(slot.atom, &meanings.rows(rows).predicates).0);
                 self.join_state(pairs, &map[..meanings.rows(join.inputs[0]).slots.len()], &widths, &mut guesses)
             }
-            (Action::Build, Atom::Aggregate(aggregation)) => self.aggregate_state(step, aggregation, &mut guesses),
+            (Action::Build | Action::Merge, Atom::Aggregate(aggregation)) => self.aggregate_state(step, aggregation, &mut guesses),
             (Action::Build, Atom::Opaque(opaque)) => self.opaque_state(step, opaque, &widths, &mut guesses),
             _ => 0.0,
         };

@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 
 use super::{Estimator, copies, ratio};
-use crate::compile::meaning::{Atom, Slot, Term};
+use crate::compile::meaning::{Atom, Slot, Term, sorted_set};
+use crate::model::estimates::Guess;
 use crate::model::ids::{RowsId, TermId};
 use crate::model::logical::Literal;
 use crate::model::statement::Condition;
@@ -109,6 +110,19 @@ impl Estimator<'_> {
         Some(marginal)
     }
 
+    /// How often a join draws `columns` anew. All pairs of one row have that row's values, and its partners are a
+    /// Poisson count.
+    fn fresh_rate(&self, rows: RowsId, columns: &[TermId]) -> f64 {
+        let (meanings, pairs) = (self.meanings, self.profile(rows));
+        let slots = sorted_set(columns.iter().flat_map(|&column| meanings.slots_of(column)));
+        let has_lookup = meanings.rows(rows).predicates.iter().any(|&predicate| meanings.lookup(predicate).is_some());
+        if slots.len() != 1 || has_lookup || pairs.guesses.contains(&Guess::Matches) {
+            return pairs.rate;
+        }
+        let own = self.rate(meanings.subset(rows, &slots).0);
+        -own * (-ratio(pairs.rate, own)).exp_m1()
+    }
+
     /// The mixture that `columns` of `rows` follow. It has at least one component.
     pub(super) fn mixture(&self, rows: RowsId, columns: &[TermId]) -> Vec<Component> {
         let (meanings, own) = (self.meanings, self.meanings.rows(rows));
@@ -121,7 +135,10 @@ impl Estimator<'_> {
                 }
                 _ => None,
             };
-            return vec![Component { intensity: self.rate(rows), marginals: columns.iter().map(marginal).collect() }];
+            return vec![Component {
+                intensity: self.fresh_rate(rows, columns),
+                marginals: columns.iter().map(marginal).collect(),
+            }];
         };
         let rate = self.rate(rows) / slot.window.map_or(1.0, |window| copies(&meanings.window(window)));
         let (inner, rest) = self.split(slot.atom, &own.predicates);
@@ -147,11 +164,7 @@ impl Estimator<'_> {
         let inside: Vec<_> =
             columns.iter().map(|&column| meanings.inside(column, 0).map(|it| meanings.moved(it, &map))).collect();
         let mut components = self.mixture(input, &inside.iter().flatten().copied().collect::<Vec<_>>());
-        let scale = if is_raw && inside.iter().all(Option::is_some) {
-            1.0
-        } else {
-            ratio(rate, components.iter().map(|it| it.intensity).sum())
-        };
+        let scale = if is_raw && inside.iter().all(Option::is_some) { 1.0 } else { ratio(rate, self.rate(input)) };
         for component in &mut components {
             let mut known = std::mem::take(&mut component.marginals).into_iter();
             let marginal = |(column, inside): (&TermId, &Option<TermId>)| {

@@ -11,7 +11,7 @@ const WORD: f64 = 8.0;
 impl Estimator<'_> {
     /// Whether a receiver can work `term` out from `columns` for itself: it is a computed column of a table, or it
     /// travels with each row.
-    fn is_free(&self, term: TermId, columns: &[TermId]) -> bool {
+    pub fn is_free(&self, term: TermId, columns: &[TermId]) -> bool {
         let meanings = self.meanings;
         match &*meanings.term(term) {
             Term::Call(Function::Computed(_), inner) => meanings

@@ -308,7 +308,8 @@ impl<'w> Meanings<'w> {
         (rows, [Box::new(from_left), Box::new(move |term| padded(1, term))])
     }
 
-    /// The pairs of an outer join whose first input meets `more`, with the places of that input's slots, then the other's.
+    /// The pairs of an outer join whose first input meets `more`, with the places of that input's slots, then the
+    /// other's.
     pub fn pairs(&self, join: &OuterJoin, more: &[TermId]) -> (RowsId, SlotMap) {
         let (both, _) = self.side_by_side(join.inputs[0], join.inputs[1]);
         self.rows_of(both.slots, both.predicates.iter().chain(&join.on).chain(more).copied())

@@ -18,9 +18,8 @@ use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 
-pub use self::rows::{ABSENT, SlotMap};
-pub use self::text::interval_sql;
-pub use self::values::{Runs, ValueSet};
+pub use self::rows::SlotMap;
+pub use self::values::ValueSet;
 use crate::model::ids::{AtomId, AttributeId, RowsId, StreamId, TermId, WindowId};
 use crate::model::logical::{Bound, Changes, Emit, Function, Literal, SetOperator, Type, Window};
 use crate::model::world::World;
@@ -298,6 +297,17 @@ impl<'w> Meanings<'w> {
 
     pub fn column(&self, slot: usize, atom: AtomId, field: Field) -> TermId {
         self.intern(Term::Column { slot, atom, field })
+    }
+}
+
+impl Atom {
+    pub fn inputs(&self) -> &[RowsId] {
+        match self {
+            Self::Source { .. } => &[],
+            Self::Union(inputs) | Self::Opaque(Opaque { inputs, .. }) => inputs,
+            Self::Aggregate(aggregation) => std::slice::from_ref(&aggregation.input),
+            Self::OuterJoin(join) => &join.inputs,
+        }
     }
 }
 

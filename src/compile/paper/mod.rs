@@ -23,6 +23,8 @@ pub struct Compiler<'d, 'm> {
     regions: Vec<Regions>,
     /// By stream: the window whose operator a query without one shares.
     shared_windows: Vec<Option<Window>>,
+    /// Whether a join goes on from the stated rate of the join before it.
+    carries_rates: bool,
 }
 
 /// What flows out of the last operator so far.
@@ -71,7 +73,7 @@ impl<'d, 'm> Compiler<'d, 'm> {
     pub fn new<'s>(
         drafts: &'d mut Drafts<'m>,
         model: CostModel,
-        statements: impl Iterator<Item = &'s Statement>,
+        statements: impl Iterator<Item = &'s Statement>, carries_rates: bool,
     ) -> Self {
         let world = drafts.meanings.world;
         let mut shared_windows = vec![None; world.streams.len()];
@@ -89,7 +91,7 @@ impl<'d, 'm> Compiler<'d, 'm> {
             let shared: &mut Option<Window> = &mut shared_windows[input.stream];
             *shared = own_window(world, statement, input).into_iter().chain(*shared).min_by_key(rank);
         }
-        Self { world, drafts, model, regions: world.streams.iter().map(Regions::new).collect(), shared_windows }
+        Self { world, drafts, model, regions: world.streams.iter().map(Regions::new).collect(), shared_windows, carries_rates }
     }
 
     fn width(&self, columns: impl IntoIterator<Item = Column>) -> f64 {
@@ -189,8 +191,7 @@ impl<'d, 'm> Compiler<'d, 'm> {
 
     fn join(&mut self, statement: &Statement, mut left: Branch, right: Branch) -> Branch {
         let meanings = self.drafts.meanings;
-        if left.streams.len() > 1 && self.drafts.estimator.stated_rate(left.flow.rows).is_some() {
-            // The next join goes on from the stated rate.
+        if self.carries_rates && left.streams.len() > 1 && self.drafts.estimator.stated_rate(left.flow.rows).is_some() {
             let (rows, outward) = meanings.nested(left.flow.rows);
             left.flow = left.flow.reframed(rows, outward);
         }

@@ -4,6 +4,8 @@
 //! stalls, columns that cannot be in a better solution are dropped, and then each thread searches with an LP of its
 //! own.
 
+#[cfg(test)]
+mod tests;
 mod tree;
 
 use std::sync::Arc;

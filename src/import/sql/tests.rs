@@ -113,7 +113,7 @@ fn what_cannot_be_analysed_is_an_operator_with_a_listed_guess() {
             "one partner",
         ),
         ("SELECT * FROM S JOIN R WITHIN 2 SECONDS ON S.a = R.a", "join 1000.0 36 72000", "one partner"),
-        ("SELECT * FROM S [PARTITION BY a ROWS 2]", "window 1000.0 16 32000", "1000 keys"),
+        ("SELECT * FROM S [PARTITION BY a ROWS 2]", "window 1000.0 16 32000", "1000 groups"),
         (
             "SELECT * FROM S [NOW] WHERE a IN (SELECT a FROM R [ROWS 5] WHERE R.c = S.b)",
             "window 1000.0 20 100; project 1000.0 12 0; subquery 250.0 16 60",

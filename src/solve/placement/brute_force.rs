@@ -1,11 +1,10 @@
 //! `brute-force` for placement and migration: every node for each operator and every simple path for each edge. It
 //! leaves a branch only when that has already passed a limit or the best cost. Exact, and exponential.
 
-use super::conflict;
 use super::layout::Layout;
 use super::task::Task;
 use crate::problem::Instance;
-use crate::solve::{Attempt, Context, Outcome, Stop};
+use crate::solve::{conflict, Attempt, Context, Outcome, Stop};
 
 pub fn solve(instance: &Instance, context: &Context) -> Attempt {
     let task = Task::new(instance, context)?;
@@ -71,7 +70,7 @@ impl Listing<'_> {
                 .forward
                 .steps(visited[links.len()] as u32)
                 .iter()
-                .filter(|step| !visited.contains(&(step.to as usize)))
+                .filter(|step| !visited.contains(&(step.to as usize)) && task.link_cost(task.dag.edges[edge].from, step.arc as usize).is_finite())
             {
                 self.layout.routes[edge] = Some([&links[..], &[step.arc as usize]].concat());
                 self.route(done, edges)?;

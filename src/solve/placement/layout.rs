@@ -1,6 +1,9 @@
 //! A placement, whole or in part, and what it loads.
 
-use super::task::{Limit, Task};
+use std::collections::BTreeSet;
+
+use super::task::Task;
+use crate::solve::limits::{Limit, excess};
 use crate::model::ids::{NodeId, OperatorId};
 use crate::model::limits::{Resources, fits};
 use crate::model::plan::{Body, Placement, Route};
@@ -22,18 +25,10 @@ pub struct Loads {
     pub links: Vec<f64>,
     pub latency: f64,
     pub state: f64,
+    /// By operator: when it is done. Empty if there is no deadline.
+    pub done: Vec<f64>,
 }
 
-/// By how much `load` passes `limit`, as a share of the limit. A limit of zero counts as passed once over.
-pub fn excess(load: f64, limit: f64) -> f64 {
-    if fits(load, limit) {
-        0.0
-    } else if limit > 0.0 {
-        (load - limit) / limit + 0.05
-    } else {
-        1.0
-    }
-}
 
 impl Layout {
     pub fn empty(task: &Task) -> Self {
@@ -70,7 +65,7 @@ impl Layout {
 
 impl Loads {
     pub fn add_host(&mut self, task: &Task, operator: OperatorId, node: usize) {
-        self.cost += task.move_price[operator][node];
+        self.cost += task.host_price[operator][node];
         self.latency += task.host_delay(operator, node);
         self.state += task.state_moved(operator, node);
         self.nodes[node].iter_mut().zip(task.dag.operators[operator].needs).for_each(|(load, need)| *load += need);
@@ -92,8 +87,13 @@ impl Loads {
             Limit::StateMoved => self.state,
             Limit::Capacity(node, resource) => self.nodes[node][resource],
             Limit::Bandwidth(link) => self.links[link],
-            Limit::Support(_) => 0.0,
+            Limit::Deadline(sink) => self.done[sink],
+Limit::Support(_) | Limit::Among(_) | Limit::Within(_) => 0.0,
         }
+    }
+
+    pub fn is_late(&self, task: &Task) -> bool {
+        self.done.iter().zip(&task.deadline).any(|(&done, &deadline)| !fits(done, deadline))
     }
 
     /// Zero exactly if every limit holds.
@@ -102,13 +102,23 @@ impl Loads {
         let totals = [(&self.latency, &task.latency_limit), (&self.state, &task.state_limit)];
         nodes
             .chain(self.links.iter().zip(&task.bandwidth))
-            .chain(totals)
+            .chain(totals).chain(self.done.iter().zip(&task.deadline))
             .map(|(&load, &limit)| excess(load, limit))
             .sum()
     }
 }
 
 impl Task<'_> {
+    /// By operator: when it is done. What has no node or no route yet takes no time.
+    fn times(&self, layout: &Layout) -> Vec<f64> {
+        let mut done = vec![0.0; self.dag.operators.len()];
+        for &id in &self.dag.order {
+            let arrival = |&edge: &usize| done[self.dag.edges[edge].from] + layout.routes[edge].iter().flatten().map(|&link| self.link_time(edge, link)).sum::<f64>();
+            done[id] = self.dag.incoming[id].iter().map(arrival).fold(0.0, f64::max) + layout.hosts[id].map_or(0.0, |node| self.host_time(id, node));
+        }
+        done
+    }
+
     pub fn loads(&self, layout: &Layout) -> Loads {
         let mut loads = Loads {
             cost: 0.0,
@@ -116,6 +126,7 @@ impl Task<'_> {
             links: vec![0.0; self.links.len()],
             latency: 0.0,
             state: 0.0,
+            done: if self.has_deadlines() { self.times(layout) } else { Vec::new() },
         };
         for operator in self.dag.ids() {
             layout.hosts[operator].into_iter().for_each(|node| loads.add_host(self, operator, node));
@@ -139,19 +150,18 @@ impl Task<'_> {
         };
         layout.hosts.iter().zip(&self.candidates).all(is_placed)
             && layout.routes.iter().all(Option::is_some)
-            && self.loads(layout).excess(self) == 0.0
+            && self.passed_limits(layout).is_empty()
     }
 
-    /// The limits that a whole layout passes.
-    pub fn passed_limits(&self, layout: &Layout) -> Vec<Limit> {
-        let (loads, hosted) = (self.loads(layout), || self.dag.operators.iter().zip(&layout.hosts));
-        let is_passed = |&limit: &Limit| match limit {
-            Limit::Support(node) => hosted().any(|(operator, host)| {
-                *host == Some(node) && !self.instance.network.host(NodeId::new(node)).supports(&operator.kind)
-            }),
-            _ => !fits(loads.of(limit), self.amount(limit)),
-        };
-        self.limits().into_iter().filter(is_passed).collect()
+    /// The limits that a whole layout passes, each with its load.
+    pub fn passed_limits(&self, layout: &Layout) -> Vec<(Limit, f64)> {
+        let (loads, mut lists) = (self.loads(layout), BTreeSet::new());
+        for id in self.dag.ids() {
+            lists.extend(layout.hosts[id].into_iter().flat_map(|node| self.lists_against_run(id, node)));
+            lists.extend(layout.copies(self, id).into_iter().filter_map(|link| self.list_against_copy(id, link)));
+        }
+        let loaded = self.all().into_iter().map(|limit| (limit, loads.of(limit)));
+        loaded.filter(|&(limit, load)| lists.contains(&limit) || !fits(load, self.amount(limit))).collect()
     }
 
     /// `layout` is whole.

@@ -14,11 +14,15 @@ use crate::algo::paths::{Paths, least};
 use crate::algo::random::Random;
 use crate::model::ids::OperatorId;
 use crate::problem::Instance;
+use crate::solve::parameter::Parameter;
 use crate::solve::{Attempt, Context};
 
 const MOST_LIFTED: usize = 20;
 const ROUNDS_PER_PRICE: usize = 20;
 pub const THOROUGH: Schedule = Schedule { rounds_per_operator: 150, temperature: 1.5 };
+
+pub const PARAMETERS: [Parameter; 2] =
+    [Parameter::whole("rounds", THOROUGH.rounds_per_operator), Parameter::real("heat", THOROUGH.temperature)];
 
 #[derive(Clone, Copy)]
 pub struct Schedule {
@@ -30,7 +34,7 @@ pub struct Schedule {
 pub fn solve(instance: &Instance, context: &Context) -> Attempt {
     let task = Task::new(instance, context)?;
     let schedule =
-        Schedule { rounds_per_operator: context.parameter("rounds")?, temperature: context.parameter("heat")? };
+        Schedule { rounds_per_operator: PARAMETERS[0].count(context), temperature: PARAMETERS[1].value(context) };
     let best =
         search(&task, None, schedule, context.seed(), &|| context.deadline().passed(), |_| ControlFlow::Continue(()));
     conclude(&task, best, context)
@@ -46,7 +50,7 @@ pub fn search(
     mut found: impl FnMut(&Layout) -> ControlFlow<()>,
 ) -> Option<Layout> {
     let mut search =
-        Search { task, random: Random::new(seed), prices: Prices { excess: 0.0, latency: 0.0, jitter: None } };
+        Search { task, random: Random::new(seed), prices: Prices { excess: 0.0, latency: 0.0, haste: 0.0, jitter: None } };
     let unlimited = search.rebuild(Layout::empty(task))?;
     let scale = task.loads(&unlimited).cost.max(task.dag.ids().map(|id| task.flow(id)).sum::<f64>() * 1e-6).max(1e-100);
     search.prices.excess = scale;
@@ -72,6 +76,8 @@ pub fn search(
             task.latency_limit.is_finite() && loads.latency > 0.9 * task.latency_limit && search.random.chance(0.7);
         let worth = search.prices.excess.min(100.0 * scale) / task.latency_limit.max(1e-9);
         search.prices.latency = if is_tight { worth * libm::exp(search.random.real(-6.0, 0.0)) } else { 0.0 };
+        let is_urgent = !loads.done.is_empty() && search.random.chance(if loads.is_late(task) { 0.8 } else { 0.4 });
+        search.prices.haste = if is_urgent { search.prices.excess.min(100.0 * scale) * libm::exp(search.random.real(-6.0, 0.0)) } else { 0.0 };
         search.prices.jitter = search.random.chance(0.5).then(|| (search.random.word(), search.random.real(0.0, 0.6)));
         let lifted = search.lift_some(&current, &loads);
         let Some(next) = search.rebuild(lifted) else { continue };
@@ -136,9 +142,10 @@ impl Search<'_> {
     }
 
     fn host_price(&self, loads: &Loads, operator: OperatorId, node: usize) -> f64 {
-        self.task.move_price[operator][node]
+        self.task.host_price[operator][node]
             + self.prices.of_excess(loads.excess_of_host(self.task, operator, node))
             + self.prices.latency * self.task.host_delay(operator, node)
+ + self.prices.haste * self.task.urgency[operator] * self.task.host_time(operator, node)
     }
 
     /// For each node, what reaching the placed consumers of `operator` from there would cost.

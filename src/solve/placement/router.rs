@@ -1,6 +1,7 @@
 //! Routes between operators that have their nodes. Under multicast, each consumer joins the tree of those before it.
 
-use super::layout::{Layout, Loads, excess};
+use super::layout::{Layout, Loads};
+use crate::solve::limits::excess;
 use super::task::Task;
 use crate::algo::paths::{Paths, only};
 use crate::model::ids::OperatorId;
@@ -12,6 +13,8 @@ pub struct Prices {
     pub excess: f64,
     /// For a millisecond of weighted latency.
     pub latency: f64,
+    /// For taking as long as the nearest deadline allows.
+    pub haste: f64,
     /// A seed and a share: each link costs up to that share more, so that other routes get a turn.
     pub jitter: Option<(u64, f64)>,
 }
@@ -27,7 +30,8 @@ impl Prices {
 
     /// The length of `link` for `edge`, which is free of cost where its sender's output flows already.
     pub fn of_link(self, task: &Task, loads: &Loads, edge: usize, link: usize, flowing: &[usize]) -> f64 {
-        let delay = if self.latency > 0.0 { self.latency * task.link_delay(edge, link) } else { 0.0 };
+        let per_millisecond = self.latency * task.dag.edges[edge].weight + self.haste * task.urgency[task.dag.edges[edge].to];
+        let delay = if per_millisecond > 0.0 { per_millisecond * task.link_time(edge, link) } else { 0.0 };
         if flowing.binary_search(&link).is_ok() {
             return delay;
         }
@@ -91,20 +95,21 @@ pub fn route_outputs(
     Some(())
 }
 
-/// Completes a layout whose operators all have nodes: heaviest outputs first, and with a rising price on latency
-/// until that limit holds too.
+/// Completes a layout whose operators all have nodes: heaviest outputs first, and with a rising price on time
+/// until the latency limit and the deadlines hold too.
 pub fn route_within_limits(task: &Task, layout: &Layout, open: &impl Fn(usize, usize) -> bool) -> Option<Layout> {
     let mut senders: Vec<_> = task.dag.ids().collect();
     senders.sort_by(|&a, &b| task.flow(b).total_cmp(&task.flow(a)));
-    let mut prices = Prices { excess: f64::INFINITY, latency: 0.0, jitter: None };
+    let mut prices = Prices { excess: f64::INFINITY, latency: 0.0, haste: 0.0, jitter: None };
     for _ in 0..10 {
         let (mut routed, mut loads) = (layout.clone(), task.loads(layout));
         senders.iter().try_for_each(|&sender| route_outputs(task, &mut routed, &mut loads, sender, prices, open))?;
         let loads = task.loads(&routed);
-        if excess(loads.latency, task.latency_limit) == 0.0 {
-            return Some(routed);
+        match (excess(loads.latency, task.latency_limit) > 0.0, loads.is_late(task)) {
+            (false, false) => return Some(routed),
+            (true, _) => prices.latency = (3.0 * prices.latency).max(0.05 * loads.cost / loads.latency).max(1e-100),
+            (false, true) => prices.haste = (4.0 * prices.haste).max(0.05 * loads.cost).max(1e-100),
         }
-        prices.latency = (3.0 * prices.latency).max(0.05 * loads.cost / loads.latency).max(1e-100);
     }
     None
 }

@@ -14,8 +14,10 @@ use crate::algo::cover::{Cover, SmallSearch};
 use crate::algo::deadline::Deadline;
 use crate::algo::random::Random;
 use crate::problem::Instance;
+use crate::solve::parameter::Parameter;
 use crate::solve::{Attempt, Context, Outcome};
 
+pub const PARAMETERS: [Parameter; 2] = [Parameter::whole("rounds", 30), Parameter::real("heat", 0.1)];
 const NODES_PER_COVER: usize = 300;
 const CACHE_LIMIT: usize = 2_000_000;
 const EXCHANGES: usize = 1500;
@@ -26,7 +28,7 @@ pub fn solve(instance: &Instance, context: &Context) -> Attempt {
     for component in incumbents.components() {
         let mut search = OrderSearch::new(component.group, context.deadline());
         search.start_from(&order_of(component.group, &component.covers()));
-        search.anneal(context.parameter("rounds")?, context.parameter("heat")?, &mut random, |covers| {
+        search.anneal(PARAMETERS[0].count(context), PARAMETERS[1].value(context), &mut random, |covers| {
             component.improve(covers)
         });
         // The short search is exact for small covers only, so each cover then gets its share of exchanges.

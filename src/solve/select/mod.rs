@@ -9,16 +9,19 @@ pub mod local_search;
 pub mod order_dp;
 mod pieces;
 mod separation;
+#[cfg(test)]
+mod separation_tests;
 mod set_cover;
 pub mod textbook;
 
 use self::cuts::Root;
 use self::incumbents::Incumbents;
+use super::parameter::Parameter;
 use super::{Attempt, Context, forest};
 use crate::problem::Instance;
 
 /// From this many pieces on, a first-order method finds the root's rows sooner than the simplex method.
-const FIRST_ORDER_FROM: usize = 2000;
+pub const FIRST_ORDER_FROM: Parameter = Parameter::whole("first_order_from", 2000);
 
 pub fn auto(instance: &Instance, context: &Context) -> Attempt {
     // This is the answer if the instance turns out too large to cut into pieces.
@@ -30,7 +33,9 @@ pub fn auto(instance: &Instance, context: &Context) -> Attempt {
     let groups = pieces::groups(instance, context)?;
     Incumbents::new(&groups, context).prove_each(|component, context| match component.group.needs.len() {
         1 => set_cover::prove(component, context),
-        _ if component.group.needs.iter().map(|need| need.providers.len()).sum::<usize>() < FIRST_ORDER_FROM => {
+        _ if component.group.needs.iter().map(|need| need.providers.len()).sum::<usize>()
+            < FIRST_ORDER_FROM.count(context) =>
+        {
             cuts::prove(instance, component, Root::Simplex, context)
         }
         _ => cuts::prove(instance, component, Root::FirstOrder, context),

@@ -116,7 +116,7 @@ pub(super) fn prove(
     pruned: bool,
 ) -> Result<f64, Stop> {
     let (contents, derivations, link_costs) =
-        list(world, group, if pruned { STEP_LIMIT as f64 } else { TEXTBOOK_LIMIT }, context)?;
+        list(world, group, if pruned { STEP_LIMIT.value(context) } else { TEXTBOOK_LIMIT }, context)?;
     let (start_cost, is_everything, hops) = (world.cost(hops), group.len() == world.tasks.len(), Mutex::new(hops));
     let found = |ships: &[Vec<Ship>]| {
         let hop = |ship: &Ship| {

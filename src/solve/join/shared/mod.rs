@@ -24,11 +24,13 @@ use super::link_index::{Forest, LinkIndex};
 use super::{greedy, task};
 use crate::algo::lock;
 use crate::problem::Instance;
+use crate::solve::parameter::Parameter;
 use crate::solve::{Attempt, Context, Outcome, Stop};
 
 /// A group is proved when its bound is within this share of its cost. `optimal` allows 1e-6.
 const TOLERANCE: f64 = 5e-7;
-pub(super) const STEP_LIMIT: usize = 30_000_000;
+/// With more steps than this to list, a group gets only a plan and a bound.
+pub const STEP_LIMIT: Parameter = Parameter::whole("step_limit", 30_000_000);
 
 pub fn solve(instance: &Instance, context: &Context) -> Attempt {
     let tasks = task::tasks(instance)?;
@@ -63,7 +65,7 @@ pub fn prove_groups(
 
 pub fn prove(forest: &mut Forest, group: &[usize], context: &Context) -> Result<f64, Stop> {
     let (mut link_index, mut budget, listing) =
-        (LinkIndex::default(), STEP_LIMIT, context.until(context.deadline().part(0.5)));
+        (LinkIndex::default(), STEP_LIMIT.count(context), context.until(context.deadline().part(0.5)));
     let derivations = match group
         .iter()
         .map(|&task| Derivations::new(&forest.tasks[task], &mut link_index, &mut budget, &listing))

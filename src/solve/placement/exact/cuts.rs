@@ -16,7 +16,7 @@ use crate::model::limits::{LIMIT_TOLERANCE, fits};
 use crate::solve::Context;
 use crate::solve::placement::layout::Layout;
 use crate::solve::placement::local_search::{self, Schedule};
-use crate::solve::placement::task::Limit;
+use crate::solve::limits::Limit;
 
 struct Placing<'a> {
     model: FlowModel<'a>,

@@ -8,6 +8,7 @@
 //! f(e, l) ≤ y(u, l)
 //! Σ_o flow(o) y(o, l) ≤ bandwidth(l)          Σ_o need(o) x(o, n) ≤ capacity(n)
 //! Σ delay(e, l) f(e, l) + Σ delay(o, n) x(o, n) ≤ latency limit
+//! Σ time(e, l) f(e, l) + Σ time(o, n) x(o, n) ≤ deadline, over the edges and operators of each path to a sink
 //! ```
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -19,7 +20,11 @@ use crate::model::dag::Edge;
 use crate::model::ids::OperatorId;
 use crate::model::limits::fits;
 use crate::solve::placement::layout::Layout;
-use crate::solve::placement::task::{Limit, Task};
+use crate::solve::limits::Limit;
+use crate::solve::placement::task::Task;
+
+/// Beyond so many terms, a path is held to its deadline only once a solution is late on it.
+const PATH_TERM_LIMIT: usize = 20_000_000;
 
 /// By operator, and by edge: the nodes and the links that it may use, ascending.
 pub struct Parts {
@@ -64,6 +69,9 @@ pub struct FlowModel<'a> {
     pub rows: Vec<Row>,
     /// What each column puts on each limit, whether the task sets that limit or not.
     pub loads: BTreeMap<Limit, Vec<(u32, f64)>>,
+    /// For paths to sinks with a deadline: the sink, and the time that each column adds.
+    paths: Vec<(OperatorId, Vec<(u32, f64)>)>,
+    pub has_all_paths: bool,
 }
 
 impl<'a> FlowModel<'a> {
@@ -77,6 +85,8 @@ impl<'a> FlowModel<'a> {
             links: vec![vec![None; task.links.len()]; dag.edges.len()],
             rows: Vec::new(),
             loads: BTreeMap::new(),
+            paths: Vec::new(),
+            has_all_paths: true,
         };
         for id in dag.ids() {
             model.add_hosts(id, &parts.hosts[id]);
@@ -91,7 +101,24 @@ impl<'a> FlowModel<'a> {
                 model.rows.extend((!terms.is_empty()).then(|| Row::exactly(terms, 0)));
             }
         }
+        model.add_paths();
         model
+    }
+
+    fn add_paths(&mut self) {
+        let (task, dag) = (self.task, self.task.dag);
+        let mut open: Vec<_> = dag.ids().filter(|&id| task.deadline[id].is_finite()).map(|sink| (sink, sink, Vec::new())).collect();
+        let mut room = PATH_TERM_LIMIT;
+        while let Some((sink, id, mut times)) = open.pop() {
+            times.extend(self.hosts[id].iter().enumerate().filter_map(|(node, host)| Some(((*host)?, task.host_time(id, node)))));
+            let Some(left) = room.checked_sub(times.len() + 1) else { return self.has_all_paths = false };
+            room = left;
+            for &edge in &dag.incoming[id] {
+                let links = self.links[edge].iter().enumerate().filter_map(|(link, it)| Some(((*it)?.flow, task.link_time(edge, link))));
+                open.push((sink, dag.edges[edge].from, times.iter().copied().chain(links).collect()));
+            }
+            self.paths.extend(dag.incoming[id].is_empty().then(|| (sink, times.into_iter().filter(|time| time.1 > 0.0).collect())));
+        }
     }
 
     pub fn column(&mut self, role: Role, cost: f64, loads: &[(Limit, f64)]) -> u32 {
@@ -113,7 +140,7 @@ impl<'a> FlowModel<'a> {
             let (delay, state) =
                 ((Limit::Latency, task.host_delay(id, node)), (Limit::StateMoved, task.state_moved(id, node)));
             self.hosts[id][node] =
-                Some(self.column(Role::Decision, task.move_price[id][node], &[cpu, memory, power, delay, state]));
+                Some(self.column(Role::Decision, task.host_price[id][node], &[cpu, memory, power, delay, state]));
         }
         self.rows.push(Row::exactly(self.hosts[id].iter().flatten().map(|&host| (host, 1)).collect(), 1));
     }
@@ -148,6 +175,7 @@ impl<'a> FlowModel<'a> {
     pub fn shares(&self) -> impl Iterator<Item = impl Iterator<Item = (u32, f64)>> {
         let set =
             self.loads.iter().map(|(&limit, loads)| (self.task.amount(limit), loads)).filter(|it| it.0.is_finite());
+        let set = set.chain(self.paths.iter().map(|(sink, times)| (self.task.deadline[*sink], times)));
         set.map(|(amount, loads)| loads.iter().map(move |&(column, load)| (column, (load / amount).min(1.5))))
     }
 
@@ -159,7 +187,7 @@ impl<'a> FlowModel<'a> {
         let route = |(index, edge): (usize, &Edge)| {
             let is_paid = |link: usize| self.links[index][link].is_some_and(|it| is_on(it.copy));
             let paths = Paths::from(&task.graph.forward, hosts[edge.from]?, |link| {
-                if is_paid(link) { task.link_delay(index, link) } else { f64::INFINITY }
+                if is_paid(link) { task.link_time(index, link) } else { f64::INFINITY }
             });
             hosts[edge.to].filter(|&end| paths.heights[end].is_finite()).map(|end| paths.path_to(end).1)
         };
@@ -169,7 +197,7 @@ impl<'a> FlowModel<'a> {
     /// If `layout` is too slow on the links that are paid, an operator must move or another link must be paid. Unlike
     /// a row on flows, this one cannot be met by splitting a flow.
     pub fn row_for_more_links(&self, layout: &Layout, is_on: impl Fn(u32) -> bool) -> Option<Row> {
-        self.task.passed_limits(layout).contains(&Limit::Latency).then(|| {
+        self.task.passed_limits(layout).iter().any(|passed| matches!(passed.0, Limit::Latency | Limit::Deadline(_))).then(|| {
             let hosts: Vec<_> =
                 layout.hosts.iter().zip(&self.hosts).filter_map(|(node, hosts)| hosts[(*node)?]).collect();
             let unpaid: BTreeSet<_> =
@@ -188,7 +216,7 @@ impl<'a> FlowModel<'a> {
             .zip(&self.links)
             .flat_map(|(route, links)| route.iter().flatten().filter_map(|&link| links[link]));
         let on: BTreeSet<_> = hosts.chain(links.flat_map(|it| [it.flow, it.copy])).collect();
-        let row = |limit: Limit| {
+        let row = |(limit, _): (Limit, f64)| {
             let loading = self.loads.get(&limit)?.iter().map(|load| load.0).filter(|column| on.contains(column));
             Some(Row::not_all(&loading.collect::<Vec<_>>()))
         };

@@ -26,10 +26,11 @@ use super::task::Task;
 use crate::algo::lock;
 use crate::error::Error;
 use crate::ilp::Solved;
+use crate::solve::parameter::Parameter;
 use crate::solve::{Context, Stop};
 
 /// Above this many flow variables, the root LP would not be solved in any usual time limit.
-const TUNED_LIMIT: usize = 250_000;
+pub const FLOW_LIMIT: Parameter = Parameter::whole("flow_limit", 250_000);
 const QUICK: Schedule = Schedule { rounds_per_operator: 8, temperature: 0.3 };
 
 /// Pursues `goal`, and tells nobody on the way.
@@ -68,7 +69,7 @@ impl<'a> Incumbent<'a> {
 
     pub fn offer(&self, layout: &Layout) {
         let (cost, mut best) = (self.task.loads(layout).cost, lock(&self.best));
-        if best.as_ref().is_none_or(|best| cost < best.0) {
+        if best.as_ref().is_none_or(|best| cost < best.0) && cost.is_finite() {
             *best = Some((cost, layout.clone()));
             (self.found)(layout);
         }
@@ -91,7 +92,7 @@ pub fn tuned(
     let early = context.deadline().part(0.1);
     search(QUICK, 0, &|| early.passed());
     let (mut relaxation, mut schedule) = (Relaxation::new(task), Schedule { rounds_per_operator: 40, ..THOROUGH });
-    let is_small = task.dag.edges.len() * task.links.len() <= TUNED_LIMIT;
+    let is_small = task.dag.edges.len() * task.links.len() <= FLOW_LIMIT.count(context);
     for round in 1.. {
         let (deadline, relaxed) = (context.deadline().part(0.3), AtomicBool::new(false));
         let relax = || {
@@ -109,7 +110,7 @@ pub fn tuned(
             break;
         }
         let parts = relaxation.useful_parts(cost);
-        if parts.links.iter().map(Vec::len).sum::<usize>() <= TUNED_LIMIT {
+        if parts.links.iter().map(Vec::len).sum::<usize>() <= FLOW_LIMIT.count(context) {
             let mut model = FlowModel::new(task, &parts);
             let configurations = configurations::add(&mut model);
             let offer = |layout: &Layout| best.offer(layout);

@@ -171,7 +171,7 @@ impl<'a> Relaxation<'a> {
         let own = |(index, vertex): (usize, &Vertex)| {
             let mut costs = vec![f64::INFINITY; task.nodes];
             let price = |node| {
-                task.move_price[vertex.operator][node]
+                task.host_price[vertex.operator][node]
                     + self.host_terms(vertex.operator, node).iter().map(|term| prices[term.0] * term.1).sum::<f64>()
             };
             task.candidates[vertex.operator]

@@ -29,7 +29,7 @@ impl Partitions {
         let mut numbers = BTreeMap::new();
         let number = |node: usize| {
             let next = numbers.len();
-            *numbers.entry(&task.instance.network.host(NodeId::new(node)).cluster).or_insert(next)
+            *numbers.entry(&task.network.host(NodeId::new(node)).cluster).or_insert(next)
         };
         let of_node: Vec<usize> = (0..task.nodes).map(number).collect();
         let pairs: BTreeSet<_> =

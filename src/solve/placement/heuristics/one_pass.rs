@@ -25,7 +25,7 @@ impl PartialPlacement<'_> {
     pub(super) fn put_after_inputs(&mut self, operator: OperatorId) -> Option<()> {
         let (supply, onward, task) =
             (self.supply(operator), self.toward(operator, &self.anchors(operator, true), false), self.task);
-        self.put_best(operator, |node| supply[node] + onward[node] + task.move_price[operator][node])
+        self.put_best(operator, |node| supply[node] + onward[node] + task.host_price[operator][node])
     }
 }
 

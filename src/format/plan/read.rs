@@ -1,4 +1,4 @@
-//! The plan format. `docs/formats.md` describes it.
+//! From a plan file to a plan.
 
 use std::borrow::Cow;
 use std::path::Path;
@@ -8,14 +8,15 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::file;
-use super::json::{self, Pairs};
+use crate::format::file;
+use crate::format::json::{self, Pairs};
 use crate::error::{Error, InputError, unknown};
 use crate::model::ids::{AttributeId, NodeId, OperatorId, QueryId, StreamId, ViewId};
 use crate::model::plan::Provider;
-use crate::model::plan::{Body, Carving, Feed, JoinTree, Placement, Route, Transfer, Tree};
+use crate::model::plan::{Body, Carving, Deployment, Feed, JoinTree, Placement, Route, Shipment, Transfer, Tree};
 use crate::model::region::{Regions, TooIntricate};
 use crate::model::region_text::to_sql;
+use crate::model::space::Space;
 use crate::model::statement::{Column, Condition};
 use crate::problem::Instance;
 use crate::problem::Plan;
@@ -23,106 +24,7 @@ use crate::problem::PlanForm;
 use crate::problem::Problem;
 use crate::sql::{self, Catalog, Dialect, Script};
 
-#[derive(Default, Serialize, Deserialize, JsonSchema)]
-enum PlanFormat {
-    #[default]
-    #[serde(rename = "streamgrid-plan/1")]
-    First,
-}
-
-// Borrowed where it can be: a plan can hold millions.
-#[derive(Serialize, Deserialize, JsonSchema)]
-#[serde(transparent)]
-struct Name<'a>(#[serde(borrow)] Cow<'a, str>);
-
-fn name(text: &str) -> Name<'_> {
-    Name(text.into())
-}
-
-#[derive(Serialize, Deserialize, JsonSchema)]
-#[serde(remote = "Self", deny_unknown_fields, bound(deserialize = "'de: 'a"))]
-#[schemars(rename = "Plan")]
-struct PlanDoc<'a> {
-    #[serde(default)]
-    format: PlanFormat,
-    #[schemars(schema_with = "problem_schema")]
-    problem: Problem,
-    /// For the reader only. The checker works out its own.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    cost: Option<Value>,
-    /// An exact external solver's claim.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    bound: Option<f64>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    trees: Option<Vec<TreeDoc<'a>>>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    feeds: Option<Vec<FeedDoc<'a>>>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    joins: Option<Vec<JoinDoc<'a>>>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    transfers: Option<Vec<TransferDoc<'a>>>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    hosts: Option<Pairs<Name<'a>>>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    routes: Option<Vec<RouteDoc<'a>>>,
-    /// For the reader only.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    usage: Option<Value>,
-}
-
-#[derive(Serialize, Deserialize, JsonSchema)]
-#[serde(remote = "Self", deny_unknown_fields, bound(deserialize = "'de: 'a"))]
-#[schemars(rename = "Route")]
-struct RouteDoc<'a> {
-    from: Name<'a>,
-    to: Name<'a>,
-    path: Vec<Name<'a>>,
-}
-
-#[derive(Serialize, Deserialize, JsonSchema)]
-#[serde(remote = "Self", deny_unknown_fields, bound(deserialize = "'de: 'a"))]
-#[schemars(rename = "Tree")]
-struct TreeDoc<'a> {
-    stream: Name<'a>,
-    attribute: Name<'a>,
-    links: Vec<[Name<'a>; 2]>,
-}
-
-#[derive(Serialize, Deserialize, JsonSchema)]
-#[serde(remote = "Self", deny_unknown_fields, bound(deserialize = "'de: 'a"))]
-#[schemars(rename = "Feed")]
-struct FeedDoc<'a> {
-    query: Name<'a>,
-    from: Name<'a>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    r#where: Option<String>,
-}
-
-#[derive(Serialize, Deserialize, JsonSchema)]
-#[serde(remote = "Self", deny_unknown_fields, bound(deserialize = "'de: 'a"))]
-#[schemars(rename = "Transfer")]
-struct TransferDoc<'a> {
-    query: Name<'a>,
-    streams: Vec<Name<'a>>,
-    from: Name<'a>,
-    to: Name<'a>,
-}
-
-#[derive(Serialize, Deserialize, JsonSchema)]
-#[serde(remote = "Self", deny_unknown_fields, bound(deserialize = "'de: 'a"))]
-#[schemars(rename = "Join")]
-struct JoinDoc<'a> {
-    query: Name<'a>,
-    sends: Pairs<Option<Name<'a>>>,
-}
-
-fn problem_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
-    schemars::json_schema!({"enum": Problem::ALL})
-}
-
-pub fn schema() -> schemars::Schema {
-    schemars::schema_for!(PlanDoc)
-}
+use super::{FeedDoc, JoinDoc, Name, PlanDoc, RouteDoc, RunDoc, TransferDoc, TreeDoc};
 
 /// Looks names up, and notes those that the instance does not have.
 struct Names<'a> {
@@ -222,15 +124,30 @@ impl<'a> Names<'a> {
     }
 
     fn transfer(&mut self, doc: &TransferDoc) -> Option<Transfer> {
-        let mut streams = doc.streams.iter().map(|stream| self.stream(&stream.0)).collect::<Option<Vec<_>>>()?;
+        let mut streams = doc.streams.iter().flatten().map(|stream| self.stream(&stream.0)).collect::<Option<Vec<_>>>()?;
         streams.sort_unstable();
         streams.dedup();
         Some(Transfer {
-            query: self.query(&doc.query.0)?,
+            query: self.query(&doc.query.as_ref()?.0)?,
             streams,
             from: self.node(&doc.from.0)?,
             to: self.node(&doc.to.0)?,
         })
+    }
+
+    fn deployment(&mut self, space: &Space, runs: &[RunDoc], transfers: &[TransferDoc]) -> Deployment {
+        let mut deployment = Deployment::default();
+        for RunDoc { operator, node } in runs {
+            let unknown = || note(&mut self.unknown, "operator", &operator.0, space.by_id.keys().map(String::as_str));
+            deployment.runs.extend(space.by_id.get(&*operator.0).copied().or_else(unknown).zip(self.node(&node.0)));
+        }
+        for TransferDoc { result, from, to, .. } in transfers {
+            let name = result.as_ref().map_or("", |name| &name.0);
+            let result = space.by_name.get(name).copied().or_else(|| note(&mut self.unknown, "result", name, space.by_name.keys().map(String::as_str)));
+            let ends = self.node(&from.0).zip(self.node(&to.0));
+            deployment.transfers.extend(result.zip(ends).map(|(result, (from, to))| Shipment { result, from, to }));
+        }
+        deployment
     }
 
     fn join(&mut self, doc: &JoinDoc) -> Option<JoinTree> {
@@ -261,7 +178,8 @@ impl Plan {
             ("trees", doc.trees.is_some()),
             ("feeds", doc.feeds.is_some()),
             ("joins", doc.joins.is_some()),
-            ("transfers", doc.transfers.is_some()),
+            ("transfers", doc.transfers.is_some() && wanted != "runs"),
+("runs", doc.runs.is_some()),
             ("hosts", doc.hosts.is_some()),
             ("routes", doc.routes.is_some() && wanted != "hosts"),
         ];
@@ -274,6 +192,12 @@ impl Plan {
                 format_args!("feeds[{index}].where"),
                 "only a plan for select-carved has conditions",
             ));
+        }
+        let of_results = wanted == "runs";
+        let is_misfit = |it: &TransferDoc| [it.result.is_some(), it.query.is_none(), it.streams.is_none()] != [of_results; 3];
+        if let Some(index) = doc.transfers.iter().flatten().position(is_misfit) {
+            let keys = if of_results { "`result`" } else { "`query`, `streams`" };
+            return Err(InputError::new(format_args!("transfers[{index}]"), format!("for {}, it has {keys}, `from` and `to`", doc.problem)));
         }
         let mut names = Names::new(instance);
         let body = match doc {
@@ -300,7 +224,8 @@ impl Plan {
                         .collect::<Result<_, _>>()?,
                 )
             }
-            PlanDoc { transfers: Some(transfers), .. } => {
+            PlanDoc { runs: Some(runs), transfers, .. } => Body::Deployment(names.deployment(&instance.joint()?.space, &runs, &transfers.unwrap_or_default())),
+            PlanDoc { transfers: Some(transfers), .. } if !of_results => {
                 Body::Transfers(transfers.iter().filter_map(|it| names.transfer(it)).collect())
             }
             PlanDoc { feeds: Some(feeds), .. } => {
@@ -319,115 +244,4 @@ impl Plan {
         Ok(Self { problem: doc.problem, body, unknown_names: names.unknown })
     }
 
-    /// The plan in the format `streamgrid-plan/1`. Fails if it was not made for `instance`.
-    pub fn to_json(&self, instance: &Instance) -> Result<String, Error> {
-        Ok(json::to_string(&self.document(instance)?))
-    }
-
-    pub(crate) fn save(
-        &self,
-        instance: &Instance,
-        cost: Option<f64>,
-        usage: Option<&impl Serialize>,
-        path: &Path,
-    ) -> Result<(), Error> {
-        let doc = PlanDoc {
-            cost: cost.map(Value::from),
-            usage: usage.and_then(|usage| serde_json::to_value(usage).ok()),
-            ..self.document(instance)?
-        };
-        file::write_whole(path, |out| json::write(out, &doc))
-    }
-
-    fn document<'a>(&self, instance: &'a Instance) -> Result<PlanDoc<'a>, InputError> {
-        if let Some(unknown_id) = self.unknown_ids(instance).first() {
-            return Err(InputError::new("plan", unknown_id));
-        }
-        let stream = |stream: StreamId| name(&instance.streams[stream].name);
-        let query = |query: QueryId| name(&instance.queries[query].id);
-        let tree = |tree: &Tree| TreeDoc {
-            stream: stream(tree.column.stream),
-            attribute: name(&instance.streams[tree.column.stream].attributes[tree.column.attribute].name),
-            links: tree
-                .links
-                .iter()
-                .map(|&(from, to)| [from, to].map(|node| name(instance.network.name(node))))
-                .collect(),
-        };
-        let feed = |feed: &Feed| FeedDoc {
-            r#where: None,
-            query: query(feed.query),
-            from: match feed.from {
-                Provider::Source => name("source"),
-                Provider::View(view) => Name(format!("view:{}", instance.views[view].id).into()),
-                Provider::Query(other) => Name(format!("query:{}", instance.queries[other].id).into()),
-            },
-        };
-        let join = |join: &JoinTree| JoinDoc {
-            query: query(join.query),
-            sends: Pairs(join.sends.iter().map(|&(from, to)| (stream(from).0.into_owned(), to.map(stream))).collect()),
-        };
-        let mut doc = PlanDoc {
-            format: PlanFormat::First,
-            problem: self.problem,
-            cost: None,
-            bound: None,
-            trees: None,
-            feeds: None,
-            joins: None,
-            transfers: None,
-            hosts: None,
-            routes: None,
-            usage: None,
-        };
-        match &self.body {
-            Body::Trees(trees) => doc.trees = Some(trees.iter().map(tree).collect()),
-            Body::Placement(Placement { hosts, routes }) => {
-                let (operators, node) =
-                    (&instance.placement()?.dag.operators, |node: NodeId| name(instance.network.name(node)));
-                let route = |it: &Route| RouteDoc {
-                    from: name(&operators[it.from].id),
-                    to: name(&operators[it.to].id),
-                    path: it.path.iter().copied().map(node).collect(),
-                };
-                doc.hosts = Some(Pairs(
-                    hosts.iter().map(|&(operator, host)| (operators[operator].id.clone(), node(host))).collect(),
-                ));
-                doc.routes = Some(routes.iter().map(route).collect());
-            }
-            Body::Carvings(carvings) => {
-                let mut regions: Vec<_> = instance.streams.iter().map(Regions::new).collect();
-                let carving = |it: &Carving| {
-                    let stream = instance.stream_of(it.feed.query);
-                    let region = regions[stream].of(&it.condition)?;
-                    Ok(FeedDoc {
-                        r#where: Some(to_sql(&instance.streams[stream], &regions[stream], region).ok_or(TooIntricate)?),
-                        ..feed(&it.feed)
-                    })
-                };
-                doc.feeds = Some(
-                    carvings
-                        .iter()
-                        .map(carving)
-                        .collect::<Result<_, TooIntricate>>()
-                        .map_err(|cause| InputError::new("plan", cause))?,
-                );
-            }
-            Body::Transfers(transfers) => {
-                let node = |node: NodeId| name(instance.network.name(node));
-                let transfer = |it: &Transfer| TransferDoc {
-                    query: query(it.query),
-                    streams: it.streams.iter().copied().map(stream).collect(),
-                    from: node(it.from),
-                    to: node(it.to),
-                };
-                doc.transfers = Some(transfers.iter().map(transfer).collect());
-            }
-            Body::Feeds(feeds) => doc.feeds = Some(feeds.iter().map(feed).collect()),
-            Body::Joins(joins) => doc.joins = Some(joins.iter().map(join).collect()),
-        }
-        Ok(doc)
-    }
 }
-
-json::objects!(TransferDoc<'a>, PlanDoc<'a>, RouteDoc<'a>, TreeDoc<'a>, FeedDoc<'a>, JoinDoc<'a>);

@@ -1,0 +1,105 @@
+//! Plans of runs and transfers.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::loads::{add_arrival, add_copies, add_runs, check_host, missing_link};
+use super::usage::Usage;
+use super::{Audit, Rule};
+use crate::model::ids::{NodeId, OperatorId, ResultId};
+use crate::model::limits::Link;
+use crate::model::plan::{Deployment, Shipment};
+use crate::model::units::Cost;
+use crate::problem::joint::JointData;
+
+/// When each result is first present on each node, in milliseconds.
+type Presence = BTreeMap<(ResultId, NodeId), f64>;
+
+fn done(audit: &Audit, data: &JointData, present: &Presence, (id, node): (OperatorId, NodeId)) -> Option<f64> {
+    let mut arrivals = data.space.inputs[id].iter().map(|&input| present.get(&(input, node)));
+    let last = arrivals.try_fold(0.0, |last: f64, arrival| Some(last.max(*arrival?)))?;
+    Some(last + data.space.operators[id].latency / audit.instance.network.host(node).speed)
+}
+
+/// Starts from nothing, and adds what the runs and transfers give until nothing changes.
+fn presence(audit: &Audit, data: &JointData, runs: &[(OperatorId, NodeId)], transfers: &[(ResultId, &Link)]) -> Presence {
+    let mut present = Presence::new();
+    loop {
+        let mut changed = false;
+        let mut offer = |present: &mut Presence, place, time: Option<f64>| {
+            if let Some(time) = time.filter(|time| present.get(&place).is_none_or(|known| time < known)) {
+                present.insert(place, time);
+                changed = true;
+            }
+        };
+        for &(id, node) in runs {
+            let time = done(audit, data, &present, (id, node));
+            data.space.output[id].into_iter().for_each(|result| offer(&mut present, (result, node), time));
+        }
+        for &(result, link) in transfers {
+            let time = present.get(&(result, link.from)).map(|sent| sent + link.delay(data.space.maker(result).width));
+            offer(&mut present, (result, link.to), time);
+        }
+        if !changed {
+            return present;
+        }
+    }
+}
+
+fn check_runs(audit: &mut Audit, data: &JointData, runs: &[(OperatorId, NodeId)]) {
+    let (space, network) = (&data.space, &audit.instance.network);
+    let (mut seen, mut counts) = (BTreeSet::new(), vec![0; space.operators.len()]);
+    for &(id, node) in runs {
+        check_host(audit, &space.operators[id], node);
+        counts[id] += 1;
+        if !seen.insert((id, node)) {
+            audit.breach(Rule::Duplicate, format_args!("{:?} runs on {:?} twice", space.operators[id].id, network.name(node)));
+        }
+    }
+    for sink in space.sinks().filter(|&sink| counts[sink] != 1) {
+        let rule = if counts[sink] == 0 { Rule::Unserved } else { Rule::Duplicate };
+        audit.breach(rule, format_args!("sink {:?} must run once, but has {} runs", space.operators[sink].id, counts[sink]));
+    }
+}
+
+fn links_of<'d>(audit: &mut Audit, data: &'d JointData, transfers: &[Shipment]) -> Vec<(ResultId, &'d Link)> {
+    let (network, mut seen, mut links) = (&audit.instance.network, BTreeSet::new(), Vec::new());
+    for &Shipment { result, from, to } in transfers {
+        let name = data.space.maker(result).result();
+        match data.graph.link(from, to) {
+            _ if !seen.insert((result, from, to)) => {
+                audit.breach(Rule::Duplicate, format_args!("{name:?} goes from {:?} to {:?} twice", network.name(from), network.name(to)));
+            }
+            Some(link) => links.push((result, &data.graph.links[link])),
+            None => {
+                let (rule, link) = missing_link(audit, from, to);
+                audit.breach(rule, format_args!("{name:?} takes {link}"));
+            }
+        }
+    }
+    links
+}
+
+pub fn check(audit: &mut Audit, data: &JointData, Deployment { runs, transfers }: &Deployment) -> Usage {
+    let (space, network, mut usage) = (&data.space, &audit.instance.network, Usage::default());
+    check_runs(audit, data, runs);
+    let transfers = links_of(audit, data, transfers);
+    let present = presence(audit, data, runs, &transfers);
+    for &(id, node) in runs {
+        let (operator, name) = (&space.operators[id], network.name(node));
+        for &input in space.inputs[id].iter().filter(|&&input| !present.contains_key(&(input, node))) {
+            let rule = if operator.is_sink() { Rule::Unserved } else { Rule::NotHeld };
+            audit.breach(rule, format_args!("{:?} runs on {name:?}, where {:?} is not present", operator.id, space.maker(input).result()));
+        }
+        if let Some(done) = done(audit, data, &present, (id, node)).filter(|_| operator.is_sink()) {
+            add_arrival(audit, &mut usage, operator, done);
+        }
+    }
+    for &(result, link) in transfers.iter().filter(|(result, link)| !present.contains_key(&(*result, link.from))) {
+        audit.breach(Rule::NotHeld, format_args!("{:?} is sent from {:?}, where it is not present", space.maker(result).result(), network.name(link.from)));
+    }
+    add_runs(audit, &mut usage, runs.iter().map(|&(id, node)| (&space.operators[id], node)));
+    add_copies(audit, &mut usage, transfers.iter().map(|&(result, link)| (space.maker(result), link)));
+    (usage.latency.limit, usage.state_moved.limit) = (f64::INFINITY, f64::INFINITY);
+    audit.cost += Cost(usage.network_usage + usage.price);
+    usage
+}

@@ -1,0 +1,84 @@
+//! The rules that `placement`, `migration` and `joint` have in common: where an operator may run, and what fits.
+
+use std::collections::BTreeMap;
+
+use super::usage::{Arrival, LinkUsage, Load, NodeUsage, Usage};
+use super::{Audit, Rule};
+use crate::model::dag::Operator;
+use crate::model::ids::NodeId;
+use crate::model::limits::{Link, RESOURCES, fits};
+
+pub fn hold(audit: &mut Audit, rule: Rule, Load { used, limit }: Load, what: impl std::fmt::Display) {
+    if !fits(used, limit) {
+        audit.breach(rule, format_args!("{what} is {used}, above its limit of {limit}"));
+    }
+}
+
+/// Says whether `node` is up.
+pub fn check_host(audit: &mut Audit, operator: &Operator, node: NodeId) -> bool {
+    let network = &audit.instance.network;
+    let (id, kind, name) = (&operator.id, &operator.kind, network.name(node));
+    if let Some(at) = operator.at.filter(|&at| at != node) {
+        audit.breach(Rule::Pinned, format_args!("operator {id:?} must run on {:?}, not {name:?}", network.name(at)));
+    }
+    if operator.among.as_ref().is_some_and(|among| !among.contains(&node)) {
+        audit.breach(Rule::Among, format_args!("operator {id:?} runs on {name:?}, which is not among its nodes"));
+    }
+    if operator.within.as_ref().is_some_and(|within| !within.contains(&node)) {
+        audit.breach(Rule::Within, format_args!("the output of operator {id:?} is made on {name:?}, outside its `within`"));
+    }
+    if !network.available[node] {
+        audit.breach(Rule::Availability, format_args!("operator {id:?} is on the unavailable node {name:?}"));
+    }
+    if !network.host(node).supports(kind) {
+        audit.breach(Rule::Support, format_args!("node {name:?} does not run {kind:?} operators, such as {id:?}"));
+    }
+    network.available[node]
+}
+
+/// The rule that a hop breaks if it is no usable link, and how.
+pub fn missing_link(audit: &Audit, from: NodeId, to: NodeId) -> (Rule, String) {
+    let network = &audit.instance.network;
+    let is_down = !network.available[from] || !network.available[to] || network.links_down.binary_search(&(from, to)).is_ok();
+    let (rule, state) = if is_down { (Rule::Availability, "is unavailable or unstable") } else { (Rule::Route, "does not exist") };
+    (rule, format!("the link from {:?} to {:?}, which {state}", network.name(from), network.name(to)))
+}
+
+/// Adds the loads and the price of `runs`.
+pub fn add_runs<'a>(audit: &mut Audit, usage: &mut Usage, runs: impl Iterator<Item = (&'a Operator, NodeId)>) {
+    let (network, mut hosted) = (&audit.instance.network, BTreeMap::<NodeId, Vec<_>>::new());
+    runs.for_each(|(operator, node)| hosted.entry(node).or_default().push(operator));
+    for (id, operators) in hosted {
+        let node = network.name(id).to_owned();
+        let [cpu, memory, power] = std::array::from_fn(|resource| {
+            let load = Load { used: operators.iter().map(|it| it.needs[resource]).sum(), limit: network.host(id).capacity[resource] };
+            hold(audit, Rule::Capacity, load, format_args!("the {} load of node {node:?}", RESOURCES[resource]));
+            load
+        });
+        usage.price += cpu.used * network.host(id).price;
+        usage.nodes.push(NodeUsage { node, operators: operators.iter().map(|it| it.id.clone()).collect(), cpu, memory, power });
+    }
+}
+
+/// Adds the loads and the cost of `copies`, each an operator's output on a link.
+pub fn add_copies<'a>(audit: &mut Audit, usage: &mut Usage, copies: impl Iterator<Item = (&'a Operator, &'a Link)>) {
+    let (network, mut carried) = (&audit.instance.network, BTreeMap::<_, (&Link, Vec<&Operator>)>::new());
+    copies.for_each(|(sender, link)| carried.entry((link.from, link.to)).or_insert((link, Vec::new())).1.push(sender));
+    for (link, senders) in carried.into_values() {
+        let [from, to] = [link.from, link.to].map(|node| network.name(node).to_owned());
+        for sender in senders.iter().filter(|sender| !sender.may_cross(link)) {
+            audit.breach(Rule::Within, format_args!("{:?} goes from {from:?} to {to:?}, outside its `within`", sender.result()));
+        }
+        let bandwidth = Load { used: senders.iter().map(|sender| sender.flow()).sum(), limit: link.bandwidth };
+        hold(audit, Rule::Bandwidth, bandwidth, format_args!("the load of the link from {from:?} to {to:?}"));
+        usage.network_usage += bandwidth.used * link.cost;
+        usage.links.push(LinkUsage { from, to, bandwidth });
+    }
+}
+
+/// `done` is in milliseconds.
+pub fn add_arrival(audit: &mut Audit, usage: &mut Usage, sink: &Operator, done: f64) {
+    let done = Load { used: done, limit: sink.deadline.unwrap_or(f64::INFINITY) };
+    hold(audit, Rule::Deadline, done, format_args!("the time at which {:?} is done", sink.id));
+    usage.sinks.push(Arrival { sink: sink.id.clone(), done });
+}

@@ -1,0 +1,152 @@
+//! The step that makes some rows from what they consist of: their window, their branches, or the inputs of their atom.
+
+use super::builder::Builder;
+use crate::compile::meaning::{Aggregation, Atom, Field, Opaque, OpaqueKind, OuterJoin, Slot, Term, sorted_set};
+use crate::compile::step::{Action, Input, Output};
+use crate::model::cost_model::Rewrite;
+use crate::model::ids::{AtomId, DraftId, RowsId, TermId};
+use crate::model::logical::Function;
+
+impl Builder<'_> {
+    /// All filters of `result` go early.
+    pub fn build(&mut self, result: &Output) {
+        let (meanings, rows) = (self.meanings, self.meanings.rows(result.rows));
+        let [Slot { atom, window }] = rows.slots[..] else { return self.add_joins(result) };
+        let rule = (!rows.predicates.is_empty()).then_some(Rewrite::FilterEarly);
+        match &*meanings.atom(atom) {
+            _ if window.is_some() => {
+                let plain = meanings.single(Slot { atom, window: None }, rows.predicates.iter().copied());
+                let input = self.supply(plain, &self.before_window(result.rows, &result.columns));
+                self.add(result, (Action::Window, "window"), vec![input], Vec::new(), rule);
+            }
+            Atom::Source { stream, part } => {
+                let (rows, columns) = meanings.source(*stream, *part);
+                self.add_from_whole(result, Output { rows, columns: sorted_set(columns) });
+            }
+            Atom::Opaque(Opaque { kind: OpaqueKind::Corrected(_), .. }) => {
+                let Some(draft) = (0..).map(DraftId).zip(&self.dag.drafts).find(|entry| entry.1.wall == Some(atom)) else { return };
+                draft.1.step.inputs.iter().for_each(|input| self.demand(&self.plain(&input.output, &input.reads).output));
+                self.add_from_whole(result, draft.1.step.output.clone());
+            }
+            Atom::Union(_) => self.add_union(result, rule),
+            Atom::Aggregate(aggregation) => self.add_aggregate(result, atom, aggregation, rule),
+            Atom::OuterJoin(join) => self.add_outer_join(result, atom, join, rule),
+            Atom::Opaque(opaque) => self.add_opaque(result, opaque),
+        }
+    }
+
+    /// `whole` is what the written DAG makes of the same rows.
+    fn add_from_whole(&mut self, result: &Output, whole: Output) {
+        if result.columns.iter().all(|&column| self.can_compute(column, &whole.columns)) {
+            self.derive(&whole, result, Vec::new(), Some(Rewrite::DropColumns));
+        }
+    }
+
+    fn add_union(&mut self, result: &Output, rule: Option<Rewrite>) {
+        let Some(branches) = self.meanings.branches(result.rows, &result.columns) else { return };
+        let inputs = branches.iter().map(|(rows, terms)| self.supply(*rows, terms)).collect();
+        let items = branches.into_iter().map(|branch| branch.1).collect();
+        self.add(result, (Action::Union { items }, "union"), inputs, Vec::new(), rule);
+    }
+
+    /// The input of `atom` under those filters of `rows` that go below it. Its slots are in the order of `input`'s.
+    pub fn below(&self, rows: RowsId, atom: AtomId, input: RowsId, terms: &[TermId]) -> Input {
+        let meanings = self.meanings;
+        let pushed: Vec<_> = meanings.rows(rows).predicates.iter().filter_map(|&it| meanings.pushed(atom, it)).collect();
+        self.supply_under(input, &pushed, terms)
+    }
+
+    /// As [`Self::supply`], for `rows` under more `filters`.
+    fn supply_under(&self, rows: RowsId, filters: &[TermId], terms: &[TermId]) -> Input {
+        let (filtered, map) = self.meanings.filtered(rows, filters.iter().copied());
+        self.supply_through(filtered, &map, terms)
+    }
+
+    /// As [`Self::supply`], for terms of other rows, whose slots `map` turns into those of `rows`.
+    pub fn supply_through(&self, rows: RowsId, map: &[usize], terms: &[TermId]) -> Input {
+        let Input { output, reads } = self.supply(rows, &self.meanings.all_moved(terms, map));
+        let back: Vec<_> = (0..self.meanings.rows(rows).slots.len()).filter_map(|slot| map.iter().position(|&own| own == slot)).collect();
+        Input { output, reads: self.meanings.all_moved(&reads, &back) }
+    }
+
+    /// The calls behind `columns` of an aggregate, as terms of its input.
+    pub fn calls_in(&self, columns: &[TermId]) -> Vec<TermId> {
+        let leaves = columns.iter().flat_map(|&column| self.meanings.columns_in(column));
+        leaves.filter_map(|leaf| if let Term::Column { field: Field::Made(call), .. } = *self.meanings.term(leaf) { Some(call) } else { None }).collect()
+    }
+
+    /// Under the model's own windows, an aggregate of one function is named after that.
+    pub fn aggregate_name(&self, aggregation: &Aggregation, calls: &[TermId]) -> &'static str {
+        let is_all = |name: &&str| {
+            calls.iter().all(|&call| matches!(&*self.meanings.term(call), Term::Call(Function::Aggregate(it), _) if it.name.eq_ignore_ascii_case(name)))
+        };
+        let only = ["count", "sum", "avg", "min", "max"].into_iter().find(is_all);
+        only.filter(|_| !calls.is_empty() && self.estimator.is_range(aggregation) && self.meanings.world.spec.defaults.is_none()).unwrap_or("aggregate")
+    }
+
+    fn add_aggregate(&mut self, result: &Output, atom: AtomId, aggregation: &Aggregation, rule: Option<Rewrite>) {
+        let (meanings, calls) = (self.meanings, self.calls_in(&result.columns));
+        let mut terms = aggregation.keys.clone();
+        terms.extend(calls.iter().flat_map(|&call| meanings.term(call).arguments().to_vec()));
+        terms.extend(aggregation.window.iter().flat_map(|&window| meanings.window(window).window.keys().copied().collect::<Vec<_>>()));
+        let is_own_bound = |column: &TermId| aggregation.window.is_some_and(|window| meanings.is_bound_of(*column, window));
+        let parts = |term: TermId| if meanings.columns_in(term).iter().any(is_own_bound) { meanings.columns_in(term) } else { vec![term] };
+        let terms: Vec<_> = terms.into_iter().flat_map(parts).filter(|term| !is_own_bound(term)).collect();
+        let input = self.below(result.rows, atom, aggregation.input, &terms);
+        self.add(result, (Action::Build, self.aggregate_name(aggregation, &calls)), vec![input], Vec::new(), rule);
+        self.add_partial_aggregates(result, atom, aggregation);
+        self.add_roll_ups(result, atom, aggregation);
+    }
+
+    /// What `columns` of an atom read of its input at this place.
+    fn handed_on(&self, columns: &[TermId], input: usize) -> Vec<TermId> {
+        let leaves = columns.iter().flat_map(|&column| self.meanings.columns_in(column));
+        let inner = |leaf: TermId| match *self.meanings.term(leaf) {
+            Term::Column { field: Field::Through(from, inner), .. } if from == input => vec![inner],
+            Term::Column { field: Field::Made(made), .. } if input == 0 => self.meanings.columns_in(made),
+            _ => Vec::new(),
+        };
+        leaves.flat_map(inner).collect()
+    }
+
+    fn add_outer_join(&mut self, result: &Output, atom: AtomId, join: &OuterJoin, rule: Option<Rewrite>) {
+        let (meanings, slots) = (self.meanings, join.inputs.map(|input| self.meanings.rows(input).slots.len()));
+        let own_slots: Vec<_> = (0..slots[0]).chain(0..slots[1]).collect();
+        let is_second = |term: TermId| meanings.slots_of(term).first().is_some_and(|&slot| slot >= slots[0]);
+        // The rows of the side that is not preserved count only if they meet their own part of ON.
+        let goes_early = |term: &&TermId| is_second(**term) && !join.is_full && self.rewrites.filter_early;
+        let (filters, on): (Vec<&TermId>, Vec<_>) = join.on.iter().partition(goes_early);
+        let tested = |side: usize| {
+            let columns = on.iter().flat_map(|&&predicate| meanings.columns_in(predicate)).filter(|&it| is_second(it) == (side == 1));
+            [columns.map(|column| meanings.moved(column, &own_slots)).collect(), self.handed_on(&result.columns, side)].concat()
+        };
+        let filters: Vec<_> = filters.into_iter().map(|&filter| meanings.moved(filter, &own_slots)).collect();
+        let inputs = vec![self.below(result.rows, atom, join.inputs[0], &tested(0)), self.supply_under(join.inputs[1], &filters, &tested(1))];
+        let name = if join.on.iter().any(|&predicate| meanings.lookup(predicate).is_some()) { "lookup" } else { "join" };
+        self.add(result, (Action::Build, name), inputs, Vec::new(), rule);
+    }
+
+    /// A wall, except for columns that it leaves alone.
+    fn add_opaque(&mut self, result: &Output, Opaque { kind, inputs, reads }: &Opaque) {
+        let meanings = self.meanings;
+        let correlated = |input: RowsId| meanings.rows(input).predicates.iter().copied().filter(|&it| meanings.is_correlated(it)).collect::<Vec<_>>();
+        let outer_reads = inputs[1..].iter().flat_map(|&input| correlated(input)).flat_map(|it| meanings.parts(it));
+        let outer_reads: Vec<_> = outer_reads.filter_map(|part| if let Term::Outer(0, inner) = *meanings.term(part) { Some(inner) } else { None }).collect();
+        let input = |(place, &rows): (usize, &RowsId)| {
+            let tested = correlated(rows).into_iter().flat_map(|predicate| meanings.columns_in(predicate)).collect();
+            let outer = if place == 0 { outer_reads.clone() } else { Vec::new() };
+            self.supply(rows, &[reads[place].clone(), self.handed_on(&result.columns, place), tested, outer].concat())
+        };
+        let name = match kind {
+            OpaqueKind::Over => "over",
+            OpaqueKind::Subquery => "subquery",
+            OpaqueKind::Expand(_) => "expand",
+            OpaqueKind::Sort { .. } => "sort",
+            OpaqueKind::Distinct => "distinct",
+            OpaqueKind::Set { operator, .. } => operator.name(),
+            OpaqueKind::Changes(changes) => changes.name(),
+            OpaqueKind::Nested | OpaqueKind::Corrected(_) | OpaqueKind::Volatile | OpaqueKind::Computed => "map",
+        };
+        self.add(result, (Action::Build, name), inputs.iter().enumerate().map(input).collect(), Vec::new(), Some(Rewrite::DropColumns));
+    }
+}

@@ -1,0 +1,109 @@
+//! The results and the ways to make them, while the space grows.
+
+use std::collections::BTreeSet;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::compile::as_written::AsWritten;
+use crate::compile::drafts::Flow;
+use crate::compile::estimate::Estimator;
+use crate::compile::meaning::{Meanings, sorted_set};
+use crate::compile::step::{Action, Input, Output, Step};
+use crate::model::cost_model::{Rewrite, Rewrites};
+use crate::model::ids::{DraftId, RowsId, TermId};
+
+pub struct Way {
+    pub step: Step,
+    /// The rule that it is owed to most.
+    pub rule: Option<Rewrite>,
+    /// The operator that it is, if it was written.
+    pub draft: Option<DraftId>,
+}
+
+pub struct Builder<'m> {
+    pub dag: &'m AsWritten<'m>,
+    pub estimator: &'m Estimator<'m>,
+    pub meanings: &'m Meanings<'m>,
+    pub rewrites: Rewrites,
+    pub ways: Vec<Way>,
+    known_ways: FxHashSet<(Vec<Output>, Output)>,
+    /// The results that get all their makers, in the order in which they were asked for.
+    pub demanded: Vec<Output>,
+    places: FxHashMap<Output, usize>,
+    expanded: usize,
+    /// The caps that have cut the space.
+    pub cuts: BTreeSet<String>,
+}
+
+impl<'m> Builder<'m> {
+    pub fn new(dag: &'m AsWritten<'m>) -> Self {
+        let (estimator, meanings) = (&dag.estimator, dag.estimator.meanings);
+        let (ways, known_ways, demanded, places, cuts) = Default::default();
+        Self { dag, estimator, meanings, rewrites: meanings.world.spec.cost_model.rewrites, ways, known_ways, demanded, places, expanded: 0, cuts }
+    }
+
+    pub fn demand(&mut self, result: &Output) {
+        if !self.places.contains_key(result) {
+            self.places.insert(result.clone(), self.demanded.len());
+            self.demanded.push(result.clone());
+        }
+    }
+
+    pub fn next_open(&mut self) -> Option<Output> {
+        self.demanded.get(self.expanded).cloned().inspect(|_| self.expanded += 1)
+    }
+
+    /// Bytes a second.
+    pub fn flow(&self, result: &Output) -> f64 {
+        self.estimator.rate(result.rows) * self.estimator.width(&result.columns)
+    }
+
+    fn is_new(&mut self, step: &Step) -> bool {
+        let inputs = sorted_set(step.inputs.iter().map(|input| input.output.clone()));
+        !inputs.contains(&step.output) && self.known_ways.insert((inputs, step.output.clone()))
+    }
+
+    /// Adds a way to make `result`, and asks for its inputs.
+    pub fn add(&mut self, result: &Output, (action, name): (Action, &'static str), inputs: Vec<Input>, conditions: Vec<TermId>, rule: Option<Rewrite>) {
+        inputs.iter().for_each(|input| self.demand(&input.output));
+        self.add_step(Step { action, name, inputs, conditions, made: result.clone(), output: result.clone() }, rule);
+    }
+
+    pub fn add_step(&mut self, step: Step, rule: Option<Rewrite>) {
+        if self.is_new(&step) {
+            self.ways.push(Way { step, rule, draft: None });
+        }
+    }
+
+    /// `from` has the same slots as `result`.
+    pub fn derive(&mut self, from: &Output, result: &Output, conditions: Vec<TermId>, rule: Option<Rewrite>) {
+        let name = if conditions.is_empty() { "project" } else { "select" };
+        let input = Input { output: from.clone(), reads: self.in_frame(from, result.rows) };
+        self.add(result, (Action::Derive, name), vec![input], conditions, rule);
+    }
+
+    /// The columns of `from` as terms of `rows`, which have the same slots. Equal slots may stand in another order.
+    fn in_frame(&self, from: &Output, rows: RowsId) -> Vec<TermId> {
+        let (meanings, early) = (self.meanings, self.early_map(rows));
+        let back: Vec<_> = (0..early.len()).map(|slot| early.iter().position(|&own| own == slot).unwrap_or(slot)).collect();
+        meanings.all_moved(&from.columns, &back)
+    }
+
+    /// An operator of the DAG as it was written. A window that changes no tuple is left to the step that needs it.
+    pub fn add_written(&mut self, draft: DraftId) {
+        let mut step = self.dag.drafts[draft].step.clone();
+        for input in &mut step.inputs {
+            *input = self.plain(&input.output, &input.reads);
+        }
+        let Input { output, reads } = self.plain(&step.output, &step.made.columns);
+        (step.output, step.made.columns) = (output, reads);
+        if self.is_new(&step) || step.inputs.iter().all(|input| input.output != step.output) {
+            self.ways.push(Way { step, rule: None, draft: Some(draft) });
+        }
+    }
+
+    /// The result that a query or a view is, with its columns as the query knows them.
+    pub fn answer(&self, flow: &Flow) -> Input {
+        self.plain(&self.dag.drafts[flow.draft].step.output, &flow.reads)
+    }
+}

@@ -1,0 +1,147 @@
+//! The plan format, key for key. `docs/formats.md` describes it.
+
+mod read;
+mod write;
+
+use std::borrow::Cow;
+use std::path::Path;
+
+use rustc_hash::FxHashMap;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::format::file;
+use crate::format::json::{self, Pairs};
+use crate::error::{Error, InputError, unknown};
+use crate::model::ids::{AttributeId, NodeId, OperatorId, QueryId, StreamId, ViewId};
+use crate::model::plan::Provider;
+use crate::model::plan::{Body, Carving, Deployment, Feed, JoinTree, Placement, Route, Shipment, Transfer, Tree};
+use crate::model::region::{Regions, TooIntricate};
+use crate::model::region_text::to_sql;
+use crate::model::space::Space;
+use crate::model::statement::{Column, Condition};
+use crate::problem::Instance;
+use crate::problem::Plan;
+use crate::problem::PlanForm;
+use crate::problem::Problem;
+use crate::sql::{self, Catalog, Dialect, Script};
+
+#[derive(Default, Serialize, Deserialize, JsonSchema)]
+enum PlanFormat {
+    #[default]
+    #[serde(rename = "streamgrid-plan/1")]
+    First,
+}
+
+// Borrowed where it can be: a plan can hold millions.
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(transparent)]
+struct Name<'a>(#[serde(borrow)] Cow<'a, str>);
+
+fn name(text: &str) -> Name<'_> {
+    Name(text.into())
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(remote = "Self", deny_unknown_fields, bound(deserialize = "'de: 'a"))]
+#[schemars(rename = "Plan")]
+struct PlanDoc<'a> {
+    #[serde(default)]
+    format: PlanFormat,
+    #[schemars(schema_with = "problem_schema")]
+    problem: Problem,
+    /// For the reader only. The checker works out its own.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    cost: Option<Value>,
+    /// An exact external solver's claim.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    bound: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    trees: Option<Vec<TreeDoc<'a>>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    feeds: Option<Vec<FeedDoc<'a>>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    joins: Option<Vec<JoinDoc<'a>>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    runs: Option<Vec<RunDoc<'a>>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    transfers: Option<Vec<TransferDoc<'a>>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    hosts: Option<Pairs<Name<'a>>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    routes: Option<Vec<RouteDoc<'a>>>,
+    /// For the reader only.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    usage: Option<Value>,
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(remote = "Self", deny_unknown_fields, bound(deserialize = "'de: 'a"))]
+#[schemars(rename = "Route")]
+struct RouteDoc<'a> {
+    from: Name<'a>,
+    to: Name<'a>,
+    path: Vec<Name<'a>>,
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(remote = "Self", deny_unknown_fields, bound(deserialize = "'de: 'a"))]
+#[schemars(rename = "Tree")]
+struct TreeDoc<'a> {
+    stream: Name<'a>,
+    attribute: Name<'a>,
+    links: Vec<[Name<'a>; 2]>,
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(remote = "Self", deny_unknown_fields, bound(deserialize = "'de: 'a"))]
+#[schemars(rename = "Feed")]
+struct FeedDoc<'a> {
+    query: Name<'a>,
+    from: Name<'a>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    r#where: Option<String>,
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(remote = "Self", deny_unknown_fields, bound(deserialize = "'de: 'a"))]
+#[schemars(rename = "Transfer")]
+struct TransferDoc<'a> {
+    /// With `streams`, for `join-relayed`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    query: Option<Name<'a>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    streams: Option<Vec<Name<'a>>>,
+    /// For `joint`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    result: Option<Name<'a>>,
+    from: Name<'a>,
+    to: Name<'a>,
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(remote = "Self", deny_unknown_fields, bound(deserialize = "'de: 'a"))]
+#[schemars(rename = "Join")]
+struct JoinDoc<'a> {
+    query: Name<'a>,
+    sends: Pairs<Option<Name<'a>>>,
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(remote = "Self", deny_unknown_fields, bound(deserialize = "'de: 'a"))]
+#[schemars(rename = "Run")]
+struct RunDoc<'a> {
+    operator: Name<'a>,
+    node: Name<'a>,
+}
+
+fn problem_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
+    schemars::json_schema!({"enum": Problem::ALL})
+}
+
+pub fn schema() -> schemars::Schema {
+    schemars::schema_for!(PlanDoc)
+}
+
+json::objects!(RunDoc<'a>, TransferDoc<'a>, PlanDoc<'a>, RouteDoc<'a>, TreeDoc<'a>, FeedDoc<'a>, JoinDoc<'a>);

@@ -1,0 +1,111 @@
+//! Branch and cut against listing every point, on programs whose rows it learns only by asking.
+
+use std::sync::Mutex;
+use std::sync::atomic::AtomicUsize;
+use std::time::Duration;
+
+use super::*;
+use crate::algo::deadline::Deadline;
+
+const COLUMNS: usize = 13;
+
+struct Hidden {
+    costs: Vec<f64>,
+    rows: Vec<Row>,
+    best: Mutex<f64>,
+    bounds: Mutex<Vec<f64>>,
+    asked_below_root: AtomicUsize,
+    style: Style,
+}
+
+impl Hidden {
+    /// Covering rows, conflicts and a knapsack. Costs are whole for even seeds.
+    fn new(seed: u64) -> Self {
+        let mut random = Random::new(seed);
+        let costs = (0..COLUMNS)
+            .map(|_| if seed.is_multiple_of(2) { random.between(4, 9) as f64 } else { random.real(4.0, 9.0) });
+        let costs: Vec<_> = costs.collect();
+        let mut columns = |count| random.sample(COLUMNS, count).into_iter().map(|it| it as u32).collect::<Vec<_>>();
+        let mut rows: Vec<_> = (0..30).map(|_| Row::at_least_one(columns(3))).collect();
+        rows.extend((0..seed % 12).map(|_| Row::not_all(&columns(2))));
+        rows.push(Row::real_at_least(columns(6).into_iter().map(|column| (column, -0.3)), -1.0));
+        let (best, style) = (Mutex::new(1000.0), if seed.is_multiple_of(3) { Style::SPARSE } else { Style::DENSE });
+        Self { costs, rows, best, bounds: Mutex::default(), asked_below_root: AtomicUsize::new(0), style }
+    }
+
+    fn cost(&self, values: &[f64]) -> Option<f64> {
+        self.rows
+            .iter()
+            .all(|row| row.shortfall(values) < 1e-9)
+            .then(|| values.iter().zip(&self.costs).map(|(a, b)| a * b).sum())
+    }
+
+    fn by_listing(&self) -> f64 {
+        let point = |set: u32| (0..COLUMNS).map(|column| f64::from(set >> column & 1)).collect::<Vec<_>>();
+        (0..1 << COLUMNS).filter_map(|set| self.cost(&point(set))).fold(1000.0, f64::min)
+    }
+}
+
+impl Program for Hidden {
+    fn costs(&self) -> &[f64] {
+        &self.costs
+    }
+
+    fn separate(&self, values: &[f64], effort: Effort, _: &mut Random) -> Vec<Row> {
+        self.asked_below_root.fetch_add(usize::from(effort == Effort::Node), Ordering::Relaxed);
+        self.rows.iter().filter(|row| row.shortfall(values) > VIOLATION).take(3).cloned().collect()
+    }
+
+    /// The least that the contract allows, so that the search must find each solution itself.
+    fn round(&self, values: &[f64], _: Effort, _: &mut Random) {
+        let mut best = self.best.lock().unwrap();
+        *best = self
+            .cost(values)
+            .filter(|_| values.iter().all(|value| value.fract() == 0.0))
+            .map_or(*best, |cost| best.min(cost));
+    }
+
+    fn best_cost(&self) -> f64 {
+        *self.best.lock().unwrap()
+    }
+
+    fn unit(&self) -> f64 {
+        f64::from(self.costs.iter().all(|cost| cost.fract() == 0.0))
+    }
+
+    fn bounded(&self, bound: f64) {
+        self.bounds.lock().unwrap().push(bound);
+    }
+
+    fn style(&self) -> Style {
+        self.style
+    }
+}
+
+fn limits(seconds: u64, threads: usize) -> Limits {
+    Limits { deadline: Deadline::after(Duration::from_secs(seconds)), threads, seed: 0 }
+}
+
+#[test]
+fn finds_and_proves_what_listing_finds() {
+    let (mut branched, mut infeasible) = (0, 0);
+    for seed in 0..120 {
+        let program = Hidden::new(seed);
+        let (bound, optimum) =
+            (solve(&program, Vec::new(), limits(600, 1 + seed as usize % 2)).unwrap(), program.by_listing());
+        assert!(
+            (program.best_cost() - optimum).abs() < 1e-9 && (bound - optimum).abs() < 1e-9,
+            "{seed}: {bound} {optimum}"
+        );
+        assert!(program.bounds.lock().unwrap().iter().all(|&bound| bound <= optimum + 1e-9), "{seed}");
+        branched += usize::from(program.asked_below_root.load(Ordering::Relaxed) > 2);
+        infeasible += usize::from(optimum == 1000.0);
+    }
+    assert!(branched > 30 && infeasible > 3, "{branched} {infeasible}");
+}
+
+#[test]
+fn without_time_it_claims_no_proof() {
+    let program = Hidden::new(1);
+    assert!(solve(&program, Vec::new(), limits(0, 1)).unwrap() < program.by_listing());
+}

@@ -1,0 +1,57 @@
+//! The plans that `joint` chooses among: results, and the operators that can make each.
+
+use rustc_hash::FxHashMap;
+
+use super::dag::Operator;
+use super::ids::{OperatorId, ResultId};
+
+#[derive(Debug)]
+pub struct Space {
+    /// Their `inputs` name one maker of each result that they read.
+    pub operators: Vec<Operator>,
+    /// By operator.
+    pub inputs: Vec<Vec<ResultId>>,
+    /// By operator. A sink has none.
+    pub output: Vec<Option<ResultId>>,
+    /// By result. None is empty.
+    pub makers: Vec<Vec<OperatorId>>,
+    pub readers: Vec<Vec<OperatorId>>,
+    pub by_id: FxHashMap<String, OperatorId>,
+    pub by_name: FxHashMap<String, ResultId>,
+}
+
+impl Space {
+    pub fn new(operators: Vec<Operator>) -> Self {
+        let (mut by_name, mut makers, mut output) = (FxHashMap::default(), Vec::<Vec<_>>::new(), Vec::new());
+        for (operator, id) in operators.iter().zip((0..).map(OperatorId)) {
+            let result = (!operator.is_sink()).then(|| *by_name.entry(operator.result().to_owned()).or_insert(ResultId::new(makers.len())));
+            makers.resize(by_name.len(), Vec::new());
+            result.into_iter().for_each(|result| makers[result].push(id));
+            output.push(result);
+        }
+        let inputs: Vec<Vec<_>> = operators.iter().map(|it| it.inputs.iter().filter_map(|&input| output[input]).collect()).collect();
+        let mut readers = vec![Vec::new(); makers.len()];
+        for (inputs, id) in inputs.iter().zip((0..).map(OperatorId)) {
+            inputs.iter().for_each(|&input| readers[input].push(id));
+        }
+        let by_id = operators.iter().zip(0..).map(|(operator, id)| (operator.id.clone(), OperatorId(id))).collect();
+        Self { operators, inputs, output, makers, readers, by_id, by_name }
+    }
+
+    pub fn ids(&self) -> impl Iterator<Item = OperatorId> + Clone + use<> {
+        (0..self.operators.len()).map(OperatorId::new)
+    }
+
+    pub fn results(&self) -> impl Iterator<Item = ResultId> + Clone + use<> {
+        (0..self.makers.len()).map(ResultId::new)
+    }
+
+    pub fn sinks(&self) -> impl Iterator<Item = OperatorId> + Clone {
+        self.ids().filter(|&id| self.output[id].is_none())
+    }
+
+    /// An operator with the name, the rate, the width and the `within` of `result`.
+    pub fn maker(&self, result: ResultId) -> &Operator {
+        &self.operators[self.makers[result][0]]
+    }
+}

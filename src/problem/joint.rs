@@ -1,0 +1,50 @@
+//! An instance as `joint` sees it: results with their alternative makers, and the links to carry them over.
+
+use crate::compile;
+use crate::error::InputError;
+use crate::model::dag::Operator;
+use crate::model::link_graph::LinkGraph;
+use crate::model::space::Space;
+use crate::model::world::{Standing, World};
+
+#[derive(Debug)]
+pub struct JointData {
+    pub space: Space,
+    pub graph: LinkGraph,
+    /// The caps that cut the space. An optimum is that of what they left.
+    pub cuts: Vec<String>,
+    pub warnings: Vec<String>,
+}
+
+/// Gives the sources and sinks of `operators` the nodes and deadlines that the user gave them in `edited`.
+fn move_ends(operators: &mut [Operator], edited: &[Operator]) {
+    for operator in operators.iter_mut().filter(|operator| operator.is_source() || operator.is_sink()) {
+        if let Some(own) = edited.iter().find(|own| own.id == operator.id) {
+            (operator.at, operator.among, operator.deadline) = (own.at, own.among.clone(), own.deadline);
+        }
+    }
+}
+
+impl JointData {
+    pub fn new(world: &World) -> Result<Self, InputError> {
+        let (spec, mut warnings) = (&world.spec, Vec::new());
+        if spec.latency_limit.is_finite() {
+            let cause = "the weighted latency is defined on a fixed DAG, and `joint` chooses the DAG; give the queries a `deadline`, or use `placement`";
+            return Err(InputError::new("limits.latency", cause));
+        }
+        if spec.unicast {
+            let cause = "unicast delivery is defined on a fixed DAG, and `joint` chooses the DAG; use `placement`, or multicast with a `deadline`";
+            return Err(InputError::new("rules.delivery", cause));
+        }
+        let (operators, cuts) = if world.has_rewrites() {
+            let (mut operators, cuts) = compile::space(world).map_err(|refusal| refusal.in_world(world))?;
+            move_ends(&mut operators, &spec.operators);
+            (operators, cuts)
+        } else {
+            let advice = "the listed `operators` are edited, so `joint` takes them as they are and rewrites nothing; correct figures in `sql.operators` instead";
+            warnings.extend((spec.standing == Standing::Edited).then(|| advice.into()));
+            (spec.operators.clone(), Vec::new())
+        };
+        Ok(Self { space: Space::new(operators), graph: LinkGraph::new(&world.network)?, cuts, warnings })
+    }
+}

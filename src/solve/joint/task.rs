@@ -1,0 +1,233 @@
+//! An instance as the solvers of `joint` see it: a hypergraph with numbered vertices and arcs.
+
+use std::ops::Deref;
+use std::sync::{Arc, OnceLock};
+
+use petgraph::graph::DiGraph;
+
+use crate::model::ids::{NodeId, OperatorId, ResultId};
+use crate::model::link_graph::LinkGraph;
+use crate::model::space::Space;
+use crate::problem::Instance;
+use crate::solve::Stop;
+use crate::solve::limits::{Limit, LimitSet};
+
+const VERTEX_LIMIT: f64 = 5e7;
+const ARC_LIMIT: f64 = 4e9;
+
+/// A result on a node, or a sink wherever it runs.
+pub type Vertex = usize;
+
+/// A run or a transfer, by its number.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct ArcId(pub u32);
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Choice {
+    /// On a node.
+    Run(OperatorId, usize),
+    /// Over a link.
+    Transfer(ResultId, usize),
+}
+
+/// The order in which results can be made, which is the same under any limits.
+pub struct Order {
+    /// By result: the place of its cycle of alternatives, or of itself. Inputs come first.
+    pub rank: Vec<u32>,
+    /// By result: all results that it may depend on, by rank.
+    upstream: Vec<OnceLock<Vec<ResultId>>>,
+}
+
+#[derive(Clone)]
+pub struct Task<'a> {
+    pub space: &'a Space,
+    pub graph: &'a LinkGraph,
+    pub limits: LimitSet<'a>,
+    pub nodes: usize,
+    /// Those that must be served.
+    pub sinks: Vec<OperatorId>,
+    /// By operator: the nodes on which it could run alone.
+    pub hosts: Vec<Vec<u32>>,
+    /// By node: for each unit of cpu.
+    pub price: Vec<f64>,
+    pub speed: Vec<f64>,
+    /// By result, in bytes a second.
+    pub flow: Vec<f64>,
+    pub order: Arc<Order>,
+}
+
+impl<'a> Deref for Task<'a> {
+    type Target = LimitSet<'a>;
+
+    fn deref(&self) -> &LimitSet<'a> {
+        &self.limits
+    }
+}
+
+fn order(space: &Space) -> Order {
+    let mut graph = DiGraph::<(), ()>::new();
+    space.results().for_each(|_| _ = graph.add_node(()));
+    for (output, inputs) in space.output.iter().zip(&space.inputs).filter_map(|(output, inputs)| Some(((*output)?, inputs))) {
+        inputs.iter().for_each(|input| _ = graph.add_edge(output.0.into(), input.0.into(), ()));
+    }
+    let mut rank = vec![0; space.makers.len()];
+    for (cycle, place) in petgraph::algo::kosaraju_scc(&graph).iter().zip(0..) {
+        cycle.iter().for_each(|result| rank[result.index()] = place);
+    }
+    Order { rank, upstream: (0..space.makers.len()).map(|_| OnceLock::new()).collect() }
+}
+
+impl<'a> Task<'a> {
+    pub fn new(instance: &'a Instance) -> Result<Self, Stop> {
+        let (data, network) = (instance.joint()?, &instance.network);
+        let (space, graph, nodes) = (&data.space, &data.graph, network.len());
+        Stop::if_above((space.operators.len() * nodes) as f64, VERTEX_LIMIT, "pairs of operator and node")?;
+        Stop::if_above(space.makers.len() as f64 * graph.links.len() as f64, ARC_LIMIT - VERTEX_LIMIT, "pairs of result and link")?;
+        let hosts = || (0..nodes).map(|node| network.host(NodeId::new(node)));
+        let task = Self {
+            space,
+            graph,
+            limits: LimitSet::new(network, &graph.links, &space.operators),
+            nodes,
+            sinks: space.sinks().collect(),
+            hosts: Vec::new(),
+            price: hosts().map(|host| host.price).collect(),
+            speed: hosts().map(|host| host.speed).collect(),
+            flow: space.results().map(|result| space.maker(result).flow()).collect(),
+            order: Arc::new(order(space)),
+        };
+        Ok(task.under(task.limits.clone()))
+    }
+
+    pub fn under(&self, limits: LimitSet<'a>) -> Self {
+        let hosts = |id: OperatorId| (0..self.nodes as u32).filter(|&node| limits.may_run(id, node as usize)).collect();
+        Self { hosts: self.space.ids().map(hosts).collect(), limits, ..self.clone() }
+    }
+
+    /// `result` and all that it may depend on, inputs first.
+    pub fn upstream(&self, result: ResultId) -> &[ResultId] {
+        self.order.upstream[result].get_or_init(|| self.upstream_of(&[result]))
+    }
+
+    pub fn upstream_of(&self, results: &[ResultId]) -> Vec<ResultId> {
+        let (mut found, mut seen): (_, rustc_hash::FxHashSet<_>) = (results.to_vec(), results.iter().copied().collect());
+        let mut next = 0;
+        while let Some(&result) = found.get(next) {
+            let inputs = self.space.makers[result].iter().flat_map(|&maker| &self.space.inputs[maker]);
+            found.extend(inputs.filter(|&&input| seen.insert(input)));
+            next += 1;
+        }
+        found.sort_unstable_by_key(|&result| (self.order.rank[result], result));
+        found
+    }
+
+    pub fn vertex(&self, result: ResultId, node: usize) -> Vertex {
+        result.index() * self.nodes + node
+    }
+
+    pub fn sink_vertex(&self, sink: OperatorId) -> Vertex {
+        self.flow.len() * self.nodes + sink.index()
+    }
+
+    pub fn vertices(&self) -> usize {
+        self.sink_vertex(OperatorId::new(self.space.operators.len()))
+    }
+
+    /// The result and the node of `vertex`, or else its sink.
+    pub fn place(&self, vertex: Vertex) -> Result<(ResultId, usize), OperatorId> {
+        match vertex.checked_sub(self.flow.len() * self.nodes) {
+            Some(sink) => Err(OperatorId::new(sink)),
+            None => Ok((ResultId::new(vertex / self.nodes), vertex % self.nodes)),
+        }
+    }
+
+    pub fn run(&self, operator: OperatorId, node: usize) -> ArcId {
+        ArcId((operator.index() * self.nodes + node) as u32)
+    }
+
+    pub fn transfer(&self, result: ResultId, link: usize) -> ArcId {
+        ArcId((self.space.operators.len() * self.nodes + result.index() * self.links.len() + link) as u32)
+    }
+
+    pub fn choice(&self, ArcId(arc): ArcId) -> Choice {
+        let (nodes, links) = (self.nodes as u32, self.links.len() as u32);
+        match arc.checked_sub(self.space.operators.len() as u32 * nodes) {
+            Some(transfer) => Choice::Transfer(ResultId(transfer / links), (transfer % links) as usize),
+            None => Choice::Run(OperatorId(arc / nodes), (arc % nodes) as usize),
+        }
+    }
+
+    pub fn head(&self, arc: ArcId) -> Vertex {
+        match self.choice(arc) {
+            Choice::Run(operator, node) => self.space.output[operator].map_or(self.sink_vertex(operator), |result| self.vertex(result, node)),
+            Choice::Transfer(result, link) => self.vertex(result, self.links[link].to.index()),
+        }
+    }
+
+    pub fn tails(&self, arc: ArcId) -> impl Iterator<Item = Vertex> + Clone {
+        let (inputs, moved, node) = match self.choice(arc) {
+            Choice::Run(operator, node) => (&self.space.inputs[operator][..], None, node),
+            Choice::Transfer(result, link) => (&[][..], Some(result), self.links[link].from.index()),
+        };
+        inputs.iter().copied().chain(moved).map(move |result| self.vertex(result, node))
+    }
+
+    /// The arcs into `vertex` that could be used alone.
+    pub fn arcs_into(&self, vertex: Vertex) -> Vec<ArcId> {
+        let (result, node) = match self.place(vertex) {
+            Ok(place) => place,
+            Err(sink) => return self.hosts[sink].iter().map(|&node| self.run(sink, node as usize)).collect(),
+        };
+        let runs = self.space.makers[result].iter().filter(|&&maker| self.may_run(maker, node)).map(|&maker| self.run(maker, node));
+        let links = self.graph.backward.steps(node as u32).iter().map(|step| step.arc as usize);
+        runs.chain(links.filter(|&link| self.transfer_cost(result, link).is_finite()).map(|link| self.transfer(result, link))).collect()
+    }
+
+    /// Infinite if `result` may not take `link` even alone.
+    pub fn transfer_cost(&self, result: ResultId, link: usize) -> f64 {
+        self.link_cost(self.space.makers[result][0], link)
+    }
+
+    pub fn cost(&self, arc: ArcId) -> f64 {
+        match self.choice(arc) {
+            Choice::Run(operator, node) => self.space.operators[operator].needs[0] * self.price[node],
+            Choice::Transfer(result, link) => self.flow[result] * self.links[link].cost,
+        }
+    }
+
+    /// Milliseconds.
+    pub fn time(&self, arc: ArcId) -> f64 {
+        match self.choice(arc) {
+            Choice::Run(operator, node) => self.space.operators[operator].latency / self.speed[node],
+            Choice::Transfer(result, link) => self.links[link].delay(self.space.maker(result).width).min(1e100),
+        }
+    }
+
+    /// What `arc` puts on nodes and links, whether they have limits or not.
+    pub fn loads(&self, arc: ArcId) -> impl Iterator<Item = (Limit, f64)> + use<> {
+        let loads = match self.choice(arc) {
+            Choice::Run(operator, node) => std::array::from_fn(|resource| (Limit::Capacity(node, resource), self.space.operators[operator].needs[resource])),
+            Choice::Transfer(result, link) => [self.flow[result], 0.0, 0.0].map(|load| (Limit::Bandwidth(link), load)),
+        };
+        loads.into_iter().filter(|load| load.1 > 0.0)
+    }
+
+    /// Whether a plan loses nothing by having `arc`.
+    pub fn is_free(&self, arc: ArcId) -> bool {
+        self.cost(arc) == 0.0 && self.loads(arc).all(|load| self.amount(load.0).is_infinite())
+    }
+
+    /// The limits of nodes and links are numbered for the solvers that price them.
+    pub fn limit_number(&self, limit: Limit) -> usize {
+        match limit {
+            Limit::Capacity(node, resource) => 3 * node + resource,
+            Limit::Bandwidth(link) => 3 * self.nodes + link,
+            _ => usize::MAX,
+        }
+    }
+
+    /// By that number.
+    pub fn amounts(&self) -> Vec<f64> {
+        [self.capacity.as_flattened(), &self.bandwidth].concat()
+    }
+}
