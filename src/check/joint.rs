@@ -21,7 +21,12 @@ fn done(audit: &Audit, data: &JointData, present: &Presence, (id, node): (Operat
 }
 
 /// Starts from nothing, and adds what the runs and transfers give until nothing changes.
-fn presence(audit: &Audit, data: &JointData, runs: &[(OperatorId, NodeId)], transfers: &[(ResultId, &Link)]) -> Presence {
+fn presence(
+    audit: &Audit,
+    data: &JointData,
+    runs: &[(OperatorId, NodeId)],
+    transfers: &[(ResultId, &Link)],
+) -> Presence {
     let mut present = Presence::new();
     loop {
         let mut changed = false;
@@ -52,12 +57,18 @@ fn check_runs(audit: &mut Audit, data: &JointData, runs: &[(OperatorId, NodeId)]
         check_host(audit, &space.operators[id], node);
         counts[id] += 1;
         if !seen.insert((id, node)) {
-            audit.breach(Rule::Duplicate, format_args!("{:?} runs on {:?} twice", space.operators[id].id, network.name(node)));
+            audit.breach(
+                Rule::Duplicate,
+                format_args!("{:?} runs on {:?} twice", space.operators[id].id, network.name(node)),
+            );
         }
     }
     for sink in space.sinks().filter(|&sink| counts[sink] != 1) {
         let rule = if counts[sink] == 0 { Rule::Unserved } else { Rule::Duplicate };
-        audit.breach(rule, format_args!("sink {:?} must run once, but has {} runs", space.operators[sink].id, counts[sink]));
+        audit.breach(
+            rule,
+            format_args!("sink {:?} must run once, but has {} runs", space.operators[sink].id, counts[sink]),
+        );
     }
 }
 
@@ -67,7 +78,10 @@ fn links_of<'d>(audit: &mut Audit, data: &'d JointData, transfers: &[Shipment]) 
         let name = data.space.maker(result).result();
         match data.graph.link(from, to) {
             _ if !seen.insert((result, from, to)) => {
-                audit.breach(Rule::Duplicate, format_args!("{name:?} goes from {:?} to {:?} twice", network.name(from), network.name(to)));
+                audit.breach(
+                    Rule::Duplicate,
+                    format_args!("{name:?} goes from {:?} to {:?} twice", network.name(from), network.name(to)),
+                );
             }
             Some(link) => links.push((result, &data.graph.links[link])),
             None => {
@@ -88,14 +102,28 @@ pub fn check(audit: &mut Audit, data: &JointData, Deployment { runs, transfers }
         let (operator, name) = (&space.operators[id], network.name(node));
         for &input in space.inputs[id].iter().filter(|&&input| !present.contains_key(&(input, node))) {
             let rule = if operator.is_sink() { Rule::Unserved } else { Rule::NotHeld };
-            audit.breach(rule, format_args!("{:?} runs on {name:?}, where {:?} is not present", operator.id, space.maker(input).result()));
+            audit.breach(
+                rule,
+                format_args!(
+                    "{:?} runs on {name:?}, where {:?} is not present",
+                    operator.id,
+                    space.maker(input).result()
+                ),
+            );
         }
         if let Some(done) = done(audit, data, &present, (id, node)).filter(|_| operator.is_sink()) {
             add_arrival(audit, &mut usage, operator, done);
         }
     }
     for &(result, link) in transfers.iter().filter(|(result, link)| !present.contains_key(&(*result, link.from))) {
-        audit.breach(Rule::NotHeld, format_args!("{:?} is sent from {:?}, where it is not present", space.maker(result).result(), network.name(link.from)));
+        audit.breach(
+            Rule::NotHeld,
+            format_args!(
+                "{:?} is sent from {:?}, where it is not present",
+                space.maker(result).result(),
+                network.name(link.from)
+            ),
+        );
     }
     add_runs(audit, &mut usage, runs.iter().map(|&(id, node)| (&space.operators[id], node)));
     add_copies(audit, &mut usage, transfers.iter().map(|&(result, link)| (space.maker(result), link)));

@@ -25,7 +25,10 @@ pub fn check_host(audit: &mut Audit, operator: &Operator, node: NodeId) -> bool 
         audit.breach(Rule::Among, format_args!("operator {id:?} runs on {name:?}, which is not among its nodes"));
     }
     if operator.within.as_ref().is_some_and(|within| !within.contains(&node)) {
-        audit.breach(Rule::Within, format_args!("the output of operator {id:?} is made on {name:?}, outside its `within`"));
+        audit.breach(
+            Rule::Within,
+            format_args!("the output of operator {id:?} is made on {name:?}, outside its `within`"),
+        );
     }
     if !network.available[node] {
         audit.breach(Rule::Availability, format_args!("operator {id:?} is on the unavailable node {name:?}"));
@@ -39,8 +42,10 @@ pub fn check_host(audit: &mut Audit, operator: &Operator, node: NodeId) -> bool 
 /// The rule that a hop breaks if it is no usable link, and how.
 pub fn missing_link(audit: &Audit, from: NodeId, to: NodeId) -> (Rule, String) {
     let network = &audit.instance.network;
-    let is_down = !network.available[from] || !network.available[to] || network.links_down.binary_search(&(from, to)).is_ok();
-    let (rule, state) = if is_down { (Rule::Availability, "is unavailable or unstable") } else { (Rule::Route, "does not exist") };
+    let is_down =
+        !network.available[from] || !network.available[to] || network.links_down.binary_search(&(from, to)).is_ok();
+    let (rule, state) =
+        if is_down { (Rule::Availability, "is unavailable or unstable") } else { (Rule::Route, "does not exist") };
     (rule, format!("the link from {:?} to {:?}, which {state}", network.name(from), network.name(to)))
 }
 
@@ -51,12 +56,21 @@ pub fn add_runs<'a>(audit: &mut Audit, usage: &mut Usage, runs: impl Iterator<It
     for (id, operators) in hosted {
         let node = network.name(id).to_owned();
         let [cpu, memory, power] = std::array::from_fn(|resource| {
-            let load = Load { used: operators.iter().map(|it| it.needs[resource]).sum(), limit: network.host(id).capacity[resource] };
+            let load = Load {
+                used: operators.iter().map(|it| it.needs[resource]).sum(),
+                limit: network.host(id).capacity[resource],
+            };
             hold(audit, Rule::Capacity, load, format_args!("the {} load of node {node:?}", RESOURCES[resource]));
             load
         });
         usage.price += cpu.used * network.host(id).price;
-        usage.nodes.push(NodeUsage { node, operators: operators.iter().map(|it| it.id.clone()).collect(), cpu, memory, power });
+        usage.nodes.push(NodeUsage {
+            node,
+            operators: operators.iter().map(|it| it.id.clone()).collect(),
+            cpu,
+            memory,
+            power,
+        });
     }
 }
 
@@ -67,7 +81,10 @@ pub fn add_copies<'a>(audit: &mut Audit, usage: &mut Usage, copies: impl Iterato
     for (link, senders) in carried.into_values() {
         let [from, to] = [link.from, link.to].map(|node| network.name(node).to_owned());
         for sender in senders.iter().filter(|sender| !sender.may_cross(link)) {
-            audit.breach(Rule::Within, format_args!("{:?} goes from {from:?} to {to:?}, outside its `within`", sender.result()));
+            audit.breach(
+                Rule::Within,
+                format_args!("{:?} goes from {from:?} to {to:?}, outside its `within`", sender.result()),
+            );
         }
         let bandwidth = Load { used: senders.iter().map(|sender| sender.flow()).sum(), limit: link.bandwidth };
         hold(audit, Rule::Bandwidth, bandwidth, format_args!("the load of the link from {from:?} to {to:?}"));

@@ -100,9 +100,9 @@ impl Rule {
             Self::Pinned => "pinned",
             Self::Route => "route",
             Self::StateMoved => "state-moved",
-Self::Deadline => "deadline",
-Self::Among => "among",
-Self::Within => "within",
+            Self::Deadline => "deadline",
+            Self::Among => "among",
+            Self::Within => "within",
         }
     }
 }

@@ -21,28 +21,42 @@ pub fn check(audit: &mut Audit, data: &PlacementData, problem: Problem, plan: &P
     let (mut copies, mut seen) = (Vec::new(), BTreeSet::new());
     for (index, (edge, route)) in dag.edges.iter().zip(&routes).enumerate() {
         let copy = if instance.spec.unicast { index } else { edge.from.index() };
-        copies.extend(route.iter().filter(|&&link| seen.insert((copy, link))).map(|&link| (&dag.operators[edge.from], &data.graph.links[link])));
+        copies.extend(
+            route
+                .iter()
+                .filter(|&&link| seen.insert((copy, link)))
+                .map(|&link| (&dag.operators[edge.from], &data.graph.links[link])),
+        );
     }
     add_copies(audit, &mut usage, copies.into_iter());
 
-    let delay = |edge: usize| routes[edge].iter().map(|&link| data.graph.links[link].delay(dag.operators[dag.edges[edge].from].width)).sum::<f64>();
+    let delay = |edge: usize| {
+        routes[edge]
+            .iter()
+            .map(|&link| data.graph.links[link].delay(dag.operators[dag.edges[edge].from].width))
+            .sum::<f64>()
+    };
     let work = |id: OperatorId| dag.operators[id].latency / instance.network.host(hosts[id]).speed;
     let weighed = dag.edges.iter().enumerate().filter(|entry| entry.1.weight > 0.0);
-    usage.latency.used = weighed.map(|(index, edge)| edge.weight * delay(index)).sum::<f64>() + dag.ids().map(|id| dag.weights[id] * work(id)).sum::<f64>() + 0.0;
+    usage.latency.used = weighed.map(|(index, edge)| edge.weight * delay(index)).sum::<f64>()
+        + dag.ids().map(|id| dag.weights[id] * work(id)).sum::<f64>()
+        + 0.0;
     (usage.latency.limit, usage.state_moved.limit) = (instance.spec.latency_limit, f64::INFINITY);
     hold(audit, Rule::Latency, usage.latency, "the weighted tuple latency");
     let mut done = vec![0.0; dag.operators.len()];
     for &id in &dag.order {
-        done[id] = dag.incoming[id].iter().map(|&edge| done[dag.edges[edge].from] + delay(edge)).fold(0.0, f64::max) + work(id);
+        done[id] = dag.incoming[id].iter().map(|&edge| done[dag.edges[edge].from] + delay(edge)).fold(0.0, f64::max)
+            + work(id);
     }
-    dag.ids().filter(|&id| dag.operators[id].is_sink()).for_each(|sink| add_arrival(audit, &mut usage, &dag.operators[sink], done[sink]));
+    dag.ids()
+        .filter(|&id| dag.operators[id].is_sink())
+        .for_each(|sink| add_arrival(audit, &mut usage, &dag.operators[sink], done[sink]));
     if problem == Problem::Migration {
         moves(audit, data, &hosts, &mut usage);
     }
     audit.cost += Cost(usage.network_usage + usage.price + usage.moves.iter().map(|it| it.cost).sum::<f64>());
     Some(usage)
 }
-
 
 fn hosts(audit: &mut Audit, data: &PlacementData, plan: &Placement) -> Option<Vec<NodeId>> {
     let (hosts, mut usable) = (data.hosts(plan), true);
@@ -88,7 +102,10 @@ fn routes(audit: &mut Audit, data: &PlacementData, plan: &Placement, hosts: &[No
         }
         let link = |hop: &[NodeId]| {
             let missing = || missing_link(audit, hop[0], hop[1]);
-            data.graph.link(hop[0], hop[1]).ok_or_else(missing).map_err(|(rule, link)| (rule, format!("{} takes {link}", name())))
+            data.graph
+                .link(hop[0], hop[1])
+                .ok_or_else(missing)
+                .map_err(|(rule, link)| (rule, format!("{} takes {link}", name())))
         };
         path.windows(2).map(link).collect()
     };
@@ -96,7 +113,6 @@ fn routes(audit: &mut Audit, data: &PlacementData, plan: &Placement, hosts: &[No
     routes.iter().filter_map(|route| route.as_ref().err()).for_each(|(rule, message)| audit.breach(*rule, message));
     routes.into_iter().map(Result::ok).collect()
 }
-
 
 fn moves(audit: &mut Audit, data: &PlacementData, hosts: &[NodeId], usage: &mut Usage) {
     let (network, spec) = (&audit.instance.network, &audit.instance.spec);

@@ -17,8 +17,11 @@ use crate::problem::Problem;
 pub fn why_infeasible(instance: &Instance, problem: Problem) -> Result<Option<String>, InputError> {
     if problem == Problem::Joint {
         let (space, network) = (&instance.joint()?.space, &instance.network);
-        let down = space.sinks().find_map(|sink| Some((sink, space.operators[sink].at.filter(|&at| !network.available[at])?)));
-        return Ok(down.map(|(sink, at)| format!("operator {:?} at {:?}: its node is unavailable", space.operators[sink].id, network.name(at))));
+        let down =
+            space.sinks().find_map(|sink| Some((sink, space.operators[sink].at.filter(|&at| !network.available[at])?)));
+        return Ok(down.map(|(sink, at)| {
+            format!("operator {:?} at {:?}: its node is unavailable", space.operators[sink].id, network.name(at))
+        }));
     }
     if problem.kind() == QueryKind::Any {
         return Ok(super::placement::why_infeasible(instance, instance.placement()?));

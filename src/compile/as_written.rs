@@ -10,11 +10,11 @@ use super::meaning::Meanings;
 use super::operators::sink;
 use super::{Refusal, paper, written};
 use crate::algo::digest;
-use crate::model::world::Demand;
 use crate::model::dag::Operator;
 use crate::model::estimates::Correction;
 use crate::model::ids::{DraftId, OperatorId, QueryId};
 use crate::model::statement::{Column, Equality};
+use crate::model::world::Demand;
 
 pub struct AsWritten<'m> {
     pub estimator: Estimator<'m>,
@@ -44,17 +44,22 @@ type Lowered = (Vec<Draft>, Vec<Flow>, Vec<Option<Flow>>);
 
 fn lower(meanings: &Meanings, purpose: Purpose, walls: &FxHashSet<Signature>) -> Result<Lowered, Refusal> {
     let (world, estimator, model) = (meanings.world, Estimator::new(meanings), meanings.world.spec.cost_model);
-    let demands: Vec<_> = world.queries.iter().chain(world.views.iter().filter(|_| purpose == Purpose::Joint)).collect();
+    let demands: Vec<_> =
+        world.queries.iter().chain(world.views.iter().filter(|_| purpose == Purpose::Joint)).collect();
     let (mut drafts, plan) = (Drafts::new(&estimator, walls), |demand: &Demand| world.plans.get(&demand.statement));
     let statements = world.queries.iter().filter(|query| plan(query).is_none()).map(|query| world.statement(query));
     let mut compiler = paper::Compiler::new(&mut drafts, model, statements, purpose == Purpose::Placement);
-    let mut flows: Vec<_> = demands.iter().map(|demand| plan(demand).is_none().then(|| compiler.statement(world.statement(demand)))).collect();
+    let mut flows: Vec<_> = demands
+        .iter()
+        .map(|demand| plan(demand).is_none().then(|| compiler.statement(world.statement(demand))))
+        .collect();
     let mut lowering = written::Lowering::new(&mut drafts, model);
     for (flow, planned) in flows.iter_mut().zip(&demands).filter_map(|(flow, demand)| Some((flow, plan(demand)?))) {
         *flow = Some(Ok(lowering.query(&planned.plan)));
     }
     let mut flows = flows.into_iter().flatten();
-    let results = world.query_ids().zip(&mut flows).map(|(query, flow)| flow.map_err(|cause| Refusal::of_query(query, cause)));
+    let results =
+        world.query_ids().zip(&mut flows).map(|(query, flow)| flow.map_err(|cause| Refusal::of_query(query, cause)));
     Ok((drafts.all, results.collect::<Result<_, _>>()?, flows.map(Result::ok).collect()))
 }
 
@@ -124,8 +129,16 @@ impl<'m> AsWritten<'m> {
             };
             let labels: Vec<_> = drafts.iter().map(label).collect();
             let (ids, estimator) = (ids(&drafts, &labels, &used), Estimator::new(meanings));
-            let mut dag =
-                Self { estimator, drafts, results, views, ids, labels, corrections: FxHashMap::default(), unused: Vec::new() };
+            let mut dag = Self {
+                estimator,
+                drafts,
+                results,
+                views,
+                ids,
+                labels,
+                corrections: FxHashMap::default(),
+                unused: Vec::new(),
+            };
             match dag.correct()? {
                 Some(draft) if walls.insert(dag.drafts[draft].signature.clone()) => {}
                 _ => return Ok(dag),

@@ -78,13 +78,21 @@ impl Meanings<'_> {
                     window.unwrap_or_else(|| self.windows_label(aggregation.input)),
                     if aggregation.emit == Emit::Changes { ", each change".into() } else { String::new() },
                 ];
-                if step.action == Action::Merge { format!("{}, merged from parts", parts.concat()) } else { parts.concat() }
+                if step.action == Action::Merge {
+                    format!("{}, merged from parts", parts.concat())
+                } else {
+                    parts.concat()
+                }
             }
             _ if step.conditions.is_empty() => {
                 format!("{} of {}", self.columns_label(columns, qualified), self.rows_name(step.made.rows))
             }
             _ if step.inputs[0].output.columns.len() == columns.len() => self.labels(&step.conditions, true, " AND "),
-            _ => format!("{}, keeping {}", self.labels(&step.conditions, true, " AND "), self.columns_label(columns, qualified)),
+            _ => format!(
+                "{}, keeping {}",
+                self.labels(&step.conditions, true, " AND "),
+                self.columns_label(columns, qualified)
+            ),
         }
     }
 

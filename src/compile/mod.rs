@@ -66,7 +66,11 @@ pub fn as_written(world: &World) -> Result<Compiled, Refusal> {
     stacker::grow(STACK, || {
         let meanings = Meanings::new(world);
         let dag = AsWritten::new(&meanings, Purpose::Placement)?;
-        Ok(Compiled { operators: dag.operators(world.spec.cost_model.merge)?, equated: dag.equated(), unused: dag.unused })
+        Ok(Compiled {
+            operators: dag.operators(world.spec.cost_model.merge)?,
+            equated: dag.equated(),
+            unused: dag.unused,
+        })
     })
 }
 
@@ -88,7 +92,10 @@ pub fn space(world: &World) -> Result<(Vec<Operator>, Vec<String>), Refusal> {
     if !world.statistics.rates.is_empty() {
         // Under `placement`, a join goes on from the stated rate of the one before it. No plan of that may cost more here.
         let rates: FxHashMap<_, _> = as_written(world)?.operators.into_iter().map(|it| (it.id, it.rate)).collect();
-        let lower: FxHashMap<_, _> = operators.iter().filter_map(|it| Some((it.result().to_owned(), it.rate.min(*rates.get(&it.id)?)))).collect();
+        let lower: FxHashMap<_, _> = operators
+            .iter()
+            .filter_map(|it| Some((it.result().to_owned(), it.rate.min(*rates.get(&it.id)?))))
+            .collect();
         operators.iter_mut().for_each(|it| it.rate = lower.get(it.result()).copied().unwrap_or(it.rate));
     }
     Ok((operators, cuts))

@@ -39,7 +39,9 @@ impl Estimator<'_> {
             operator.needs =
                 [cpu, model.memory_per_operator + model.memory_per_byte * state, model.power_per_cpu * cpu];
             (operator.latency, operator.label) = (model.latency_of(kind), Some(label));
-        } else if let (Action::Source, &Atom::Source { stream, part }) = (&step.action, &*meanings.atom(meanings.rows(step.made.rows).slots[0].atom)) {
+        } else if let (Action::Source, &Atom::Source { stream, part }) =
+            (&step.action, &*meanings.atom(meanings.rows(step.made.rows).slots[0].atom))
+        {
             let stream = &meanings.world.streams[stream];
             (operator.at, operator.among) =
                 (stream.among.is_none().then_some(stream.sources[part].node), stream.among.clone());
@@ -54,5 +56,13 @@ pub fn sink(world: &World, query: &Demand) -> Operator {
     let origin = world.plans.get(&query.statement).map(|it| it.plan.origin.clone()).filter(|it| it.file.is_some());
     let provenance = Provenance { queries: vec![query.id.clone()], origin, ..Provenance::default() };
     let at = among.is_none().then_some(query.at);
-    Operator { id: format!("sink:{}", query.id), kind: "sink".into(), at, among, deadline, provenance, ..Operator::default() }
+    Operator {
+        id: format!("sink:{}", query.id),
+        kind: "sink".into(),
+        at,
+        among,
+        deadline,
+        provenance,
+        ..Operator::default()
+    }
 }

@@ -38,6 +38,8 @@ pub struct Options {
     pub seed: u64,
     /// Values for the parameters that the solver lists. The others keep their defaults.
     pub parameters: BTreeMap<String, String>,
+    /// A valid plan to begin from. The result is never worse than it.
+    pub start: Option<Plan>,
     /// Whether to look for the limits that conflict in an infeasible instance. That can take far longer than the proof.
     pub(crate) explains: bool,
 }
@@ -53,6 +55,7 @@ impl Options {
             threads,
             seed: 0,
             parameters: BTreeMap::new(),
+            start: None,
             explains: true,
         }
     }
@@ -210,6 +213,8 @@ impl Listener for Run<'_> {
     fn withdraw(&self) {
         let mut findings = lock(&self.findings);
         (findings.best, findings.bound) = (None, None);
+        drop(findings);
+        self.options.start.iter().for_each(|start| self.offer(start.clone()));
     }
 
     fn note(&self, note: String) {
@@ -249,6 +254,19 @@ impl<'a> Run<'a> {
             Err(ref fault) => _ = findings.fault.get_or_insert_with(|| fault.clone()),
         }
         checked.ok()
+    }
+
+    fn admit_start(&self) -> Result<(), Error> {
+        let Some(start) = &self.options.start else { return Ok(()) };
+        let refusal = |cause: String| Err(InputError::new("the plan to start from", cause).into());
+        if start.problem != self.options.problem {
+            return refusal(format!("it is for {}, not {}", start.problem, self.options.problem));
+        }
+        if let Some(violation) = check(self.instance, start)?.violations.first() {
+            return refusal(format!("it is not valid: {violation}"));
+        }
+        self.admit(start.clone());
+        Ok(())
     }
 
     fn report(&self, findings: &mut Findings, new_plan: bool) {
@@ -313,6 +331,7 @@ impl<'a> Run<'a> {
         }
         registry.find(problem, &self.options.solver)?.0.check(&self.options.parameters)?;
         self.instance.prepare(problem)?;
+        self.admit_start()?;
         let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).stack_size(64 << 20).build();
         let pool = pool.map_err(|error| Error::fault(format!("could not start {threads} threads: {error}")))?;
         catch_unwind(AssertUnwindSafe(|| pool.install(|| self.run(registry)))).unwrap_or_else(|panic| {
@@ -338,7 +357,8 @@ impl<'a> Run<'a> {
         let parameters = &info.parameters.clone().into_iter().chain(self.options.parameters.clone()).collect();
         self.set_clock(true);
         let limits = Limits { deadline: Deadline::after(time_limit), threads, seed };
-        let context = Context { problem, limits, parameters, explains, listener: self };
+        let start = self.options.start.as_ref();
+        let context = Context { problem, limits, parameters, explains, start, listener: self };
         let outcome = match obstacle {
             Some(reason) if info.guarantee == Guarantee::Heuristic => Outcome::Unknown(reason),
             Some(reason) if info.name == BRUTE_FORCE => {

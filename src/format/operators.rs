@@ -69,16 +69,25 @@ fn makers(docs: &[OperatorDoc]) -> Result<FxHashMap<&str, usize>, InputError> {
         let refuse = |key: &str, cause: String| Err(InputError::new(format_args!("operators[{index}].{key}"), cause));
         match (doc.op == "sink", &doc.makes, &doc.within, doc.deadline) {
             (true, Some(_), ..) => return refuse("makes", "a sink makes nothing".into()),
-            (true, _, Some(_), _) => return refuse("within", "a sink has no output; `among` says where it may run".into()),
+            (true, _, Some(_), _) => {
+                return refuse("within", "a sink has no output; `among` says where it may run".into());
+            }
             (false, .., Some(_)) => return refuse("deadline", "only a sink has a deadline".into()),
             (true, ..) => continue,
             _ => {}
         }
         let first = &docs[*makers.entry(doc.makes.as_deref().unwrap_or(&doc.id)).or_insert(index)];
         let nodes = |doc: &OperatorDoc| doc.within.clone().map(std::collections::BTreeSet::from_iter);
-        let keys = [("rate", first.rate != doc.rate), ("width", first.width != doc.width), ("within", nodes(first) != nodes(doc))];
+        let keys = [
+            ("rate", first.rate != doc.rate),
+            ("width", first.width != doc.width),
+            ("within", nodes(first) != nodes(doc)),
+        ];
         if let Some((key, _)) = keys.into_iter().find(|key| key.1) {
-            return refuse(key, format!("{:?} makes the same result as {:?}, so it must state the same `{key}`", doc.id, first.id));
+            return refuse(
+                key,
+                format!("{:?} makes the same result as {:?}, so it must state the same `{key}`", doc.id, first.id),
+            );
         }
     }
     Ok(makers)
@@ -105,21 +114,22 @@ pub fn operators(docs: &[OperatorDoc], network: &Network) -> Result<Vec<Operator
         )?;
         let list = format!("{place}.inputs");
         distinct(doc.inputs.iter().map(String::as_str), &list)?;
-        let input = |id: &String| match makers.get(id.as_str()).or(ids.get(id.as_str())).map(|&input| (input, &docs[input])) {
-            None => Err(InputError::new(&list, unknown("operator", id, makers.keys().copied()))),
-            Some(_) if doc.op == "source" => Err(InputError::new(&list, "a source has no inputs")),
-            Some((_, input)) if input.op == "sink" => {
-                Err(InputError::new(&list, format!("{id:?} is a sink, and has no output")))
-            }
-            Some((_, OperatorDoc { makes: Some(result), .. })) if result != id => {
-                Err(InputError::new(&list, format!("inputs name results, and {id:?} makes {result:?}")))
-            }
-            Some((input, OperatorDoc { rate: Some(_), width: Some(_), .. })) => Ok(OperatorId::new(input)),
-            Some((input, _)) => Err(InputError::new(
-                format_args!("operators[{input}]"),
-                format!("{id:?} feeds {:?}, so it needs `rate` and `width`", doc.id),
-            )),
-        };
+        let input =
+            |id: &String| match makers.get(id.as_str()).or(ids.get(id.as_str())).map(|&input| (input, &docs[input])) {
+                None => Err(InputError::new(&list, unknown("operator", id, makers.keys().copied()))),
+                Some(_) if doc.op == "source" => Err(InputError::new(&list, "a source has no inputs")),
+                Some((_, input)) if input.op == "sink" => {
+                    Err(InputError::new(&list, format!("{id:?} is a sink, and has no output")))
+                }
+                Some((_, OperatorDoc { makes: Some(result), .. })) if result != id => {
+                    Err(InputError::new(&list, format!("inputs name results, and {id:?} makes {result:?}")))
+                }
+                Some((input, OperatorDoc { rate: Some(_), width: Some(_), .. })) => Ok(OperatorId::new(input)),
+                Some((input, _)) => Err(InputError::new(
+                    format_args!("operators[{input}]"),
+                    format!("{id:?} feeds {:?}, so it needs `rate` and `width`", doc.id),
+                )),
+            };
         let nodes = |names: &Option<Vec<String>>, key: &str| {
             names.as_ref().map(|names| validate::nodes(network, names, format_args!("{place}.{key}"))).transpose()
         };
@@ -196,11 +206,13 @@ pub fn documents(operators: &[Operator], network: &Network) -> Vec<OperatorDoc> 
 /// The `chosen` sinks, with all that they depend on.
 pub fn serving(docs: &[OperatorDoc], chosen: impl Fn(&OperatorDoc) -> bool) -> Vec<OperatorDoc> {
     let mut makers = FxHashMap::<_, Vec<_>>::default();
-docs.iter().for_each(|doc| makers.entry(doc.makes.as_ref().unwrap_or(&doc.id)).or_default().push(doc));
+    docs.iter().for_each(|doc| makers.entry(doc.makes.as_ref().unwrap_or(&doc.id)).or_default().push(doc));
     let mut open: Vec<_> = docs.iter().filter(|doc| doc.op == "sink" && chosen(doc)).collect();
     let mut needed: FxHashSet<_> = open.iter().map(|sink| &sink.id).collect();
     while let Some(doc) = open.pop() {
-        open.extend(doc.inputs.iter().filter(|&input| needed.insert(input)).filter_map(|input| makers.get(input)).flatten());
+        open.extend(
+            doc.inputs.iter().filter(|&input| needed.insert(input)).filter_map(|input| makers.get(input)).flatten(),
+        );
     }
     docs.iter().filter(|doc| needed.contains(doc.makes.as_ref().unwrap_or(&doc.id))).cloned().collect()
 }
@@ -210,8 +222,12 @@ pub fn unmerged(docs: &[OperatorDoc]) -> Vec<OperatorDoc> {
     let (served, mut copies) = (serving(docs, |_| true), Vec::new());
     for sink in docs.iter().filter(|doc| doc.op == "sink") {
         let own = |id: &String| if *id == sink.id { id.clone() } else { format!("{id}@{}", digest(&sink.id, 5)) };
-        let copy =
-            |doc: OperatorDoc| OperatorDoc { id: own(&doc.id), makes: doc.makes.as_ref().map(own), inputs: doc.inputs.iter().map(own).collect(), ..doc };
+        let copy = |doc: OperatorDoc| OperatorDoc {
+            id: own(&doc.id),
+            makes: doc.makes.as_ref().map(own),
+            inputs: doc.inputs.iter().map(own).collect(),
+            ..doc
+        };
         copies.extend(serving(docs, |doc| doc.id == sink.id).into_iter().map(copy));
     }
     // Such an operator needs its inputs under their old names.

@@ -80,7 +80,16 @@ pub struct Rewrites {
 impl Default for Rewrites {
     fn default() -> Self {
         let [filter_early, drop_columns, containment, join_order, partial_aggregates, roll_up] = [true; 6];
-        Self { filter_early, drop_columns, containment, join_order, partial_aggregates, roll_up, sharing_limit: 64, join_limit: 256 }
+        Self {
+            filter_early,
+            drop_columns,
+            containment,
+            join_order,
+            partial_aggregates,
+            roll_up,
+            sharing_limit: 64,
+            join_limit: 256,
+        }
     }
 }
 
@@ -96,7 +105,14 @@ pub enum Rewrite {
 }
 
 impl Rewrite {
-    pub const ALL: [Self; 6] = [Self::FilterEarly, Self::DropColumns, Self::Containment, Self::JoinOrder, Self::PartialAggregates, Self::RollUp];
+    pub const ALL: [Self; 6] = [
+        Self::FilterEarly,
+        Self::DropColumns,
+        Self::Containment,
+        Self::JoinOrder,
+        Self::PartialAggregates,
+        Self::RollUp,
+    ];
 
     pub fn key(self) -> &'static str {
         ["filter_early", "drop_columns", "containment", "join_order", "partial_aggregates", "roll_up"][self as usize]

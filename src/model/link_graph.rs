@@ -60,7 +60,11 @@ impl LinkGraph {
         while let Some(node) = queue.pop_front() {
             for step in self.forward.steps(node.0) {
                 let head = NodeId(step.to);
-                if head != from && via[head].is_none() && costs[head].is_finite() && costs[node] + length(step.arc as usize) <= costs[head] * (1.0 + 1e-12) {
+                if head != from
+                    && via[head].is_none()
+                    && costs[head].is_finite()
+                    && costs[node] + length(step.arc as usize) <= costs[head] * (1.0 + 1e-12)
+                {
                     via[head] = Some(step.arc as usize);
                     queue.push_back(head);
                 }

@@ -28,7 +28,11 @@ impl PlacementData {
         };
         let mut makers = FxHashMap::default();
         if let Some((first, second)) = operators.iter().find_map(|it| Some((makers.insert(it.result(), &it.id)?, it))) {
-            let cause = format!("{first:?} and {:?} both make {:?}, and only `joint` chooses between alternatives", second.id, second.result());
+            let cause = format!(
+                "{first:?} and {:?} both make {:?}, and only `joint` chooses between alternatives",
+                second.id,
+                second.result()
+            );
             return Err(InputError::new("operators", cause));
         }
         let dag = Dag::new(operators).map_err(|_| InputError::new("operators", "their inputs form a cycle"))?;

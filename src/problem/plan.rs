@@ -52,10 +52,13 @@ impl Plan {
             }
             Body::Deployment(Deployment { runs, transfers }) => instance.joint().is_ok_and(|data| {
                 runs.iter().all(|it| it.0.index() < data.space.operators.len() && node(it.1))
-                    && transfers.iter().all(|it| it.result.index() < data.space.makers.len() && node(it.from) && node(it.to))
+                    && transfers
+                        .iter()
+                        .all(|it| it.result.index() < data.space.makers.len() && node(it.from) && node(it.to))
             }),
             Body::Carvings(carvings) => carvings.iter().all(|Carving { feed, condition }| {
-                instance.prepare(self.problem).is_ok() && query(feed.query)
+                instance.prepare(self.problem).is_ok()
+                    && query(feed.query)
                     && provider(feed.from)
                     && condition.fits(instance.streams[instance.stream_of(feed.query)].attributes.len())
             }),

@@ -35,7 +35,12 @@ fn refuted() -> Error {
 }
 
 /// Asks for a plan that loads `limit` less than the last one did, until there is none.
-pub fn by_tightening<'a>(task: &(impl Limited<'a> + ?Sized), limit: Limit, mut limits: LimitSet<'a>, context: &Context) -> Result<Option<(f64, bool)>, Error> {
+pub fn by_tightening<'a>(
+    task: &(impl Limited<'a> + ?Sized),
+    limit: Limit,
+    mut limits: LimitSet<'a>,
+    context: &Context,
+) -> Result<Option<(f64, bool)>, Error> {
     let mut least = None;
     loop {
         match task.trial(limits.clone(), &context.until(context.deadline().part(0.5)))? {
@@ -62,7 +67,9 @@ struct Inquiry<'t, 'a> {
 
 impl Inquiry<'_, '_> {
     fn trial(&mut self, limits: &[Limit], share: f64) -> Result<Trial, Error> {
-        let trial = self.task.trial(self.task.limits().with_only(limits), &self.context.until(self.context.deadline().part(share)))?;
+        let trial = self
+            .task
+            .trial(self.task.limits().with_only(limits), &self.context.until(self.context.deadline().part(share)))?;
         self.unsure |= matches!(trial, Trial::Unknown);
         Ok(trial)
     }
@@ -70,7 +77,8 @@ impl Inquiry<'_, '_> {
     /// The limits of the fewest kinds that are proved to conflict.
     fn of_guilty_kinds(&mut self) -> Result<Vec<Limit>, Error> {
         let mut kept = self.task.limits().all();
-        let mut kinds: Vec<_> = kept.iter().map(|limit| limit.kind()).collect::<std::collections::BTreeSet<_>>().into_iter().collect();
+        let mut kinds: Vec<_> =
+            kept.iter().map(|limit| limit.kind()).collect::<std::collections::BTreeSet<_>>().into_iter().collect();
         // The kinds with most limits go first, since they do most to bloat the answer.
         kinds.sort_by_key(|&kind| std::cmp::Reverse(kept.iter().filter(|limit| limit.kind() == kind).count()));
         for &kind in kinds.iter().filter(|_| kinds.len() > 1) {
@@ -93,7 +101,13 @@ impl Inquiry<'_, '_> {
                 }
                 Trial::Plan(_) => return Err(refuted()),
                 Trial::Infeasible => return Ok(kept),
-                Trial::Unknown => return Ok(kept.iter().chain(guilty.iter().filter(|limit| !kept.contains(limit))).copied().collect()),
+                Trial::Unknown => {
+                    return Ok(kept
+                        .iter()
+                        .chain(guilty.iter().filter(|limit| !kept.contains(limit)))
+                        .copied()
+                        .collect());
+                }
             }
         }
     }
@@ -115,15 +129,19 @@ impl Inquiry<'_, '_> {
 
     /// How `limit` must give for a plan to exist under the other `limits`.
     fn remedy(&self, limit: Limit, limits: &[Limit]) -> Result<Option<String>, Error> {
-        let (all, others): (_, Vec<_>) = (self.task.limits(), limits.iter().copied().filter(|&other| other != limit).collect());
-        let least = self.task.least(limit, all.with_only(&others), &self.context.until(self.context.deadline().part(0.5)))?;
+        let (all, others): (_, Vec<_>) =
+            (self.task.limits(), limits.iter().copied().filter(|&other| other != limit).collect());
+        let least =
+            self.task.least(limit, all.with_only(&others), &self.context.until(self.context.deadline().part(0.5)))?;
         Ok(least.map(|(load, is_least)| {
             // Rounded up, so that the figure as printed is enough.
             let rounded = |value: f64| format!("{value:.8e}").parse::<f64>().unwrap_or(value);
             let amount = if fits(load, rounded(load)) { rounded(load) } else { rounded(load * (1.0 + 1e-8)) };
             match limit.is_list() {
                 true => format!("{} are not restricted", all.describe(limit)),
-                false => format!("{} rises to {amount}{}", all.describe(limit), if is_least { "" } else { " (less may do)" }),
+                false => {
+                    format!("{} rises to {amount}{}", all.describe(limit), if is_least { "" } else { " (less may do)" })
+                }
             }
         }))
     }
@@ -161,7 +179,9 @@ pub fn explain<'a>(task: &dyn Limited<'a>, context: &Context) -> Result<String, 
     let doubt = if inquiry.unsure { " (there was no time to rule out more)" } else { "" };
     let text = format!("{lead}{doubt}: {}.", inquiry.names(&conflict).join("; "));
     inquiry.context = whole_time;
-    for (outcome, within) in [("A plan exists", &limits), ("That conflict ends, though it may not be the only one,", &conflict)] {
+    for (outcome, within) in
+        [("A plan exists", &limits), ("That conflict ends, though it may not be the only one,", &conflict)]
+    {
         let found = conflict.iter().take(NAMED).filter_map(|&limit| inquiry.remedy(limit, within).transpose());
         let remedies = found.take(RELAXATIONS).collect::<Result<Vec<_>, _>>()?;
         if !remedies.is_empty() {

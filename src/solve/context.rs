@@ -37,6 +37,8 @@ pub struct Context<'a> {
     pub(crate) limits: Limits,
     pub(crate) parameters: &'a BTreeMap<String, String>,
     pub(crate) explains: bool,
+    /// A valid plan to begin from.
+    pub(crate) start: Option<&'a Plan>,
     pub(crate) listener: &'a dyn Listener,
 }
 
@@ -45,7 +47,7 @@ impl Context<'_> {
     pub(super) fn detached(problem: Problem) -> Context<'static> {
         static NO_PARAMETERS: BTreeMap<String, String> = BTreeMap::new();
         let limits = Limits { deadline: Deadline::after(Duration::MAX), threads: 1, seed: 0 };
-        Context { problem, limits, parameters: &NO_PARAMETERS, explains: false, listener: &Nobody }
+        Context { problem, limits, parameters: &NO_PARAMETERS, explains: false, start: None, listener: &Nobody }
     }
 
     /// The problem to solve.

@@ -85,7 +85,8 @@ impl<'a> LimitSet<'a> {
 
     /// Those in force.
     pub fn all(&self) -> Vec<Limit> {
-        let capacities = (0..self.capacity.len()).flat_map(|node| (0..3).map(move |resource| Limit::Capacity(node, resource)));
+        let capacities =
+            (0..self.capacity.len()).flat_map(|node| (0..3).map(move |resource| Limit::Capacity(node, resource)));
         let amounts = [Limit::Latency, Limit::StateMoved]
             .into_iter()
             .chain(capacities)
@@ -101,7 +102,13 @@ impl<'a> LimitSet<'a> {
             Limit::Capacity(node, resource) => self.capacity[node][resource],
             Limit::Bandwidth(link) => self.bandwidth[link],
             Limit::Deadline(sink) => self.deadline[sink],
-            list => if self.lists.contains(&list) { 0.0 } else { f64::INFINITY },
+            list => {
+                if self.lists.contains(&list) {
+                    0.0
+                } else {
+                    f64::INFINITY
+                }
+            }
         }
     }
 
@@ -157,23 +164,38 @@ impl<'a> LimitSet<'a> {
     /// The cost of one copy of the output of `sender` on `link`; infinite if it may not go there even alone.
     pub fn link_cost(&self, sender: OperatorId, link: usize) -> f64 {
         let operator = &self.operators[sender];
-        let is_open = fits(operator.flow(), self.bandwidth[link]) && (operator.within.is_none() || self.list_against_copy(sender, link).is_none());
+        let is_open = fits(operator.flow(), self.bandwidth[link])
+            && (operator.within.is_none() || self.list_against_copy(sender, link).is_none());
         if is_open { operator.flow() * self.links[link].cost } else { f64::INFINITY }
     }
 
     pub fn describe(&self, limit: Limit) -> String {
         let (network, amount) = (self.network, self.amount(limit));
-        let names = |nodes: &Option<Vec<NodeId>>| nodes.iter().flatten().map(|&node| network.name(node)).collect::<Vec<_>>().join(", ");
+        let names = |nodes: &Option<Vec<NodeId>>| {
+            nodes.iter().flatten().map(|&node| network.name(node)).collect::<Vec<_>>().join(", ")
+        };
         match limit {
             Limit::Latency | Limit::StateMoved => format!("{} ({amount})", limit.kind()),
-            Limit::Capacity(node, resource) => format!("the {} of node {:?} ({amount})", RESOURCES[resource], network.names[node]),
+            Limit::Capacity(node, resource) => {
+                format!("the {} of node {:?} ({amount})", RESOURCES[resource], network.names[node])
+            }
             Limit::Bandwidth(link) => {
-                format!("the bandwidth from {:?} to {:?} ({amount})", network.name(self.links[link].from), network.name(self.links[link].to))
+                format!(
+                    "the bandwidth from {:?} to {:?} ({amount})",
+                    network.name(self.links[link].from),
+                    network.name(self.links[link].to)
+                )
             }
             Limit::Support(node) => format!("the operators that node {:?} supports", network.names[node]),
             Limit::Deadline(sink) => format!("the deadline of {:?} ({amount})", self.operators[sink].id),
-            Limit::Among(id) => format!("the nodes in `among` of {:?} ({})", self.operators[id].id, names(&self.operators[id].among)),
-            Limit::Within(id) => format!("the nodes in `within` of {:?} ({})", self.operators[id].result(), names(&self.operators[id].within)),
+            Limit::Among(id) => {
+                format!("the nodes in `among` of {:?} ({})", self.operators[id].id, names(&self.operators[id].among))
+            }
+            Limit::Within(id) => format!(
+                "the nodes in `within` of {:?} ({})",
+                self.operators[id].result(),
+                names(&self.operators[id].within)
+            ),
         }
     }
 }

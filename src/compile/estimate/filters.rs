@@ -68,7 +68,10 @@ impl<'m> Axes<'m> {
         }
         let (held, count) = set.classes_among(&sets);
         let axis = self.add(*value, &Domain::Int { min: 0, max: count as i64 });
-        Some(Condition::Within(axis, held.into_iter().map(|class| (class as Position, class as Position + 1)).collect()))
+        Some(Condition::Within(
+            axis,
+            held.into_iter().map(|class| (class as Position, class as Position + 1)).collect(),
+        ))
     }
 
     /// `other` gets each test that stated values do not settle.

@@ -97,7 +97,9 @@ impl Estimator<'_> {
                 let (pairs, map) = meanings.pairs(join, &self.split(slot.atom, &meanings.rows(rows).predicates).0);
                 self.join_state(pairs, &map[..meanings.rows(join.inputs[0]).slots.len()], &widths, &mut guesses)
             }
-            (Action::Build | Action::Merge, Atom::Aggregate(aggregation)) => self.aggregate_state(step, aggregation, &mut guesses),
+            (Action::Build | Action::Merge, Atom::Aggregate(aggregation)) => {
+                self.aggregate_state(step, aggregation, &mut guesses)
+            }
             (Action::Build, Atom::Opaque(opaque)) => self.opaque_state(step, opaque, &widths, &mut guesses),
             _ => 0.0,
         };

@@ -198,12 +198,21 @@ impl ValueSet {
     pub fn classes_among(&self, sets: &[Self]) -> (Vec<usize>, usize) {
         let holds: Vec<bool> = match self {
             Self::Texts { values, negated } => {
-                let named = sets.iter().filter_map(|set| if let Self::Texts { values, .. } = set { Some(values) } else { None });
-                BTreeSet::from_iter(named.flatten()).into_iter().map(|text| values.contains(text) != *negated).chain([*negated]).collect()
+                let named = sets
+                    .iter()
+                    .filter_map(|set| if let Self::Texts { values, .. } = set { Some(values) } else { None });
+                BTreeSet::from_iter(named.flatten())
+                    .into_iter()
+                    .map(|text| values.contains(text) != *negated)
+                    .chain([*negated])
+                    .collect()
             }
             _ => {
                 let ends = sets.iter().flat_map(Self::runs).flat_map(|run| [run.0, run.1]).chain([LEAST]);
-                BTreeSet::from_iter(ends).into_iter().map(|start| self.runs().iter().any(|run| (run.0..run.1).contains(&start))).collect()
+                BTreeSet::from_iter(ends)
+                    .into_iter()
+                    .map(|start| self.runs().iter().any(|run| (run.0..run.1).contains(&start)))
+                    .collect()
             }
         };
         ((0..holds.len()).filter(|&class| holds[class]).collect(), holds.len())

@@ -73,7 +73,8 @@ impl<'d, 'm> Compiler<'d, 'm> {
     pub fn new<'s>(
         drafts: &'d mut Drafts<'m>,
         model: CostModel,
-        statements: impl Iterator<Item = &'s Statement>, carries_rates: bool,
+        statements: impl Iterator<Item = &'s Statement>,
+        carries_rates: bool,
     ) -> Self {
         let world = drafts.meanings.world;
         let mut shared_windows = vec![None; world.streams.len()];
@@ -91,7 +92,14 @@ impl<'d, 'm> Compiler<'d, 'm> {
             let shared: &mut Option<Window> = &mut shared_windows[input.stream];
             *shared = own_window(world, statement, input).into_iter().chain(*shared).min_by_key(rank);
         }
-        Self { world, drafts, model, regions: world.streams.iter().map(Regions::new).collect(), shared_windows, carries_rates }
+        Self {
+            world,
+            drafts,
+            model,
+            regions: world.streams.iter().map(Regions::new).collect(),
+            shared_windows,
+            carries_rates,
+        }
     }
 
     fn width(&self, columns: impl IntoIterator<Item = Column>) -> f64 {

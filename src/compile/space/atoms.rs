@@ -24,8 +24,16 @@ impl Builder<'_> {
                 self.add_from_whole(result, Output { rows, columns: sorted_set(columns) });
             }
             Atom::Opaque(Opaque { kind: OpaqueKind::Corrected(_), .. }) => {
-                let Some(draft) = (0..).map(DraftId).zip(&self.dag.drafts).find(|entry| entry.1.wall == Some(atom)) else { return };
-                draft.1.step.inputs.iter().for_each(|input| self.demand(&self.plain(&input.output, &input.reads).output));
+                let Some(draft) = (0..).map(DraftId).zip(&self.dag.drafts).find(|entry| entry.1.wall == Some(atom))
+                else {
+                    return;
+                };
+                draft
+                    .1
+                    .step
+                    .inputs
+                    .iter()
+                    .for_each(|input| self.demand(&self.plain(&input.output, &input.reads).output));
                 self.add_from_whole(result, draft.1.step.output.clone());
             }
             Atom::Union(_) => self.add_union(result, rule),
@@ -52,7 +60,8 @@ impl Builder<'_> {
     /// The input of `atom` under those filters of `rows` that go below it. Its slots are in the order of `input`'s.
     pub fn below(&self, rows: RowsId, atom: AtomId, input: RowsId, terms: &[TermId]) -> Input {
         let meanings = self.meanings;
-        let pushed: Vec<_> = meanings.rows(rows).predicates.iter().filter_map(|&it| meanings.pushed(atom, it)).collect();
+        let pushed: Vec<_> =
+            meanings.rows(rows).predicates.iter().filter_map(|&it| meanings.pushed(atom, it)).collect();
         self.supply_under(input, &pushed, terms)
     }
 
@@ -65,14 +74,24 @@ impl Builder<'_> {
     /// As [`Self::supply`], for terms of other rows, whose slots `map` turns into those of `rows`.
     pub fn supply_through(&self, rows: RowsId, map: &[usize], terms: &[TermId]) -> Input {
         let Input { output, reads } = self.supply(rows, &self.meanings.all_moved(terms, map));
-        let back: Vec<_> = (0..self.meanings.rows(rows).slots.len()).filter_map(|slot| map.iter().position(|&own| own == slot)).collect();
+        let back: Vec<_> = (0..self.meanings.rows(rows).slots.len())
+            .filter_map(|slot| map.iter().position(|&own| own == slot))
+            .collect();
         Input { output, reads: self.meanings.all_moved(&reads, &back) }
     }
 
     /// The calls behind `columns` of an aggregate, as terms of its input.
     pub fn calls_in(&self, columns: &[TermId]) -> Vec<TermId> {
         let leaves = columns.iter().flat_map(|&column| self.meanings.columns_in(column));
-        leaves.filter_map(|leaf| if let Term::Column { field: Field::Made(call), .. } = *self.meanings.term(leaf) { Some(call) } else { None }).collect()
+        leaves
+            .filter_map(|leaf| {
+                if let Term::Column { field: Field::Made(call), .. } = *self.meanings.term(leaf) {
+                    Some(call)
+                } else {
+                    None
+                }
+            })
+            .collect()
     }
 
     /// Under the model's own windows, an aggregate of one function is named after that.
@@ -81,16 +100,27 @@ impl Builder<'_> {
             calls.iter().all(|&call| matches!(&*self.meanings.term(call), Term::Call(Function::Aggregate(it), _) if it.name.eq_ignore_ascii_case(name)))
         };
         let only = ["count", "sum", "avg", "min", "max"].into_iter().find(is_all);
-        only.filter(|_| !calls.is_empty() && self.estimator.is_range(aggregation) && self.meanings.world.spec.defaults.is_none()).unwrap_or("aggregate")
+        only.filter(|_| {
+            !calls.is_empty() && self.estimator.is_range(aggregation) && self.meanings.world.spec.defaults.is_none()
+        })
+        .unwrap_or("aggregate")
     }
 
     fn add_aggregate(&mut self, result: &Output, atom: AtomId, aggregation: &Aggregation, rule: Option<Rewrite>) {
         let (meanings, calls) = (self.meanings, self.calls_in(&result.columns));
         let mut terms = aggregation.keys.clone();
         terms.extend(calls.iter().flat_map(|&call| meanings.term(call).arguments().to_vec()));
-        terms.extend(aggregation.window.iter().flat_map(|&window| meanings.window(window).window.keys().copied().collect::<Vec<_>>()));
-        let is_own_bound = |column: &TermId| aggregation.window.is_some_and(|window| meanings.is_bound_of(*column, window));
-        let parts = |term: TermId| if meanings.columns_in(term).iter().any(is_own_bound) { meanings.columns_in(term) } else { vec![term] };
+        terms.extend(
+            aggregation
+                .window
+                .iter()
+                .flat_map(|&window| meanings.window(window).window.keys().copied().collect::<Vec<_>>()),
+        );
+        let is_own_bound =
+            |column: &TermId| aggregation.window.is_some_and(|window| meanings.is_bound_of(*column, window));
+        let parts = |term: TermId| {
+            if meanings.columns_in(term).iter().any(is_own_bound) { meanings.columns_in(term) } else { vec![term] }
+        };
         let terms: Vec<_> = terms.into_iter().flat_map(parts).filter(|term| !is_own_bound(term)).collect();
         let input = self.below(result.rows, atom, aggregation.input, &terms);
         self.add(result, (Action::Build, self.aggregate_name(aggregation, &calls)), vec![input], Vec::new(), rule);
@@ -117,21 +147,33 @@ impl Builder<'_> {
         let goes_early = |term: &&TermId| is_second(**term) && !join.is_full && self.rewrites.filter_early;
         let (filters, on): (Vec<&TermId>, Vec<_>) = join.on.iter().partition(goes_early);
         let tested = |side: usize| {
-            let columns = on.iter().flat_map(|&&predicate| meanings.columns_in(predicate)).filter(|&it| is_second(it) == (side == 1));
-            [columns.map(|column| meanings.moved(column, &own_slots)).collect(), self.handed_on(&result.columns, side)].concat()
+            let columns = on
+                .iter()
+                .flat_map(|&&predicate| meanings.columns_in(predicate))
+                .filter(|&it| is_second(it) == (side == 1));
+            [columns.map(|column| meanings.moved(column, &own_slots)).collect(), self.handed_on(&result.columns, side)]
+                .concat()
         };
         let filters: Vec<_> = filters.into_iter().map(|&filter| meanings.moved(filter, &own_slots)).collect();
-        let inputs = vec![self.below(result.rows, atom, join.inputs[0], &tested(0)), self.supply_under(join.inputs[1], &filters, &tested(1))];
-        let name = if join.on.iter().any(|&predicate| meanings.lookup(predicate).is_some()) { "lookup" } else { "join" };
+        let inputs = vec![
+            self.below(result.rows, atom, join.inputs[0], &tested(0)),
+            self.supply_under(join.inputs[1], &filters, &tested(1)),
+        ];
+        let name =
+            if join.on.iter().any(|&predicate| meanings.lookup(predicate).is_some()) { "lookup" } else { "join" };
         self.add(result, (Action::Build, name), inputs, Vec::new(), rule);
     }
 
     /// A wall, except for columns that it leaves alone.
     fn add_opaque(&mut self, result: &Output, Opaque { kind, inputs, reads }: &Opaque) {
         let meanings = self.meanings;
-        let correlated = |input: RowsId| meanings.rows(input).predicates.iter().copied().filter(|&it| meanings.is_correlated(it)).collect::<Vec<_>>();
+        let correlated = |input: RowsId| {
+            meanings.rows(input).predicates.iter().copied().filter(|&it| meanings.is_correlated(it)).collect::<Vec<_>>()
+        };
         let outer_reads = inputs[1..].iter().flat_map(|&input| correlated(input)).flat_map(|it| meanings.parts(it));
-        let outer_reads: Vec<_> = outer_reads.filter_map(|part| if let Term::Outer(0, inner) = *meanings.term(part) { Some(inner) } else { None }).collect();
+        let outer_reads: Vec<_> = outer_reads
+            .filter_map(|part| if let Term::Outer(0, inner) = *meanings.term(part) { Some(inner) } else { None })
+            .collect();
         let input = |(place, &rows): (usize, &RowsId)| {
             let tested = correlated(rows).into_iter().flat_map(|predicate| meanings.columns_in(predicate)).collect();
             let outer = if place == 0 { outer_reads.clone() } else { Vec::new() };
@@ -147,6 +189,12 @@ impl Builder<'_> {
             OpaqueKind::Changes(changes) => changes.name(),
             OpaqueKind::Nested | OpaqueKind::Corrected(_) | OpaqueKind::Volatile | OpaqueKind::Computed => "map",
         };
-        self.add(result, (Action::Build, name), inputs.iter().enumerate().map(input).collect(), Vec::new(), Some(Rewrite::DropColumns));
+        self.add(
+            result,
+            (Action::Build, name),
+            inputs.iter().enumerate().map(input).collect(),
+            Vec::new(),
+            Some(Rewrite::DropColumns),
+        );
     }
 }

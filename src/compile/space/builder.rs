@@ -39,7 +39,18 @@ impl<'m> Builder<'m> {
     pub fn new(dag: &'m AsWritten<'m>) -> Self {
         let (estimator, meanings) = (&dag.estimator, dag.estimator.meanings);
         let (ways, known_ways, demanded, places, cuts) = Default::default();
-        Self { dag, estimator, meanings, rewrites: meanings.world.spec.cost_model.rewrites, ways, known_ways, demanded, places, expanded: 0, cuts }
+        Self {
+            dag,
+            estimator,
+            meanings,
+            rewrites: meanings.world.spec.cost_model.rewrites,
+            ways,
+            known_ways,
+            demanded,
+            places,
+            expanded: 0,
+            cuts,
+        }
     }
 
     pub fn demand(&mut self, result: &Output) {
@@ -64,7 +75,14 @@ impl<'m> Builder<'m> {
     }
 
     /// Adds a way to make `result`, and asks for its inputs.
-    pub fn add(&mut self, result: &Output, (action, name): (Action, &'static str), inputs: Vec<Input>, conditions: Vec<TermId>, rule: Option<Rewrite>) {
+    pub fn add(
+        &mut self,
+        result: &Output,
+        (action, name): (Action, &'static str),
+        inputs: Vec<Input>,
+        conditions: Vec<TermId>,
+        rule: Option<Rewrite>,
+    ) {
         inputs.iter().for_each(|input| self.demand(&input.output));
         self.add_step(Step { action, name, inputs, conditions, made: result.clone(), output: result.clone() }, rule);
     }
@@ -85,7 +103,8 @@ impl<'m> Builder<'m> {
     /// The columns of `from` as terms of `rows`, which have the same slots. Equal slots may stand in another order.
     fn in_frame(&self, from: &Output, rows: RowsId) -> Vec<TermId> {
         let (meanings, early) = (self.meanings, self.early_map(rows));
-        let back: Vec<_> = (0..early.len()).map(|slot| early.iter().position(|&own| own == slot).unwrap_or(slot)).collect();
+        let back: Vec<_> =
+            (0..early.len()).map(|slot| early.iter().position(|&own| own == slot).unwrap_or(slot)).collect();
         meanings.all_moved(&from.columns, &back)
     }
 

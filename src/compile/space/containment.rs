@@ -40,14 +40,19 @@ impl Builder<'_> {
     /// The skeleton of `result`, and where its slots are in that.
     fn skeleton(&self, result: &Output) -> (RowsId, Member, SlotMap) {
         let (meanings, rows) = (self.meanings, self.meanings.rows(result.rows));
-        let is_structure = |&it: &TermId| meanings.equation(it).is_some() || meanings.lookup(it).is_some() || meanings.is_correlated(it);
+        let is_structure = |&it: &TermId| {
+            meanings.equation(it).is_some() || meanings.lookup(it).is_some() || meanings.is_correlated(it)
+        };
         let (structure, filters): (Vec<_>, Vec<_>) = rows.predicates.iter().copied().partition(is_structure);
         let (skeleton, map) = meanings.rows_of(rows.slots.clone(), structure);
         let moved = |terms: &[TermId]| sorted_set(meanings.all_moved(terms, &map));
         (skeleton, Member { filters: moved(&filters), columns: moved(&result.columns) }, map)
     }
 
-    fn families<'r>(&self, results: impl Iterator<Item = &'r Output>) -> BTreeMap<RowsId, Vec<(Output, Member, SlotMap)>> {
+    fn families<'r>(
+        &self,
+        results: impl Iterator<Item = &'r Output>,
+    ) -> BTreeMap<RowsId, Vec<(Output, Member, SlotMap)>> {
         let mut families = BTreeMap::<_, Vec<_>>::new();
         for result in results {
             let (skeleton, member, map) = self.skeleton(result);
@@ -57,18 +62,28 @@ impl Builder<'_> {
     }
 
     fn result_of(&self, skeleton: &Rows, member: &Member) -> Output {
-        let (rows, map) = self.meanings.rows_of(skeleton.slots.clone(), skeleton.predicates.iter().chain(&member.filters).copied());
+        let (rows, map) =
+            self.meanings.rows_of(skeleton.slots.clone(), skeleton.predicates.iter().chain(&member.filters).copied());
         Output { rows, columns: sorted_set(self.meanings.all_moved(&member.columns, &map)) }
     }
 
     fn implications(&self, filters: Vec<TermId>) -> Implications {
         let (meanings, filters) = (self.meanings, sorted_set(filters));
         let mut axes = Axes::new(meanings, &filters, 0.5);
-        let sets = sorted_set(filters.iter().flat_map(|&filter| meanings.parts(filter)).filter(|&part| matches!(*meanings.term(part), Term::Within(..))));
+        let sets = sorted_set(
+            filters
+                .iter()
+                .flat_map(|&filter| meanings.parts(filter))
+                .filter(|&part| matches!(*meanings.term(part), Term::Within(..))),
+        );
         let mut other = |axes: &mut Axes, test: TermId| axes.unstated(test, &sets).unwrap_or_else(|| axes.coin(test));
         let conditions: Vec<Condition> = filters.iter().map(|&filter| axes.condition(filter, &mut other)).collect();
         let mut regions = axes.regions();
-        let of_filter = filters.into_iter().zip(conditions).filter_map(|(filter, condition)| Some((filter, regions.of(&condition).ok()?))).collect();
+        let of_filter = filters
+            .into_iter()
+            .zip(conditions)
+            .filter_map(|(filter, condition)| Some((filter, regions.of(&condition).ok()?)))
+            .collect();
         Implications { regions, of_filter }
     }
 
@@ -76,14 +91,21 @@ impl Builder<'_> {
     fn either(&self, a: &[TermId], b: &[TermId]) -> Option<Vec<TermId>> {
         let (meanings, mut filters) = (self.meanings, Vec::new());
         for scope in sorted_set(a.iter().chain(b).map(|&filter| meanings.slots_of(filter))) {
-            let own = |filters: &[TermId]| filters.iter().copied().filter(|&it| meanings.slots_of(it) == scope).collect::<Vec<_>>();
+            let own = |filters: &[TermId]| {
+                filters.iter().copied().filter(|&it| meanings.slots_of(it) == scope).collect::<Vec<_>>()
+            };
             let (a, b) = (own(a), own(b));
-            let rest = |own: &[TermId], other: &[TermId]| own.iter().copied().filter(|it| !other.contains(it)).collect::<Vec<_>>();
+            let rest = |own: &[TermId], other: &[TermId]| {
+                own.iter().copied().filter(|it| !other.contains(it)).collect::<Vec<_>>()
+            };
             let (rest_a, rest_b) = (rest(&a, &b), rest(&b, &a));
             filters.extend(a.iter().filter(|filter| b.contains(filter)));
-            let bands = |filters: &[TermId]| meanings.all(filters.iter().copied().filter(|&it| meanings.band(it).is_some()));
+            let bands =
+                |filters: &[TermId]| meanings.all(filters.iter().copied().filter(|&it| meanings.band(it).is_some()));
             match [bands(&rest_a), bands(&rest_b)] {
-                _ if scope.len() == 1 => filters.extend(meanings.conjuncts(meanings.any([meanings.all(rest_a), meanings.all(rest_b)]))),
+                _ if scope.len() == 1 => {
+                    filters.extend(meanings.conjuncts(meanings.any([meanings.all(rest_a), meanings.all(rest_b)])))
+                }
                 none if none == [meanings.truth(true); 2] => {}
                 both => filters.push(Some(meanings.any(both)).filter(|&either| meanings.band(either).is_some())?),
             }
@@ -94,27 +116,38 @@ impl Builder<'_> {
     /// `parts` under `filters`, which each of them meets, with the columns that tell them apart.
     fn shared(&self, filters: Vec<TermId>, parts: &[&Member]) -> Member {
         let tested = parts.iter().flat_map(|part| &part.filters).filter(|filter| !filters.contains(filter));
-        let columns = parts.iter().flat_map(|part| part.columns.clone()).chain(tested.flat_map(|&it| self.meanings.columns_in(it)));
+        let columns = parts
+            .iter()
+            .flat_map(|part| part.columns.clone())
+            .chain(tested.flat_map(|&it| self.meanings.columns_in(it)));
         let all = self.estimator.carried(columns);
-        let is_needed = |&column: &TermId| !self.can_compute(column, &all.iter().copied().filter(|&other| other != column).collect::<Vec<_>>());
+        let is_needed = |&column: &TermId| {
+            !self.can_compute(column, &all.iter().copied().filter(|&other| other != column).collect::<Vec<_>>())
+        };
         Member { columns: all.iter().copied().filter(is_needed).collect(), filters }
     }
 
     /// The result that two members can share, under the rules that are on.
     fn merged(&self, a: &Member, b: &Member) -> Option<Member> {
-        let is_allowed = (self.rewrites.containment || a.filters == b.filters) && (self.rewrites.drop_columns || a.columns == b.columns);
+        let is_allowed = (self.rewrites.containment || a.filters == b.filters)
+            && (self.rewrites.drop_columns || a.columns == b.columns);
         Some(self.shared(self.either(&a.filters, &b.filters).filter(|_| is_allowed)?, &[a, b]))
     }
 
     fn share_within(&mut self, skeleton: &Rows, seeds: &[Member]) {
         let flow = |member: &Member| self.flow(&self.result_of(skeleton, member));
         let seeds: Vec<_> = seeds.iter().map(|seed| (seed.clone(), flow(seed))).collect();
-        let (mut known, mut room): (FxHashSet<_>, _) = (seeds.iter().map(|seed| seed.0.clone()).collect(), self.rewrites.sharing_limit as usize);
+        let (mut known, mut room): (FxHashSet<_>, _) =
+            (seeds.iter().map(|seed| seed.0.clone()).collect(), self.rewrites.sharing_limit as usize);
         let (mut level, mut kept, mut is_cut) = (seeds.clone(), Vec::new(), false);
         while !level.is_empty() {
             is_cut |= level.len() * seeds.len() > PAIR_LIMIT;
             let mut found = FxHashMap::<Member, (f64, f64)>::default();
-            for ((a, flow_a), (b, flow_b)) in level.iter().flat_map(|a| seeds.iter().map(move |b| (a, b))).filter(|_| level.len() * seeds.len() <= PAIR_LIMIT) {
+            for ((a, flow_a), (b, flow_b)) in level
+                .iter()
+                .flat_map(|a| seeds.iter().map(move |b| (a, b)))
+                .filter(|_| level.len() * seeds.len() <= PAIR_LIMIT)
+            {
                 let Some(both) = self.merged(a, b).filter(|both| !known.contains(both)) else { continue };
                 let entry = found.entry(both).or_insert_with_key(|both| (flow(both), 0.0));
                 // Rounded, so that sums in another order tie.
@@ -125,7 +158,8 @@ impl Builder<'_> {
             savings.sort_by(|a, b| b.total_cmp(a));
             // Half of the room is left for the next levels.
             let edge = savings.get(if savings.len() > room { room / 2 } else { room }).copied().unwrap_or(0.0);
-            level = found.into_iter().filter(|entry| entry.1.1 > edge).map(|(member, (flow, _))| (member, flow)).collect();
+            level =
+                found.into_iter().filter(|entry| entry.1.1 > edge).map(|(member, (flow, _))| (member, flow)).collect();
             (room, is_cut) = (room - level.len(), is_cut || edge > 0.0);
             known.extend(level.iter().map(|entry| entry.0.clone()));
             kept.extend(level.iter().map(|entry| entry.0.clone()));
@@ -133,11 +167,18 @@ impl Builder<'_> {
         if is_cut {
             let limit = self.rewrites.sharing_limit;
             self.cuts.insert(format!("results with the same streams and joins share at most {limit} others, those that save most (compile.rewrites.sharing_limit)"));
-            let common = seeds[0].0.filters.iter().copied().filter(|filter| seeds.iter().all(|seed| seed.0.filters.contains(filter)));
+            let common = seeds[0]
+                .0
+                .filters
+                .iter()
+                .copied()
+                .filter(|filter| seeds.iter().all(|seed| seed.0.filters.contains(filter)));
             let all = self.shared(common.collect(), &seeds.iter().map(|seed| &seed.0).collect::<Vec<_>>());
             kept.extend((skeleton.slots.len() == 1 && self.rewrites.drop_columns).then_some(all));
         }
-        sorted_set(kept.iter().map(|member| self.result_of(skeleton, member))).iter().for_each(|result| self.demand(result));
+        sorted_set(kept.iter().map(|member| self.result_of(skeleton, member)))
+            .iter()
+            .for_each(|result| self.demand(result));
     }
 
     pub fn add_shared_results(&mut self) {
@@ -152,12 +193,23 @@ impl Builder<'_> {
     }
 
     /// The filters that turn `wide` into `narrow`, if it holds the rows and the columns for that.
-    fn residue(&self, implications: &Implications, (wide, outer): (&Member, RegionId), (narrow, inner): (&Member, RegionId)) -> Option<Vec<TermId>> {
-        let is_allowed = if wide.filters == narrow.filters { self.rewrites.drop_columns } else { self.rewrites.containment };
-        if !(is_allowed && implications.regions.contains(outer, inner) && narrow.columns.iter().all(|&it| self.can_compute(it, &wide.columns))) {
+    fn residue(
+        &self,
+        implications: &Implications,
+        (wide, outer): (&Member, RegionId),
+        (narrow, inner): (&Member, RegionId),
+    ) -> Option<Vec<TermId>> {
+        let is_allowed =
+            if wide.filters == narrow.filters { self.rewrites.drop_columns } else { self.rewrites.containment };
+        if !(is_allowed
+            && implications.regions.contains(outer, inner)
+            && narrow.columns.iter().all(|&it| self.can_compute(it, &wide.columns)))
+        {
             return None;
         }
-        let is_implied = |filter: &TermId| implications.of_filter.get(filter).is_some_and(|&own| implications.regions.contains(own, outer));
+        let is_implied = |filter: &TermId| {
+            implications.of_filter.get(filter).is_some_and(|&own| implications.regions.contains(own, outer))
+        };
         let residue: Vec<_> = narrow.filters.iter().copied().filter(|filter| !is_implied(filter)).collect();
         residue.iter().all(|&filter| self.can_compute(filter, &wide.columns)).then_some(residue)
     }
@@ -169,19 +221,37 @@ impl Builder<'_> {
         let is_wanted: FxHashSet<_> = self.demanded[..wanted].iter().cloned().collect();
         for family in self.families(self.demanded.clone().iter()).into_values() {
             let mut implications = self.implications(family.iter().flat_map(|entry| entry.1.filters.clone()).collect());
-            let members: Vec<_> = family.iter().filter_map(|entry| Some((entry, implications.region(&entry.1.filters)?))).collect();
+            let members: Vec<_> =
+                family.iter().filter_map(|entry| Some((entry, implications.region(&entry.1.filters)?))).collect();
             for &((result, narrow, map), inner) in members.iter().filter(|member| is_wanted.contains(&member.0.0)) {
                 let back: Vec<_> = (0..map.len()).filter_map(|slot| map.iter().position(|&own| own == slot)).collect();
-                let step = |action, name, inputs, conditions| Step { action, name, inputs, conditions, made: result.clone(), output: result.clone() };
+                let step = |action, name, inputs, conditions| Step {
+                    action,
+                    name,
+                    inputs,
+                    conditions,
+                    made: result.clone(),
+                    output: result.clone(),
+                };
                 if inner == EMPTY {
                     self.add_step(step(Action::Empty, "source", Vec::new(), Vec::new()), None);
                     continue;
                 }
                 for &((from, wide, wide_map), outer) in members.iter().filter(|member| member.0.0 != *result) {
                     let Some(residue) = self.residue(&implications, (wide, outer), (narrow, inner)) else { continue };
-                    let input = Input { output: from.clone(), reads: meanings.all_moved(&meanings.all_moved(&from.columns, wide_map), &back) };
-                    let (name, rule) = if residue.is_empty() { ("project", Rewrite::DropColumns) } else { ("select", Rewrite::Containment) };
-                    self.add_step(step(Action::Derive, name, vec![input], meanings.all_moved(&residue, &back)), Some(rule));
+                    let input = Input {
+                        output: from.clone(),
+                        reads: meanings.all_moved(&meanings.all_moved(&from.columns, wide_map), &back),
+                    };
+                    let (name, rule) = if residue.is_empty() {
+                        ("project", Rewrite::DropColumns)
+                    } else {
+                        ("select", Rewrite::Containment)
+                    };
+                    self.add_step(
+                        step(Action::Derive, name, vec![input], meanings.all_moved(&residue, &back)),
+                        Some(rule),
+                    );
                 }
             }
         }

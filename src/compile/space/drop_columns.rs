@@ -10,7 +10,9 @@ impl Builder<'_> {
     /// The columns that the written DAG carries of the slots of `rows`.
     fn written_columns(&self, rows: RowsId) -> Vec<TermId> {
         let (meanings, slots) = (self.meanings, self.meanings.rows(rows).slots.clone());
-        let carried = sorted_set(self.dag.drafts.iter().flat_map(|draft| &draft.step.output.columns).flat_map(|&it| meanings.columns_in(it)));
+        let carried = sorted_set(
+            self.dag.drafts.iter().flat_map(|draft| &draft.step.output.columns).flat_map(|&it| meanings.columns_in(it)),
+        );
         let in_slots = |column: TermId| {
             let Term::Column { atom, field, .. } = (*meanings.term(column)).clone() else { return Vec::new() };
             let own = slots.iter().enumerate().filter(|slot| slot.1.atom == atom && !matches!(field, Field::Bound(..)));
@@ -23,10 +25,14 @@ impl Builder<'_> {
     pub fn end_for(&self, column: TermId) -> Option<TermId> {
         let meanings = self.meanings;
         let Term::Column { slot, atom, field: Field::Through(0, inner) } = *meanings.term(column) else { return None };
-        let Term::Column { slot: inner_slot, atom: inner_atom, field: Field::Bound(_, window) } = *meanings.term(inner) else { return None };
+        let Term::Column { slot: inner_slot, atom: inner_atom, field: Field::Bound(_, window) } = *meanings.term(inner)
+        else {
+            return None;
+        };
         let is_own = matches!(&*meanings.atom(atom), Atom::Aggregate(it) if it.window == Some(window));
         let end = meanings.column(inner_slot, inner_atom, Field::Bound(Bound::End, window));
-        (is_own && meanings.window(window).window.extent.size_and_period().is_some()).then(|| meanings.column(slot, atom, Field::Through(0, end)))
+        (is_own && meanings.window(window).window.extent.size_and_period().is_some())
+            .then(|| meanings.column(slot, atom, Field::Through(0, end)))
     }
 
     /// The sum and the count, if `column` is an average.
@@ -47,7 +53,9 @@ impl Builder<'_> {
         has(&term)
             || match &*own {
                 Term::Column { .. } => {
-                    self.estimator.is_free(term, columns) || self.end_for(term).as_ref().is_some_and(has) || self.sum_and_count(term).is_some_and(|it| it.iter().all(has))
+                    self.estimator.is_free(term, columns)
+                        || self.end_for(term).as_ref().is_some_and(has)
+                        || self.sum_and_count(term).is_some_and(|it| it.iter().all(has))
                 }
                 _ => own.arguments().iter().all(|&argument| self.can_compute(argument, columns)),
             }
@@ -65,7 +73,12 @@ impl Builder<'_> {
     /// `terms` themselves if they are narrower than what they are worked out from, and else that.
     pub fn narrowest(&self, rows: RowsId, terms: &[TermId]) -> Vec<TermId> {
         let raw = self.raw_columns(rows, terms);
-        let worked_out = self.estimator.carried(terms.iter().copied().filter(|&term| !self.meanings.slots_of(term).is_empty()));
-        if self.rewrites.drop_columns && self.estimator.width(&worked_out) < self.estimator.width(&raw) { worked_out } else { raw }
+        let worked_out =
+            self.estimator.carried(terms.iter().copied().filter(|&term| !self.meanings.slots_of(term).is_empty()));
+        if self.rewrites.drop_columns && self.estimator.width(&worked_out) < self.estimator.width(&raw) {
+            worked_out
+        } else {
+            raw
+        }
     }
 }

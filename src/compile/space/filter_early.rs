@@ -10,7 +10,9 @@ impl Builder<'_> {
         let (meanings, own) = (self.meanings, self.meanings.rows(rows));
         let [slot] = own.slots[..] else { return self.rewrites.filter_early || meanings.slots_of(predicate).len() > 1 };
         let passes = match (slot.window, &*meanings.atom(slot.atom)) {
-            (Some(window), _) => meanings.window(window).window.commutes_with_filters() && !self.reads_bounds(predicate),
+            (Some(window), _) => {
+                meanings.window(window).window.commutes_with_filters() && !self.reads_bounds(predicate)
+            }
             (None, Atom::Union(_)) => meanings.inside(predicate, 0).is_some(),
             (None, _) => meanings.pushed(slot.atom, predicate).is_some(),
         };
@@ -29,7 +31,8 @@ impl Builder<'_> {
 
     /// `rows` under the filters that go early, and the filters that a select must apply afterwards.
     pub fn split_filters(&self, rows: RowsId) -> (RowsId, Vec<TermId>) {
-        let late = self.meanings.rows(rows).predicates.iter().copied().filter(|&it| !self.goes_early(rows, it)).collect();
+        let late =
+            self.meanings.rows(rows).predicates.iter().copied().filter(|&it| !self.goes_early(rows, it)).collect();
         (self.early(rows).0, late)
     }
 }

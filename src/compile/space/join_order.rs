@@ -17,15 +17,24 @@ impl Builder<'_> {
     fn neighbours(&self, rows: &Rows) -> Vec<Bits> {
         let (meanings, count) = (self.meanings, rows.slots.len());
         let lookups: Vec<_> = rows.predicates.iter().filter_map(|&predicate| meanings.lookup(predicate)).collect();
-        let (ties, mut tied): (Vec<_>, _) = (self.estimator.ties(rows).into_iter().map(|tie| tie.0).collect(), UnionFind::new(count));
+        let (ties, mut tied): (Vec<_>, _) =
+            (self.estimator.ties(rows).into_iter().map(|tie| tie.0).collect(), UnionFind::new(count));
         ties.iter().for_each(|&[a, b]| _ = tied.union(a, b));
         let is_among = |pairs: &[[usize; 2]], a: usize, b: usize| pairs.contains(&[a, b]) || pairs.contains(&[b, a]);
         let is_table = |slot: usize| lookups.iter().any(|lookup| lookup[1] == slot);
-        let may_meet = |a: usize, b: usize| if is_table(a) || is_table(b) { is_among(&lookups, a, b) } else { !tied.equiv(a, b) || is_among(&ties, a, b) };
+        let may_meet = |a: usize, b: usize| {
+            if is_table(a) || is_table(b) {
+                is_among(&lookups, a, b)
+            } else {
+                !tied.equiv(a, b) || is_among(&ties, a, b)
+            }
+        };
         let mut groups: Vec<_> = rows.predicates.iter().map(|&predicate| meanings.slots_of(predicate)).collect();
         groups.extend(meanings.world.statistics.cross_products.then(|| (0..count).collect()));
         let mut neighbours = vec![0; count];
-        for (a, b) in groups.iter().flat_map(|slots| slots.iter().flat_map(move |&a| slots.iter().map(move |&b| (a, b)))) {
+        for (a, b) in
+            groups.iter().flat_map(|slots| slots.iter().flat_map(move |&a| slots.iter().map(move |&b| (a, b))))
+        {
             neighbours[a] |= if a != b && may_meet(a, b) { bits::single(b) } else { 0 };
         }
         neighbours
@@ -49,30 +58,57 @@ impl Builder<'_> {
 
     /// The sides on which the written DAG splits the same slots.
     fn written_splits(&self, rows: &Rows) -> Vec<Vec<usize>> {
-        let steps = self.dag.drafts.iter().map(|draft| &draft.step).filter(|step| self.meanings.rows(step.made.rows).slots == rows.slots);
-        sorted_set(steps.filter_map(|step| if let Action::Join { first } = &step.action { Some(sorted_set(first.clone())) } else { None }))
+        let steps = self
+            .dag
+            .drafts
+            .iter()
+            .map(|draft| &draft.step)
+            .filter(|step| self.meanings.rows(step.made.rows).slots == rows.slots);
+        sorted_set(steps.filter_map(|step| {
+            if let Action::Join { first } = &step.action { Some(sorted_set(first.clone())) } else { None }
+        }))
     }
 
     /// Whether each table of `side` has all of its key there.
     fn has_whole_keys(&self, rows: &Rows, side: &[usize]) -> bool {
         let meanings = self.meanings;
-        let mut tables = rows.predicates.iter().filter_map(|&it| meanings.lookup(it)).filter(|lookup| side.len() > 1 && side.contains(&lookup[1]));
-        let in_side = |class: &Vec<TermId>| class.iter().map(|&term| meanings.slots_of(term)[0]).filter(|slot| side.contains(slot)).collect::<Vec<_>>();
+        let mut tables = rows
+            .predicates
+            .iter()
+            .filter_map(|&it| meanings.lookup(it))
+            .filter(|lookup| side.len() > 1 && side.contains(&lookup[1]));
+        let in_side = |class: &Vec<TermId>| {
+            class.iter().map(|&term| meanings.slots_of(term)[0]).filter(|slot| side.contains(slot)).collect::<Vec<_>>()
+        };
         tables.all(|lookup| meanings.equal_terms(&rows.predicates).iter().all(|class| in_side(class) != [lookup[1]]))
     }
 
     fn add_join(&mut self, result: &Output, sides: [Vec<usize>; 2], rule: Option<Rewrite>) {
         let (meanings, rows): (_, RowsId) = (self.meanings, result.rows);
         let lies_in = |term: TermId, side: &[usize]| meanings.slots_of(term).iter().all(|slot| side.contains(slot));
-        let conditions: Vec<_> = meanings.rows(rows).predicates.iter().copied().filter(|&it| !sides.iter().any(|side| lies_in(it, side))).collect();
-        let compared = conditions.iter().flat_map(|&it| meanings.equation(it).map_or_else(|| meanings.columns_in(it), Vec::from));
-        let parts = |term: TermId| if sides.iter().any(|side| lies_in(term, side)) { vec![term] } else { meanings.columns_in(term) };
+        let conditions: Vec<_> = meanings
+            .rows(rows)
+            .predicates
+            .iter()
+            .copied()
+            .filter(|&it| !sides.iter().any(|side| lies_in(it, side)))
+            .collect();
+        let compared =
+            conditions.iter().flat_map(|&it| meanings.equation(it).map_or_else(|| meanings.columns_in(it), Vec::from));
+        let parts = |term: TermId| {
+            if sides.iter().any(|side| lies_in(term, side)) { vec![term] } else { meanings.columns_in(term) }
+        };
         let terms: Vec<_> = result.columns.iter().copied().flat_map(parts).chain(compared).collect();
         let input = |side: &Vec<usize>| {
             let (part, map) = meanings.subset(rows, side);
-            self.supply_through(part, &map, &terms.iter().copied().filter(|&term| lies_in(term, side)).collect::<Vec<_>>())
+            self.supply_through(
+                part,
+                &map,
+                &terms.iter().copied().filter(|&term| lies_in(term, side)).collect::<Vec<_>>(),
+            )
         };
-        let (inputs, is_lookup) = (sides.iter().map(input).collect(), conditions.iter().any(|&it| meanings.lookup(it).is_some()));
+        let (inputs, is_lookup) =
+            (sides.iter().map(input).collect(), conditions.iter().any(|&it| meanings.lookup(it).is_some()));
         let [first, _] = sides;
         self.add(result, (Action::Join { first }, if is_lookup { "lookup" } else { "join" }), inputs, conditions, rule);
     }
@@ -84,11 +120,15 @@ impl Builder<'_> {
             let limit = self.rewrites.join_limit;
             self.cuts.insert(format!("a join with more than {limit} connected sets of streams keeps its written order (compile.rewrites.join_limit)"));
         }
-        let firsts = splits.flatten().map_or(written.clone(), |splits| splits.into_iter().map(|part| bits::members(part).collect()).collect());
+        let firsts = splits
+            .flatten()
+            .map_or(written.clone(), |splits| splits.into_iter().map(|part| bits::members(part).collect()).collect());
         for first in firsts {
             let second = (0..rows.slots.len()).filter(|slot| !first.contains(slot)).collect();
             let sides = [first, second];
-            if sides.iter().all(|side| self.has_whole_keys(&rows, side)) || sides.iter().any(|side| written.contains(side)) {
+            if sides.iter().all(|side| self.has_whole_keys(&rows, side))
+                || sides.iter().any(|side| written.contains(side))
+            {
                 let is_written = rows.slots.len() == 2 || sides.iter().any(|side| written.contains(side));
                 self.add_join(result, sides, Some(if is_written { Rewrite::DropColumns } else { Rewrite::JoinOrder }));
             }

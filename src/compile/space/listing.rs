@@ -37,19 +37,23 @@ impl Fingerprints<'_> {
             return known.clone();
         }
         let (meanings, own) = (self.meanings, self.meanings.rows(rows));
-        let window = |window: Option<_>| window.map(|it| meanings.window_label(&meanings.window(it).window)).unwrap_or_default();
+        let window =
+            |window: Option<_>| window.map(|it| meanings.window_label(&meanings.window(it).window)).unwrap_or_default();
         let slot = |slot: &crate::compile::meaning::Slot| {
             let atom = meanings.atom(slot.atom);
             let detail = match &*atom {
                 Atom::Source { stream, part } => format!("{} {part}", meanings.world.streams[*stream].name),
                 Atom::Union(_) => "union".into(),
-                Atom::Aggregate(it) => format!("by {} {} {:?}", meanings.labels(&it.keys, true, ","), window(it.window), it.emit),
+                Atom::Aggregate(it) => {
+                    format!("by {} {} {:?}", meanings.labels(&it.keys, true, ","), window(it.window), it.emit)
+                }
                 Atom::OuterJoin(it) => format!("{} {}", it.is_full, meanings.labels(&it.on, true, ",")),
                 Atom::Opaque(it) => format!("{:?} {}", it.kind, meanings.labels(&it.reads.concat(), true, ",")),
             };
             (detail, window(slot.window), sorted_set(atom.inputs().iter().map(|&input| self.of(input))))
         };
-        let text = format!("{:?} {}", sorted_set(own.slots.iter().map(slot)), meanings.labels(&own.predicates, true, ","));
+        let text =
+            format!("{:?} {}", sorted_set(own.slots.iter().map(slot)), meanings.labels(&own.predicates, true, ","));
         self.known.borrow_mut().entry(rows).or_insert(digest(text, 8)).clone()
     }
 }
@@ -71,7 +75,10 @@ struct Entry {
 /// Those of `entries` that can run and that some of `sinks` can use.
 fn useful(entries: Vec<Entry>, sinks: &[Input]) -> Vec<Entry> {
     let (mut readers, mut makers) = (FxHashMap::<_, Vec<_>>::default(), FxHashMap::<_, Vec<_>>::default());
-    entries.iter().enumerate().for_each(|(place, entry)| entry.inputs.iter().for_each(|input| readers.entry(input).or_default().push(place)));
+    entries
+        .iter()
+        .enumerate()
+        .for_each(|(place, entry)| entry.inputs.iter().for_each(|input| readers.entry(input).or_default().push(place)));
     let mut missing: Vec<_> = entries.iter().map(|entry| entry.inputs.len()).collect();
     let mut ready: Vec<_> = (0..entries.len()).filter(|&place| missing[place] == 0).collect();
     while let Some(place) = ready.pop() {
@@ -81,7 +88,8 @@ fn useful(entries: Vec<Entry>, sinks: &[Input]) -> Vec<Entry> {
             ready.extend((missing[reader] == 0).then_some(reader));
         }
     }
-    let (mut open, mut is_kept): (Vec<_>, _) = (sinks.iter().map(|sink| &sink.output).collect(), vec![false; entries.len()]);
+    let (mut open, mut is_kept): (Vec<_>, _) =
+        (sinks.iter().map(|sink| &sink.output).collect(), vec![false; entries.len()]);
     while let Some(result) = open.pop() {
         for place in makers.remove(result).unwrap_or_default() {
             is_kept[place] = true;
@@ -111,36 +119,67 @@ impl Builder<'_> {
     fn view_entries(&self, views: &[Option<Output>]) -> Vec<Entry> {
         let entry = |(view, result): (&crate::model::world::Demand, &Option<Output>)| {
             let output = result.clone()?;
-            let step = Step { action: Action::Empty, name: "source", inputs: Vec::new(), conditions: Vec::new(), made: output.clone(), output: output.clone() };
+            let step = Step {
+                action: Action::Empty,
+                name: "source",
+                inputs: Vec::new(),
+                conditions: Vec::new(),
+                made: output.clone(),
+                output: output.clone(),
+            };
             let operator = self.estimator.operator(&step, String::new(), 0.0, Default::default()).ok()?;
-            Some(Entry { operator: Operator { id: format!("view:{}", view.id), at: Some(view.at), ..operator }, inputs: Vec::new(), output, step: None })
+            Some(Entry {
+                operator: Operator { id: format!("view:{}", view.id), at: Some(view.at), ..operator },
+                inputs: Vec::new(),
+                output,
+                step: None,
+            })
         };
         self.meanings.world.views.iter().zip(views).filter_map(entry).collect()
     }
 
     pub fn listing(self, answers: Vec<Input>, views: &[Option<Output>]) -> Result<Listing, Refusal> {
         let (meanings, world) = (self.meanings, self.meanings.world);
-        let entries = useful(self.ways.iter().filter_map(|way| self.entry(way)).chain(self.view_entries(views)).collect(), &answers);
+        let entries = useful(
+            self.ways.iter().filter_map(|way| self.entry(way)).chain(self.view_entries(views)).collect(),
+            &answers,
+        );
         let (fingerprints, mut listing) = (Fingerprints { meanings, known: RefCell::default() }, Listing::default());
         let mut taken: FxHashSet<_> = entries.iter().map(|entry| entry.operator.id.clone()).collect();
         // A result is named after the written operator that makes it. Its first maker gives it its figures.
         let mut results = FxHashMap::<&Output, (String, OperatorId)>::default();
         for (Entry { operator, output, .. }, place) in entries.iter().zip((0..).map(OperatorId)) {
-            let fresh = || digest(format!("{} {}", fingerprints.of(output.rows), meanings.labels(&output.columns, true, ",")), 6);
-            let mut name = || if operator.id.is_empty() { unique(&mut taken, format!("result-{}", fresh())) } else { operator.id.clone() };
+            let fresh = || {
+                digest(format!("{} {}", fingerprints.of(output.rows), meanings.labels(&output.columns, true, ",")), 6)
+            };
+            let mut name = || {
+                if operator.id.is_empty() {
+                    unique(&mut taken, format!("result-{}", fresh()))
+                } else {
+                    operator.id.clone()
+                }
+            };
             results.entry(output).or_insert_with(|| (name(), place));
         }
         for Entry { operator, inputs, output, step } in &entries {
-            let ((name, first), inputs): (_, BTreeSet<_>) = (&results[output], inputs.iter().map(|input| &results[input]).collect());
-            let fresh = || digest(format!("{name} of {:?}", inputs.iter().map(|input| &input.0).collect::<Vec<_>>()), 6);
-            let id = if operator.id.is_empty() { unique(&mut taken, format!("{}-{}", operator.kind, fresh())) } else { operator.id.clone() };
+            let ((name, first), inputs): (_, BTreeSet<_>) =
+                (&results[output], inputs.iter().map(|input| &results[input]).collect());
+            let fresh =
+                || digest(format!("{name} of {:?}", inputs.iter().map(|input| &input.0).collect::<Vec<_>>()), 6);
+            let id = if operator.id.is_empty() {
+                unique(&mut taken, format!("{}-{}", operator.kind, fresh()))
+            } else {
+                operator.id.clone()
+            };
             let Operator { rate, width, within, .. } = entries[*first].operator.clone();
             let (makes, inputs) = ((*name != id).then(|| name.clone()), inputs.iter().map(|input| input.1).collect());
             listing.operators.push(Operator { id, makes, inputs, rate, width, within, ..operator.clone() });
             listing.steps.push(step.clone());
         }
         for ((query, answer), id) in world.queries.iter().zip(&answers).zip((0..).map(QueryId)) {
-            let result = results.get(&answer.output).ok_or_else(|| Refusal::of_query(id, "no operator can make its result".into()))?;
+            let result = results
+                .get(&answer.output)
+                .ok_or_else(|| Refusal::of_query(id, "no operator can make its result".into()))?;
             listing.operators.push(Operator { inputs: vec![result.1], ..sink(world, query) });
             listing.steps.push(None);
         }

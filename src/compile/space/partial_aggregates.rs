@@ -25,27 +25,45 @@ impl Builder<'_> {
         let leaves = result.columns.iter().flat_map(|&column| meanings.columns_in(column));
         let summed: Vec<_> = leaves.flat_map(|leaf| self.sum_and_count(leaf).map_or(vec![leaf], Vec::from)).collect();
         let terms = [aggregation.keys.clone(), sorted_set(self.calls_in(&summed))].concat();
-        let is_mergeable = |&term: &TermId| !self.reads_bounds(term) && !matches!(&*meanings.term(term), Term::Call(Function::Aggregate(it), _) if !it.is_mergeable());
-        let filters = meanings.rows(result.rows).predicates.iter().map(|&it| meanings.pushed(atom, it)).collect::<Option<_>>()?;
-        let fits = aggregation.emit == Emit::Final && window.extent.size_and_period().is_some() && terms.iter().all(is_mergeable);
+        let is_mergeable = |&term: &TermId| {
+            !self.reads_bounds(term)
+                && !matches!(&*meanings.term(term), Term::Call(Function::Aggregate(it), _) if !it.is_mergeable())
+        };
+        let filters =
+            meanings.rows(result.rows).predicates.iter().map(|&it| meanings.pushed(atom, it)).collect::<Option<_>>()?;
+        let fits = aggregation.emit == Emit::Final
+            && window.extent.size_and_period().is_some()
+            && terms.iter().all(is_mergeable);
         fits.then_some(Parts { window, terms, filters })
     }
 
     /// The aggregate of `rows` under `window`, as an input of the merge into `atom`. `own` are the terms of `rows` that
     /// stand for those of `parts`.
-    pub fn part(&self, atom: AtomId, parts: &Parts, rows: RowsId, window: &Window<TermId>, own: &[TermId]) -> Option<Input> {
+    pub fn part(
+        &self,
+        atom: AtomId,
+        parts: &Parts,
+        rows: RowsId,
+        window: &Window<TermId>,
+        own: &[TermId],
+    ) -> Option<Input> {
         let meanings = self.meanings;
         let Atom::Aggregate(whole) = &*meanings.atom(atom) else { return None };
         let (windowed, outward) = meanings.windowed(rows, window, true);
         let end = meanings.bounds(meanings.rows(windowed).slots[0]).get(Bound::End as usize).copied();
         let own: Vec<_> = own.iter().map(|&term| outward(term)).collect();
         let grouped = meanings.aggregated(windowed, &[&own[..whole.keys.len()], end.as_slice()].concat(), Emit::Final);
-        let whole_end = whole.window.map(|window| meanings.column(0, meanings.rows(whole.input).slots[0].atom, Field::Bound(Bound::End, window)));
+        let whole_end = whole.window.map(|window| {
+            meanings.column(0, meanings.rows(whole.input).slots[0].atom, Field::Bound(Bound::End, window))
+        });
         let pairs = own.into_iter().zip(parts.terms.iter().copied()).chain(end.zip(whole_end));
-        let lifted = |(own, whole): (TermId, TermId)| (meanings.lifted(grouped.atom, (grouped.inward)(own)), meanings.lifted(atom, whole));
+        let lifted = |(own, whole): (TermId, TermId)| {
+            (meanings.lifted(grouped.atom, (grouped.inward)(own)), meanings.lifted(atom, whole))
+        };
         let (columns, reads): (Vec<_>, _) = sorted_set(pairs.map(lifted)).into_iter().unzip();
         // A branch that gives two keys or calls one value could not tell the merge which is which.
-        (sorted_set(columns.clone()) == columns).then_some(Input { output: Output { rows: grouped.rows, columns }, reads })
+        (sorted_set(columns.clone()) == columns)
+            .then_some(Input { output: Output { rows: grouped.rows, columns }, reads })
     }
 
     pub fn add_merge(&mut self, result: &Output, aggregation: &Aggregation, inputs: Vec<Input>, rule: Rewrite) {

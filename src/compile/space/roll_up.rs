@@ -27,7 +27,8 @@ fn pane(window: &Window<TermId>) -> Option<u64> {
 
 impl Builder<'_> {
     fn streams_in(&self, rows: RowsId) -> Vec<StreamId> {
-        let (meanings, mut open, mut seen, mut streams) = (self.meanings, vec![rows], rustc_hash::FxHashSet::default(), Vec::new());
+        let (meanings, mut open, mut seen, mut streams) =
+            (self.meanings, vec![rows], rustc_hash::FxHashSet::default(), Vec::new());
         while let Some(rows) = open.pop() {
             for slot in meanings.rows(rows).slots.iter().filter(|slot| seen.insert(slot.atom)) {
                 let atom = meanings.atom(slot.atom);
@@ -41,10 +42,16 @@ impl Builder<'_> {
     /// The panes of the written aggregates that `aggregation` could share a shorter window with.
     fn other_panes(&self, aggregation: &Aggregation) -> Vec<u64> {
         let (meanings, streams) = (self.meanings, self.streams_in(aggregation.input));
-        let atoms = self.dag.drafts.iter().filter(|draft| draft.keys.is_some()).map(|draft| meanings.rows(draft.step.made.rows).slots[0].atom);
+        let atoms = self
+            .dag
+            .drafts
+            .iter()
+            .filter(|draft| draft.keys.is_some())
+            .map(|draft| meanings.rows(draft.step.made.rows).slots[0].atom);
         let of_other = |atom: AtomId| {
             let Atom::Aggregate(other) = &*meanings.atom(atom) else { return None };
-            let is_near = other.keys.len() == aggregation.keys.len() && self.streams_in(other.input).iter().any(|it| streams.contains(it));
+            let is_near = other.keys.len() == aggregation.keys.len()
+                && self.streams_in(other.input).iter().any(|it| streams.contains(it));
             pane(&meanings.window(other.window.filter(|_| is_near)?).window)
         };
         sorted_set(atoms).into_iter().filter_map(of_other).collect()
@@ -56,11 +63,15 @@ impl Builder<'_> {
         let (input, map) = self.meanings.filtered(aggregation.input, parts.filters.iter().copied());
         for length in sorted_set(self.other_panes(aggregation).into_iter().chain([own]).map(|other| gcd(own, other))) {
             let size = Seconds(length as f64 / 1e3);
-            let extent = if parts.window.extent.has_bounds() { Extent::Hop { size, slide: size } } else { Extent::Range(size) };
-            let window = Window { extent, offset: Seconds(0.0), ..parts.window.map(|&key| self.meanings.moved(key, &map)) };
+            let extent =
+                if parts.window.extent.has_bounds() { Extent::Hop { size, slide: size } } else { Extent::Range(size) };
+            let window =
+                Window { extent, offset: Seconds(0.0), ..parts.window.map(|&key| self.meanings.moved(key, &map)) };
             let is_same_kind = parts.window.extent.has_bounds() || matches!(parts.window.extent, Extent::Range(_));
-            if extent != parts.window.extent && is_same_kind
-                && let Some(part) = self.part(atom, &parts, input, &window, &self.meanings.all_moved(&parts.terms, &map))
+            if extent != parts.window.extent
+                && is_same_kind
+                && let Some(part) =
+                    self.part(atom, &parts, input, &window, &self.meanings.all_moved(&parts.terms, &map))
             {
                 self.add_merge(result, aggregation, vec![part], Rewrite::RollUp);
             }

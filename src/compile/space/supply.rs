@@ -23,9 +23,11 @@ impl Builder<'_> {
         let own = self.meanings.rows(rows);
         let [Slot { atom, window: Some(window) }] = own.slots[..] else { return None };
         let window = self.meanings.window(window);
-        let commutes = (window.window.commutes_with_filters() || own.predicates.is_empty()) && !own.predicates.iter().any(|&it| self.reads_bounds(it));
+        let commutes = (window.window.commutes_with_filters() || own.predicates.is_empty())
+            && !own.predicates.iter().any(|&it| self.reads_bounds(it));
         let is_idle = window.window.commutes_with_filters() && (window.is_sliced || !window.window.extent.has_bounds());
-        (commutes && (may_copy || is_idle)).then(|| self.meanings.single(Slot { atom, window: None }, own.predicates.iter().copied()))
+        (commutes && (may_copy || is_idle))
+            .then(|| self.meanings.single(Slot { atom, window: None }, own.predicates.iter().copied()))
     }
 
     /// `output`, whose columns a step knows as `reads`, as a result of the space.
@@ -34,26 +36,36 @@ impl Builder<'_> {
         if let Some(rows) = self.unwindowed(output.rows, false) {
             return self.plain(&Output { rows, ..output.clone() }, reads);
         }
-        if let ([Slot { window: None, .. }], Atom::Opaque(Opaque { kind: OpaqueKind::Nested, inputs, .. })) = (&own.slots[..], &*meanings.atom(own.slots[0].atom)) {
+        if let ([Slot { window: None, .. }], Atom::Opaque(Opaque { kind: OpaqueKind::Nested, inputs, .. })) =
+            (&own.slots[..], &*meanings.atom(own.slots[0].atom))
+        {
             let first = meanings.rows(inputs[0]).slots[0].atom;
             let unwrap = |_, part: &Term| match part {
                 Term::Column { field: Field::Through(_, inner), .. } => Some(*inner),
                 Term::Column { .. } => Some(meanings.column(0, first, Field::Arrival)),
                 _ => None,
             };
-            let (rows, map) = meanings.filtered(inputs[0], own.predicates.iter().map(|&it| meanings.replace(it, unwrap)));
-            let columns = output.columns.iter().map(|&column| meanings.moved(meanings.replace(column, unwrap), &map)).collect();
+            let (rows, map) =
+                meanings.filtered(inputs[0], own.predicates.iter().map(|&it| meanings.replace(it, unwrap)));
+            let columns =
+                output.columns.iter().map(|&column| meanings.moved(meanings.replace(column, unwrap), &map)).collect();
             return self.plain(&Output { rows, columns }, reads);
         }
-        let (columns, reads) = sorted_set(output.columns.iter().copied().zip(reads.iter().copied())).into_iter().unzip();
+        let (columns, reads) =
+            sorted_set(output.columns.iter().copied().zip(reads.iter().copied())).into_iter().unzip();
         Input { output: Output { rows: output.rows, columns }, reads }
     }
 
     /// What a step that applies the window of `rows` itself must read in place of `terms`.
     pub fn before_window(&self, rows: RowsId, terms: &[TermId]) -> Vec<TermId> {
         let meanings = self.meanings;
-        let keys: Vec<_> = meanings.rows(rows).slots[0].window.iter().flat_map(|&it| meanings.window(it).window.keys().copied().collect::<Vec<_>>()).collect();
-        let parts = terms.iter().flat_map(|&term| if self.reads_bounds(term) { meanings.columns_in(term) } else { vec![term] });
+        let keys: Vec<_> = meanings.rows(rows).slots[0]
+            .window
+            .iter()
+            .flat_map(|&it| meanings.window(it).window.keys().copied().collect::<Vec<_>>())
+            .collect();
+        let parts =
+            terms.iter().flat_map(|&term| if self.reads_bounds(term) { meanings.columns_in(term) } else { vec![term] });
         parts.filter(|&term| !self.is_bound(term)).chain(keys).collect()
     }
 

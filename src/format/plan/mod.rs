@@ -11,9 +11,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::error::{Error, InputError, unknown};
 use crate::format::file;
 use crate::format::json::{self, Pairs};
-use crate::error::{Error, InputError, unknown};
 use crate::model::ids::{AttributeId, NodeId, OperatorId, QueryId, StreamId, ViewId};
 use crate::model::plan::Provider;
 use crate::model::plan::{Body, Carving, Deployment, Feed, JoinTree, Placement, Route, Shipment, Transfer, Tree};

@@ -8,9 +8,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::error::{Error, InputError, unknown};
 use crate::format::file;
 use crate::format::json::{self, Pairs};
-use crate::error::{Error, InputError, unknown};
 use crate::model::ids::{AttributeId, NodeId, OperatorId, QueryId, StreamId, ViewId};
 use crate::model::plan::Provider;
 use crate::model::plan::{Body, Carving, Deployment, Feed, JoinTree, Placement, Route, Shipment, Transfer, Tree};
@@ -124,7 +124,8 @@ impl<'a> Names<'a> {
     }
 
     fn transfer(&mut self, doc: &TransferDoc) -> Option<Transfer> {
-        let mut streams = doc.streams.iter().flatten().map(|stream| self.stream(&stream.0)).collect::<Option<Vec<_>>>()?;
+        let mut streams =
+            doc.streams.iter().flatten().map(|stream| self.stream(&stream.0)).collect::<Option<Vec<_>>>()?;
         streams.sort_unstable();
         streams.dedup();
         Some(Transfer {
@@ -143,7 +144,11 @@ impl<'a> Names<'a> {
         }
         for TransferDoc { result, from, to, .. } in transfers {
             let name = result.as_ref().map_or("", |name| &name.0);
-            let result = space.by_name.get(name).copied().or_else(|| note(&mut self.unknown, "result", name, space.by_name.keys().map(String::as_str)));
+            let result = space
+                .by_name
+                .get(name)
+                .copied()
+                .or_else(|| note(&mut self.unknown, "result", name, space.by_name.keys().map(String::as_str)));
             let ends = self.node(&from.0).zip(self.node(&to.0));
             deployment.transfers.extend(result.zip(ends).map(|(result, (from, to))| Shipment { result, from, to }));
         }
@@ -179,7 +184,7 @@ impl Plan {
             ("feeds", doc.feeds.is_some()),
             ("joins", doc.joins.is_some()),
             ("transfers", doc.transfers.is_some() && wanted != "runs"),
-("runs", doc.runs.is_some()),
+            ("runs", doc.runs.is_some()),
             ("hosts", doc.hosts.is_some()),
             ("routes", doc.routes.is_some() && wanted != "hosts"),
         ];
@@ -194,10 +199,14 @@ impl Plan {
             ));
         }
         let of_results = wanted == "runs";
-        let is_misfit = |it: &TransferDoc| [it.result.is_some(), it.query.is_none(), it.streams.is_none()] != [of_results; 3];
+        let is_misfit =
+            |it: &TransferDoc| [it.result.is_some(), it.query.is_none(), it.streams.is_none()] != [of_results; 3];
         if let Some(index) = doc.transfers.iter().flatten().position(is_misfit) {
             let keys = if of_results { "`result`" } else { "`query`, `streams`" };
-            return Err(InputError::new(format_args!("transfers[{index}]"), format!("for {}, it has {keys}, `from` and `to`", doc.problem)));
+            return Err(InputError::new(
+                format_args!("transfers[{index}]"),
+                format!("for {}, it has {keys}, `from` and `to`", doc.problem),
+            ));
         }
         let mut names = Names::new(instance);
         let body = match doc {
@@ -224,7 +233,9 @@ impl Plan {
                         .collect::<Result<_, _>>()?,
                 )
             }
-            PlanDoc { runs: Some(runs), transfers, .. } => Body::Deployment(names.deployment(&instance.joint()?.space, &runs, &transfers.unwrap_or_default())),
+            PlanDoc { runs: Some(runs), transfers, .. } => {
+                Body::Deployment(names.deployment(&instance.joint()?.space, &runs, &transfers.unwrap_or_default()))
+            }
             PlanDoc { transfers: Some(transfers), .. } if !of_results => {
                 Body::Transfers(transfers.iter().filter_map(|it| names.transfer(it)).collect())
             }
@@ -243,5 +254,4 @@ impl Plan {
         };
         Ok(Self { problem: doc.problem, body, unknown_names: names.unknown })
     }
-
 }

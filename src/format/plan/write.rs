@@ -8,9 +8,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::error::{Error, InputError, unknown};
 use crate::format::file;
 use crate::format::json::{self, Pairs};
-use crate::error::{Error, InputError, unknown};
 use crate::model::ids::{AttributeId, NodeId, OperatorId, QueryId, StreamId, ViewId};
 use crate::model::plan::Provider;
 use crate::model::plan::{Body, Carving, Deployment, Feed, JoinTree, Placement, Route, Shipment, Transfer, Tree};
@@ -106,10 +106,18 @@ impl Plan {
             }
             Body::Deployment(Deployment { runs, transfers }) => {
                 let (space, node) = (&instance.joint()?.space, |node: NodeId| name(instance.network.name(node)));
-                let transfer = |it: &Shipment| {
-                    TransferDoc { query: None, streams: None, result: Some(name(space.maker(it.result).result())), from: node(it.from), to: node(it.to) }
+                let transfer = |it: &Shipment| TransferDoc {
+                    query: None,
+                    streams: None,
+                    result: Some(name(space.maker(it.result).result())),
+                    from: node(it.from),
+                    to: node(it.to),
                 };
-                doc.runs = Some(runs.iter().map(|&(id, host)| RunDoc { operator: name(&space.operators[id].id), node: node(host) }).collect());
+                doc.runs = Some(
+                    runs.iter()
+                        .map(|&(id, host)| RunDoc { operator: name(&space.operators[id].id), node: node(host) })
+                        .collect(),
+                );
                 doc.transfers = Some(transfers.iter().map(transfer).collect());
             }
             Body::Carvings(carvings) => {
@@ -147,4 +155,3 @@ impl Plan {
         Ok(doc)
     }
 }
-

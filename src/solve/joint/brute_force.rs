@@ -32,7 +32,8 @@ struct Listing<'a> {
 
 impl Listing<'_> {
     fn depends_on(&self, vertex: Vertex, other: Vertex) -> bool {
-        vertex == other || self.state.maker(vertex).is_some_and(|arc| self.task.tails(arc).any(|tail| self.depends_on(tail, other)))
+        vertex == other
+            || self.state.maker(vertex).is_some_and(|arc| self.task.tails(arc).any(|tail| self.depends_on(tail, other)))
     }
 
     /// `open` are the vertices that are needed and have no arc yet.
@@ -46,7 +47,9 @@ impl Listing<'_> {
             return Ok(());
         };
         for arc in task.arcs_into(vertex) {
-            if self.state.cost + task.cost(arc) >= self.best.cost() * (1.0 - 1e-12) || task.tails(arc).any(|tail| self.depends_on(tail, vertex)) {
+            if self.state.cost + task.cost(arc) >= self.best.cost() * (1.0 - 1e-12)
+                || task.tails(arc).any(|tail| self.depends_on(tail, vertex))
+            {
                 continue;
             }
             let before = open.len();

@@ -48,7 +48,9 @@ impl Unfolding<'_> {
     fn inputs(&mut self, copy: usize, operator: OperatorId) -> Vec<usize> {
         let (task, output) = (self.task, self.task.space.output[operator]);
         let inputs = &task.space.inputs[operator];
-        if let Some(&again) = inputs.iter().find(|&&input| output.is_some_and(|output| task.order.rank[input] == task.order.rank[output])) {
+        if let Some(&again) =
+            inputs.iter().find(|&&input| output.is_some_and(|output| task.order.rank[input] == task.order.rank[output]))
+        {
             self.is_whole &= inputs.len() == 1;
             return vec![self.slot(copy, again)];
         }
@@ -107,10 +109,18 @@ pub struct Hyperpaths {
 impl Commodity {
     fn new(task: &Task, sink: OperatorId) -> Self {
         let budget = LEAST_COPIES.max(COPY_FACTOR * task.upstream_of(&task.space.inputs[sink]).len());
-        let mut unfolding = Unfolding { task, slots: Vec::new(), places: FxHashMap::default(), copies: FxHashMap::default(), budget, is_whole: true };
+        let mut unfolding = Unfolding {
+            task,
+            slots: Vec::new(),
+            places: FxHashMap::default(),
+            copies: FxHashMap::default(),
+            budget,
+            is_whole: true,
+        };
         let (last, mut next) = (unfolding.inputs(0, sink), 0);
         while let Some(&Slot { result, copy, .. }) = unfolding.slots.get(next) {
-            unfolding.slots[next].makers = task.space.makers[result].iter().map(|&maker| (maker, unfolding.inputs(copy, maker))).collect();
+            unfolding.slots[next].makers =
+                task.space.makers[result].iter().map(|&maker| (maker, unfolding.inputs(copy, maker))).collect();
             next += 1;
         }
         let (slots, vertex) = (&unfolding.slots, |slot: usize, node: usize| (1 + slot * task.nodes + node) as u32);
@@ -122,9 +132,14 @@ impl Commodity {
         task.hosts[sink].iter().for_each(|&node| add(task.run(sink, node as usize), 0, &last, node as usize));
         for (place, Slot { result, makers, .. }) in slots.iter().enumerate() {
             for (maker, inputs) in makers {
-                task.hosts[*maker].iter().map(|&node| node as usize).for_each(|node| add(task.run(*maker, node), vertex(place, node), inputs, node));
+                task.hosts[*maker]
+                    .iter()
+                    .map(|&node| node as usize)
+                    .for_each(|node| add(task.run(*maker, node), vertex(place, node), inputs, node));
             }
-            for (link, ends) in task.links.iter().enumerate().filter(|entry| task.transfer_cost(*result, entry.0).is_finite()) {
+            for (link, ends) in
+                task.links.iter().enumerate().filter(|entry| task.transfer_cost(*result, entry.0).is_finite())
+            {
                 add(task.transfer(*result, link), vertex(place, ends.to.index()), &[place], ends.from.index());
             }
         }
@@ -137,9 +152,20 @@ impl Commodity {
             tails,
             readers: Vec::new(),
             first_reader: Vec::new(),
-            is_first: [true].into_iter().chain((0..slots.len()).flat_map(on_each_node).map(|slot| is_first[slot])).collect(),
-            slot_of: [slots.len()].into_iter().chain((0..slots.len()).flat_map(on_each_node)).map(|slot| slot as u32).collect(),
-            slot_inputs: slots.iter().map(|slot| slot.makers.iter().flat_map(|maker| maker.1.clone()).collect()).chain([last]).collect(),
+            is_first: [true]
+                .into_iter()
+                .chain((0..slots.len()).flat_map(on_each_node).map(|slot| is_first[slot]))
+                .collect(),
+            slot_of: [slots.len()]
+                .into_iter()
+                .chain((0..slots.len()).flat_map(on_each_node))
+                .map(|slot| slot as u32)
+                .collect(),
+            slot_inputs: slots
+                .iter()
+                .map(|slot| slot.makers.iter().flat_map(|maker| maker.1.clone()).collect())
+                .chain([last])
+                .collect(),
             is_whole: unfolding.is_whole,
         };
         commodity.index();
@@ -153,7 +179,9 @@ impl Commodity {
     }
 
     fn index(&mut self) {
-        let lists = |arc: usize| self.tails(arc).iter().map(|&tail| tail as usize + 1).chain(self.tails(arc).is_empty().then_some(0));
+        let lists = |arc: usize| {
+            self.tails(arc).iter().map(|&tail| tail as usize + 1).chain(self.tails(arc).is_empty().then_some(0))
+        };
         let mut ends = vec![0; self.vertices + 2];
         (0..self.arcs.len()).flat_map(lists).for_each(|list| ends[list] += 1);
         (1..ends.len()).for_each(|list| ends[list] += ends[list - 1]);
@@ -181,14 +209,21 @@ impl Commodity {
             arcs.push(FlowArc { arc: arc.arc, head: number(arc.head), first_tail: tails.len() as u32 });
             tails.extend(self.tails(place).iter().map(|&tail| number(tail)));
         }
-        (self.is_first, self.slot_of) = kept.iter().map(|&vertex| (self.is_first[vertex], self.slot_of[vertex])).unzip();
+        (self.is_first, self.slot_of) =
+            kept.iter().map(|&vertex| (self.is_first[vertex], self.slot_of[vertex])).unzip();
         (self.arcs, self.tails, self.vertices) = (arcs, tails, kept.len());
         self.index();
     }
 
     /// Knuth's search. `combine` adds up the distances of the tails of an arc. Unless it must reach `all` vertices, it
     /// ends at the sink.
-    pub fn search(&self, paths: &mut Hyperpaths, length: impl Fn(usize) -> f64, combine: impl Fn(f64, f64) -> f64, all: bool) {
+    pub fn search(
+        &self,
+        paths: &mut Hyperpaths,
+        length: impl Fn(usize) -> f64,
+        combine: impl Fn(f64, f64) -> f64,
+        all: bool,
+    ) {
         let Hyperpaths { distance, via, is_settled, heap } = paths;
         distance.clear();
         distance.resize(self.vertices, f64::INFINITY);
@@ -206,18 +241,27 @@ impl Commodity {
                 }
                 let supplied = match self.tails(arc as usize) {
                     [_] => height,
-                    tails if tails.iter().all(|&tail| is_settled[tail as usize]) => tails.iter().fold(0.0, |sum, &tail| combine(sum, distance[tail as usize])),
+                    tails if tails.iter().all(|&tail| is_settled[tail as usize]) => {
+                        tails.iter().fold(0.0, |sum, &tail| combine(sum, distance[tail as usize]))
+                    }
                     _ => continue,
                 };
                 let reached = supplied + length(arc as usize);
                 if reached < distance[head] {
                     (distance[head], via[head]) = (reached, arc);
                     // Free arcs are common, and need no heap.
-                    if reached <= height { level.push(head as u32) } else { heap.push((heap_key(reached), head as u32)) }
+                    if reached <= height {
+                        level.push(head as u32)
+                    } else {
+                        heap.push((heap_key(reached), head as u32))
+                    }
                 }
             }
             let mut waiting = std::iter::from_fn(|| level.pop().or_else(|| Some(heap.pop()?.1)));
-            let Some(vertex) = waiting.find(|&vertex| !is_settled[vertex as usize]).map(|vertex| vertex as usize) else { return };
+            let Some(vertex) = waiting.find(|&vertex| !is_settled[vertex as usize]).map(|vertex| vertex as usize)
+            else {
+                return;
+            };
             (is_settled[vertex], list, height) = (true, vertex + 1, distance[vertex]);
             if vertex == 0 && !all {
                 return;
@@ -244,7 +288,8 @@ impl Commodity {
         while let Some((key, vertex)) = heap.pop() {
             for &arc in entering[vertex].iter().filter(|_| key == heap_key(rest[vertex])).collect::<Vec<_>>() {
                 for &tail in self.tails(arc) {
-                    let others: f64 = self.tails(arc).iter().filter(|&&other| other != tail).map(|&other| beside(other)).sum();
+                    let others: f64 =
+                        self.tails(arc).iter().filter(|&&other| other != tail).map(|&other| beside(other)).sum();
                     let reached = rest[vertex] + length(arc) + others;
                     if reached < rest[tail as usize] {
                         rest[tail as usize] = reached;
@@ -261,9 +306,17 @@ impl Commodity {
         let (deadline, mut paths) = (task.deadline[self.sink], Hyperpaths::default());
         let time = |arc: usize| if deadline.is_finite() { task.time(self.arcs[arc].arc) } else { 0.0 };
         self.search(&mut paths, time, f64::max, true);
-        let rest = self.remainders(time, |other| if paths.distance[other as usize].is_finite() { 0.0 } else { f64::INFINITY });
-        let done = |arc: usize| self.tails(arc).iter().map(|&tail| paths.distance[tail as usize]).fold(0.0, f64::max) + time(arc) + rest[self.arcs[arc].head as usize];
-        let keep: Vec<_> = (0..self.arcs.len()).map(done).map(|done| done.is_finite() && fits(done * (1.0 - 1e-12), deadline)).collect();
+        let rest =
+            self.remainders(time, |other| if paths.distance[other as usize].is_finite() { 0.0 } else { f64::INFINITY });
+        let done = |arc: usize| {
+            self.tails(arc).iter().map(|&tail| paths.distance[tail as usize]).fold(0.0, f64::max)
+                + time(arc)
+                + rest[self.arcs[arc].head as usize]
+        };
+        let keep: Vec<_> = (0..self.arcs.len())
+            .map(done)
+            .map(|done| done.is_finite() && fits(done * (1.0 - 1e-12), deadline))
+            .collect();
         self.retain(&keep);
     }
 
@@ -271,7 +324,10 @@ impl Commodity {
     /// path.
     pub fn chains(&self) -> Vec<Vec<usize>> {
         let mut readers = vec![Vec::new(); self.slot_inputs.len()];
-        self.slot_inputs.iter().enumerate().for_each(|(slot, inputs)| inputs.iter().for_each(|&input| readers[input].push(slot)));
+        self.slot_inputs
+            .iter()
+            .enumerate()
+            .for_each(|(slot, inputs)| inputs.iter().for_each(|&input| readers[input].push(slot)));
         let slot_of = |arc: usize| self.slot_of[self.arcs[arc].head as usize] as usize;
         let chain = |leaf: usize| {
             let (mut open, mut leads) = (vec![leaf], vec![false; readers.len()]);
@@ -282,7 +338,8 @@ impl Commodity {
             }
             (0..self.arcs.len()).filter(|&arc| leads[slot_of(arc)]).collect()
         };
-        let leaves: std::collections::BTreeSet<_> = (0..self.arcs.len()).filter(|&arc| self.tails(arc).is_empty()).map(slot_of).collect();
+        let leaves: std::collections::BTreeSet<_> =
+            (0..self.arcs.len()).filter(|&arc| self.tails(arc).is_empty()).map(slot_of).collect();
         leaves.into_iter().map(chain).collect()
     }
 }
@@ -299,12 +356,19 @@ impl Commodities {
         let mut seen = FxHashSet::default();
         let is_new = |sink: &&OperatorId| {
             let (sink, hosts) = (**sink, &task.hosts[**sink]);
-            let is_plain = task.deadline[sink].is_infinite() && hosts.iter().all(|&node| task.is_free(task.run(sink, node as usize)));
+            let is_plain = task.deadline[sink].is_infinite()
+                && hosts.iter().all(|&node| task.is_free(task.run(sink, node as usize)));
             !is_plain || seen.insert((&task.space.inputs[sink], hosts))
         };
-        let (sinks, mut list, mut arcs): (Vec<_>, _, _) = (task.sinks.iter().filter(is_new).collect(), Vec::<Commodity>::new(), 0);
+        let (sinks, mut list, mut arcs): (Vec<_>, _, _) =
+            (task.sinks.iter().filter(is_new).collect(), Vec::<Commodity>::new(), 0);
         for batch in sinks.chunks(8) {
-            let size = |sink: &&OperatorId| task.upstream_of(&task.space.inputs[**sink]).iter().map(|&it| task.links.len() + task.space.makers[it].len() * task.nodes).sum::<usize>();
+            let size = |sink: &&OperatorId| {
+                task.upstream_of(&task.space.inputs[**sink])
+                    .iter()
+                    .map(|&it| task.links.len() + task.space.makers[it].len() * task.nodes)
+                    .sum::<usize>()
+            };
             arcs += batch.iter().map(size).sum::<usize>();
             if arcs > arc_limit || must_stop() {
                 break;

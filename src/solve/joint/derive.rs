@@ -27,7 +27,11 @@ impl Prices {
 
     fn of_load(&self, state: &State, limit: usize, added: f64) -> f64 {
         let (load, amount) = (state.loads[limit], state.amounts[limit]);
-        if load + added <= amount || added == 0.0 { 0.0 } else { self.excess[limit] * (excess(load + added, amount) - excess(load, amount)) }
+        if load + added <= amount || added == 0.0 {
+            0.0
+        } else {
+            self.excess[limit] * (excess(load + added, amount) - excess(load, amount))
+        }
     }
 
     fn of_needs(&self, state: &State, node: usize, needs: Resources) -> f64 {
@@ -79,14 +83,26 @@ impl<'a> Deriver<'a> {
     }
 
     /// The label of a run, if it is below `ceiling`.
-    fn run(&self, state: &State, prices: &Prices, (operator, node): (OperatorId, usize), factor: f64, ceiling: f64) -> Option<Label> {
+    fn run(
+        &self,
+        state: &State,
+        prices: &Prices,
+        (operator, node): (OperatorId, usize),
+        factor: f64,
+        ceiling: f64,
+    ) -> Option<Label> {
         let (task, own) = (self.task, &self.task.space.operators[operator]);
         let inputs = || task.space.inputs[operator].iter().map(|&input| &self.labels[self.first_label(input) + node]);
         let supplied: f64 = inputs().map(|input| input.cost).sum();
         if supplied >= ceiling {
             return None;
         }
-        let mut label = Label { cost: supplied + factor * own.needs[0] * task.price[node], via: Some(task.run(operator, node)), needs: own.needs, paid: 0.0 };
+        let mut label = Label {
+            cost: supplied + factor * own.needs[0] * task.price[node],
+            via: Some(task.run(operator, node)),
+            needs: own.needs,
+            paid: 0.0,
+        };
         if prices.haste > 0.0 {
             label.cost += prices.haste * own.latency / task.speed[node];
         }
@@ -109,7 +125,8 @@ impl<'a> Deriver<'a> {
                 }
             }
         }
-        let (labels, flow, is_restricted) = (&mut self.labels[first..first + task.nodes], task.flow[result], task.space.maker(result).within.is_some());
+        let (labels, flow, is_restricted) =
+            (&mut self.labels[first..first + task.nodes], task.flow[result], task.space.maker(result).within.is_some());
         self.queue.clear();
         self.queue.extend((0..task.nodes as u32).filter(|&node| is_lowered && labels[node as usize].cost.is_finite()));
         self.queue.iter().for_each(|&node| self.is_queued[node as usize] = true);
@@ -120,14 +137,19 @@ impl<'a> Deriver<'a> {
             for step in task.graph.forward.steps(node) {
                 let (link, known) = (step.arc as usize, &mut labels[step.to as usize]);
                 let mut cost = here + factor * flow * step.length;
-                if cost >= known.cost || ((is_restricted || flow > task.bandwidth[link]) && task.transfer_cost(result, link).is_infinite()) {
+                if cost >= known.cost
+                    || ((is_restricted || flow > task.bandwidth[link])
+                        && task.transfer_cost(result, link).is_infinite())
+                {
                     continue;
                 }
                 let via = task.transfer(result, link);
-                cost += factor * prices.of_load(state, 3 * task.nodes + link, flow) + if prices.haste > 0.0 { prices.haste * task.time(via) } else { 0.0 };
+                cost += factor * prices.of_load(state, 3 * task.nodes + link, flow)
+                    + if prices.haste > 0.0 { prices.haste * task.time(via) } else { 0.0 };
                 if cost < known.cost {
                     *known = Label { cost, via: Some(via), ..UNREACHED };
-                    self.queue.extend((!std::mem::replace(&mut self.is_queued[step.to as usize], true)).then_some(step.to));
+                    self.queue
+                        .extend((!std::mem::replace(&mut self.is_queued[step.to as usize], true)).then_some(step.to));
                 }
             }
         }
@@ -140,20 +162,24 @@ impl<'a> Deriver<'a> {
         for (&result, place) in results.iter().zip(0..) {
             self.places[result] = place;
             let at_hand = |vertex: Vertex| match state.uses(vertex) > 0 && self.barred[vertex] != self.search {
-                true => Label { cost: if prices.haste > 0.0 { prices.haste * prices.times[vertex] } else { 0.0 }, ..UNREACHED },
+                true => Label {
+                    cost: if prices.haste > 0.0 { prices.haste * prices.times[vertex] } else { 0.0 },
+                    ..UNREACHED
+                },
                 false => UNREACHED,
             };
             self.labels.extend((task.vertex(result, 0)..task.vertex(result, task.nodes)).map(at_hand));
         }
         for cycle in results.chunk_by(|&a, &b| task.order.rank[a] == task.order.rank[b]) {
             for round in 0..cycle.len() * task.nodes {
-                if cycle.iter().filter(|&&result| self.settle(state, prices, result, round == 0)).count() == 0 || cycle.len() == 1 {
+                if cycle.iter().filter(|&&result| self.settle(state, prices, result, round == 0)).count() == 0
+                    || cycle.len() == 1
+                {
                     break;
                 }
             }
         }
     }
-
 
     /// The results that `open` may depend on, inputs first.
     pub fn upstream(&self, open: Vertex) -> std::borrow::Cow<'a, [ResultId]> {
@@ -174,11 +200,14 @@ impl<'a> Deriver<'a> {
             }
         }
         self.label_all(state, prices, &self.upstream(open));
-        let label = |vertex: Vertex| task.place(vertex).ok().map(|(result, node)| self.labels[self.first_label(result) + node]);
+        let label =
+            |vertex: Vertex| task.place(vertex).ok().map(|(result, node)| self.labels[self.first_label(result) + node]);
         let last = match task.place(open) {
             Ok(_) => label(open)?,
             Err(sink) => {
-                let runs = task.hosts[sink].iter().filter_map(|&node| self.run(state, prices, (sink, node as usize), 1.0, f64::INFINITY));
+                let runs = task.hosts[sink]
+                    .iter()
+                    .filter_map(|&node| self.run(state, prices, (sink, node as usize), 1.0, f64::INFINITY));
                 runs.min_by(|a, b| a.cost.total_cmp(&b.cost))?
             }
         };

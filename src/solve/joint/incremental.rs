@@ -32,7 +32,8 @@ pub fn solve(instance: &Instance, context: &Context) -> Attempt {
                 arrivals.first.iter().for_each(|(&vertex, first)| prices.times[vertex] = first.0);
                 break;
             }
-            prices.haste = (4.0 * prices.haste).max(0.02 * (state.cost - before).max(1e-9) / task.deadline[sink].max(1e-9));
+            prices.haste =
+                (4.0 * prices.haste).max(0.02 * (state.cost - before).max(1e-9) / task.deadline[sink].max(1e-9));
         }
         state.commit();
     }

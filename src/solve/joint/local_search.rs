@@ -31,7 +31,8 @@ pub struct Schedule {
 pub fn solve(instance: &Instance, context: &Context) -> Attempt {
     let task = Task::new(instance)?;
     let best = Incumbent::new(&task, &|_| {});
-    let schedule = Schedule { rounds_per_sink: PARAMETERS[0].count(context), temperature: PARAMETERS[1].value(context) };
+    let schedule =
+        Schedule { rounds_per_sink: PARAMETERS[0].count(context), temperature: PARAMETERS[1].value(context) };
     let (mut search, end) = (Search::new(&task, context.seed()), context.deadline().part(0.97));
     // Where time runs short, it cools by the clock.
     let total = end.left().as_secs_f64();
@@ -41,7 +42,9 @@ pub fn solve(instance: &Instance, context: &Context) -> Attempt {
 
 /// What a heuristic says of the valid solution that it ended with.
 pub fn conclude(task: &Task, solution: Option<Solution>, context: &Context) -> Outcome {
-    solution.map_or(Outcome::Unknown("it found no plan within the limits".into()), |it| Outcome::Feasible(task.plan(&it.arcs, context)))
+    solution.map_or(Outcome::Unknown("it found no plan within the limits".into()), |it| {
+        Outcome::Feasible(task.plan(&it.arcs, context))
+    })
 }
 
 pub struct Search<'a> {
@@ -59,21 +62,40 @@ pub struct Search<'a> {
     scale: f64,
 }
 
-macro_rules! knob { ($n:expr, $d:expr) => {{ static V: std::sync::OnceLock<f64> = std::sync::OnceLock::new(); *V.get_or_init(|| std::env::var($n).map_or($d, |it| it.parse().unwrap())) }} }
+macro_rules! knob {
+    ($n:expr, $d:expr) => {{
+        static V: std::sync::OnceLock<f64> = std::sync::OnceLock::new();
+        *V.get_or_init(|| std::env::var($n).map_or($d, |it| it.parse().unwrap()))
+    }};
+}
 
 impl<'a> Search<'a> {
     pub fn new(task: &'a Task<'a>, seed: u64) -> Self {
         let state = State::new(task);
         let limits = (0..state.amounts.len()).filter(|&limit| state.amounts[limit].is_finite()).collect();
         let (deriver, prices, random) = (Deriver::new(task), Prices::new(task, 0.0), Random::new(seed));
-        Self { task, state, deriver, prices, random, limits, deadline_prices: Vec::new(), lateness: Vec::new(), scale: 0.0 }
+        Self {
+            task,
+            state,
+            deriver,
+            prices,
+            random,
+            limits,
+            deadline_prices: Vec::new(),
+            lateness: Vec::new(),
+            scale: 0.0,
+        }
     }
 
     /// Derives all of `open` that still are. With `foresight`, a result that later ones could use too costs less.
     fn close(&mut self, open: &[Vertex], foresight: f64, noise: f64) -> Option<()> {
         let (task, mut takers) = (self.task, rustc_hash::FxHashMap::<_, f64>::default());
         let upstream: Vec<_> = open.iter().map(|&vertex| self.deriver.upstream(vertex)).collect();
-        upstream.iter().filter(|_| foresight > 0.0).flat_map(|results| results.iter()).for_each(|&result| *takers.entry(result).or_default() += 1.0);
+        upstream
+            .iter()
+            .filter(|_| foresight > 0.0)
+            .flat_map(|results| results.iter())
+            .for_each(|&result| *takers.entry(result).or_default() += 1.0);
         for (&vertex, results) in open.iter().zip(&upstream) {
             for &result in results.iter() {
                 let later = takers.get_mut(&result).map_or(0.0, |count| std::mem::replace(count, *count - 1.0) - 1.0);
@@ -125,8 +147,10 @@ impl<'a> Search<'a> {
         let mut open: Vec<_> = self.state.readers(vertex).collect();
         ends.extend((open.is_empty() || open.len() > MOST_OPENED).then_some(vertex));
         while let Some(next) = open.pop().filter(|_| open.len() < MOST_OPENED) {
-            let (readers, room): (Vec<_>, _) = (self.state.readers(next).collect(), MOST_OPENED.saturating_sub(ends.len() + open.len()));
-            let goes_on = readers.len() == 1 || (!readers.is_empty() && readers.len() <= room && self.random.chance(persistence));
+            let (readers, room): (Vec<_>, _) =
+                (self.state.readers(next).collect(), MOST_OPENED.saturating_sub(ends.len() + open.len()));
+            let goes_on =
+                readers.len() == 1 || (!readers.is_empty() && readers.len() <= room && self.random.chance(persistence));
             if goes_on { open.extend(readers) } else { ends.extend((!ends.contains(&next)).then_some(next)) }
         }
     }
@@ -134,15 +158,26 @@ impl<'a> Search<'a> {
     /// A vertex whose arc competes with that of `vertex` for a node or a link, or makes something near to it.
     fn related(&mut self, vertex: Vertex) -> Option<Vertex> {
         let (task, state) = (self.task, &self.state);
-        let (result, node) = task.place(vertex).or_else(|_| task.place(state.maker(vertex).and_then(|arc| task.tails(arc).next()).unwrap_or(vertex))).ok()?;
+        let (result, node) = task
+            .place(vertex)
+            .or_else(|_| task.place(state.maker(vertex).and_then(|arc| task.tails(arc).next()).unwrap_or(vertex)))
+            .ok()?;
         let found: Vec<_> = if !self.limits.is_empty() && self.random.chance(knob!("NEAR", 0.6)) {
             let steps = task.graph.forward.steps(node as u32);
-            let node = if steps.is_empty() || self.random.chance(0.5) { node } else { self.random.pick(steps).to as usize };
-            task.space.results().map(|result| task.vertex(result, node)).filter(|&it| state.maker(it).is_some_and(|arc| !task.is_free(arc))).collect()
+            let node =
+                if steps.is_empty() || self.random.chance(0.5) { node } else { self.random.pick(steps).to as usize };
+            task.space
+                .results()
+                .map(|result| task.vertex(result, node))
+                .filter(|&it| state.maker(it).is_some_and(|arc| !task.is_free(arc)))
+                .collect()
         } else {
             let input = *self.random.pick(task.upstream(result));
             let reader = task.space.readers[input].get(self.random.below(task.space.readers[input].len()));
-            let result = reader.and_then(|&reader| task.space.output[reader]).filter(|_| self.random.chance(0.5)).unwrap_or(input);
+            let result = reader
+                .and_then(|&reader| task.space.output[reader])
+                .filter(|_| self.random.chance(0.5))
+                .unwrap_or(input);
             (0..task.nodes).map(|node| task.vertex(result, node)).filter(|&it| state.maker(it).is_some()).collect()
         };
         found.get(self.random.below(found.len())).copied()
@@ -151,8 +186,17 @@ impl<'a> Search<'a> {
     /// A vertex whose arc passes a limit, or a sink that is late.
     fn culprit(&mut self) -> Option<Vertex> {
         let (task, state) = (self.task, &self.state);
-        let passes = |vertex: &Vertex| state.maker(*vertex).is_some_and(|arc| task.loads(arc).any(|load| state.excess(task.limit_number(load.0)) > 0.0));
-        let late = task.sinks.iter().zip(&self.lateness).filter(|entry| *entry.1 > 0.0).map(|entry| task.sink_vertex(*entry.0));
+        let passes = |vertex: &Vertex| {
+            state
+                .maker(*vertex)
+                .is_some_and(|arc| task.loads(arc).any(|load| state.excess(task.limit_number(load.0)) > 0.0))
+        };
+        let late = task
+            .sinks
+            .iter()
+            .zip(&self.lateness)
+            .filter(|entry| *entry.1 > 0.0)
+            .map(|entry| task.sink_vertex(*entry.0));
         let found: Vec<_> = state.made.iter().copied().filter(passes).chain(late).collect();
         found.get(self.random.below(found.len())).copied()
     }
@@ -174,7 +218,11 @@ impl<'a> Search<'a> {
         self.state.change(ends.iter().map(|&end| (end, None)));
         let nearest = self.task.sinks.iter().zip(&self.deadline_prices).filter(|_| self.task.has_deadlines());
         let urgency = nearest.map(|(&sink, price)| price / self.task.deadline[sink].max(1e-9)).fold(0.0, f64::max);
-        self.prices.haste = if urgency > 0.0 && self.random.chance(0.6) { urgency * libm::exp(self.random.real(-7.0, 1.0)) } else { 0.0 };
+        self.prices.haste = if urgency > 0.0 && self.random.chance(0.6) {
+            urgency * libm::exp(self.random.real(-7.0, 1.0))
+        } else {
+            0.0
+        };
         let foresight = if self.random.chance(knob!("FS", 0.5)) { self.random.real(0.0, 1.0) } else { 0.0 };
         let noise = if self.random.chance(0.5) { self.random.real(0.0, knob!("NOISE", 0.5)) } else { 0.0 };
         self.close(&ends, foresight, noise)
@@ -182,17 +230,26 @@ impl<'a> Search<'a> {
 
     fn adjust_prices(&mut self) {
         let (scale, up, down) = (self.scale, knob!("UP", 1.15), knob!("DOWN", 0.98));
-        let adjust = |price: &mut f64, excess: f64| *price = (*price * if excess > 0.0 { up } else { down }).clamp(knob!("FLOOR", 0.3) * scale, 1e9 * scale);
+        let adjust = |price: &mut f64, excess: f64| {
+            *price = (*price * if excess > 0.0 { up } else { down }).clamp(knob!("FLOOR", 0.3) * scale, 1e9 * scale)
+        };
         self.limits.iter().for_each(|&limit| adjust(&mut self.prices.excess[limit], self.state.excess(limit)));
         self.deadline_prices.iter_mut().zip(&self.lateness).for_each(|(price, &lateness)| adjust(price, lateness));
     }
 
     /// Offers each better solution. It ends after its rounds, or once `progress` reaches one.
-    pub fn anneal(&mut self, best: &Incumbent, start: Option<&[ArcId]>, schedule: Schedule, progress: &dyn Fn() -> f64) {
+    pub fn anneal(
+        &mut self,
+        best: &Incumbent,
+        start: Option<&[ArcId]>,
+        schedule: Schedule,
+        progress: &dyn Fn() -> f64,
+    ) {
         if self.begin(start, &|| progress() >= 1.0).is_none() {
             return;
         }
-        let (rounds, mut penalty) = (schedule.rounds_per_sink.saturating_mul(self.task.sinks.len().max(4)), self.penalty());
+        let (rounds, mut penalty) =
+            (schedule.rounds_per_sink.saturating_mul(self.task.sinks.len().max(4)), self.penalty());
         let mut unoffered: Option<(f64, Vec<ArcId>)> = None;
         for round in 0..=rounds {
             let known = unoffered.as_ref().map_or_else(|| best.cost(), |it| it.0);
@@ -215,8 +272,13 @@ impl<'a> Search<'a> {
                 penalty = self.penalty();
             }
             let (before, lateness) = (self.state.cost + penalty, self.lateness.clone());
-            let allowance = -schedule.temperature * self.scale * (1.0 - done).powi(2) * libm::log(1.0 - self.random.real(0.0, 1.0));
-            match self.step(penalty > 0.0).map(|()| self.penalty()).filter(|after| self.state.cost + after <= before + allowance) {
+            let allowance =
+                -schedule.temperature * self.scale * (1.0 - done).powi(2) * libm::log(1.0 - self.random.real(0.0, 1.0));
+            match self
+                .step(penalty > 0.0)
+                .map(|()| self.penalty())
+                .filter(|after| self.state.cost + after <= before + allowance)
+            {
                 Some(after) => (penalty, ()) = (after, self.state.commit()),
                 None => (self.lateness, ()) = (lateness, self.state.roll_back()),
             }

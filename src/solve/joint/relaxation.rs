@@ -47,7 +47,12 @@ pub struct Relaxation<'a> {
     pub used: Vec<ArcId>,
 }
 
-macro_rules! knob { ($n:expr, $d:expr) => {{ static V: std::sync::OnceLock<f64> = std::sync::OnceLock::new(); *V.get_or_init(|| std::env::var($n).map_or($d, |it| it.parse().unwrap())) }} }
+macro_rules! knob {
+    ($n:expr, $d:expr) => {{
+        static V: std::sync::OnceLock<f64> = std::sync::OnceLock::new();
+        *V.get_or_init(|| std::env::var($n).map_or($d, |it| it.parse().unwrap()))
+    }};
+}
 
 fn length<'w>(weights: &'w Weights, units: &'w [f64]) -> impl Fn(usize) -> f64 + Copy + 'w {
     |arc| f64::from(weights[arc].1) * units[weights[arc].0 as usize]
@@ -57,7 +62,18 @@ impl<'a> Relaxation<'a> {
     pub fn new(task: &'a Task<'a>, commodities: Commodities) -> Self {
         let weights = commodities.list.iter().map(|commodity| vec![(0, 1.0); commodity.arcs.len()]).collect();
         let (prices, usage) = (vec![0.0; task.amounts().len()], vec![0.0; task.amounts().len()]);
-        let mut relaxation = Self { task, commodities, weights, shared: Vec::new(), units: Vec::new(), prices, usage, bound: 0.0, value: 0.0, used: Vec::new() };
+        let mut relaxation = Self {
+            task,
+            commodities,
+            weights,
+            shared: Vec::new(),
+            units: Vec::new(),
+            prices,
+            usage,
+            bound: 0.0,
+            value: 0.0,
+            used: Vec::new(),
+        };
         relaxation.number_shared_arcs();
         relaxation
     }
@@ -65,14 +81,23 @@ impl<'a> Relaxation<'a> {
     fn number_shared_arcs(&mut self) {
         let (task, mut numbers) = (self.task, FxHashMap::<ArcId, u32>::default());
         self.shared = vec![Shared { arc: ArcId(0), cost: 0.0, loads: [(0, 0.0); 3], total: 1.0 }];
-        for (arc, weight) in self.commodities.list.iter().flat_map(|it| &it.arcs).zip(self.weights.iter_mut().flatten()) {
+        for (arc, weight) in self.commodities.list.iter().flat_map(|it| &it.arcs).zip(self.weights.iter_mut().flatten())
+        {
             weight.0 = *numbers.entry(arc.arc).or_insert_with(|| {
                 let mut loads = [(0, 0.0); 3];
                 for (entry, (limit, load)) in loads.iter_mut().zip(task.loads(arc.arc)) {
                     // Rounded down, which keeps the bound true.
-                    *entry = (task.limit_number(limit) as u32, (load / (task.amount(limit) * (1.0 + LIMIT_TOLERANCE)) * (1.0 - 2e-7)) as f32);
+                    *entry = (
+                        task.limit_number(limit) as u32,
+                        (load / (task.amount(limit) * (1.0 + LIMIT_TOLERANCE)) * (1.0 - 2e-7)) as f32,
+                    );
                 }
-                self.shared.extend((!task.is_free(arc.arc)).then_some(Shared { arc: arc.arc, cost: task.cost(arc.arc), loads, total: 0.0 }));
+                self.shared.extend((!task.is_free(arc.arc)).then_some(Shared {
+                    arc: arc.arc,
+                    cost: task.cost(arc.arc),
+                    loads,
+                    total: 0.0,
+                }));
                 if task.is_free(arc.arc) { 0 } else { self.shared.len() as u32 - 1 }
             });
         }
@@ -84,7 +109,10 @@ impl<'a> Relaxation<'a> {
         let floor = knob!("WFLOOR", 1e-4) as f32;
         for pass in 0..2 {
             self.shared.iter_mut().for_each(|shared| shared.total = 0.0);
-            self.weights.iter().flatten().for_each(|&(shared, weight)| self.shared[shared as usize].total += f64::from(weight));
+            self.weights
+                .iter()
+                .flatten()
+                .for_each(|&(shared, weight)| self.shared[shared as usize].total += f64::from(weight));
             for (shared, weight) in self.weights.iter_mut().flatten().filter(|_| pass == 0) {
                 *weight = ((f64::from(*weight) / self.shared[*shared as usize].total) as f32).max(floor * floor);
             }
@@ -93,7 +121,15 @@ impl<'a> Relaxation<'a> {
 
     fn set_units(&mut self) {
         let prices = &self.prices;
-        let unit = |it: &Shared| (it.cost + it.loads.iter().filter(|load| load.1 > 0.0).map(|load| prices[load.0 as usize] * f64::from(load.1)).sum::<f64>()) / it.total;
+        let unit = |it: &Shared| {
+            (it.cost
+                + it.loads
+                    .iter()
+                    .filter(|load| load.1 > 0.0)
+                    .map(|load| prices[load.0 as usize] * f64::from(load.1))
+                    .sum::<f64>())
+                / it.total
+        };
         self.units.clear();
         self.units.extend(self.shared.iter().map(unit));
         self.units[0] = 0.0;
@@ -113,14 +149,26 @@ impl<'a> Relaxation<'a> {
             (paths.distance[0], if paths.distance[0].is_finite() { commodity.hyperpath(paths) } else { Vec::new() })
         };
         let least = 1 + 20_000 * self.weights.len() / self.commodities.arcs().max(1);
-        let paths: Vec<_> = self.commodities.list.par_iter().zip(&self.weights).with_min_len(least).map_init(Hyperpaths::default, shortest).collect();
+        let paths: Vec<_> = self
+            .commodities
+            .list
+            .par_iter()
+            .zip(&self.weights)
+            .with_min_len(least)
+            .map_init(Hyperpaths::default, shortest)
+            .collect();
         self.record(paths.iter().map(|path| path.0).sum());
         let mut usage = vec![0.0; self.prices.len()];
         self.used.clear();
         for ((commodity, weights), (_, path)) in self.commodities.list.iter().zip(&self.weights).zip(&paths) {
             for &arc in path {
-                let (shared, weight) = (&self.shared[weights[arc as usize].0 as usize], f64::from(weights[arc as usize].1));
-                shared.loads.iter().filter(|load| load.1 > 0.0).for_each(|load| usage[load.0 as usize] += f64::from(load.1) * weight / shared.total);
+                let (shared, weight) =
+                    (&self.shared[weights[arc as usize].0 as usize], f64::from(weights[arc as usize].1));
+                shared
+                    .loads
+                    .iter()
+                    .filter(|load| load.1 > 0.0)
+                    .for_each(|load| usage[load.0 as usize] += f64::from(load.1) * weight / shared.total);
                 self.used.push(commodity.arcs[arc as usize].arc);
             }
         }
@@ -136,29 +184,51 @@ impl<'a> Relaxation<'a> {
         if is_skewed {
             self.normalise();
         }
-        let (floor, rate, memory) = (knob!("MU0", 0.02) * self.bound / self.weights.len().max(1) as f64, knob!("MURATE", 0.3), knob!("MUMEM", 0.5));
+        let (floor, rate, memory) = (
+            knob!("MU0", 0.02) * self.bound / self.weights.len().max(1) as f64,
+            knob!("MURATE", 0.3),
+            knob!("MUMEM", 0.5),
+        );
         for ((price, mean), usage) in self.prices.iter_mut().zip(&mut self.usage).zip(usage) {
             *mean = memory * *mean + (1.0 - memory) * usage;
-            *price = (*price + rate * size.min(1.0) * (*price + floor.max(1e-100)) * (*mean - 1.0).min(2.0)).clamp(0.0, 1e200);
+            *price = (*price + rate * size.min(1.0) * (*price + floor.max(1e-100)) * (*mean - 1.0).min(2.0))
+                .clamp(0.0, 1e200);
         }
     }
 
     pub fn soft(&mut self, size: f64, tau: f64) {
         self.set_units();
         let units = &self.units;
-        let sum: f64 = self.commodities.list.par_iter().zip(&mut self.weights).map_init(Hyperpaths::default, |paths, (commodity, weights)| {
-            let factors: Vec<f32> = {
-            let length = length(weights, units);
-            commodity.search(paths, length, |a, b| a + b, true);
-            let rest = commodity.remainders(length, |other| paths.distance[other as usize]);
-            let supplied = |arc: usize| commodity.tails(arc).iter().map(|&tail| paths.distance[tail as usize]).sum::<f64>();
-            let d = paths.distance[0];
-            let mix = knob!("MIX", 0.0);
-            (0..weights.len()).map(|arc| { let det = supplied(arc) + length(arc) + rest[commodity.arcs[arc].head as usize] - d;
-               (1.0 + size * (-det / (tau * d + mix * length(arc) + 1e-9)).exp()) as f32 }).collect() };
-            weights.iter_mut().zip(factors).for_each(|(w, f)| if w.0 != 0 { w.1 *= f });
-            paths.distance[0]
-        }).sum();
+        let sum: f64 = self
+            .commodities
+            .list
+            .par_iter()
+            .zip(&mut self.weights)
+            .map_init(Hyperpaths::default, |paths, (commodity, weights)| {
+                let factors: Vec<f32> = {
+                    let length = length(weights, units);
+                    commodity.search(paths, length, |a, b| a + b, true);
+                    let rest = commodity.remainders(length, |other| paths.distance[other as usize]);
+                    let supplied = |arc: usize| {
+                        commodity.tails(arc).iter().map(|&tail| paths.distance[tail as usize]).sum::<f64>()
+                    };
+                    let d = paths.distance[0];
+                    let mix = knob!("MIX", 0.0);
+                    (0..weights.len())
+                        .map(|arc| {
+                            let det = supplied(arc) + length(arc) + rest[commodity.arcs[arc].head as usize] - d;
+                            (1.0 + size * (-det / (tau * d + mix * length(arc) + 1e-9)).exp()) as f32
+                        })
+                        .collect()
+                };
+                weights.iter_mut().zip(factors).for_each(|(w, f)| {
+                    if w.0 != 0 {
+                        w.1 *= f
+                    }
+                });
+                paths.distance[0]
+            })
+            .sum();
         self.record(sum);
         self.normalise();
     }
@@ -173,31 +243,48 @@ impl<'a> Relaxation<'a> {
             let length = length(weights, &self.units);
             commodity.search(paths, length, |a, b| a + b, true);
             let rest = commodity.remainders(length, |other| paths.distance[other as usize]);
-            let supplied = |arc: usize| commodity.tails(arc).iter().map(|&tail| paths.distance[tail as usize]).sum::<f64>();
+            let supplied =
+                |arc: usize| commodity.tails(arc).iter().map(|&tail| paths.distance[tail as usize]).sum::<f64>();
             let through = |arc: usize| supplied(arc) + length(arc) + rest[commodity.arcs[arc].head as usize];
             // Rounded down.
-            (paths.distance[0], (0..weights.len()).map(|arc| (((through(arc) - paths.distance[0]) * (1.0 - 2e-7)).max(0.0)) as f32).collect::<Vec<_>>())
+            (
+                paths.distance[0],
+                (0..weights.len())
+                    .map(|arc| (((through(arc) - paths.distance[0]) * (1.0 - 2e-7)).max(0.0)) as f32)
+                    .collect::<Vec<_>>(),
+            )
         };
-        let detours: Vec<_> = self.commodities.list.par_iter().zip(&self.weights).map_init(Hyperpaths::default, detours).collect();
+        let detours: Vec<_> =
+            self.commodities.list.par_iter().zip(&self.weights).map_init(Hyperpaths::default, detours).collect();
         self.record(detours.iter().map(|entry| entry.0).sum());
         let mut waste = vec![0.0; self.shared.len()];
         let units = &self.units;
         let own_waste = |commodity: &Commodity, weights: &Weights, detours: &[f32], arc: usize| {
-            if commodity.is_first[commodity.arcs[arc].head as usize] { length(weights, units)(arc).min(detours[arc].into()) } else { 0.0 }
+            if commodity.is_first[commodity.arcs[arc].head as usize] {
+                length(weights, units)(arc).min(detours[arc].into())
+            } else {
+                0.0
+            }
         };
         for ((commodity, weights), (_, detours)) in self.commodities.list.iter().zip(&self.weights).zip(&detours) {
-            (0..weights.len()).for_each(|arc| waste[weights[arc].0 as usize] += own_waste(commodity, weights, detours, arc));
+            (0..weights.len())
+                .for_each(|arc| waste[weights[arc].0 as usize] += own_waste(commodity, weights, detours, arc));
         }
         let room = ceiling * (1.0 - TOLERANCE) - self.value;
-        self.commodities.list.par_iter_mut().zip(&mut self.weights).zip(&detours).for_each(|((commodity, weights), (_, detours))| {
-            let rise = |arc: usize| match commodity.is_first[commodity.arcs[arc].head as usize] {
-                true => f64::from(detours[arc]) + waste[weights[arc].0 as usize] - own_waste(commodity, weights, detours, arc),
-                false => f64::from(detours[arc]),
-            };
-            let keep: Vec<_> = (0..weights.len()).map(|arc| rise(arc) < room).collect();
-            *weights = weights.iter().zip(&keep).filter(|entry| *entry.1).map(|entry| *entry.0).collect();
-            commodity.retain(&keep);
-        });
+        self.commodities.list.par_iter_mut().zip(&mut self.weights).zip(&detours).for_each(
+            |((commodity, weights), (_, detours))| {
+                let rise = |arc: usize| match commodity.is_first[commodity.arcs[arc].head as usize] {
+                    true => {
+                        f64::from(detours[arc]) + waste[weights[arc].0 as usize]
+                            - own_waste(commodity, weights, detours, arc)
+                    }
+                    false => f64::from(detours[arc]),
+                };
+                let keep: Vec<_> = (0..weights.len()).map(|arc| rise(arc) < room).collect();
+                *weights = weights.iter().zip(&keep).filter(|entry| *entry.1).map(|entry| *entry.0).collect();
+                commodity.retain(&keep);
+            },
+        );
         self.number_shared_arcs();
     }
 }

@@ -31,7 +31,10 @@ pub struct Arrivals {
 impl Task<'_> {
     /// When `arc` would be done, if all its tails are there.
     pub fn done(&self, arrivals: &Arrivals, arc: ArcId) -> Option<f64> {
-        Some(self.tails(arc).try_fold(0.0, |last: f64, tail| Some(last.max(arrivals.first.get(&tail)?.0)))? + self.time(arc))
+        Some(
+            self.tails(arc).try_fold(0.0, |last: f64, tail| Some(last.max(arrivals.first.get(&tail)?.0)))?
+                + self.time(arc),
+        )
     }
 
     /// Knuth's generalisation of Dijkstra's search.
@@ -39,13 +42,20 @@ impl Task<'_> {
         let mut readers = FxHashMap::<Vertex, Vec<ArcId>>::default();
         arcs.iter().for_each(|&arc| self.tails(arc).for_each(|tail| readers.entry(tail).or_default().push(arc)));
         let mut arrivals = Arrivals { first: FxHashMap::default(), order: Vec::new() };
-        let mut heap: BinaryHeap<_> = arcs.iter().filter_map(|&arc| Some((heap_key(self.done(&arrivals, arc)?), arc))).collect();
+        let mut heap: BinaryHeap<_> =
+            arcs.iter().filter_map(|&arc| Some((heap_key(self.done(&arrivals, arc)?), arc))).collect();
         while let Some((key, arc)) = heap.pop() {
             let head = self.head(arc);
             if !arrivals.first.contains_key(&head) {
                 arrivals.first.insert(head, (f64::from_bits(key.0), arc));
                 arrivals.order.push(arc);
-                heap.extend(readers.get(&head).into_iter().flatten().filter_map(|&next| Some((heap_key(self.done(&arrivals, next)?), next))));
+                heap.extend(
+                    readers
+                        .get(&head)
+                        .into_iter()
+                        .flatten()
+                        .filter_map(|&next| Some((heap_key(self.done(&arrivals, next)?), next))),
+                );
             }
         }
         arrivals
@@ -73,13 +83,21 @@ impl Task<'_> {
         for &arc in &solution.arcs {
             self.loads(arc).for_each(|(limit, load)| *loads.entry(limit).or_default() += load);
             match self.choice(arc) {
-                Choice::Run(operator, node) => loads.extend(self.lists_against_run(operator, node).map(|list| (list, 1.0))),
-                Choice::Transfer(result, link) => loads.extend(self.list_against_copy(self.space.makers[result][0], link).map(|list| (list, 1.0))),
+                Choice::Run(operator, node) => {
+                    loads.extend(self.lists_against_run(operator, node).map(|list| (list, 1.0)))
+                }
+                Choice::Transfer(result, link) => {
+                    loads.extend(self.list_against_copy(self.space.makers[result][0], link).map(|list| (list, 1.0)))
+                }
             }
         }
         if self.has_deadlines() {
             let arrivals = self.arrivals(&solution.arcs);
-            loads.extend(self.sinks.iter().filter_map(|&sink| Some((Limit::Deadline(sink), arrivals.first.get(&self.sink_vertex(sink))?.0))));
+            loads.extend(
+                self.sinks
+                    .iter()
+                    .filter_map(|&sink| Some((Limit::Deadline(sink), arrivals.first.get(&self.sink_vertex(sink))?.0))),
+            );
         }
         loads.into_iter().filter(|&(limit, load)| !fits(load, self.amount(limit))).collect()
     }
@@ -93,7 +111,9 @@ impl Task<'_> {
         for &arc in arcs {
             match self.choice(arc) {
                 Choice::Run(operator, node) => deployment.runs.push((operator, NodeId::new(node))),
-                Choice::Transfer(result, link) => deployment.transfers.push(Shipment { result, from: self.links[link].from, to: self.links[link].to }),
+                Choice::Transfer(result, link) => {
+                    deployment.transfers.push(Shipment { result, from: self.links[link].from, to: self.links[link].to })
+                }
             }
         }
         context.plan(Body::Deployment(deployment))

@@ -48,7 +48,9 @@ impl<'a> State<'a> {
 
     fn count(&mut self, arc: ArcId, sign: i32) {
         self.cost += f64::from(sign) * self.task.cost(arc);
-        self.task.loads(arc).for_each(|(limit, load)| self.loads[self.task.limit_number(limit)] += f64::from(sign) * load);
+        self.task
+            .loads(arc)
+            .for_each(|(limit, load)| self.loads[self.task.limit_number(limit)] += f64::from(sign) * load);
         self.task.tails(arc).for_each(|tail| self.uses[tail] = self.uses[tail].wrapping_add_signed(sign));
     }
 
@@ -109,19 +111,30 @@ impl<'a> State<'a> {
     /// The vertices whose arcs read `vertex`.
     pub fn readers(&self, vertex: Vertex) -> impl Iterator<Item = Vertex> {
         let task = self.task;
-        let arcs = task.place(vertex).into_iter().flat_map(move |(result, node)| {
-            let transfers = task.graph.forward.steps(node as u32).iter().map(move |step| (task.vertex(result, step.to as usize), task.transfer(result, step.arc as usize)));
-            let runs = task.space.readers[result].iter().map(move |&reader| {
-                (task.space.output[reader].map_or(task.sink_vertex(reader), |output| task.vertex(output, node)), task.run(reader, node))
+        let arcs =
+            task.place(vertex).into_iter().flat_map(move |(result, node)| {
+                let transfers =
+                    task.graph.forward.steps(node as u32).iter().map(move |step| {
+                        (task.vertex(result, step.to as usize), task.transfer(result, step.arc as usize))
+                    });
+                let runs = task.space.readers[result].iter().map(move |&reader| {
+                    (
+                        task.space.output[reader].map_or(task.sink_vertex(reader), |output| task.vertex(output, node)),
+                        task.run(reader, node),
+                    )
+                });
+                transfers.chain(runs)
             });
-            transfers.chain(runs)
-        });
         arcs.filter(|&(head, arc)| self.makers[head] == Some(arc)).map(|entry| entry.0).take(self.uses[vertex] as usize)
     }
 
     /// By how much the limit of this number is passed.
     pub fn excess(&self, limit: usize) -> f64 {
         // What was added and taken away again leaves a little.
-        if self.loads[limit] < 1e-9 && self.amounts[limit] == 0.0 { 0.0 } else { excess(self.loads[limit], self.amounts[limit]) }
+        if self.loads[limit] < 1e-9 && self.amounts[limit] == 0.0 {
+            0.0
+        } else {
+            excess(self.loads[limit], self.amounts[limit])
+        }
     }
 }

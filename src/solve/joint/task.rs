@@ -67,7 +67,9 @@ impl<'a> Deref for Task<'a> {
 fn order(space: &Space) -> Order {
     let mut graph = DiGraph::<(), ()>::new();
     space.results().for_each(|_| _ = graph.add_node(()));
-    for (output, inputs) in space.output.iter().zip(&space.inputs).filter_map(|(output, inputs)| Some(((*output)?, inputs))) {
+    for (output, inputs) in
+        space.output.iter().zip(&space.inputs).filter_map(|(output, inputs)| Some(((*output)?, inputs)))
+    {
         inputs.iter().for_each(|input| _ = graph.add_edge(output.0.into(), input.0.into(), ()));
     }
     let mut rank = vec![0; space.makers.len()];
@@ -82,7 +84,11 @@ impl<'a> Task<'a> {
         let (data, network) = (instance.joint()?, &instance.network);
         let (space, graph, nodes) = (&data.space, &data.graph, network.len());
         Stop::if_above((space.operators.len() * nodes) as f64, VERTEX_LIMIT, "pairs of operator and node")?;
-        Stop::if_above(space.makers.len() as f64 * graph.links.len() as f64, ARC_LIMIT - VERTEX_LIMIT, "pairs of result and link")?;
+        Stop::if_above(
+            space.makers.len() as f64 * graph.links.len() as f64,
+            ARC_LIMIT - VERTEX_LIMIT,
+            "pairs of result and link",
+        )?;
         let hosts = || (0..nodes).map(|node| network.host(NodeId::new(node)));
         let task = Self {
             space,
@@ -110,7 +116,8 @@ impl<'a> Task<'a> {
     }
 
     pub fn upstream_of(&self, results: &[ResultId]) -> Vec<ResultId> {
-        let (mut found, mut seen): (_, rustc_hash::FxHashSet<_>) = (results.to_vec(), results.iter().copied().collect());
+        let (mut found, mut seen): (_, rustc_hash::FxHashSet<_>) =
+            (results.to_vec(), results.iter().copied().collect());
         let mut next = 0;
         while let Some(&result) = found.get(next) {
             let inputs = self.space.makers[result].iter().flat_map(|&maker| &self.space.inputs[maker]);
@@ -159,7 +166,9 @@ impl<'a> Task<'a> {
 
     pub fn head(&self, arc: ArcId) -> Vertex {
         match self.choice(arc) {
-            Choice::Run(operator, node) => self.space.output[operator].map_or(self.sink_vertex(operator), |result| self.vertex(result, node)),
+            Choice::Run(operator, node) => {
+                self.space.output[operator].map_or(self.sink_vertex(operator), |result| self.vertex(result, node))
+            }
             Choice::Transfer(result, link) => self.vertex(result, self.links[link].to.index()),
         }
     }
@@ -178,9 +187,15 @@ impl<'a> Task<'a> {
             Ok(place) => place,
             Err(sink) => return self.hosts[sink].iter().map(|&node| self.run(sink, node as usize)).collect(),
         };
-        let runs = self.space.makers[result].iter().filter(|&&maker| self.may_run(maker, node)).map(|&maker| self.run(maker, node));
+        let runs = self.space.makers[result]
+            .iter()
+            .filter(|&&maker| self.may_run(maker, node))
+            .map(|&maker| self.run(maker, node));
         let links = self.graph.backward.steps(node as u32).iter().map(|step| step.arc as usize);
-        runs.chain(links.filter(|&link| self.transfer_cost(result, link).is_finite()).map(|link| self.transfer(result, link))).collect()
+        runs.chain(
+            links.filter(|&link| self.transfer_cost(result, link).is_finite()).map(|link| self.transfer(result, link)),
+        )
+        .collect()
     }
 
     /// Infinite if `result` may not take `link` even alone.
@@ -206,7 +221,9 @@ impl<'a> Task<'a> {
     /// What `arc` puts on nodes and links, whether they have limits or not.
     pub fn loads(&self, arc: ArcId) -> impl Iterator<Item = (Limit, f64)> + use<> {
         let loads = match self.choice(arc) {
-            Choice::Run(operator, node) => std::array::from_fn(|resource| (Limit::Capacity(node, resource), self.space.operators[operator].needs[resource])),
+            Choice::Run(operator, node) => std::array::from_fn(|resource| {
+                (Limit::Capacity(node, resource), self.space.operators[operator].needs[resource])
+            }),
             Choice::Transfer(result, link) => [self.flow[result], 0.0, 0.0].map(|load| (Limit::Bandwidth(link), load)),
         };
         loads.into_iter().filter(|load| load.1 > 0.0)

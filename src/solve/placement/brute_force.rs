@@ -4,7 +4,7 @@
 use super::layout::Layout;
 use super::task::Task;
 use crate::problem::Instance;
-use crate::solve::{conflict, Attempt, Context, Outcome, Stop};
+use crate::solve::{Attempt, Context, Outcome, Stop, conflict};
 
 pub fn solve(instance: &Instance, context: &Context) -> Attempt {
     let task = Task::new(instance, context)?;
@@ -65,13 +65,10 @@ impl Listing<'_> {
             self.layout.routes[edge] = Some(links);
             self.route(done, others)?;
         } else if self.promising()?.is_some() {
-            for step in task
-                .graph
-                .forward
-                .steps(visited[links.len()] as u32)
-                .iter()
-                .filter(|step| !visited.contains(&(step.to as usize)) && task.link_cost(task.dag.edges[edge].from, step.arc as usize).is_finite())
-            {
+            for step in task.graph.forward.steps(visited[links.len()] as u32).iter().filter(|step| {
+                !visited.contains(&(step.to as usize))
+                    && task.link_cost(task.dag.edges[edge].from, step.arc as usize).is_finite()
+            }) {
                 self.layout.routes[edge] = Some([&links[..], &[step.arc as usize]].concat());
                 self.route(done, edges)?;
             }

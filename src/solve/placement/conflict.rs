@@ -21,10 +21,13 @@ impl<'a> Limited<'a> for Task<'a> {
 
     fn trial(&self, limits: LimitSet<'a>, context: &Context) -> Result<Trial, Error> {
         let task = self.under(limits);
-        let (ending, layout) = match local_search::search(&task, None, SEARCH, 0, &|| context.deadline().passed(), |_| ControlFlow::Break(())) {
-            None if !context.deadline().passed() => pursue(&task, Goal::AnyPlan, context)?,
-            quick => (Solved::Bound(0.0), quick),
-        };
+        let (ending, layout) =
+            match local_search::search(&task, None, SEARCH, 0, &|| context.deadline().passed(), |_| {
+                ControlFlow::Break(())
+            }) {
+                None if !context.deadline().passed() => pursue(&task, Goal::AnyPlan, context)?,
+                quick => (Solved::Bound(0.0), quick),
+            };
         Ok(match layout {
             Some(layout) => Trial::Plan(self.passed_limits(&layout)),
             None if ending == Solved::Infeasible => Trial::Infeasible,

@@ -3,12 +3,12 @@
 use std::collections::BTreeSet;
 
 use super::task::Task;
-use crate::solve::limits::{Limit, excess};
 use crate::model::ids::{NodeId, OperatorId};
 use crate::model::limits::{Resources, fits};
 use crate::model::plan::{Body, Placement, Route};
 use crate::problem::Plan;
 use crate::solve::Context;
+use crate::solve::limits::{Limit, excess};
 
 #[derive(Clone, Debug)]
 pub struct Layout {
@@ -28,7 +28,6 @@ pub struct Loads {
     /// By operator: when it is done. Empty if there is no deadline.
     pub done: Vec<f64>,
 }
-
 
 impl Layout {
     pub fn empty(task: &Task) -> Self {
@@ -88,7 +87,7 @@ impl Loads {
             Limit::Capacity(node, resource) => self.nodes[node][resource],
             Limit::Bandwidth(link) => self.links[link],
             Limit::Deadline(sink) => self.done[sink],
-Limit::Support(_) | Limit::Among(_) | Limit::Within(_) => 0.0,
+            Limit::Support(_) | Limit::Among(_) | Limit::Within(_) => 0.0,
         }
     }
 
@@ -102,7 +101,8 @@ Limit::Support(_) | Limit::Among(_) | Limit::Within(_) => 0.0,
         let totals = [(&self.latency, &task.latency_limit), (&self.state, &task.state_limit)];
         nodes
             .chain(self.links.iter().zip(&task.bandwidth))
-            .chain(totals).chain(self.done.iter().zip(&task.deadline))
+            .chain(totals)
+            .chain(self.done.iter().zip(&task.deadline))
             .map(|(&load, &limit)| excess(load, limit))
             .sum()
     }
@@ -113,8 +113,12 @@ impl Task<'_> {
     fn times(&self, layout: &Layout) -> Vec<f64> {
         let mut done = vec![0.0; self.dag.operators.len()];
         for &id in &self.dag.order {
-            let arrival = |&edge: &usize| done[self.dag.edges[edge].from] + layout.routes[edge].iter().flatten().map(|&link| self.link_time(edge, link)).sum::<f64>();
-            done[id] = self.dag.incoming[id].iter().map(arrival).fold(0.0, f64::max) + layout.hosts[id].map_or(0.0, |node| self.host_time(id, node));
+            let arrival = |&edge: &usize| {
+                done[self.dag.edges[edge].from]
+                    + layout.routes[edge].iter().flatten().map(|&link| self.link_time(edge, link)).sum::<f64>()
+            };
+            done[id] = self.dag.incoming[id].iter().map(arrival).fold(0.0, f64::max)
+                + layout.hosts[id].map_or(0.0, |node| self.host_time(id, node));
         }
         done
     }

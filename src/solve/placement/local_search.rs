@@ -49,8 +49,11 @@ pub fn search(
     must_stop: &dyn Fn() -> bool,
     mut found: impl FnMut(&Layout) -> ControlFlow<()>,
 ) -> Option<Layout> {
-    let mut search =
-        Search { task, random: Random::new(seed), prices: Prices { excess: 0.0, latency: 0.0, haste: 0.0, jitter: None } };
+    let mut search = Search {
+        task,
+        random: Random::new(seed),
+        prices: Prices { excess: 0.0, latency: 0.0, haste: 0.0, jitter: None },
+    };
     let unlimited = search.rebuild(Layout::empty(task))?;
     let scale = task.loads(&unlimited).cost.max(task.dag.ids().map(|id| task.flow(id)).sum::<f64>() * 1e-6).max(1e-100);
     search.prices.excess = scale;
@@ -77,7 +80,11 @@ pub fn search(
         let worth = search.prices.excess.min(100.0 * scale) / task.latency_limit.max(1e-9);
         search.prices.latency = if is_tight { worth * libm::exp(search.random.real(-6.0, 0.0)) } else { 0.0 };
         let is_urgent = !loads.done.is_empty() && search.random.chance(if loads.is_late(task) { 0.8 } else { 0.4 });
-        search.prices.haste = if is_urgent { search.prices.excess.min(100.0 * scale) * libm::exp(search.random.real(-6.0, 0.0)) } else { 0.0 };
+        search.prices.haste = if is_urgent {
+            search.prices.excess.min(100.0 * scale) * libm::exp(search.random.real(-6.0, 0.0))
+        } else {
+            0.0
+        };
         search.prices.jitter = search.random.chance(0.5).then(|| (search.random.word(), search.random.real(0.0, 0.6)));
         let lifted = search.lift_some(&current, &loads);
         let Some(next) = search.rebuild(lifted) else { continue };
@@ -145,7 +152,7 @@ impl Search<'_> {
         self.task.host_price[operator][node]
             + self.prices.of_excess(loads.excess_of_host(self.task, operator, node))
             + self.prices.latency * self.task.host_delay(operator, node)
- + self.prices.haste * self.task.urgency[operator] * self.task.host_time(operator, node)
+            + self.prices.haste * self.task.urgency[operator] * self.task.host_time(operator, node)
     }
 
     /// For each node, what reaching the placed consumers of `operator` from there would cost.

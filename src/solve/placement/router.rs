@@ -1,10 +1,10 @@
 //! Routes between operators that have their nodes. Under multicast, each consumer joins the tree of those before it.
 
 use super::layout::{Layout, Loads};
-use crate::solve::limits::excess;
 use super::task::Task;
 use crate::algo::paths::{Paths, only};
 use crate::model::ids::OperatorId;
+use crate::solve::limits::excess;
 
 /// What a route pays besides its cost.
 #[derive(Clone, Copy)]
@@ -30,7 +30,8 @@ impl Prices {
 
     /// The length of `link` for `edge`, which is free of cost where its sender's output flows already.
     pub fn of_link(self, task: &Task, loads: &Loads, edge: usize, link: usize, flowing: &[usize]) -> f64 {
-        let per_millisecond = self.latency * task.dag.edges[edge].weight + self.haste * task.urgency[task.dag.edges[edge].to];
+        let per_millisecond =
+            self.latency * task.dag.edges[edge].weight + self.haste * task.urgency[task.dag.edges[edge].to];
         let delay = if per_millisecond > 0.0 { per_millisecond * task.link_time(edge, link) } else { 0.0 };
         if flowing.binary_search(&link).is_ok() {
             return delay;

@@ -41,10 +41,12 @@ impl<'a> Deref for Task<'a> {
 
 impl<'a> Task<'a> {
     pub fn new(instance: &'a Instance, context: &Context) -> Result<Self, Stop> {
-        let (PlacementData { dag, graph, current, .. }, network, spec) = (instance.placement()?, &instance.network, &instance.spec);
+        let (PlacementData { dag, graph, current, .. }, network, spec) =
+            (instance.placement()?, &instance.network, &instance.spec);
         Stop::if_above(dag.operators.len() as f64 * network.len() as f64, PAIR_LIMIT, "pairs of operator and node")?;
         let moving = context.problem == Problem::Migration;
-        let current: Vec<_> = current.iter().map(|node| node.filter(|&node| moving && network.available[node])).collect();
+        let current: Vec<_> =
+            current.iter().map(|node| node.filter(|&node| moving && network.available[node])).collect();
         let hosts: Vec<_> = (0..network.len()).map(|node| network.host(NodeId::new(node))).collect();
         let host_price = dag.operators.iter().zip(&current).map(|(operator, old)| {
             let costs = old.filter(|_| operator.state > 0.0).map(|old| graph.costs_from(old));
@@ -52,7 +54,8 @@ impl<'a> Task<'a> {
             hosts.iter().enumerate().map(|(node, host)| operator.needs[0] * host.price + of_move(node)).collect()
         });
         let mut limits = LimitSet::new(network, &graph.links, &dag.operators);
-        (limits.latency_limit, limits.state_limit) = (spec.latency_limit, if moving { spec.state_limit } else { f64::INFINITY });
+        (limits.latency_limit, limits.state_limit) =
+            (spec.latency_limit, if moving { spec.state_limit } else { f64::INFINITY });
         let task = Self {
             dag,
             graph,
@@ -80,7 +83,8 @@ impl<'a> Task<'a> {
             let suits = |&node: &usize| {
                 self.may_run(id, node)
                     && self.host_price[id][node].is_finite()
-                    && (0..3).all(|resource| fits(pinned[node][resource] + own[resource], self.capacity[node][resource]))
+                    && (0..3)
+                        .all(|resource| fits(pinned[node][resource] + own[resource], self.capacity[node][resource]))
                     && fits(self.state_moved(id, node), self.state_limit)
             };
             (0..self.nodes).filter(suits).collect()
@@ -88,7 +92,8 @@ impl<'a> Task<'a> {
         self.candidates = self.dag.ids().map(candidates).collect();
         self.urgency = self.deadline.iter().map(|deadline| deadline.max(1e-9).recip()).collect();
         for &id in self.dag.order.iter().rev() {
-            self.urgency[id] = self.dag.consumers(id).map(|consumer| self.urgency[consumer]).fold(self.urgency[id], f64::max);
+            self.urgency[id] =
+                self.dag.consumers(id).map(|consumer| self.urgency[consumer]).fold(self.urgency[id], f64::max);
         }
         self
     }

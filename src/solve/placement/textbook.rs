@@ -18,7 +18,11 @@ fn textbook_task<'a>(instance: &'a Instance, context: &Context) -> Result<Task<'
 pub fn model(instance: &Instance, context: &Context) -> Result<Model, Stop> {
     let task = textbook_task(instance, context)?;
     let model = FlowModel::new(&task, &Parts::all(&task));
-    if model.has_all_paths { Ok(model.for_export()) } else { Err(Stop::TooLarge("too many paths lead to sinks with deadlines".into())) }
+    if model.has_all_paths {
+        Ok(model.for_export())
+    } else {
+        Err(Stop::TooLarge("too many paths lead to sinks with deadlines".into()))
+    }
 }
 
 pub fn solve(instance: &Instance, context: &Context) -> Attempt {

@@ -53,7 +53,10 @@ fn is_plan(group: &Group, layout: &Layout, values: &[f64]) -> bool {
 fn rows_cut_off_their_point_and_no_plan() {
     let (context, mut found) = (Context::detached(Problem::SelectComposable), [0; 4]);
     for seed in 0..40 {
-        let (instance, mut random) = (Recipe::new("select-boxes", 10, seed).with("overlap", "0.95").unwrap().instance().unwrap(), Random::new(seed));
+        let (instance, mut random) = (
+            Recipe::new("select-boxes", 10, seed).with("overlap", "0.95").unwrap().instance().unwrap(),
+            Random::new(seed),
+        );
         let group = pieces::of_stream(&instance, &context, StreamId(0), Form::Plain).unwrap();
         let layout = Layout::new(instance.holdings(context.problem).unwrap(), &group, context.deadline());
         let plans: Vec<_> = (0..150).map(|_| plan(&group, &layout, &mut random)).collect();

@@ -14,9 +14,9 @@ use crate::ilp::branch_cut::{self, Effort, Program, Role, Style, VIOLATION};
 use crate::ilp::{Row, Solved};
 use crate::model::limits::{LIMIT_TOLERANCE, fits};
 use crate::solve::Context;
+use crate::solve::limits::Limit;
 use crate::solve::placement::layout::Layout;
 use crate::solve::placement::local_search::{self, Schedule};
-use crate::solve::limits::Limit;
 
 struct Placing<'a> {
     model: FlowModel<'a>,

@@ -19,8 +19,8 @@ use crate::ilp::branch_cut::Role;
 use crate::model::dag::Edge;
 use crate::model::ids::OperatorId;
 use crate::model::limits::fits;
-use crate::solve::placement::layout::Layout;
 use crate::solve::limits::Limit;
+use crate::solve::placement::layout::Layout;
 use crate::solve::placement::task::Task;
 
 /// Beyond so many terms, a path is held to its deadline only once a solution is late on it.
@@ -107,17 +107,25 @@ impl<'a> FlowModel<'a> {
 
     fn add_paths(&mut self) {
         let (task, dag) = (self.task, self.task.dag);
-        let mut open: Vec<_> = dag.ids().filter(|&id| task.deadline[id].is_finite()).map(|sink| (sink, sink, Vec::new())).collect();
+        let mut open: Vec<_> =
+            dag.ids().filter(|&id| task.deadline[id].is_finite()).map(|sink| (sink, sink, Vec::new())).collect();
         let mut room = PATH_TERM_LIMIT;
         while let Some((sink, id, mut times)) = open.pop() {
-            times.extend(self.hosts[id].iter().enumerate().filter_map(|(node, host)| Some(((*host)?, task.host_time(id, node)))));
+            times.extend(
+                self.hosts[id].iter().enumerate().filter_map(|(node, host)| Some(((*host)?, task.host_time(id, node)))),
+            );
             let Some(left) = room.checked_sub(times.len() + 1) else { return self.has_all_paths = false };
             room = left;
             for &edge in &dag.incoming[id] {
-                let links = self.links[edge].iter().enumerate().filter_map(|(link, it)| Some(((*it)?.flow, task.link_time(edge, link))));
+                let links = self.links[edge]
+                    .iter()
+                    .enumerate()
+                    .filter_map(|(link, it)| Some(((*it)?.flow, task.link_time(edge, link))));
                 open.push((sink, dag.edges[edge].from, times.iter().copied().chain(links).collect()));
             }
-            self.paths.extend(dag.incoming[id].is_empty().then(|| (sink, times.into_iter().filter(|time| time.1 > 0.0).collect())));
+            self.paths.extend(
+                dag.incoming[id].is_empty().then(|| (sink, times.into_iter().filter(|time| time.1 > 0.0).collect())),
+            );
         }
     }
 
@@ -197,14 +205,18 @@ impl<'a> FlowModel<'a> {
     /// If `layout` is too slow on the links that are paid, an operator must move or another link must be paid. Unlike
     /// a row on flows, this one cannot be met by splitting a flow.
     pub fn row_for_more_links(&self, layout: &Layout, is_on: impl Fn(u32) -> bool) -> Option<Row> {
-        self.task.passed_limits(layout).iter().any(|passed| matches!(passed.0, Limit::Latency | Limit::Deadline(_))).then(|| {
-            let hosts: Vec<_> =
-                layout.hosts.iter().zip(&self.hosts).filter_map(|(node, hosts)| hosts[(*node)?]).collect();
-            let unpaid: BTreeSet<_> =
-                self.links.iter().flatten().flatten().map(|it| it.copy).filter(|&copy| !is_on(copy)).collect();
-            let terms = hosts.iter().map(|&host| (host, -1)).chain(unpaid.into_iter().map(|copy| (copy, 1)));
-            Row::at_least(terms.collect(), 1 - hosts.len() as i32)
-        })
+        self.task
+            .passed_limits(layout)
+            .iter()
+            .any(|passed| matches!(passed.0, Limit::Latency | Limit::Deadline(_)))
+            .then(|| {
+                let hosts: Vec<_> =
+                    layout.hosts.iter().zip(&self.hosts).filter_map(|(node, hosts)| hosts[(*node)?]).collect();
+                let unpaid: BTreeSet<_> =
+                    self.links.iter().flatten().flatten().map(|it| it.copy).filter(|&copy| !is_on(copy)).collect();
+                let terms = hosts.iter().map(|&host| (host, -1)).chain(unpaid.into_iter().map(|copy| (copy, 1)));
+                Row::at_least(terms.collect(), 1 - hosts.len() as i32)
+            })
     }
 
     /// Within its tolerances, a solver can accept what passes a limit by a hair. These rows rule that out by name.

@@ -11,8 +11,8 @@ use crate::ilp::branch_cut::Role;
 use crate::ilp::{Event, Model, Solved};
 use crate::model::limits::LIMIT_TOLERANCE;
 use crate::solve::Context;
-use crate::solve::placement::layout::Layout;
 use crate::solve::limits::Limit;
+use crate::solve::placement::layout::Layout;
 
 /// Where a plan misses a limit by about its tolerance, HiGHS can drop other plans too, and claim a wrong optimum. So
 /// it gets each load rounded down to whole units, this many to the limit. That loses no plan, and leaves none in doubt.
