@@ -124,7 +124,7 @@ pub fn cover(draft: &mut Draft) -> Result<(), InputError> {
             hosts[..views].iter().map(|host| LinkDoc::new(host, "hub", rounded(draft.random.real(10.0, 11.0))));
         let links = spokes.chain([LinkDoc::new("origin", "hub", 550.0)]).collect();
         let nodes = hosts[..=views].iter().map(NodeDoc::new).chain([NodeDoc::new("origin")]).collect();
-        draft.doc.network = NetworkDoc { nodes, latency: None, links: Some(links) };
+        draft.doc.network = NetworkDoc { nodes, links: Some(links), ..NetworkDoc::default() };
         ("origin".into(), hosts)
     };
     let mut sets: Vec<_> = (0..views).map(|_| draft.random.sample(values, held)).collect();

@@ -145,7 +145,7 @@ fn build(draft: &mut Draft, style: &Style) -> Result<(), InputError> {
     let dag = &instance.placement()?.dag;
     let free = || dag.operators.iter().filter(|operator| operator.at.is_none());
     let current = free().map(|operator| (operator.id.clone(), pick(&heads, random))).collect();
-    draft.doc.migration = Some(MigrationDoc { horizon: 60.0, current: Pairs(current) });
+    draft.doc.migration = Some(MigrationDoc { horizon: 60.0, current: Pairs(current), ..MigrationDoc::default() });
     let Some((node_tiers, link_tiers)) = tiers else { return Ok(()) };
     // From four times the room at tightness 0, down to 0.6 times at 1.
     let room = 4.0 * libm::pow(0.15, tightness);

@@ -171,7 +171,7 @@ impl Sites {
         if let Some(node) = self.far_end {
             return self.network.nodes[node].id.clone();
         }
-        let NetworkDoc { nodes, latency, links } = &mut self.network;
+        let NetworkDoc { nodes, latency, links, .. } = &mut self.network;
         let haul = REMOTE.x - SIDE / 2.0;
         links.iter_mut().for_each(|links| links.push(LinkDoc::new("origin", &nodes[0].id, haul)));
         if let Some(table) = latency {
