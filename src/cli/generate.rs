@@ -1,15 +1,16 @@
+mod knobs;
+
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::choice::one_of;
+use self::knobs::KnobFlags;
 use super::{Exit, output};
 use crate::algo::digest;
 use crate::bench::suite::Suite;
 use crate::error::{Error, InputError};
 use crate::format::file;
 use crate::format::markup::slug;
-use crate::generate::Topology;
 use crate::generate::{FAMILIES, Family, Knobs, Recipe};
 use crate::import::read_network;
 use crate::solve::Registry;
@@ -44,7 +45,7 @@ fn families() -> String {
     });
     let example = "streamgrid generate join-star --size 8 --seed 3 --queries 4 --topology transit-stub --out star.json\n  streamgrid generate standard --out instances";
     format!(
-        "Families (all but the placement ones take topology, nodes and asymmetry too):\n{}\nExample:\n  {example}",
+        "Families (all but placement-sensor, -fog and -crowded take topology, nodes and asymmetry too):\n{}\nExample:\n  {example}",
         lines.collect::<String>()
     )
 }
@@ -103,56 +104,4 @@ pub fn run(
         out.display()
     ));
     Ok(Exit::Done)
-}
-
-#[derive(clap::Args)]
-struct KnobFlags {
-    /// How much the queries have in common, from 0 to 1
-    #[arg(long, value_name = "SHARE")]
-    overlap: Option<f64>,
-    /// The kind of network [default: plane]
-    #[arg(long, value_parser = one_of::<Topology>(&["plane", "scale-free", "transit-stub", "sparse"]))]
-    topology: Option<Topology>,
-    /// The number of nodes [default: grows with the size]
-    #[arg(long, value_name = "N")]
-    nodes: Option<usize>,
-    /// How far each direction's latency may stray from the link's, from 0 to 1 [default: 0]
-    #[arg(long, value_name = "SHARE")]
-    asymmetry: Option<f64>,
-    /// The number of attributes
-    #[arg(long, value_name = "N")]
-    attributes: Option<usize>,
-    /// The number of views
-    #[arg(long, value_name = "N")]
-    views: Option<usize>,
-    /// The number of queries, where the size counts something else
-    #[arg(long, value_name = "N")]
-    queries: Option<usize>,
-    /// The number of streams, where the size counts something else
-    #[arg(long, value_name = "N")]
-    streams: Option<usize>,
-    /// The number of values of each attribute
-    #[arg(long, value_name = "N")]
-    resolution: Option<usize>,
-    /// How tight the limits of a placement are, from 0 to 1
-    #[arg(long, value_name = "SHARE")]
-    tightness: Option<f64>,
-}
-
-impl From<KnobFlags> for Knobs {
-    fn from(flags: KnobFlags) -> Self {
-        let KnobFlags {
-            overlap,
-            topology,
-            nodes,
-            asymmetry,
-            attributes,
-            views,
-            queries,
-            streams,
-            resolution,
-            tightness,
-        } = flags;
-        Self { overlap, topology, nodes, asymmetry, attributes, views, queries, streams, resolution, tightness }
-    }
 }
