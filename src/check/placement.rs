@@ -1,12 +1,11 @@
 //! Plans that put operators on nodes and route their outputs.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use super::loads::{add_arrival, add_copies, add_runs, check_host, hold, missing_link};
 use super::usage::{Move, Usage};
 use super::{Audit, Rule};
 use crate::model::ids::{NodeId, OperatorId};
-use crate::model::limits::{RESOURCES, fits};
 use crate::model::plan::Placement;
 use crate::model::units::Cost;
 use crate::problem::Problem;

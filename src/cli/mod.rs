@@ -15,6 +15,7 @@ mod import;
 mod output;
 mod replay;
 mod report;
+mod rewrite;
 mod schema;
 mod solve;
 mod solvers;
@@ -76,6 +77,8 @@ enum Command {
     Report(report::Arguments),
     /// Show what got better or worse from one set of results to another
     Compare(compare::Arguments),
+    /// Write a plan of `joint` as Flink SQL, a script for each node
+    Rewrite(rewrite::Arguments),
     /// Draw a plan on its network
     Draw(draw::Arguments),
     /// Write an instance with distances, bandwidths, cells and operators in place of SQL
@@ -125,6 +128,7 @@ pub fn main(registry: &Registry) -> ExitCode {
         Command::Bench(arguments) => bench::run(arguments, registry),
         Command::Report(arguments) => report::run(arguments),
         Command::Compare(arguments) => compare::run(arguments),
+        Command::Rewrite(arguments) => rewrite::run(arguments),
         Command::Draw(arguments) => draw::run(arguments),
         Command::Compile(arguments) => compile::run(arguments),
         Command::Schema(arguments) => schema::run(arguments),

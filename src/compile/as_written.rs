@@ -1,6 +1,6 @@
 //! All queries of an instance as one DAG, as they were written, with the user's corrections in force.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 

@@ -6,6 +6,7 @@
 mod as_written;
 mod drafts;
 mod estimate;
+pub mod flink;
 mod label;
 mod meaning;
 mod operators;

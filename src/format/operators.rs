@@ -37,6 +37,7 @@ pub fn spec(doc: &InstanceDoc, network: &Network) -> Result<PlacementSpec, Input
         latency_limit: limits.latency.unwrap_or(f64::INFINITY),
         state_limit: limits.state_moved.unwrap_or(f64::INFINITY),
         horizon: horizon.unwrap_or(1.0),
+        current_jobs: Vec::new(),
         current: doc
             .migration
             .iter()

@@ -100,7 +100,14 @@ pub fn stream(doc: &StreamDoc, table: Option<&Table>, place: &str) -> Result<Str
         |name: &String| doc.attributes.iter().position(|attribute| same(&attribute.name, name)).map(AttributeId::new);
     let key = schema.and_then(|schema| schema.primary_key.iter().map(place_of).collect()).unwrap_or_default();
     let origin = table.map(|table| table.columns.origin.clone());
-    Ok(Stream { window: doc.window, key, origin, ..Stream::new(&doc.name, NodeId(0), doc.rate + 0.0, attributes) })
+    let clock = schema.and_then(|schema| place_of(schema.clock.as_ref()?));
+    Ok(Stream {
+        window: doc.window,
+        key,
+        clock,
+        origin,
+        ..Stream::new(&doc.name, NodeId(0), doc.rate + 0.0, attributes)
+    })
 }
 
 fn domain(doc: &AttributeDoc, place: &str) -> Result<Option<Domain>, InputError> {

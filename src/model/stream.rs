@@ -19,6 +19,8 @@ pub struct Stream {
     pub attributes: Vec<Attribute>,
     /// Its primary key, if it is a table that declares one.
     pub key: Vec<AttributeId>,
+    /// The column of its watermark, if it declares one.
+    pub clock: Option<AttributeId>,
     /// Where its table is declared.
     pub origin: Option<Origin>,
 }
@@ -69,6 +71,7 @@ impl Stream {
             window: None,
             attributes,
             key: Vec::new(),
+            clock: None,
             origin: None,
         }
     }

@@ -79,6 +79,8 @@ pub struct PlacementSpec {
     /// Seconds.
     pub horizon: f64,
     pub current: Vec<(String, NodeId)>,
+    /// Queries that run whole on one node now.
+    pub current_jobs: Vec<(QueryId, NodeId)>,
 }
 
 /// All that an instance states.

@@ -1,6 +1,6 @@
 //! The textbook models, for other solvers to read.
 
-use super::{Context, Stop, forest, join, placement, select, steiner};
+use super::{Context, Stop, forest, join, joint, placement, select, steiner};
 use crate::error::Error;
 use crate::ilp::Model;
 use crate::problem::Instance;
@@ -19,7 +19,7 @@ pub fn textbook_model(instance: &Instance, problem: Problem) -> Result<Result<Mo
         Problem::ProjectRelayed => steiner::textbook::model(instance, context),
         Problem::JoinRelayed => join::relayed::ilp::model(instance, context),
         Problem::Placement | Problem::Migration => placement::textbook::model(instance, context),
-        Problem::Joint => Err(Stop::OutOfTime),
+        Problem::Joint => joint::textbook::model(instance, context),
     };
     model.map(Ok).or_else(|stop| match stop {
         Stop::TooLarge(reason) => Ok(Err(format!("too large: {reason}"))),

@@ -29,6 +29,8 @@ pub struct Column {
 pub struct Schema {
     pub columns: Vec<Column>,
     pub primary_key: Vec<String>,
+    /// The column of its watermark.
+    pub clock: Option<String>,
     /// How many columns belong to a record's key.
     pub key_columns: usize,
 }
@@ -119,6 +121,9 @@ impl Schema {
             ["watermark for", "primary key", "foreign key", "period for", "constraint", "unique (", "check (", "*"];
         for entry in entries(tokens).into_iter().filter(|entry| !entry.is_empty()) {
             let key = (0..entry.len()).find(|&at| reads(entry, at, "primary key"));
+            if reads(entry, 0, "watermark for") {
+                self.clock = word(entry, 2).map(String::from);
+            }
             if reads_any(entry, 0, &NOT_COLUMNS) {
                 let names = key.and_then(|key| Some(key + 3..closing(entry, key + 2)?)).unwrap_or_default();
                 self.primary_key.extend(names.filter_map(|at| word(entry, at)).map(String::from));

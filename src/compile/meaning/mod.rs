@@ -7,6 +7,7 @@
 //! how comparisons are spelt.
 
 mod atoms;
+mod implied;
 mod rows;
 mod terms;
 mod text;
@@ -19,6 +20,7 @@ use std::rc::Rc;
 use rustc_hash::FxHashMap;
 
 pub use self::rows::SlotMap;
+pub use self::text::interval_sql;
 pub use self::values::ValueSet;
 use crate::model::ids::{AtomId, AttributeId, RowsId, StreamId, TermId, WindowId};
 use crate::model::logical::{Bound, Changes, Emit, Function, Literal, SetOperator, Type, Window};

@@ -20,6 +20,8 @@ pub struct Listing {
     pub operators: Vec<Operator>,
     /// By operator: what it does, unless it is a sink or a view.
     pub steps: Vec<Option<Step>>,
+    /// By operator: what it makes, unless it is a sink.
+    pub outputs: Vec<Option<Output>>,
     /// By query: its result.
     pub answers: Vec<Input>,
     pub cuts: Vec<String>,
@@ -175,6 +177,7 @@ impl Builder<'_> {
             let (makes, inputs) = ((*name != id).then(|| name.clone()), inputs.iter().map(|input| input.1).collect());
             listing.operators.push(Operator { id, makes, inputs, rate, width, within, ..operator.clone() });
             listing.steps.push(step.clone());
+            listing.outputs.push(Some(output.clone()));
         }
         for ((query, answer), id) in world.queries.iter().zip(&answers).zip((0..).map(QueryId)) {
             let result = results
@@ -182,6 +185,7 @@ impl Builder<'_> {
                 .ok_or_else(|| Refusal::of_query(id, "no operator can make its result".into()))?;
             listing.operators.push(Operator { inputs: vec![result.1], ..sink(world, query) });
             listing.steps.push(None);
+            listing.outputs.push(None);
         }
         Ok(Listing { answers, cuts: self.cuts.iter().cloned().collect(), ..listing })
     }

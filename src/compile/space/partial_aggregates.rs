@@ -23,7 +23,8 @@ impl Builder<'_> {
         let meanings = self.meanings;
         let window = meanings.window(aggregation.window?).window.clone();
         let leaves = result.columns.iter().flat_map(|&column| meanings.columns_in(column));
-        let summed: Vec<_> = leaves.flat_map(|leaf| self.sum_and_count(leaf).map_or(vec![leaf], Vec::from)).collect();
+        let summed: Vec<_> =
+            leaves.flat_map(|leaf| meanings.sum_and_count(leaf).map_or(vec![leaf], Vec::from)).collect();
         let terms = [aggregation.keys.clone(), sorted_set(self.calls_in(&summed))].concat();
         let is_mergeable = |&term: &TermId| {
             !self.reads_bounds(term)

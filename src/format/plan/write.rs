@@ -1,28 +1,20 @@
 //! From a plan to its file.
 
-use std::borrow::Cow;
 use std::path::Path;
 
-use rustc_hash::FxHashMap;
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 use serde_json::Value;
 
-use crate::error::{Error, InputError, unknown};
+use crate::error::{Error, InputError};
 use crate::format::file;
 use crate::format::json::{self, Pairs};
-use crate::model::ids::{AttributeId, NodeId, OperatorId, QueryId, StreamId, ViewId};
+use crate::model::ids::{NodeId, QueryId, StreamId};
 use crate::model::plan::Provider;
 use crate::model::plan::{Body, Carving, Deployment, Feed, JoinTree, Placement, Route, Shipment, Transfer, Tree};
 use crate::model::region::{Regions, TooIntricate};
 use crate::model::region_text::to_sql;
-use crate::model::space::Space;
-use crate::model::statement::{Column, Condition};
 use crate::problem::Instance;
 use crate::problem::Plan;
-use crate::problem::PlanForm;
-use crate::problem::Problem;
-use crate::sql::{self, Catalog, Dialect, Script};
 
 use super::{FeedDoc, JoinDoc, Name, PlanDoc, PlanFormat, RouteDoc, RunDoc, TransferDoc, TreeDoc, name};
 

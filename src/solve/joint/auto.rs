@@ -1,66 +1,88 @@
-//! Experiments.
-use super::commodities::Commodities;
+//! `auto` for `joint`. Exact; [`super::exact`] describes the method. Queries that can share nothing, and compete for
+//! nothing, are solved apart.
+
+use std::sync::Mutex;
+
+use petgraph::unionfind::UnionFind;
+
+use super::as_written;
+use super::exact::{begin, conclude, prove};
 use super::incumbent::Incumbent;
-use super::local_search::{Schedule, Search, conclude};
-use super::relaxation::Relaxation;
-use super::task::Task;
+use super::solution::Solution;
+use super::task::{ArcId, Task};
+use crate::algo::lock;
+use crate::error::Error;
+use crate::ilp::Solved;
+use crate::model::ids::OperatorId;
 use crate::problem::Instance;
-use crate::solve::conflict::{Limited, Trial};
-use crate::solve::limits::LimitSet;
 use crate::solve::{Attempt, Context};
 
-fn knob(name: &str, default: f64) -> f64 {
-    std::env::var(name).map_or(default, |it| it.parse().unwrap())
-}
-impl<'a> Limited<'a> for Task<'a> {
-    fn limits(&self) -> &LimitSet<'a> {
-        &self.limits
+/// The sinks in groups that have no result and no limit in common, the smallest first.
+fn independent_groups(task: &Task) -> Vec<Vec<OperatorId>> {
+    if task.has_loads() {
+        return vec![task.sinks.clone()];
     }
-    fn trial(&self, _: LimitSet<'a>, _: &Context) -> Result<Trial, crate::Error> {
-        Ok(Trial::Unknown)
+    let (space, mut groups) = (task.space, std::collections::BTreeMap::<_, Vec<_>>::new());
+    let mut sets = UnionFind::new(space.operators.len());
+    for (operator, inputs) in space.inputs.iter().enumerate() {
+        for result in inputs.iter().chain(&space.output[operator]) {
+            sets.union(operator, space.makers[*result][0].index());
+        }
     }
+    task.sinks.iter().for_each(|&sink| groups.entry(sets.find(sink.index())).or_default().push(sink));
+    let mut groups: Vec<_> = groups.into_values().collect();
+    groups.sort_by_key(Vec::len);
+    groups
 }
+
+/// Proves each group in turn, with the others as `best` has them.
+fn prove_apart(
+    groups: Vec<Vec<OperatorId>>,
+    best: &Incumbent,
+    first: &Solution,
+    on_stall: &dyn Fn(),
+    context: &Context,
+) -> Result<Solved, Error> {
+    let (mut proved, mut sinks_left) = (0.0, best.task.sinks.len());
+    for sinks in groups {
+        let share = sinks.len() as f64 / sinks_left as f64;
+        sinks_left -= sinks.len();
+        let part = Task { sinks, ..best.task.clone() };
+        let own_arcs = |whole: &Solution| part.solution_within(&whole.arcs).map(|own| own.arcs).unwrap_or_default();
+        let merging = Mutex::new(());
+        let merge = |better: &Solution| {
+            let (_turn, whole) = (lock(&merging), best.solution().unwrap_or_else(|| first.clone()));
+            let old: rustc_hash::FxHashSet<ArcId> = own_arcs(&whole).into_iter().collect();
+            best.offer(
+                &whole.arcs.iter().filter(|arc| !old.contains(arc)).chain(&better.arcs).copied().collect::<Vec<_>>(),
+            );
+        };
+        let own_best = Incumbent::new(&part, &merge);
+        own_best.offer(&own_arcs(first));
+        let bounded = |bound: f64| context.raise_bound(proved + bound);
+        let Solved::Bound(bound) =
+            prove(&own_best, &bounded, on_stall, &context.until(context.deadline().part(share)))?
+        else {
+            return Err(Error::fault("a part of a valid plan was proved to have no plan"));
+        };
+        proved += bound;
+    }
+    Ok(Solved::Bound(proved))
+}
+
 pub fn solve(instance: &Instance, context: &Context) -> Attempt {
-    let t = std::time::Instant::now();
     let task = Task::new(instance)?;
-    let best = Incumbent::new(&task, &|_| {});
-    Search::new(&task, 0).anneal(
-        &best,
-        None,
-        Schedule { rounds_per_sink: knob("LS", 30.0) as usize, temperature: 0.1 },
-        &|| 0.0,
-    );
-    eprintln!("{} ops {} results; ls {} {:?}", task.space.operators.len(), task.flow.len(), best.cost(), t.elapsed());
-    let mut r = Relaxation::new(&task, Commodities::new(&task, 30_000_000, &|| false));
-    eprintln!("arcs {} {:?}", r.commodities.arcs(), t.elapsed());
-    let (mut s, mut tau) = (knob("SS", 2.0), knob("TAU", 0.1));
-    for i in 0..knob("SOFT", 0.0) as usize {
-        r.soft(s, tau);
-        s *= knob("SD", 0.95);
-        tau *= knob("TD", 0.9);
-        if i % 10 == 9 {
-            eprintln!("soft {} {:?}", r.value, t.elapsed());
-        }
-    }
-    let mut size = knob("S0", 1.0);
-    for _ in 0..knob("PH", 12.0) as usize {
-        for _ in 0..knob("IT", 30.0) as usize {
-            r.step(size);
-        }
-        best.offer(&r.used);
-        r.fix(best.cost().min(knob("UB", 1e300)));
-        eprintln!(
-            "size {size:.4} value {:.1} bound {:.1} best {:.1} arcs {} {:?}",
-            r.value,
-            r.bound,
-            best.cost(),
-            r.commodities.arcs(),
-            t.elapsed()
-        );
-        size *= knob("DEC", 0.65);
-        if r.bound >= best.cost() {
-            break;
-        }
-    }
-    Ok(conclude(&task, best.solution(), context))
+    let offer = |solution: &Solution| context.offer(task.plan(&solution.arcs, context));
+    let best = Incumbent::new(&task, &offer);
+    context.start.iter().for_each(|start| _ = best.offer(&task.arcs_of(start)));
+    begin(&best, context);
+    let placed = std::sync::Once::new();
+    let on_stall = || {
+        placed.call_once(|| as_written::offer_placement(instance, &best, &context.until(context.deadline().part(0.1))))
+    };
+    let solved = match (independent_groups(&task), best.solution()) {
+        (groups, Some(first)) if groups.len() != 1 => prove_apart(groups, &best, &first, &on_stall, context)?,
+        _ => prove(&best, &|bound| context.raise_bound(bound), &on_stall, context)?,
+    };
+    conclude(&task, solved, best.solution(), context)
 }

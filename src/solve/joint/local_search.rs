@@ -19,7 +19,13 @@ const ROUNDS_PER_PRICE: usize = 25;
 const ROUNDS_PER_RELOAD: usize = 2000;
 /// No move opens more vertices than about this.
 const MOST_OPENED: usize = 14;
-pub const PARAMETERS: [Parameter; 2] = [Parameter::whole("rounds", 400), Parameter::real("heat", 0.3)];
+const MOST_SEEDS: usize = 4;
+/// For passing a limit by its whole amount, in units of the mean cost of a sink.
+const FIRST_PRICE: f64 = 3.0;
+const LEAST_PRICE: f64 = 0.1;
+const PRICE_RISE: f64 = 1.15;
+const PRICE_FALL: f64 = 0.98;
+pub const PARAMETERS: [Parameter; 2] = [Parameter::whole("rounds", 400), Parameter::real("temperature", 0.3)];
 
 #[derive(Clone, Copy)]
 pub struct Schedule {
@@ -36,7 +42,10 @@ pub fn solve(instance: &Instance, context: &Context) -> Attempt {
     let (mut search, end) = (Search::new(&task, context.seed()), context.deadline().part(0.97));
     // Where time runs short, it cools by the clock.
     let total = end.left().as_secs_f64();
-    search.anneal(&best, None, schedule, &|| 1.0 - end.left().as_secs_f64() / total.max(1e-9));
+    let start = context.start.map(|start| task.arcs_of(start)).and_then(|arcs| task.solution_within(&arcs));
+    search.anneal(&best, start.as_ref().map(|start| &start.arcs[..]), schedule, &|| {
+        1.0 - end.left().as_secs_f64() / total.max(1e-9)
+    });
     Ok(conclude(&task, best.solution(), context))
 }
 
@@ -60,13 +69,6 @@ pub struct Search<'a> {
     lateness: Vec<f64>,
     /// The mean cost of a sink without limits.
     scale: f64,
-}
-
-macro_rules! knob {
-    ($n:expr, $d:expr) => {{
-        static V: std::sync::OnceLock<f64> = std::sync::OnceLock::new();
-        *V.get_or_init(|| std::env::var($n).map_or($d, |it| it.parse().unwrap()))
-    }};
 }
 
 impl<'a> Search<'a> {
@@ -131,8 +133,8 @@ impl<'a> Search<'a> {
             self.close(&sinks, 0.0, 0.0)?;
             let floor = 1e-6 * self.task.flow.iter().sum::<f64>() / self.task.flow.len().max(1) as f64;
             self.scale = (self.state.cost / sinks.len() as f64).max(floor).max(1e-100);
-            self.prices.excess.fill(knob!("P0", 3.0) * self.scale);
-            self.deadline_prices = vec![3.0 * self.scale; sinks.len()];
+            self.prices.excess.fill(FIRST_PRICE * self.scale);
+            self.deadline_prices = vec![FIRST_PRICE * self.scale; sinks.len()];
         }
         if start.is_some() || !(self.limits.is_empty() || must_stop()) {
             self.state.load(start.unwrap_or_default());
@@ -162,7 +164,7 @@ impl<'a> Search<'a> {
             .place(vertex)
             .or_else(|_| task.place(state.maker(vertex).and_then(|arc| task.tails(arc).next()).unwrap_or(vertex)))
             .ok()?;
-        let found: Vec<_> = if !self.limits.is_empty() && self.random.chance(knob!("NEAR", 0.6)) {
+        let found: Vec<_> = if !self.limits.is_empty() && self.random.chance(0.4) {
             let steps = task.graph.forward.steps(node as u32);
             let node =
                 if steps.is_empty() || self.random.chance(0.5) { node } else { self.random.pick(steps).to as usize };
@@ -204,7 +206,7 @@ impl<'a> Search<'a> {
     fn step(&mut self, is_over: bool) -> Option<()> {
         let culprit = (is_over && self.random.chance(0.3)).then(|| self.culprit()).flatten();
         let mut seeds = vec![culprit.unwrap_or_else(|| *self.random.pick(&self.state.made))];
-        for _ in 0..self.random.below(knob!("SEEDS", 6.0) as usize) {
+        for _ in 0..self.random.below(MOST_SEEDS) {
             let from = *self.random.pick(&seeds);
             seeds.extend(self.related(from));
         }
@@ -223,15 +225,16 @@ impl<'a> Search<'a> {
         } else {
             0.0
         };
-        let foresight = if self.random.chance(knob!("FS", 0.5)) { self.random.real(0.0, 1.0) } else { 0.0 };
-        let noise = if self.random.chance(0.5) { self.random.real(0.0, knob!("NOISE", 0.5)) } else { 0.0 };
+        let foresight = if self.random.chance(0.8) { self.random.real(0.0, 1.0) } else { 0.0 };
+        let noise = if self.random.chance(0.5) { self.random.real(0.0, 0.5) } else { 0.0 };
         self.close(&ends, foresight, noise)
     }
 
     fn adjust_prices(&mut self) {
-        let (scale, up, down) = (self.scale, knob!("UP", 1.15), knob!("DOWN", 0.98));
+        let scale = self.scale;
         let adjust = |price: &mut f64, excess: f64| {
-            *price = (*price * if excess > 0.0 { up } else { down }).clamp(knob!("FLOOR", 0.3) * scale, 1e9 * scale)
+            *price =
+                (*price * if excess > 0.0 { PRICE_RISE } else { PRICE_FALL }).clamp(LEAST_PRICE * scale, 1e9 * scale)
         };
         self.limits.iter().for_each(|&limit| adjust(&mut self.prices.excess[limit], self.state.excess(limit)));
         self.deadline_prices.iter_mut().zip(&self.lateness).for_each(|(price, &lateness)| adjust(price, lateness));

@@ -4,11 +4,13 @@
 //! output there, or a transfer, from a result at one end of a link to that at the other. A plan is a set of arcs from
 //! which each sink can be derived.
 
+mod as_written;
 pub mod auto;
 pub mod brute_force;
 mod commodities;
 mod cuts;
 mod derive;
+pub mod exact;
 mod flow_model;
 pub mod in_turn;
 pub mod incremental;

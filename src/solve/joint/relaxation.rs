@@ -14,10 +14,13 @@ use crate::model::limits::LIMIT_TOLERANCE;
 
 /// Plans within this share of the best are not searched for. `optimal` allows ten times as much.
 pub const TOLERANCE: f64 = 1e-7;
+const LEAST_WEIGHT: f32 = 1e-8;
+/// The prices of limits take steps this many times as long as the weights, by a running mean of their use.
+const PRICE_STEP: f64 = 2.0;
+const USAGE_MEMORY: f64 = 0.8;
 
 /// An arc that some commodity has, unless it is free.
 struct Shared {
-    arc: ArcId,
     cost: f64,
     /// Each limit that it loads, by its number, with the share of that limit.
     loads: [(u32, f32); 3],
@@ -47,13 +50,6 @@ pub struct Relaxation<'a> {
     pub used: Vec<ArcId>,
 }
 
-macro_rules! knob {
-    ($n:expr, $d:expr) => {{
-        static V: std::sync::OnceLock<f64> = std::sync::OnceLock::new();
-        *V.get_or_init(|| std::env::var($n).map_or($d, |it| it.parse().unwrap()))
-    }};
-}
-
 fn length<'w>(weights: &'w Weights, units: &'w [f64]) -> impl Fn(usize) -> f64 + Copy + 'w {
     |arc| f64::from(weights[arc].1) * units[weights[arc].0 as usize]
 }
@@ -80,7 +76,7 @@ impl<'a> Relaxation<'a> {
 
     fn number_shared_arcs(&mut self) {
         let (task, mut numbers) = (self.task, FxHashMap::<ArcId, u32>::default());
-        self.shared = vec![Shared { arc: ArcId(0), cost: 0.0, loads: [(0, 0.0); 3], total: 1.0 }];
+        self.shared = vec![Shared { cost: 0.0, loads: [(0, 0.0); 3], total: 1.0 }];
         for (arc, weight) in self.commodities.list.iter().flat_map(|it| &it.arcs).zip(self.weights.iter_mut().flatten())
         {
             weight.0 = *numbers.entry(arc.arc).or_insert_with(|| {
@@ -93,7 +89,6 @@ impl<'a> Relaxation<'a> {
                     );
                 }
                 self.shared.extend((!task.is_free(arc.arc)).then_some(Shared {
-                    arc: arc.arc,
                     cost: task.cost(arc.arc),
                     loads,
                     total: 0.0,
@@ -106,7 +101,6 @@ impl<'a> Relaxation<'a> {
 
     /// Makes the weights on each arc add up to about one, and lifts the least so that they can recover.
     fn normalise(&mut self) {
-        let floor = knob!("WFLOOR", 1e-4) as f32;
         for pass in 0..2 {
             self.shared.iter_mut().for_each(|shared| shared.total = 0.0);
             self.weights
@@ -114,7 +108,7 @@ impl<'a> Relaxation<'a> {
                 .flatten()
                 .for_each(|&(shared, weight)| self.shared[shared as usize].total += f64::from(weight));
             for (shared, weight) in self.weights.iter_mut().flatten().filter(|_| pass == 0) {
-                *weight = ((f64::from(*weight) / self.shared[*shared as usize].total) as f32).max(floor * floor);
+                *weight = ((f64::from(*weight) / self.shared[*shared as usize].total) as f32).max(LEAST_WEIGHT);
             }
         }
     }
@@ -184,53 +178,13 @@ impl<'a> Relaxation<'a> {
         if is_skewed {
             self.normalise();
         }
-        let (floor, rate, memory) = (
-            knob!("MU0", 0.02) * self.bound / self.weights.len().max(1) as f64,
-            knob!("MURATE", 0.3),
-            knob!("MUMEM", 0.5),
-        );
+        // Lets a price of zero rise.
+        let floor = 0.02 * self.bound / self.weights.len().max(1) as f64;
         for ((price, mean), usage) in self.prices.iter_mut().zip(&mut self.usage).zip(usage) {
-            *mean = memory * *mean + (1.0 - memory) * usage;
-            *price = (*price + rate * size.min(1.0) * (*price + floor.max(1e-100)) * (*mean - 1.0).min(2.0))
+            *mean = USAGE_MEMORY * *mean + (1.0 - USAGE_MEMORY) * usage;
+            *price = (*price + PRICE_STEP * size.min(1.0) * (*price + floor.max(1e-100)) * (*mean - 1.0).min(2.0))
                 .clamp(0.0, 1e200);
         }
-    }
-
-    pub fn soft(&mut self, size: f64, tau: f64) {
-        self.set_units();
-        let units = &self.units;
-        let sum: f64 = self
-            .commodities
-            .list
-            .par_iter()
-            .zip(&mut self.weights)
-            .map_init(Hyperpaths::default, |paths, (commodity, weights)| {
-                let factors: Vec<f32> = {
-                    let length = length(weights, units);
-                    commodity.search(paths, length, |a, b| a + b, true);
-                    let rest = commodity.remainders(length, |other| paths.distance[other as usize]);
-                    let supplied = |arc: usize| {
-                        commodity.tails(arc).iter().map(|&tail| paths.distance[tail as usize]).sum::<f64>()
-                    };
-                    let d = paths.distance[0];
-                    let mix = knob!("MIX", 0.0);
-                    (0..weights.len())
-                        .map(|arc| {
-                            let det = supplied(arc) + length(arc) + rest[commodity.arcs[arc].head as usize] - d;
-                            (1.0 + size * (-det / (tau * d + mix * length(arc) + 1e-9)).exp()) as f32
-                        })
-                        .collect()
-                };
-                weights.iter_mut().zip(factors).for_each(|(w, f)| {
-                    if w.0 != 0 {
-                        w.1 *= f
-                    }
-                });
-                paths.distance[0]
-            })
-            .sum();
-        self.record(sum);
-        self.normalise();
     }
 
     /// Drops each arc of a commodity whose use would lift the bound to `ceiling`.

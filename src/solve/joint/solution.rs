@@ -106,6 +106,15 @@ impl Task<'_> {
         self.solution_within(arcs).filter(|solution| self.passed_limits(solution).is_empty())
     }
 
+    pub fn arcs_of(&self, plan: &Plan) -> Vec<ArcId> {
+        let Body::Deployment(Deployment { runs, transfers }) = &plan.body else { return Vec::new() };
+        let transfer = |it: &Shipment| Some(self.transfer(it.result, self.graph.link(it.from, it.to)?));
+        runs.iter()
+            .map(|&(operator, node)| self.run(operator, node.index()))
+            .chain(transfers.iter().filter_map(transfer))
+            .collect()
+    }
+
     pub fn plan(&self, arcs: &[ArcId], context: &Context) -> Plan {
         let mut deployment = Deployment::default();
         for &arc in arcs {

@@ -189,7 +189,7 @@ impl<'a> Task<'a> {
         };
         let runs = self.space.makers[result]
             .iter()
-            .filter(|&&maker| self.may_run(maker, node))
+            .filter(|&&maker| self.hosts[maker].binary_search(&(node as u32)).is_ok())
             .map(|&maker| self.run(maker, node));
         let links = self.graph.backward.steps(node as u32).iter().map(|step| step.arc as usize);
         runs.chain(
@@ -232,6 +232,11 @@ impl<'a> Task<'a> {
     /// Whether a plan loses nothing by having `arc`.
     pub fn is_free(&self, arc: ArcId) -> bool {
         self.cost(arc) == 0.0 && self.loads(arc).all(|load| self.amount(load.0).is_infinite())
+    }
+
+    /// Whether any node or link has a limit.
+    pub fn has_loads(&self) -> bool {
+        self.capacity.as_flattened().iter().chain(&self.bandwidth).any(|amount| amount.is_finite())
     }
 
     /// The limits of nodes and links are numbered for the solvers that price them.

@@ -1,0 +1,211 @@
+//! A plan of `joint` as Flink SQL: a script for each node.
+//!
+//! Each result on a node is a view. Each result on a link is a table, which one node writes and the other reads.
+
+mod layout;
+mod select;
+mod side;
+mod tables;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use self::layout::{Clocks, Names, quoted};
+pub use self::tables::Connectors;
+use super::as_written::AsWritten;
+use super::meaning::Meanings;
+use super::space::Listing;
+use super::step::{Action, Output};
+use crate::error::InputError;
+use crate::model::ids::{NodeId, OperatorId, ResultId};
+use crate::model::plan::{Deployment, Shipment};
+use crate::model::space::Space;
+use crate::model::world::World;
+
+/// Why something cannot be written: the construct, by its name.
+type Unwritable = String;
+
+#[derive(Clone, Copy)]
+enum Supply {
+    Run(OperatorId, NodeId),
+    Transfer(Shipment),
+}
+
+/// The statements of one node.
+#[derive(Default)]
+struct Script {
+    definitions: Vec<String>,
+    inserts: Vec<String>,
+}
+
+struct Writer<'w> {
+    dag: &'w AsWritten<'w>,
+    meanings: &'w Meanings<'w>,
+    listing: &'w Listing,
+    connectors: &'w Connectors,
+    /// The name of the view of each result.
+    views: BTreeMap<&'w Output, String>,
+    clocks: Clocks,
+}
+
+/// One way to each result on each node that needs it, each after those that it reads. The plan is valid.
+fn derivation(space: &Space, plan: &Deployment) -> Vec<Supply> {
+    let ends = |supply: &Supply| match *supply {
+        Supply::Run(id, node) => (
+            space.inputs[id].iter().map(|&input| (input, node)).collect(),
+            space.output[id].map(|result| (result, node)),
+        ),
+        Supply::Transfer(Shipment { result, from, to }) => (vec![(result, from)], Some((result, to))),
+    };
+    let runs = plan.runs.iter().map(|&(id, node)| Supply::Run(id, node));
+    let mut waiting: Vec<_> = runs.chain(plan.transfers.iter().copied().map(Supply::Transfer)).collect();
+    let (mut order, mut present, mut before) = (Vec::new(), BTreeSet::<(ResultId, NodeId)>::new(), usize::MAX);
+    while std::mem::replace(&mut before, waiting.len()) > waiting.len() {
+        waiting.retain(|supply| {
+            let (reads, gives): (Vec<_>, _) = ends(supply);
+            let is_ready = reads.iter().all(|read| present.contains(read));
+            order.extend((is_ready && gives.is_none_or(|gives| present.insert(gives))).then_some(*supply));
+            !is_ready
+        });
+    }
+    let mut needed = BTreeSet::new();
+    order.reverse();
+    order.retain(|supply| {
+        let (reads, gives): (Vec<_>, _) = ends(supply);
+        let is_needed = gives.is_none_or(|gives| needed.contains(&gives));
+        needed.extend(reads.into_iter().filter(|_| is_needed));
+        is_needed
+    });
+    order.reverse();
+    order
+}
+
+fn comment(text: &str) -> String {
+    format!("-- {}\n", text.replace(|it: char| it.is_control() || ['\u{2028}', '\u{2029}'].contains(&it), " "))
+}
+
+impl Writer<'_> {
+    fn view(&self, result: &Output, remark: &str, select: &str) -> String {
+        format!("{}CREATE TEMPORARY VIEW {} AS\n{select}", comment(remark), self.views[result])
+    }
+
+    /// By how many seconds the rows of `id` can lag behind those of its inputs.
+    fn delay(&self, id: OperatorId) -> f64 {
+        let conditions = self.listing.steps[id].iter().flat_map(|step| self.pairing_conditions(step));
+        conditions
+            .filter_map(|it| self.meanings.band(it))
+            .map(|(_, (low, high))| low.abs().max(high.abs()))
+            .fold(0.0, f64::max)
+    }
+
+    fn run(&self, id: OperatorId, node: NodeId, script: &mut Script, names: &mut Names) -> Result<(), Unwritable> {
+        let (operator, world) = (&self.listing.operators[id], self.meanings.world);
+        let Some(result) = &self.listing.outputs[id] else {
+            let query = id.index() + world.queries.len() - self.listing.operators.len();
+            return self.sink(query, script, names);
+        };
+        let (remark, select) = match &self.listing.steps[id] {
+            Some(step) if step.action == Action::Source => {
+                ("as it enters the network".into(), self.source(step, node, script, names)?)
+            }
+            Some(step) if step.action == Action::Empty => {
+                ("no tuple can be among these rows".into(), self.nothing(result, script, names)?)
+            }
+            Some(step) => {
+                (format!("{}: {}", operator.kind, operator.label.as_deref().unwrap_or_default()), self.select(step)?)
+            }
+            None => {
+                let table = names.unique(operator.id.strip_prefix("view:").unwrap_or(&operator.id));
+                script.definitions.push(self.table_of(result, &table, self.connectors.lateness)?);
+                ("a view that is there already".into(), format!("SELECT * FROM {}", quoted(&table)))
+            }
+        };
+        script.definitions.push(self.view(result, &remark, &select));
+        Ok(())
+    }
+
+    fn scripts(&self, space: &Space, supplies: &[Supply]) -> Result<BTreeMap<NodeId, Script>, InputError> {
+        let mut scripts = BTreeMap::<NodeId, Script>::new();
+        let (mut names, mut lags) = (Names::default(), BTreeMap::<(ResultId, NodeId), f64>::new());
+        self.listing.operators.iter().filter(|it| !it.is_sink()).for_each(|it| names.reserve(it.result()));
+        for &supply in supplies {
+            let (id, written) = match supply {
+                Supply::Run(id, node) => {
+                    let lag =
+                        space.inputs[id].iter().map(|&input| lags[&(input, node)]).fold(0.0, f64::max) + self.delay(id);
+                    lags.extend(space.output[id].map(|result| ((result, node), lag)));
+                    (id, self.run(id, node, scripts.entry(node).or_default(), &mut names))
+                }
+                Supply::Transfer(shipment @ Shipment { result, from, to }) => {
+                    let (id, lag) = (space.makers[result][0], lags[&(result, from)]);
+                    lags.insert((result, to), lag);
+                    (id, self.link(id, shipment, lag, &mut scripts, &mut names))
+                }
+            };
+            written.map_err(|construct| {
+                let operator = &self.listing.operators[id];
+                let origin =
+                    operator.provenance.origin.as_ref().map(|origin| format!(" ({origin})")).unwrap_or_default();
+                let what = operator.label.as_ref().map(|label| format!(", {label}")).unwrap_or_default();
+                InputError::new(
+                    format_args!("operator {:?}{what}{origin}", operator.id),
+                    format!("cannot be written as Flink SQL: {construct}"),
+                )
+            })?;
+        }
+        Ok(scripts)
+    }
+}
+
+impl Script {
+    fn text(&self, node: &str) -> String {
+        let statements = |list: &[String], gap: &str| {
+            list.iter().map(|statement| format!("{statement};\n{gap}")).collect::<String>()
+        };
+        let title = comment(&format!("What node {node} runs. Written by streamgrid rewrite."));
+        format!(
+            "{title}\n{}EXECUTE STATEMENT SET BEGIN\n{}END;\n",
+            statements(&self.definitions, "\n"),
+            statements(&self.inserts, "")
+        )
+    }
+}
+
+/// The script of each node that does anything. `space` is that of `world`, and `plan` is valid.
+pub fn scripts(
+    world: &World,
+    space: &Space,
+    plan: &Deployment,
+    connectors: &Connectors,
+) -> Result<Vec<(NodeId, String)>, InputError> {
+    if !world.has_rewrites() {
+        return Err(InputError::new(
+            "operators",
+            "listed operators have no SQL, so there is nothing to write; give the instance `queries` instead",
+        ));
+    }
+    let write = |dag: &AsWritten, listing: Listing| {
+        let results = listing.outputs.iter().zip(&listing.operators);
+        let views =
+            results.filter_map(|(output, operator)| Some((output.as_ref()?, quoted(operator.result())))).collect();
+        let writer = Writer {
+            dag,
+            meanings: dag.estimator.meanings,
+            listing: &listing,
+            connectors,
+            views,
+            clocks: Clocks::default(),
+        };
+        // A reader that needs a time attribute asks its input for one, which may then have to ask its own input.
+        let (supplies, mut asked) = (derivation(space, plan), usize::MAX);
+        loop {
+            let scripts = writer.scripts(space, &supplies)?;
+            if std::mem::replace(&mut asked, writer.clocks.count()) == writer.clocks.count() {
+                return Ok(scripts
+                    .iter()
+                    .map(|(&node, script)| (node, script.text(world.network.name(node))))
+                    .collect());
+            }
+        }
+    };
+    super::with_space(world, write).map_err(|refusal| refusal.in_world(world))?
+}

@@ -1,0 +1,50 @@
+//! The best placement of the DAG as it was written, as a plan of `joint`.
+
+use super::incumbent::Incumbent;
+use super::task::{ArcId, Task};
+use crate::model::ids::{OperatorId, ResultId};
+use crate::model::plan::{Body, Placement};
+use crate::problem::placement::PlacementData;
+use crate::problem::{Instance, Problem};
+use crate::solve::context::Nobody;
+use crate::solve::{Context, Outcome, placement};
+
+/// The result of a written operator. A window that changes no tuple has none of its own in the space.
+fn result_of(task: &Task, data: &PlacementData, written: OperatorId) -> Option<ResultId> {
+    let operator = &data.dag.operators[written];
+    match task.space.by_id.get(&operator.id) {
+        Some(&own) => task.space.output[own],
+        None => result_of(task, data, *operator.inputs.first()?),
+    }
+}
+
+fn arcs(task: &Task, data: &PlacementData, plan: &Placement) -> Option<Vec<ArcId>> {
+    let (dag, hosts) = (&data.dag, data.hosts(plan).into_iter().collect::<Option<Vec<_>>>()?);
+    let run = |id: OperatorId| Some(task.run(*task.space.by_id.get(&dag.operators[id].id)?, hosts[id].index()));
+    let mut arcs: Vec<_> = dag.ids().filter_map(run).collect();
+    let paths: rustc_hash::FxHashMap<_, _> =
+        plan.routes.iter().map(|route| ((route.from, route.to), &route.path)).collect();
+    for edge in &dag.edges {
+        let links = match paths.get(&(edge.from, edge.to)) {
+            Some(path) => path.windows(2).map(|hop| data.graph.link(hop[0], hop[1])).collect(),
+            None => data
+                .graph
+                .cheapest_route(hosts[edge.from], hosts[edge.to], |link| dag.operators[edge.from].may_cross(link)),
+        };
+        let result = result_of(task, data, edge.from)?;
+        arcs.extend(links?.into_iter().map(|link| task.transfer(result, link)));
+    }
+    Some(arcs)
+}
+
+/// Does nothing where the instance has no single DAG, or that has no plan.
+pub fn offer_placement(instance: &Instance, best: &Incumbent, context: &Context) {
+    let Ok(data) = instance.placement() else { return };
+    let context = Context { problem: Problem::Placement, explains: false, start: None, listener: &Nobody, ..*context };
+    if let Ok(Outcome::Feasible(plan) | Outcome::Optimal { plan, .. }) = placement::auto::solve(instance, &context)
+        && let Body::Placement(placement) = &plan.body
+        && let Some(arcs) = arcs(best.task, data, placement)
+    {
+        best.offer(&arcs);
+    }
+}
