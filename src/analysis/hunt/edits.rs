@@ -37,6 +37,12 @@ impl Editor {
             QueryKind::Join => {
                 (*random.pick(&["join-chain", "join-cycle"]), 4, &[network[0], ("nodes", "5"), ("queries", "10")], 3)
             }
+            QueryKind::Any if problem == Problem::Joint => (
+                *random.pick(&["joint-mixed", "joint-mixed", "joint-joins"]),
+                12,
+                &[("nodes", "5"), ("streams", "3"), ("overlap", "0.8"), ("tightness", *random.pick(&["0", "0.9"]))],
+                3,
+            ),
             QueryKind::Any => ("placement-fog", 6, &[("queries", "8"), ("streams", "2"), ("tightness", "0.1")], 2),
         };
         let mut recipe = Recipe::new(family, size, random.word());
@@ -102,44 +108,4 @@ impl Editor {
             }
         }
     }
-}
-
-/// Each instance that is one step simpler than `doc`.
-pub fn simplifications(doc: &InstanceDoc) -> Vec<InstanceDoc> {
-    let mut found = Vec::new();
-    let mut each = |count: usize, edit: &dyn Fn(&mut InstanceDoc, usize)| {
-        for place in 0..count {
-            let mut simpler = doc.clone();
-            edit(&mut simpler, place);
-            found.extend((simpler != *doc).then_some(simpler));
-        }
-    };
-    let (nodes, links) = (doc.network.nodes.len(), doc.network.links.as_ref().map_or(0, Vec::len));
-    fn links_of(doc: &mut InstanceDoc) -> &mut Vec<LinkDoc> {
-        doc.network.links.get_or_insert_default()
-    }
-    each(doc.queries.len(), &|doc, query| drop(doc.queries.remove(query)));
-    each(doc.migration.as_ref().map_or(0, |it| it.current.0.len()), &|doc, at| {
-        doc.migration.iter_mut().for_each(|it| drop(it.current.0.remove(at)))
-    });
-    each(doc.selectivities.len(), &|doc, at| drop(doc.selectivities.remove(at)));
-    each(doc.streams.len(), &|doc, stream| drop(doc.streams.remove(stream)));
-    each(nodes, &|doc, node| {
-        let id = doc.network.nodes.remove(node).id;
-        links_of(doc).retain(|link| link.from != id && link.to != id);
-    });
-    each(links, &|doc, link| drop(links_of(doc).remove(link)));
-    each(1, &|doc, _| doc.limits = None);
-    each(nodes, &|doc, node| {
-        doc.network.nodes[node] = crate::format::document::NodeDoc::new(doc.network.nodes[node].id.clone())
-    });
-    each(links, &|doc, link| links_of(doc)[link].bandwidth = None);
-    each(1, &|doc, _| links_of(doc).iter_mut().for_each(|link| link.latency = (link.latency / 2.0).ceil()));
-    each(links, &|doc, link| links_of(doc)[link].latency = 1.0);
-    each(doc.streams.len(), &|doc, stream| doc.streams[stream].rate = 1.0);
-    for (stream, attributes) in doc.streams.iter().map(|stream| stream.attributes.len()).enumerate() {
-        each(attributes, &|doc, at| drop(doc.streams[stream].attributes.remove(at)));
-        each(attributes, &|doc, at| doc.streams[stream].attributes[at].width = 1.0);
-    }
-    found
 }

@@ -1,12 +1,14 @@
 //! Searches small instances for the one on which a solver is furthest from the optimum, then shrinks it.
 
 mod edits;
+mod simplify;
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use serde::Serialize;
 
 use self::edits::Editor;
+use self::simplify::simplifications;
 use crate::algo::deadline::Deadline;
 use crate::algo::random::Random;
 use crate::engine::{self, Options, Status};
@@ -46,15 +48,16 @@ pub struct Failure {
 }
 
 impl Hunt<'_> {
-    /// `None` unless the instance is valid, has a proved optimum above zero, and gets a plan from the solver.
-    fn judge(&self, doc: InstanceDoc) -> Result<Option<Catch>, Failure> {
+    /// `None` unless the instance is valid, has a proved optimum above zero, and gets a plan from the solver. Each of the
+    /// two runs may take `limit`, and none goes past `deadline`.
+    fn judge(&self, doc: InstanceDoc, limit: Duration, deadline: Deadline) -> Result<Option<Catch>, Failure> {
         let Ok(instance) = Instance::from_document(&doc) else { return Ok(None) };
         let is_external = self.registry.find(self.options.problem, &self.options.solver).is_ok_and(|it| it.0.external);
         let instance = instance.for_solver(&doc, is_external);
         let solve = |options: Options| match engine::solve(
             &instance,
             self.registry,
-            &Options { time_limit: SOLVE_LIMIT, threads: 1, seed: 0, ..options.without_explanation() },
+            &Options { time_limit: limit.min(deadline.left()), threads: 1, seed: 0, ..options.without_explanation() },
         ) {
             Err(Error::Input(_)) => Ok(None),
             solved => solved
@@ -64,7 +67,9 @@ impl Hunt<'_> {
                 })
                 .map_err(|error| Failure { error, doc: Some(Box::new(doc.clone())) }),
         };
-        let Some(found) = solve(self.options.clone())?.filter(|summary| summary.cost.is_some()) else {
+        // A solver that the deadline cut short would look worse than it is.
+        let Some(found) = solve(self.options.clone())?.filter(|summary| summary.cost.is_some() && !deadline.passed())
+        else {
             return Ok(None);
         };
         let optimum = solve(Options::new(self.options.problem))?
@@ -90,25 +95,34 @@ impl Hunt<'_> {
                 let mut next = doc.clone();
                 (0..random.between(1, 2)).for_each(|_| editor.mutate(&mut next, &mut random));
                 // Slightly better instances are taken too, which carries the search across plateaus.
-                if let Some(catch) = self.judge(next)?.filter(|catch| catch.ratio >= ratio * random.real(0.99, 1.0)) {
+                if let Some(catch) = self
+                    .judge(next, SOLVE_LIMIT, deadline)?
+                    .filter(|catch| catch.ratio >= ratio * random.real(0.99, 1.0))
+                {
                     (doc, ratio) = (catch.doc.clone(), catch.ratio);
                     worst = worst.take().filter(|worst| worst.ratio >= ratio).or(Some(catch));
                 }
             }
         }
-        worst.map(|catch| self.shrink(catch, whole)).transpose()
+        worst.map(|catch| self.shrink(catch, SOLVE_LIMIT, whole)).transpose()
     }
 
+    /// Shrinks `doc`, which may take as much of the time as it needs to be judged.
     pub fn run_from(&self, doc: InstanceDoc) -> Result<Option<Catch>, Failure> {
-        self.judge(doc)?.map(|catch| self.shrink(catch, Deadline::after(self.options.time_limit))).transpose()
+        let (deadline, started) = (Deadline::after(self.options.time_limit), Instant::now());
+        let judged = self.judge(doc, self.options.time_limit, deadline)?;
+        judged.map(|catch| self.shrink(catch, SOLVE_LIMIT.max(2 * started.elapsed()), deadline)).transpose()
     }
 
-    fn shrink(&self, mut catch: Catch, deadline: Deadline) -> Result<Catch, Failure> {
+    fn shrink(&self, mut catch: Catch, limit: Duration, deadline: Deadline) -> Result<Catch, Failure> {
         let (floor, mut tried) = (1.0 + (catch.ratio - 1.0) * (1.0 - SHRINKING_LOSS) - 1e-9, 0);
-        let (mut options, mut since_success) = (edits::simplifications(&catch.doc), 0);
+        let (mut options, mut since_success) = (simplifications(&catch.doc), 0);
         while since_success < options.len() && !deadline.passed() {
-            match self.judge(options[tried % options.len()].clone())?.filter(|simpler| simpler.ratio >= floor) {
-                Some(simpler) => (options, catch, since_success) = (edits::simplifications(&simpler.doc), simpler, 0),
+            let mut simpler = catch.doc.clone();
+            options[tried % options.len()].apply(&mut simpler);
+            let judged = if simpler == catch.doc { None } else { self.judge(simpler, limit, deadline)? };
+            match judged.filter(|simpler| simpler.ratio >= floor) {
+                Some(simpler) => (options, catch, since_success) = (simplifications(&simpler.doc), simpler, 0),
                 None => (tried, since_success) = (tried + 1, since_success + 1),
             }
         }
