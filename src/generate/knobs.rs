@@ -43,10 +43,23 @@ pub struct Knobs {
     pub resolution: Option<usize>,
     /// How tight the limits of a placement are, from 0 to 1
     pub tightness: Option<f64>,
+    /// The share of the queries that have a deadline, from 0 to 1
+    pub deadlines: Option<f64>,
+    /// The operators on the longest path from a source to each sink
+    pub depth: Option<usize>,
+    /// The most inputs of an operator
+    #[serde(rename = "fan-in")]
+    pub fan_in: Option<usize>,
+    /// The mean share of its input that an operator sends on
+    pub selectivity: Option<f64>,
 }
 
 const NETWORK_KNOBS: [&str; 3] = ["topology", "nodes", "asymmetry"];
-const RANGES: [(&str, f64, f64); 9] = [
+const RANGES: [(&str, f64, f64); 13] = [
+    ("deadlines", 0.0, 1.0),
+    ("depth", 1.0, 20.0),
+    ("fan-in", 1.0, 16.0),
+    ("selectivity", 0.01, 4.0),
     ("tightness", 0.0, 1.0),
     ("overlap", 0.0, 1.0),
     ("asymmetry", 0.0, 1.0),
@@ -85,7 +98,7 @@ impl Knobs {
     pub(super) fn check(&self, family: &Family, has_network: bool) -> Result<(), InputError> {
         let values = self.values();
         for knob in values.keys().map(String::as_str) {
-            if NETWORK_KNOBS.contains(&knob) && family.kind == crate::model::statement::QueryKind::Any {
+            if NETWORK_KNOBS.contains(&knob) && family.tiered {
                 return Err(InputError::new(
                     knob,
                     format!("{} has a network of its own, of as many nodes as its size", family.name),
@@ -95,7 +108,7 @@ impl Knobs {
                 return Err(InputError::new(knob, "this knob shapes a generated network, and a network was given"));
             }
             if !NETWORK_KNOBS.contains(&knob) && !family.knobs.contains(&knob) {
-                let known = [family.knobs, &NETWORK_KNOBS].concat().join(", ");
+                let known = [family.knobs, if family.tiered { &[] } else { &NETWORK_KNOBS }].concat().join(", ");
                 return Err(InputError::new(knob, format!("{} has no such knob; it has {known}", family.name)));
             }
         }
@@ -105,6 +118,8 @@ impl Knobs {
                 "overlap" => self.overlap,
                 "tightness" => self.tightness,
                 "asymmetry" => self.asymmetry,
+                "deadlines" => self.deadlines,
+                "selectivity" => self.selectivity,
                 _ => values.get(knob).and_then(Value::as_f64),
             };
             if let Some(value) = value.filter(|value| !(least..=most).contains(value)) {

@@ -3,11 +3,14 @@
 //! A recipe gives the same bytes on any machine: all randomness is ChaCha's, and all arithmetic is either exact in
 //! IEEE 754 or done by `libm`.
 
+mod dags;
 mod joins;
 mod knobs;
+mod mixes;
 mod projects;
 mod selects;
 mod tiers;
+mod tighten;
 mod timelines;
 mod topology;
 mod variant;
@@ -19,7 +22,7 @@ pub use variant::Variant;
 use self::topology::Sites;
 use crate::algo::random::Random;
 use crate::error::{Error, InputError, unknown};
-use crate::format::document::{DemandDoc, InstanceDoc, NetworkDoc};
+use crate::format::document::{DemandDoc, InstanceDoc, LimitsDoc, NetworkDoc};
 use crate::format::json;
 use crate::model::statement::QueryKind;
 use crate::problem::Instance;
@@ -32,6 +35,8 @@ pub struct Family {
     sizes: std::ops::RangeInclusive<usize>,
     /// Whether its shape makes an NP-hard problem polynomial.
     pub easy: bool,
+    /// Whether it builds a network of three tiers, and so has timelines but no knobs of the network.
+    tiered: bool,
     pub summary: &'static str,
     /// Those that it takes besides the knobs of the network.
     pub knobs: &'static [&'static str],
@@ -45,7 +50,7 @@ const fn family(
     build: fn(&mut Draft) -> Result<(), InputError>,
     summary: &'static str,
 ) -> Family {
-    Family { name, kind, unit, sizes, easy: false, summary, knobs, build }
+    Family { name, kind, unit, sizes, easy: false, tiered: false, summary, knobs, build }
 }
 
 const QUERIES: (&str, std::ops::RangeInclusive<usize>) = ("queries", 1..=5_000_000);
@@ -53,6 +58,8 @@ const STREAMS: (&str, std::ops::RangeInclusive<usize>) = ("streams", 1..=128);
 const PROJECT_KNOBS: &[&str] = &["overlap", "attributes", "views"];
 const NODES: (&str, std::ops::RangeInclusive<usize>) = ("nodes", 4..=100_000);
 const PLACEMENT_KNOBS: &[&str] = &["overlap", "queries", "streams", "tightness"];
+const MIXED_QUERIES: (&str, std::ops::RangeInclusive<usize>) = ("queries", 1..=10_000);
+const JOINT_KNOBS: &[&str] = &["overlap", "streams", "tightness", "deadlines"];
 const JOIN_KNOBS: &[&str] = &["overlap", "queries"];
 
 #[rustfmt::skip]
@@ -74,9 +81,13 @@ pub const FAMILIES: &[Family] = {
         family(("join-flat", Join), STREAMS, JOIN_KNOBS, joins::flat, "a clique in which many orders cost about the same"),
         family(("join-tour", Join), STREAMS, JOIN_KNOBS, joins::tour, "a star whose hub must visit heavy streams: a travelling salesman"),
         family(("join-shared", Join), ("queries", 1..=100_000), &["overlap", "streams"], joins::shared, "many clique queries over one pool of streams"),
-        family(("placement-sensor", Any), NODES, PLACEMENT_KNOBS, tiers::sensor, "sensors, cluster heads and a base station, with mixed SQL"),
-        family(("placement-fog", Any), NODES, PLACEMENT_KNOBS, tiers::fog, "edge devices, fog sites and a cloud, with mixed SQL"),
-        family(("placement-crowded", Any), ("queries", 1..=1000), &["overlap", "streams", "tightness"], tiers::crowded, "ever more queries on 12 edge, fog and cloud nodes"),
+        Family { tiered: true, ..family(("placement-sensor", Any), NODES, PLACEMENT_KNOBS, tiers::sensor, "sensors, cluster heads and a base station, with mixed SQL") },
+        Family { tiered: true, ..family(("placement-fog", Any), NODES, PLACEMENT_KNOBS, tiers::fog, "edge devices, fog sites and a cloud, with mixed SQL") },
+        Family { tiered: true, ..family(("placement-crowded", Any), ("queries", 1..=1000), &["overlap", "streams", "tightness"], tiers::crowded, "ever more queries on 12 edge, fog and cloud nodes") },
+        family(("placement-dag", Any), MIXED_QUERIES, &["depth", "fan-in", "selectivity", "overlap", "streams", "tightness", "deadlines"], dags::random, "random DAGs of operators, without SQL"),
+        family(("joint-mixed", Any), MIXED_QUERIES, JOINT_KNOBS, mixes::mixed, "filters, projections, joins and aggregates over one schema"),
+        family(("joint-joins", Any), MIXED_QUERIES, JOINT_KNOBS, mixes::joins, "filtered joins of two to four streams"),
+        family(("joint-aggregates", Any), MIXED_QUERIES, JOINT_KNOBS, mixes::aggregates, "window aggregates over streams that arise at several nodes"),
     ]
 };
 
@@ -114,6 +125,19 @@ impl Draft<'_> {
             Some(network) => Sites::on(network.clone(), self.doc.limits.clone()),
             None => Sites::generate(self.knobs, self.knobs.nodes.unwrap_or(nodes), &mut self.random),
         }
+    }
+
+    /// For operators, which are routed link by link. Unless knobs say otherwise, a new network is sparse, and has two
+    /// nodes for five queries.
+    fn linked_sites(&mut self) -> Result<Sites, InputError> {
+        // A limit on the tuple latency belongs to the workload that the user's network came with.
+        let stability = self.doc.limits.take().and_then(|limits| limits.stability);
+        self.doc.limits = stability.map(|_| LimitsDoc { stability, ..LimitsDoc::default() });
+        if self.own_network.is_some() {
+            return self.sites(0);
+        }
+        let knobs = Knobs { topology: self.knobs.topology.or(Some(Topology::Sparse)), ..self.knobs.clone() };
+        Sites::generate(&knobs, knobs.nodes.unwrap_or((2 * self.size / 5).clamp(5, 200)), &mut self.random)
     }
 
     /// Adds `views` views and `queries` queries, each at a random site.

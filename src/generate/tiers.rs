@@ -1,6 +1,7 @@
 //! Networks in three tiers, for placement. Each leaf links to its head and to one more node, and the heads form a
 //! ring, so no single failure cuts the network. Limits are set from the workload's own needs, by `tightness`.
 
+use super::tighten::tighten;
 use super::{Draft, Knobs, rounded, workload};
 use crate::algo::paths::Paths;
 use crate::error::InputError;
@@ -37,7 +38,9 @@ pub fn sensor(draft: &mut Draft) -> Result<(), InputError> {
 /// The network stays small, so that ever more operators must be packed onto it.
 pub fn crowded(draft: &mut Draft) -> Result<(), InputError> {
     const NODES: usize = 12;
-    let (streams, tightness) = (draft.knobs.streams.or(Some(2)), draft.knobs.tightness.or(Some(0.2)));
+    // The user's network gets limits only when they are asked for.
+    let tightness = draft.knobs.tightness.or(draft.own_network.is_none().then_some(0.2));
+    let streams = draft.knobs.streams.or(Some(2));
     let knobs = Knobs { queries: Some(draft.size), streams, tightness, ..draft.knobs.clone() };
     let (random, doc) = (draft.random.clone(), std::mem::take(&mut draft.doc));
     let mut small = Draft { size: NODES, knobs: &knobs, own_network: draft.own_network, random, doc };
@@ -146,7 +149,7 @@ fn build(draft: &mut Draft, style: &Style) -> Result<(), InputError> {
     let free = || dag.operators.iter().filter(|operator| operator.at.is_none());
     let current = free().map(|operator| (operator.id.clone(), pick(&heads, random))).collect();
     draft.doc.migration = Some(MigrationDoc { horizon: 60.0, current: Pairs(current), ..MigrationDoc::default() });
-    let Some((node_tiers, link_tiers)) = tiers else { return Ok(()) };
+    let Some((node_tiers, link_tiers)) = tiers else { return tighten(draft) };
     // From four times the room at tightness 0, down to 0.6 times at 1.
     let room = 4.0 * libm::pow(0.15, tightness);
     let typical =

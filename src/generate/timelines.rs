@@ -5,7 +5,6 @@ use crate::algo::random::Random;
 use crate::error::InputError;
 use crate::format::document::{DemandDoc, InstanceDoc};
 use crate::format::timeline::{Event, StepDoc, TimelineDoc, TimelineFormat};
-use crate::model::statement::QueryKind;
 
 const SECONDS_PER_STEP: f64 = 60.0;
 
@@ -18,8 +17,8 @@ fn near_sources(world: &InstanceDoc) -> Vec<[String; 2]> {
 
 impl Recipe {
     pub(crate) fn timeline(&self, steps: usize) -> Result<TimelineDoc, InputError> {
-        if Family::find(&self.family)?.kind != QueryKind::Any {
-            return Err(InputError::new("steps", "only the placement families have timelines"));
+        if !Family::find(&self.family)?.tiered {
+            return Err(InputError::new("steps", "only the placement families sensor, fog and crowded have timelines"));
         }
         let start = InstanceDoc { migration: None, ..self.document()? };
         let (mut world, mut random, mut repair) = (start.clone(), Random::new(!self.seed), None);

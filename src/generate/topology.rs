@@ -155,6 +155,11 @@ impl Sites {
         Ok(Self { network: doc.network, usable, far_end })
     }
 
+    /// How many nodes can be picked.
+    pub fn len(&self) -> usize {
+        self.usable.len()
+    }
+
     pub fn pick(&self, random: &mut Random) -> String {
         self.network.nodes[*random.pick(&self.usable)].id.clone()
     }

@@ -5,7 +5,7 @@ use sha2::{Digest, Sha256};
 use streamgrid::Problem::*;
 use streamgrid::{Problem, Recipe};
 
-use crate::support::{Folder, proved_by, same, solve};
+use crate::support::{Folder, instance, proved_by, same, solve};
 
 const FAMILIES: [(&str, Problem); 13] = [
     ("project-uniform", ProjectComposable),
@@ -89,7 +89,9 @@ fn every_problem_keeps_its_optimum_from_tiny_costs_to_huge() {
         let (kind, family) = families.into_iter().find(|it| problem.name().starts_with(it.0)).unwrap();
         let (knob, value, key) =
             if kind.is_empty() { ("tightness", "0.2", "cost") } else { ("topology", "sparse", "latency") };
-        let text = Recipe::new(family, 7, 1).with(knob, value).unwrap().to_json().unwrap();
+        let family = if problem == Joint { "joint-mixed" } else { family };
+        let (key, size) = if problem == Joint { ("latency", 4) } else { (key, 7) };
+        let text = Recipe::new(family, size, 1).with(knob, value).unwrap().to_json().unwrap();
         let scaled = |factor: f64| {
             let mut doc: serde_json::Value = serde_json::from_str(&text).unwrap();
             for link in doc["network"]["links"].as_array_mut().unwrap() {
@@ -100,4 +102,108 @@ fn every_problem_keeps_its_optimum_from_tiny_costs_to_huge() {
         let plain = scaled(1.0);
         assert!([1e-9, 1e15].into_iter().all(|cost| same(scaled(cost / plain), cost)), "{problem}");
     }
+}
+
+const ROUTED_FAMILIES: [&str; 4] = ["joint-mixed", "joint-joins", "joint-aggregates", "placement-dag"];
+
+fn document(family: &str, size: usize, seed: u64, knobs: &[(&str, &str)]) -> Value {
+    let recipe =
+        knobs.iter().fold(Recipe::new(family, size, seed), |recipe, knob| recipe.with(knob.0, knob.1).unwrap());
+    serde_json::from_str(&recipe.to_json().unwrap()).unwrap()
+}
+
+#[test]
+fn the_tightest_instances_are_feasible_and_their_limits_bind() {
+    for family in ROUTED_FAMILIES {
+        let mut dearer = 0;
+        for (seed, topology) in (1..).zip(["plane", "scale-free", "transit-stub", "sparse"]) {
+            let network = [("topology", topology), ("asymmetry", ["0", "0.5"][seed as usize % 2])];
+            let [free, tight] = ["0", "1"].map(|share| {
+                document(family, 2, seed, &[network[0], network[1], ("tightness", share), ("deadlines", share)])
+            });
+            assert_eq!(
+                (&free["queries"][0]["sql"], &free["streams"]),
+                (&tight["queries"][0]["sql"], &tight["streams"])
+            );
+            let sink = if family == "placement-dag" { &tight["operators"] } else { &tight["queries"] };
+            assert!(sink.as_array().unwrap().last().unwrap()["deadline"].is_number(), "{tight}");
+            let [free, tight] = [free, tight].map(|doc| proved_by("auto", &instance(&doc), Placement));
+            assert!(tight.is_finite(), "{family} with seed {seed}");
+            dearer += usize::from(!same(free, tight));
+        }
+        assert!(dearer > 0, "the limits of {family} never bind");
+    }
+}
+
+#[test]
+fn the_joint_families_reward_rewriting_and_overlap() {
+    for family in &ROUTED_FAMILIES[..3] {
+        let instance = Recipe::new(*family, 5, 1).instance().unwrap();
+        assert!(proved_by("auto", &instance, Joint) < 0.99 * proved_by("auto", &instance, Placement), "{family}");
+        let themes = |overlap: &str| {
+            let doc = document(family, 40, 1, &[("overlap", overlap)]);
+            let from = |query: &Value| {
+                let rest = query["sql"].as_str().unwrap().split(" FROM ").nth(1).unwrap();
+                rest.split(['[', 'W']).next().unwrap().to_owned()
+            };
+            doc["queries"].as_array().unwrap().iter().map(from).collect::<std::collections::BTreeSet<_>>().len()
+        };
+        assert!(themes("1") == 1 && themes("0") >= 8, "{family}");
+    }
+    let large = document("joint-mixed", 1000, 1, &[]);
+    let count = |list: &Value| list.as_array().unwrap().len();
+    assert_eq!((count(&large["queries"]), count(&large["network"]["nodes"])), (1000, 200));
+}
+
+#[test]
+fn a_random_dag_has_the_depth_fan_in_and_selectivity_that_it_is_given() {
+    let doc = document("placement-dag", 30, 1, &[("depth", "5"), ("fan-in", "3"), ("selectivity", "0.2")]);
+    let (mut known, mut widest) = (std::collections::BTreeMap::<&str, (usize, f64)>::new(), 0);
+    for operator in doc["operators"].as_array().unwrap() {
+        let inputs: Vec<_> =
+            operator["inputs"].as_array().into_iter().flatten().map(|id| known[id.as_str().unwrap()]).collect();
+        let depth = inputs.iter().map(|input| input.0 + 1).max().unwrap_or(0);
+        if operator["op"] == "sink" {
+            assert_eq!(depth, 6);
+            continue;
+        }
+        let flow = operator["rate"].as_f64().unwrap() * operator["width"].as_f64().unwrap();
+        let share = flow / inputs.iter().map(|input| input.1).sum::<f64>();
+        assert!(inputs.is_empty() || (0.099..0.301).contains(&share), "{operator}");
+        known.insert(operator["id"].as_str().unwrap(), (depth, flow));
+        widest = widest.max(inputs.len());
+    }
+    assert_eq!(widest, 3);
+}
+
+#[test]
+fn tightness_sets_limits_on_the_users_network_and_keeps_those_that_it_states() {
+    let folder = Folder::new();
+    let write = |network: &Value| folder.write("net.json", json!({"format": "streamgrid/1", "network": network}));
+    let generated = |words: &str| {
+        folder.succeed(&format!("generate {words} --size 4 --network net.json --out i.json"));
+        serde_json::from_str::<Value>(&folder.read("i.json")).unwrap()["network"].take()
+    };
+    let table = json!({
+        "nodes": [{"id": "a", "cpu": 1000.0}, {"id": "b"}, {"id": "c"}],
+        "latency": [[0.0, 1.0, 5.0], [2.0, 0.0, 3.0], [5.0, null, 0.0]]
+    });
+    write(&table);
+    for family in ["placement-fog", "placement-sensor", "placement-crowded"].into_iter().chain(ROUTED_FAMILIES) {
+        assert_eq!(generated(family), table, "{family}");
+        let [loose, tight] = ["0.2", "1"].map(|tightness| generated(&format!("{family} --tightness {tightness}")));
+        let links = tight["links"].as_array().unwrap();
+        assert!(links.len() == 5 && links.iter().all(|link| link["bandwidth"].is_number()), "{tight}");
+        assert!(
+            tight["nodes"][0]["cpu"] == 1000.0 && tight["nodes"][1]["cpu"].as_f64() < loose["nodes"][1]["cpu"].as_f64()
+        );
+        folder.succeed("solve i.json --problem placement");
+    }
+    let command = "generate joint-mixed --size 4 --network net.json --tightness 0.5 --out i.json";
+    for (cpu, cause) in [(1e9, "already states"), (0.0, "no plan was found")] {
+        let link = json!({"from": "a", "to": "b", "latency": 1, "bandwidth": 1e9});
+        write(&json!({"nodes": [{"id": "a", "cpu": cpu}, {"id": "b", "cpu": cpu}], "links": [link]}));
+        folder.refuse(command, &["tightness", cause]);
+    }
+    folder.refuse("generate joint-mixed --size 4 --steps 3 --out t.json", &["timelines"]);
 }

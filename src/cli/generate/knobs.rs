@@ -8,7 +8,7 @@ pub struct KnobFlags {
     /// How much the queries have in common, from 0 to 1
     #[arg(long, value_name = "SHARE")]
     overlap: Option<f64>,
-    /// The kind of network [default: plane]
+    /// The kind of network [default: sparse for placement-dag and the joint families, else plane]
     #[arg(long, value_parser = one_of::<Topology>(&["plane", "scale-free", "transit-stub", "sparse"]))]
     topology: Option<Topology>,
     /// The number of nodes [default: grows with the size]
@@ -32,25 +32,40 @@ pub struct KnobFlags {
     /// The number of values of each attribute
     #[arg(long, value_name = "N")]
     resolution: Option<usize>,
-    /// How tight the limits of a placement are, from 0 to 1
+    /// How tight the limits on nodes and links are, from 0 to 1; with --network, adds such limits to it
     #[arg(long, value_name = "SHARE")]
     tightness: Option<f64>,
+    /// The share of the queries that have a deadline, from 0 to 1 [default: 0]
+    #[arg(long, value_name = "SHARE")]
+    deadlines: Option<f64>,
+    /// The operators on the longest path from a source to each sink [default: 3]
+    #[arg(long, value_name = "N")]
+    depth: Option<usize>,
+    /// The most inputs of an operator [default: 2]
+    #[arg(long, value_name = "N")]
+    fan_in: Option<usize>,
+    /// The mean share of its input that an operator sends on, from 0.01 to 4 [default: 0.6]
+    #[arg(long, value_name = "SHARE")]
+    selectivity: Option<f64>,
 }
 
 impl From<KnobFlags> for Knobs {
     fn from(flags: KnobFlags) -> Self {
-        let KnobFlags {
-            overlap,
-            topology,
-            nodes,
-            asymmetry,
-            attributes,
-            views,
-            queries,
-            streams,
-            resolution,
-            tightness,
-        } = flags;
-        Self { overlap, topology, nodes, asymmetry, attributes, views, queries, streams, resolution, tightness }
+        Self {
+            overlap: flags.overlap,
+            topology: flags.topology,
+            nodes: flags.nodes,
+            asymmetry: flags.asymmetry,
+            attributes: flags.attributes,
+            views: flags.views,
+            queries: flags.queries,
+            streams: flags.streams,
+            resolution: flags.resolution,
+            tightness: flags.tightness,
+            deadlines: flags.deadlines,
+            depth: flags.depth,
+            fan_in: flags.fan_in,
+            selectivity: flags.selectivity,
+        }
     }
 }

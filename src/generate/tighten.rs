@@ -1,0 +1,261 @@
+//! Limits on any network, under which an instance is feasible by construction.
+//!
+//! Cpu and bandwidth limits are drawn from the workload's needs, the lower the tighter. A greedy plan, the witness, then
+//! places and routes the DAG within them, and raises a limit only where it finds no other way. Deadlines are set from
+//! the witness's own delays. It is a plan of `placement`, and so of `joint` too.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::Draft;
+use crate::algo::paths::{Paths, least};
+use crate::algo::random::Random;
+use crate::error::InputError;
+use crate::format::document::{InstanceDoc, LinkDoc};
+use crate::model::dag::{Dag, Operator};
+use crate::model::ids::{NodeId, OperatorId};
+use crate::model::limits::Link;
+use crate::model::network::Network;
+use crate::problem::Instance;
+use crate::problem::placement::PlacementData;
+
+/// A table or a plane is rewritten as a link for each pair, since only links have a bandwidth.
+const MESH_LIMIT: usize = 300;
+
+/// One kind of limit on each node, or on each directed link.
+struct Budgets {
+    limits: Vec<f64>,
+    loads: Vec<f64>,
+    /// Whether the user's network states the limit, which is then never changed.
+    is_stated: Vec<bool>,
+}
+
+impl Budgets {
+    fn new(stated: impl Iterator<Item = f64>, mut drawn: impl FnMut(usize) -> f64) -> Self {
+        let stated: Vec<_> = stated.collect();
+        Self {
+            limits: stated.iter().enumerate().map(|(at, &own)| if own.is_finite() { own } else { drawn(at) }).collect(),
+            loads: vec![0.0; stated.len()],
+            is_stated: stated.iter().map(|own| own.is_finite()).collect(),
+        }
+    }
+
+    /// By how much a limit must rise to take `need`: infinite if it may not.
+    fn shortfall(&self, at: usize, need: f64) -> f64 {
+        match self.loads[at] + need - self.limits[at] {
+            lacking if lacking <= 0.0 => 0.0,
+            _ if self.is_stated[at] => f64::INFINITY,
+            lacking => lacking,
+        }
+    }
+
+    fn take(&mut self, at: usize, need: f64) {
+        self.loads[at] += need;
+        self.limits[at] = self.limits[at].max(self.loads[at]);
+    }
+}
+
+/// Rounds up to three significant digits, and past any error in the sum that gave `value`.
+fn rounded_up(value: f64) -> f64 {
+    format!("{:.2e}", value * 1.006).parse().unwrap_or(value)
+}
+
+/// Each operator after its inputs, sink by sink, with the node of the first sink that needs it.
+fn sink_by_sink(dag: &Dag) -> Vec<(OperatorId, Option<NodeId>)> {
+    let (mut order, mut seen) = (Vec::new(), vec![false; dag.operators.len()]);
+    for sink in dag.ids().filter(|&id| dag.outgoing[id].is_empty()) {
+        let mut open = vec![(sink, 0)];
+        while let Some((id, next)) = open.pop() {
+            match dag.operators[id].inputs.get(next) {
+                None => order.push((id, dag.operators[sink].at)),
+                Some(&input) if std::mem::replace(&mut seen[input], true) => open.push((id, next + 1)),
+                Some(&input) => open.extend([(id, next + 1), (input, 0)]),
+            }
+        }
+    }
+    order
+}
+
+struct Witness<'a> {
+    network: &'a Network,
+    data: &'a PlacementData,
+    /// Cpu, memory and power. Only cpu gets new limits.
+    nodes: [Budgets; 3],
+    links: Budgets,
+    hosts: Vec<NodeId>,
+    /// By edge of the DAG.
+    routes: Vec<Vec<usize>>,
+    carried: BTreeSet<(OperatorId, usize)>,
+}
+
+impl<'a> Witness<'a> {
+    fn new(network: &'a Network, data: &'a PlacementData, tightness: f64, random: &mut Random) -> Self {
+        let (operators, links) = (&data.dag.operators, &data.graph.links);
+        // From 16 times the room near tightness 0, down to just enough on average at 1.
+        let room = if tightness > 0.0 { libm::pow(16.0, 1.0 - tightness) } else { f64::INFINITY };
+        let mut drawn = |typical: f64| room * typical.max(1e-3) * random.real(0.5, 1.5);
+        let stated =
+            |resource: usize| (0..network.len()).map(move |node| network.host(NodeId::new(node)).capacity[resource]);
+        let cpu = operators.iter().map(|operator| operator.needs[0]).sum::<f64>() / network.len() as f64;
+        let nodes = [
+            Budgets::new(stated(0), |_| drawn(cpu)),
+            Budgets::new(stated(1), |_| f64::INFINITY),
+            Budgets::new(stated(2), |_| f64::INFINITY),
+        ];
+        let sources: Vec<_> = operators.iter().filter(|operator| operator.is_source()).map(Operator::flow).collect();
+        let (flow, mut by_ends) = (sources.iter().sum::<f64>() / sources.len() as f64, BTreeMap::new());
+        let both_ways = |link: &Link| (link.from.min(link.to), link.from.max(link.to));
+        let links = Budgets::new(links.iter().map(|link| link.bandwidth), |link| {
+            *by_ends.entry(both_ways(&links[link])).or_insert_with(|| drawn(flow / 2.0))
+        });
+        let (hosts, routes) = (vec![NodeId(0); operators.len()], vec![Vec::new(); data.dag.edges.len()]);
+        Self { network, data, nodes, links, hosts, routes, carried: BTreeSet::new() }
+    }
+
+    /// Of the nodes with the most room for `operator`, the one that costs least between its inputs and `target`.
+    fn host_for(&self, operator: &Operator, target: Option<NodeId>) -> Option<NodeId> {
+        let (graph, operators) = (&self.data.graph, &self.data.dag.operators);
+        let mut pulls: Vec<_> = operator
+            .inputs
+            .iter()
+            .map(|&input| (operators[input].flow(), graph.costs_from(self.hosts[input])))
+            .collect();
+        pulls.extend(target.map(|target| (operator.flow(), graph.costs_to(target))));
+        let rank = |node: usize| {
+            let cost: f64 = pulls.iter().map(|(flow, costs)| flow * costs[node]).sum();
+            let shortfall: f64 =
+                self.nodes.iter().zip(operator.needs).map(|(budgets, need)| budgets.shortfall(node, need)).sum();
+            let is_open = self.network.host(NodeId::new(node)).supports(&operator.kind) && cost.is_finite();
+            (if is_open { shortfall } else { f64::INFINITY }, cost)
+        };
+        let ranks: Vec<_> = (0..self.network.len()).map(rank).collect();
+        let smallest = ranks[least(ranks.iter().map(|rank| rank.0))?].0;
+        least(ranks.iter().map(|&(shortfall, cost)| if shortfall > smallest { f64::INFINITY } else { cost }))
+            .map(NodeId::new)
+    }
+
+    /// The cheapest route with room, or else the one whose limits must rise least.
+    fn route(&self, sender: OperatorId, to: NodeId) -> Option<Vec<usize>> {
+        let (graph, flow) = (&self.data.graph, self.data.dag.operators[sender].flow());
+        let search = |length: &dyn Fn(usize) -> f64| {
+            let own = |link: usize| if self.carried.contains(&(sender, link)) { 0.0 } else { length(link) };
+            let paths = Paths::from(&graph.forward, self.hosts[sender].index(), own);
+            paths.heights[to].is_finite().then(|| paths.path_to(to.index()).1)
+        };
+        search(&|link| if self.links.shortfall(link, flow) > 0.0 { f64::INFINITY } else { graph.links[link].cost })
+            .or_else(|| search(&|link| self.links.shortfall(link, flow) + 1e-9 * flow))
+    }
+
+    /// Fails only on limits that the user's network states.
+    fn add(&mut self, id: OperatorId, target: Option<NodeId>) -> Option<()> {
+        let dag = &self.data.dag;
+        let host = dag.operators[id].at.or_else(|| self.host_for(&dag.operators[id], target))?;
+        self.hosts[id] = host;
+        for (budgets, need) in self.nodes.iter_mut().zip(dag.operators[id].needs) {
+            budgets.shortfall(host.index(), need).is_finite().then(|| budgets.take(host.index(), need))?;
+        }
+        for &edge in &dag.incoming[id] {
+            let sender = dag.edges[edge].from;
+            self.routes[edge] = self.route(sender, host)?;
+            for &link in self.routes[edge].iter().filter(|&&link| self.carried.insert((sender, link))) {
+                self.links.take(link, dag.operators[sender].flow());
+            }
+        }
+        Some(())
+    }
+
+    /// Says whether any limit was still open.
+    fn write_limits(&self, doc: &mut InstanceDoc) -> bool {
+        let (graph, before) = (&self.data.graph, doc.network.clone());
+        for (node, limit) in doc.network.nodes.iter_mut().zip(&self.nodes[0].limits) {
+            node.cpu.get_or_insert(rounded_up(*limit));
+        }
+        // One direction may be listed twice, and both listings must agree.
+        for link in doc.network.links.iter_mut().flatten().filter(|link| link.bandwidth.is_none()) {
+            let [from, to] = [&link.from, &link.to].map(|name| self.network.by_name[name]);
+            let directions = [graph.link(from, to), graph.link(to, from)].into_iter().flatten();
+            let drawn = directions.filter(|&direction| !self.links.is_stated[direction]);
+            link.bandwidth = drawn.map(|direction| self.links.limits[direction]).reduce(f64::max).map(rounded_up);
+        }
+        doc.network != before
+    }
+
+    /// By operator, in milliseconds. The written bandwidths are no lower than those that this goes by.
+    fn finish_times(&self) -> Vec<f64> {
+        let PlacementData { dag, graph, .. } = self.data;
+        let mut done = vec![0.0; dag.operators.len()];
+        for &id in &dag.order {
+            let arrival = |&edge: &usize| {
+                let sender = dag.edges[edge].from;
+                let limited = |link: usize| Link { bandwidth: self.links.limits[link], ..graph.links[link] };
+                done[sender]
+                    + self.routes[edge]
+                        .iter()
+                        .map(|&link| limited(link).delay(dag.operators[sender].width))
+                        .sum::<f64>()
+            };
+            let work = dag.operators[id].latency / self.network.host(self.hosts[id]).speed;
+            done[id] = dag.incoming[id].iter().map(arrival).fold(0.0, f64::max) + work;
+        }
+        done
+    }
+
+    fn write_deadlines(&self, doc: &mut InstanceDoc, share: f64, slack: f64, random: &mut Random) {
+        let done = self.finish_times();
+        let queries = doc.queries.iter_mut().map(|query| (format!("sink:{}", query.id), &mut query.deadline));
+        let sinks =
+            doc.operators.iter_mut().filter(|it| it.op == "sink").map(|sink| (sink.id.clone(), &mut sink.deadline));
+        let mut ends: Vec<_> = queries.chain(sinks).collect();
+        for chosen in random.sample(ends.len(), (share * ends.len() as f64).ceil() as usize) {
+            let (id, deadline) = &mut ends[chosen];
+            **deadline = self.data.dag.find(id).map(|sink| rounded_up(done[sink] * slack));
+        }
+    }
+}
+
+/// Gives a table or a plane the links that it stands for.
+fn list_links(doc: &mut InstanceDoc) -> Result<(), InputError> {
+    if doc.network.nodes.len() > MESH_LIMIT {
+        let cause = format!(
+            "a table or a plane gets a link for each pair, so it may have {MESH_LIMIT} nodes; use a list of links"
+        );
+        return Err(InputError::new("tightness", cause));
+    }
+    let bare = Instance::from_document(&InstanceDoc { network: doc.network.clone(), ..InstanceDoc::default() })?;
+    let (network, is_symmetric) = (&bare.network, bare.network.is_symmetric());
+    let arcs = network.arcs().map_err(|cause| InputError::new("network", cause))?;
+    let links = arcs.iter().filter(|arc| !is_symmetric || arc.from < arc.to).map(|arc| LinkDoc {
+        directed: (!is_symmetric).then_some(true),
+        ..LinkDoc::new(network.name(NodeId(arc.from)), network.name(NodeId(arc.to)), arc.length)
+    });
+    (doc.network.latency, doc.network.links) = (None, Some(links.collect()));
+    Ok(())
+}
+
+/// Applies the knobs `tightness` and `deadlines`, each of which adds nothing at 0.
+pub fn tighten(draft: &mut Draft) -> Result<(), InputError> {
+    let (tightness, deadlines) = (draft.knobs.tightness.unwrap_or(0.0), draft.knobs.deadlines.unwrap_or(0.0));
+    if tightness == 0.0 && deadlines == 0.0 {
+        return Ok(());
+    }
+    if tightness > 0.0 && draft.doc.network.links.is_none() {
+        list_links(&mut draft.doc)?;
+    }
+    let instance = Instance::from_document(&draft.doc)?;
+    let data = instance.placement()?;
+    let mut witness = Witness::new(&instance.network, data, tightness, &mut draft.random);
+    let knob = if tightness > 0.0 { "tightness" } else { "deadlines" };
+    sink_by_sink(&data.dag).into_iter().try_for_each(|(id, target)| witness.add(id, target)).ok_or_else(|| {
+        InputError::new(
+            knob,
+            "no plan was found within the limits that the network states; remove those, or ask for fewer queries",
+        )
+    })?;
+    if tightness > 0.0 && !witness.write_limits(&mut draft.doc) {
+        return Err(InputError::new(
+            knob,
+            "the network already states a cpu for each node and a bandwidth for each link",
+        ));
+    }
+    witness.write_deadlines(&mut draft.doc, deadlines, 1.0 + 0.25 * (1.0 - tightness), &mut draft.random);
+    Ok(())
+}
