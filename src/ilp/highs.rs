@@ -151,6 +151,15 @@ impl Highs {
         require(unsafe { sys::Highs_setSolution(self.raw(), values.as_ptr(), null(), null(), null()) }, "a warm start")
     }
 
+    pub fn set_names(&mut self, names: Vec<String>) -> Result<(), Error> {
+        assert_eq!(names.len(), self.0.num_cols());
+        for (column, name) in (0..).zip(names) {
+            let name = CString::new(name).map_err(|error| Error::fault(error.to_string()))?;
+            require(unsafe { sys::Highs_passColName(self.raw(), column, name.as_ptr()) }, "a column's name")?;
+        }
+        Ok(())
+    }
+
     pub fn write(&mut self, path: &Path) -> Result<(), Error> {
         let path =
             CString::new(path.as_os_str().as_encoded_bytes()).map_err(|error| Error::fault(error.to_string()))?;
@@ -218,6 +227,13 @@ impl Highs {
 
     pub fn has_feasible_solution(&mut self) -> bool {
         self.count(c"primal_solution_status") == sys::SOLUTION_STATUS_FEASIBLE
+    }
+
+    /// Whether the last run got past presolve, to the root of its tree.
+    pub fn has_searched(&mut self) -> bool {
+        let mut nodes = 0;
+        unsafe { sys::Highs_getInt64InfoValue(self.raw(), c"mip_node_count".as_ptr(), &mut nodes) };
+        nodes > 0
     }
 
     pub fn dual_bound(&mut self) -> f64 {

@@ -7,7 +7,7 @@ use good_lp::{Constraint, ProblemVariables, SolverModel, Variable, variable};
 use rustc_hash::FxHashMap;
 
 use super::highs::{Highs, Progress, Status};
-use super::{Limits, scale_for};
+use super::{Limits, names, scale_for};
 use crate::algo::deadline::Deadline;
 use crate::error::Error;
 
@@ -25,6 +25,8 @@ pub struct Model {
     switches: Vec<bool>,
     rows: Vec<Constraint>,
     start: Option<Vec<f64>>,
+    /// By column, if the model keeps names.
+    names: Option<Vec<String>>,
     pub stops_at_first_solution: bool,
 }
 
@@ -65,7 +67,30 @@ fn load(mut variables: ProblemVariables, rows: Vec<Constraint>, limits: Limits) 
     Highs::new(problem.try_into_inner().map_err(|error| Error::fault(error.to_string()))?, limits)
 }
 
+/// Presolve has called feasible models infeasible. With a warm start, HiGHS then reports that start as optimal, without
+/// a search. Such an ending counts only once a run without presolve confirms it.
+fn rests_on_presolve(status: Status, had_start: bool, has_searched: bool) -> bool {
+    match status {
+        Status::Infeasible | Status::Failed(_) => true,
+        Status::Optimal => had_start && !has_searched,
+        Status::Stopped => false,
+    }
+}
+
 impl Model {
+    /// An empty model that keeps the names of its columns, for [`Self::write`].
+    pub fn with_names() -> Self {
+        Self { names: Some(Vec::new()), ..Self::default() }
+    }
+
+    /// Says what a column means, as `verb(id,id)`. `name` is called only if the model keeps names.
+    pub fn name(&mut self, variable: Variable, name: impl FnOnce() -> String) {
+        if let Some(names) = &mut self.names {
+            names.resize(self.costs.len(), String::new());
+            names[self.columns[&variable]] = name();
+        }
+    }
+
     fn column(&mut self, definition: good_lp::VariableDefinition, cost: f64, switch: bool) -> Variable {
         let variable = self.variables.add(definition);
         self.columns.insert(variable, self.costs.len());
@@ -103,12 +128,17 @@ impl Model {
         self.start = Some(values);
     }
 
-    /// As MPS or LP, by the ending of `path`. The objective is the plan's cost, unscaled.
+    /// As free-format MPS or as LP, by the ending of `path`. The objective is the plan's cost, unscaled.
     pub fn write(self, path: &Path) -> Result<(), Error> {
         let limits = Limits { deadline: Deadline::after(Duration::MAX), threads: 1, seed: 0 };
         let mut highs = load(self.variables, self.rows, limits)?;
         highs.set("infinite_cost", f64::MAX)?;
         highs.set_costs(&[&self.costs[..], &[0.0]].concat())?;
+        if let Some(mut names) = self.names {
+            names.resize(self.costs.len(), String::new());
+            names.push("unused".into());
+            highs.set_names(names::distinct(&names))?;
+        }
         highs.write(path)
     }
 
@@ -119,7 +149,7 @@ impl Model {
         limits: Limits,
         listen: &(dyn Fn(Event) + Sync),
     ) -> Result<Solved, Error> {
-        let Self { variables, columns, costs, switches, rows, mut start, stops_at_first_solution } = self;
+        let Self { variables, columns, costs, switches, rows, mut start, stops_at_first_solution, .. } = self;
         let tell = |values: &[f64]| listen(Event::Solution(&Values { columns: &columns, values }));
         start.iter_mut().for_each(|start| start.push(0.0));
         let mut highs = load(variables, rows, limits)?;
@@ -137,25 +167,23 @@ impl Model {
             let scale = scale_for(ceiling);
             let scaled = (0..costs.len()).map(|column| if too_dear(&column) { 0.0 } else { costs[column] * scale });
             highs.set_costs(&scaled.chain([0.0]).collect::<Vec<_>>())?;
-            start.take().map_or(Ok(()), |start| highs.set_start(&start))?;
+            start.iter().try_for_each(|start| highs.set_start(start))?;
             let trusted =
                 |bound: f64| if bound.is_finite() && bound >= WELL_SCALED / 2.0 { bound / scale } else { 0.0 };
             let status = highs.run_with(limits.deadline, &|progress| match progress {
                 Progress::Solution(values) => tell(values),
                 Progress::Bound(bound) => listen(Event::Bound(trusted(bound))),
             })?;
+                        if presolving && rests_on_presolve(status, start.is_some(), highs.has_searched()) {
+                presolving = false;
+                highs.clear();
+                highs.set("presolve", "off")?;
+                continue;
+            }
             match status {
-                Status::Infeasible if !presolving => return Ok(Solved::Infeasible),
-                Status::Failed(code) if !presolving => {
-                    return Err(Error::fault(format!("HiGHS failed with model status {code}")));
-                }
-                // Presolve has called feasible models infeasible.
-                Status::Infeasible | Status::Failed(_) => {
-                    presolving = false;
-                    highs.clear();
-                    highs.set("presolve", "off")?;
-                }
-                Status::Optimal | Status::Stopped => {
+                Status::Infeasible => return Ok(Solved::Infeasible),
+                Status::Failed(code) => return Err(Error::fault(format!("HiGHS failed with model status {code}"))),
+Status::Optimal | Status::Stopped => {
                     let bound = trusted(highs.dual_bound());
                     if !highs.has_feasible_solution() {
                         return Ok(Solved::Bound(bound));
@@ -168,7 +196,7 @@ impl Model {
                         return Ok(Solved::Bound(bound));
                     }
                     // At most this, even where implied binaries are fractional.
-                    ceiling = cost * 1.001;
+                    (ceiling, start) = (cost * 1.001, None);
                     highs.clear();
                 }
             }
@@ -204,6 +232,27 @@ mod tests {
             assert_eq!(*last.lock().unwrap(), [false, true, true, false]);
             assert!((bound / unit - 2.00001).abs() < 1e-6, "{bound}");
         }
+    }
+
+    /// Presolve is right about this model. What HiGHS then reports is what it would report after a false verdict.
+    #[test]
+    fn a_warm_start_that_presolve_alone_calls_optimal_is_confirmed_by_a_search() {
+        let mut variables = ProblemVariables::new();
+        let [a, b] = [(); 2].map(|()| variables.add(variable().binary()));
+        let mut highs = load(variables, vec![constraint!(a + b >= 1)], limits(1)).unwrap();
+        highs.set_costs(&[1.0, 2.0, 0.0]).unwrap();
+        for (presolve, is_doubted) in [("on", true), ("off", false)] {
+            highs.clear();
+            highs.set("presolve", presolve).unwrap();
+            highs.set_start(&[0.0, 1.0, 0.0]).unwrap();
+            let status = highs.run(limits(1).deadline).unwrap();
+            assert_eq!((status, rests_on_presolve(status, true, highs.has_searched())), (Status::Optimal, is_doubted));
+        }
+        let mut model = Model::default();
+        let (a, b) = (model.binary(1.0), model.binary(2.0));
+        model.add(constraint!(a + b >= 1));
+        model.start_from([b]);
+        assert_eq!(model.minimise(Some(2.0), limits(1), &|_| {}).unwrap(), Solved::Bound(1.0));
     }
 
     #[test]

@@ -4,6 +4,7 @@ pub mod branch_cut;
 mod highs;
 mod lp;
 mod mip;
+mod names;
 mod row;
 
 pub use mip::{Event, Model, Solved, Values};

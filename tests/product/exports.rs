@@ -6,7 +6,7 @@ use highs_sys as sys;
 use streamgrid::Problem::{self, *};
 use streamgrid::Recipe;
 
-use crate::support::{Folder, proved_by, same, tiny};
+use crate::support::{Folder, instance, proved_by, same, tiny};
 
 fn optimum_of_file(path: &std::path::Path) -> f64 {
     let path = CString::new(path.to_str().unwrap()).unwrap();
@@ -40,6 +40,9 @@ fn each_problem_exports_in_both_formats() {
             let (found, expected) =
                 (optimum_of_file(&folder.0.path().join(file)), proved_by("auto", &recipe.instance().unwrap(), problem));
             assert!(same(found, expected), "{problem}, {file}: {found} for {expected}");
+            let text = std::fs::read_to_string(folder.0.path().join(file)).unwrap();
+            let verb = if matches!(problem, Placement | Migration | Joint) { " run(" } else { " send(" };
+            assert!(text.contains(verb) && !text.contains("column#"), "{problem}, {file}: a column has no name");
         }
     }
 }
@@ -52,4 +55,17 @@ fn what_has_no_model_leaves_no_file() {
     folder.refuse("export i.json --problem join --solver greedy --out m.mps", &["no whole model"]);
     let output = folder.run("export i.json --problem join --out m.mps");
     assert!(output.status == 1 && output.stderr.contains("stranded") && !folder.has("m.mps"));
+}
+
+#[test]
+fn any_id_makes_a_name_that_can_be_read_back() {
+    let folder = Folder::new();
+    let doc = tiny(&[("a b", "B", "SELECT * FROM S"), ("a-b", "B", "SELECT * FROM S"), ("é: <=", "A", "SELECT * FROM S")]);
+    folder.write("i.json", &doc);
+    for file in ["model.mps", "model.lp"] {
+        folder.succeed(&format!("export i.json --problem select-noncomposable --out {file}"));
+        let path = folder.0.path().join(file);
+        assert!(same(optimum_of_file(&path), proved_by("auto", &instance(&doc), SelectNoncomposable)));
+        assert!(std::fs::read_to_string(path).unwrap().contains("send(source,a_b)#"));
+    }
 }

@@ -5,7 +5,7 @@
 pub mod attributes;
 pub mod brute_force;
 pub mod carved;
-mod choices;
+pub mod choices;
 mod classes;
 pub mod no_sharing;
 pub mod overlay;

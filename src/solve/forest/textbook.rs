@@ -20,15 +20,17 @@ use crate::problem::Instance;
 use crate::solve::{Attempt, Context, Stop};
 
 pub fn model(instance: &Instance, context: &Context) -> Result<Model, Stop> {
-    let mut model = Model::default();
-    systems(instance, context)?.iter().for_each(|system| _ = add_system(&mut model, system));
+    let mut model = Model::with_names();
+    for (number, system) in systems(instance, context)?.iter().enumerate() {
+        add_system(&mut model, instance, number, system);
+    }
     Ok(model)
 }
 
 pub fn solve(instance: &Instance, context: &Context) -> Attempt {
     let systems = systems(instance, context)?;
     let mut model = Model::default();
-    let sends: Vec<_> = systems.iter().map(|system| add_system(&mut model, system)).collect();
+    let sends: Vec<_> = systems.iter().enumerate().map(|(number, system)| add_system(&mut model, instance, number, system)).collect();
     let direct: Vec<_> = systems.iter().map(System::direct_picks).collect();
     context.offer(context.plan(body(instance, context.problem, &systems, &direct)?));
     let known: Cost = systems.iter().zip(&direct).map(|(system, picks)| system.cost(picks)).sum();
@@ -44,7 +46,7 @@ pub fn solve(instance: &Instance, context: &Context) -> Attempt {
     })
 }
 
-fn add_system(model: &mut Model, system: &System) -> Vec<Vec<Variable>> {
+fn add_system(model: &mut Model, instance: &Instance, number: usize, system: &System) -> Vec<Vec<Variable>> {
     let receivers = system.choices.len() as f64;
     let mut kept = vec![Expression::default(); system.choices.len()];
     let mut sends = Vec::new();
@@ -53,6 +55,8 @@ fn add_system(model: &mut Model, system: &System) -> Vec<Vec<Variable>> {
         model.add(constraint!(options.iter().sum::<Expression>() == 1));
         for (choice, &option) in choices.iter().zip(&options) {
             let flow = model.continuous(receivers);
+            model.name(option, || format!("send({})", system.describe(instance, number, receiver, choice)));
+            model.name(flow, || format!("flow({})", system.describe(instance, number, receiver, choice)));
             model.add(constraint!(flow <= receivers * option));
             kept[receiver] += flow;
             choice.via.into_iter().for_each(|sender| kept[sender] -= flow);

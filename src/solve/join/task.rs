@@ -105,6 +105,12 @@ impl Task<'_> {
         self.join.members[self.places[member]].stream
     }
 
+    /// The names of the streams of `set`, with dots between them.
+    pub fn describe(&self, instance: &Instance, set: Members) -> String {
+        let names: Vec<_> = bits::members(set).map(|member| &*instance.streams[self.stream(member)].name).collect();
+        names.join(".")
+    }
+
     fn in_query(&self, set: Members) -> Members {
         if self.len() == self.join.len() {
             set

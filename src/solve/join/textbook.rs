@@ -26,10 +26,10 @@ use crate::solve::{Attempt, Context, Stop, TEXTBOOK_LIMIT};
 type Sends = Vec<(Shipment, Variable)>;
 
 pub fn model(instance: &Instance) -> Result<Model, Stop> {
-    Ok(formulate(&task::tasks(instance)?)?.0)
+    Ok(formulate(Model::with_names(), instance, &task::tasks(instance)?)?.0)
 }
 
-fn formulate(tasks: &[Task]) -> Result<(Model, Vec<Sends>), Stop> {
+fn formulate(mut model: Model, instance: &Instance, tasks: &[Task]) -> Result<(Model, Vec<Sends>), Stop> {
     let (mut link_index, mut options, mut coefficients) = (LinkIndex::default(), Vec::new(), 0.0);
     for task in tasks {
         let limit = TEXTBOOK_LIMIT as usize / task.sites.len();
@@ -41,10 +41,9 @@ fn formulate(tasks: &[Task]) -> Result<(Model, Vec<Sends>), Stop> {
         Stop::if_above(coefficients, 10.0 * TEXTBOOK_LIMIT, "or more coefficients")?;
         options.push(sets.into_iter().flat_map(|set| link_index.shipments(task, set)).collect::<Vec<_>>());
     }
-    let mut model = Model::default();
     let paid: Vec<_> = link_index.costs.iter().map(|&cost| model.implied_binary(cost)).collect();
     let sends: Vec<_> =
-        tasks.iter().zip(&options).map(|(task, options)| add_task(&mut model, task, options, &paid)).collect();
+        tasks.iter().zip(&options).map(|(task, options)| add_task(&mut model, instance, task, options, &paid)).collect();
     Ok((model, sends))
 }
 
@@ -52,7 +51,7 @@ pub fn solve(instance: &Instance, context: &Context) -> Attempt {
     let tasks = task::tasks(instance)?;
     let ship_all = Forest::ship_all(&tasks);
     context.offer(ship_all.plan(context));
-    let (model, sends) = formulate(&tasks)?;
+    let (model, sends) = formulate(Model::default(), instance, &tasks)?;
     context.solve_model(model, Some(ship_all.cost_of(&(0..tasks.len()).collect::<Vec<_>>())), |values| {
         let mut forest = ship_all.clone();
         for (parents, sends) in forest.trees.iter_mut().zip(&sends) {
@@ -65,12 +64,18 @@ pub fn solve(instance: &Instance, context: &Context) -> Attempt {
     })
 }
 
-fn add_task(model: &mut Model, task: &Task, options: &[(Shipment, u32)], paid: &[Variable]) -> Sends {
+fn add_task(model: &mut Model, instance: &Instance, task: &Task, options: &[(Shipment, u32)], paid: &[Variable]) -> Sends {
     // By site and stream: how often the stream leaves, less how often it arrives.
     let mut outflow = vec![vec![Expression::default(); task.len()]; task.sites.len()];
     let (mut loads, mut sends) = (BTreeMap::<u32, Expression>::new(), Vec::new());
     for &(shipment, link) in options {
         let sent = model.binary(0.0);
+        let describe = || {
+            let [from, to] = [shipment.from, shipment.to].map(|site| instance.network.name(task.sites[site]));
+            format!("{},{from},{to}", task.describe(instance, shipment.set))
+        };
+        model.name(sent, || format!("send({},{})", instance.queries[task.query].id, describe()));
+        model.name(paid[link as usize], || format!("pay({})", describe()));
         for member in bits::members(shipment.set) {
             outflow[shipment.from][member] += sent;
             outflow[shipment.to][member] -= sent;

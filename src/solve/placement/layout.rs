@@ -168,6 +168,21 @@ impl Task<'_> {
         loaded.filter(|&(limit, load)| lists.contains(&limit) || !fits(load, self.amount(limit))).collect()
     }
 
+    /// The plan that the user gave to begin from.
+    pub fn start(&self, context: &Context) -> Option<Layout> {
+        let Body::Placement(plan) = &context.start?.body else { return None };
+        let mut layout = Layout::pinned(self);
+        plan.hosts.iter().for_each(|&(operator, node)| layout.hosts[operator] = Some(node.index()));
+        for (edge, route) in self.dag.edges.iter().zip(&mut layout.routes) {
+            let (from, to) = (NodeId::new(layout.hosts[edge.from]?), NodeId::new(layout.hosts[edge.to]?));
+            *route = match plan.routes.iter().find(|route| (route.from, route.to) == (edge.from, edge.to)) {
+                Some(route) => route.path.windows(2).map(|ends| self.graph.link(ends[0], ends[1])).collect(),
+                None => self.graph.cheapest_route(from, to, |link| self.dag.operators[edge.from].may_cross(link)),
+            };
+        }
+        self.is_valid(&layout).then_some(layout)
+    }
+
     /// `layout` is whole.
     pub fn plan(&self, layout: &Layout, context: &Context) -> Plan {
         let hosts: Vec<_> = self.dag.ids().zip(layout.hosts.iter().flatten().map(|&node| NodeId::new(node))).collect();

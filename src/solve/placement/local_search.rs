@@ -36,7 +36,7 @@ pub fn solve(instance: &Instance, context: &Context) -> Attempt {
     let schedule =
         Schedule { rounds_per_operator: PARAMETERS[0].count(context), temperature: PARAMETERS[1].value(context) };
     let best =
-        search(&task, None, schedule, context.seed(), &|| context.deadline().passed(), |_| ControlFlow::Continue(()));
+        search(&task, task.start(context), schedule, context.seed(), &|| context.deadline().passed(), |_| ControlFlow::Continue(()));
     conclude(&task, best, context)
 }
 

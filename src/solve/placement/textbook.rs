@@ -1,11 +1,11 @@
-//! `ilp-textbook` for placement and migration: the flow model alone. Exact.
+//! `ilp-textbook` for placement and migration: the flow model, solved by HiGHS alone. Exact.
 
 use super::conflict::conclude;
 use super::exact::flow_model::{FlowModel, Parts};
-use super::exact::{Goal, Incumbent, cuts};
+use super::exact::{Goal, Incumbent};
 use super::layout::Layout;
 use super::task::Task;
-use crate::ilp::{Model, Solved};
+use crate::ilp::Model;
 use crate::problem::Instance;
 use crate::solve::{Attempt, Context, Stop, TEXTBOOK_LIMIT};
 
@@ -30,12 +30,6 @@ pub fn solve(instance: &Instance, context: &Context) -> Attempt {
     let (offer, bounded) =
         (|layout: &Layout| context.offer(task.plan(layout, context)), |bound| context.raise_bound(bound));
     let (best, mut model) = (Incumbent::new(&task, &offer), FlowModel::new(&task, &Parts::all(&task)));
-    let solved = match model.solve_whole(Goal::Cost, context, &|layout| best.offer(layout), &bounded)?.0 {
-        // Only plans that miss a limit by a hair keep HiGHS from ending in time without a proof.
-        Solved::Bound(bound) if bound < best.cost() * (1.0 - 5e-7) && !context.deadline().passed() => {
-            cuts::prove(model, Vec::new(), &best, &bounded, context)?.at_least(bound)
-        }
-        solved => solved,
-    };
-    conclude(&task, (solved, best.layout()), context)
+        let (solved, _) = model.solve_whole(Goal::Cost, context, &|layout| best.offer(layout), &bounded)?;
+conclude(&task, (solved, best.layout()), context)
 }

@@ -15,6 +15,7 @@ use super::pieces::{self, Form, Group};
 use crate::ilp::Model;
 use crate::model::plan::Body;
 use crate::problem::Instance;
+use crate::solve::forest::choices::provider_id;
 use crate::solve::forest::no_sharing;
 use crate::solve::{Attempt, Context, Stop, TEXTBOOK_LIMIT};
 
@@ -22,22 +23,27 @@ use crate::solve::{Attempt, Context, Stop, TEXTBOOK_LIMIT};
 type Takes = Vec<Vec<Variable>>;
 
 pub fn model(instance: &Instance, context: &Context) -> Result<Model, Stop> {
-    Ok(formulate(instance, context)?.0)
+    Ok(formulate(Model::with_names(), instance, context)?.0)
 }
 
-fn formulate(instance: &Instance, context: &Context) -> Result<(Model, Vec<Group>, Takes), Stop> {
+fn formulate(mut model: Model, instance: &Instance, context: &Context) -> Result<(Model, Vec<Group>, Takes), Stop> {
     let groups = instance.stream_ids().map(|stream| pieces::of_stream(instance, context, stream, Form::Plain));
     let groups = groups.collect::<Result<Vec<_>, _>>()?;
     let needs = || groups.iter().flat_map(|group| &group.needs);
     let coefficients = needs().flat_map(|need| &need.problem.rows).map(|row| row.len() as f64);
     Stop::if_above(coefficients.sum(), 10.0 * TEXTBOOK_LIMIT, "coefficients")?;
-    let (mut model, mut takes) = (Model::default(), Vec::new());
+    let mut takes = Vec::new();
     for group in &groups {
         let count = group.needs.len() as f64;
         let ranks: Vec<_> = group.needs.iter().map(|_| model.continuous(count - 1.0)).collect();
         for (need, &rank) in group.needs.iter().zip(&ranks) {
             context.in_time()?;
             let pieces: Vec<_> = need.problem.costs.iter().map(|&cost| model.binary(cost)).collect();
+            let query = &instance.queries[need.query].id;
+            model.name(rank, || format!("rank({query})"));
+            for (&piece, &provider) in pieces.iter().zip(&need.providers) {
+                model.name(piece, || format!("send({},{query})", provider_id(instance, provider)));
+            }
             for row in &need.problem.rows {
                 model.add(constraint!(row.iter().map(|&column| pieces[column as usize]).sum::<Expression>() >= 1));
             }
@@ -54,7 +60,7 @@ fn formulate(instance: &Instance, context: &Context) -> Result<(Model, Vec<Group
 
 pub fn solve(instance: &Instance, context: &Context) -> Attempt {
     no_sharing::offer(instance, context)?;
-    let (model, groups, takes) = formulate(instance, context)?;
+    let (model, groups, takes) = formulate(Model::default(), instance, context)?;
     let needs = || groups.iter().flat_map(|group| &group.needs);
     let direct: Vec<_> = needs().map(|need| need.greedy(|_| false)).collect();
     let feeds = needs().zip(&direct).flat_map(|(need, cover)| need.feeds(cover.columns.iter().copied()));

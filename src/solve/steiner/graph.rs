@@ -23,7 +23,7 @@ pub struct Steiner {
     pub forward: Digraph,
     pub backward: Digraph,
     /// By arc: its ends in the network.
-    ends: Vec<(NodeId, NodeId)>,
+    pub ends: Vec<(NodeId, NodeId)>,
 }
 
 impl Steiner {

@@ -18,16 +18,18 @@ use crate::ilp::{Event, Model, Solved};
 use crate::problem::Instance;
 use crate::solve::{Attempt, Context, Stop, TEXTBOOK_LIMIT};
 
-/// Returns the variable of each arc.
-fn add_tree(model: &mut Model, graph: &Steiner, bandwidth: f64, context: &Context) -> Result<Vec<Variable>, Stop> {
+/// Returns the variable of each arc. `describe` names an arc, or the flow over it to the terminal with that place.
+fn add_tree(model: &mut Model, graph: &Steiner, bandwidth: f64, describe: impl Fn(usize, Option<usize>) -> String, context: &Context) -> Result<Vec<Variable>, Stop> {
     let flows = graph.arcs.len() as f64 * graph.terminals.len() as f64;
     Stop::if_above(model.columns() as f64 + flows, TEXTBOOK_LIMIT, "flow variables")?;
     let taken: Vec<_> = graph.arcs.iter().map(|arc| model.binary(bandwidth * arc.length)).collect();
-    for &terminal in &graph.terminals {
+    taken.iter().enumerate().for_each(|(arc, &taken)| model.name(taken, || describe(arc, None)));
+    for (place, &terminal) in graph.terminals.iter().enumerate() {
         context.in_time()?;
         let mut inflow = vec![Expression::default(); graph.vertices()];
-        for (arc, &taken) in graph.arcs.iter().zip(&taken) {
+        for (number, (arc, &taken)) in graph.arcs.iter().zip(&taken).enumerate() {
             let flow = model.continuous(1.0);
+            model.name(flow, || describe(number, Some(place)));
             model.add(constraint!(flow <= taken));
             inflow[arc.to as usize] += flow;
             inflow[arc.from as usize] -= flow;
@@ -39,9 +41,19 @@ fn add_tree(model: &mut Model, graph: &Steiner, bandwidth: f64, context: &Contex
 }
 
 pub fn model(instance: &Instance, context: &Context) -> Result<Model, Stop> {
-    let mut model = Model::default();
+    let mut model = Model::with_names();
     for group in groups(instance, context)? {
-        add_tree(&mut model, &Steiner::new(instance, &group.holders, &group.askers)?, group.bandwidth, context)?;
+        let (graph, network) = (Steiner::new(instance, &group.holders, &group.askers)?, &instance.network);
+        let column = instance.column_name(group.columns[0]);
+        let describe = |arc: usize, terminal: Option<usize>| {
+            let (from, to) = graph.ends[arc];
+            let link = format!("{column},{},{}", network.name(from), network.name(to));
+            match terminal {
+                Some(place) => format!("flow({link},{})", network.name(group.askers[place])),
+                None => format!("send({link})"),
+            }
+        };
+        add_tree(&mut model, &graph, group.bandwidth, describe, context)?;
     }
     Ok(model)
 }
@@ -49,7 +61,7 @@ pub fn model(instance: &Instance, context: &Context) -> Result<Model, Stop> {
 pub fn solve(instance: &Instance, context: &Context) -> Attempt {
     prove_each(instance, context, |graph, best, context| {
         let mut model = Model::default();
-        let taken = add_tree(&mut model, &graph, 1.0, context)?;
+        let taken = add_tree(&mut model, &graph, 1.0, |_, _| String::new(), context)?;
         let solved = model.minimise(Some(best.length()), context.limits, &|event| {
             if let Event::Solution(values) = event {
                 best.offer(

@@ -10,6 +10,7 @@ use rustc_hash::FxHashMap;
 use super::{Hop, World};
 use crate::algo::{bits, lock};
 use crate::ilp::Model;
+use crate::model::ids::NodeId;
 use crate::problem::Instance;
 use crate::problem::join::{JoinContent, Members};
 use crate::solve::join::derivations::{Action, Derivations, GIVEN, Ship, Step};
@@ -103,9 +104,38 @@ fn list(
 
 pub fn model(instance: &Instance, context: &Context) -> Result<Model, Stop> {
     let world = World::new(instance, context)?;
-    let (_, derivations, link_costs) = list(&world, &Vec::from_iter(0..world.tasks.len()), TEXTBOOK_LIMIT, context)?;
+    let (contents, derivations, link_costs) = list(&world, &Vec::from_iter(0..world.tasks.len()), TEXTBOOK_LIMIT, context)?;
     let reporter = Reporter { found: &|_| {}, context: None };
-    Ok(Market::new(derivations, link_costs, f64::INFINITY, reporter).formulate().0)
+    let market = Market::new(derivations, link_costs, f64::INFINITY, reporter);
+    let (mut model, (paid, takes)) = market.formulate(Model::with_names());
+    let describe = |link: usize| {
+        let ((task, set), arc) = (contents.names[link / world.arcs.len()], world.arcs[link % world.arcs.len()]);
+        let [from, to] = [arc.from, arc.to].map(|node| instance.network.name(NodeId(node)));
+        format!("{},{from},{to}", world.tasks[task].describe(instance, set))
+    };
+    for (link, paid) in paid.into_iter().enumerate().filter_map(|(link, paid)| Some((link, paid?))) {
+        model.name(paid, || format!("pay({})", describe(link)));
+    }
+    for ((task, buyer), takes) in world.tasks.iter().zip(&market.buyers).zip(takes) {
+        let (query, nodes) = (&instance.queries[task.query].id, world.graph.vertices());
+        let sets = bits::connected_sets(&task.neighbours, task.all(), usize::MAX).unwrap_or_default();
+        let set_of = |state: u32| (state != GIVEN).then(|| sets[(state as usize - 1) / nodes]);
+        for (step, taken) in buyer.derivations.steps.iter().zip(takes) {
+            model.name(taken, || match step.action {
+                Action::Ship(ship) => {
+                    format!("send({query},{})", describe(buyer.derivations.links[ship.link as usize] as usize))
+                }
+                Action::Merge(other) => {
+                    let set = set_of(step.output).unwrap_or_default();
+                    let part = set_of(step.input).or(set_of(other)).unwrap_or(bits::single(bits::lowest(set)));
+                    let [a, b] = [part, set ^ part].map(|part| task.describe(instance, part));
+                    let node = instance.network.name(NodeId::new((step.output as usize - 1) % nodes));
+                    format!("join({query},{a},{b},{node})")
+                }
+            });
+        }
+    }
+    Ok(model)
 }
 
 pub(super) fn prove(

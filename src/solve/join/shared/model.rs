@@ -45,8 +45,7 @@ fn add_task(model: &mut Model, derivations: &Derivations, paid: &[Option<Variabl
 type Variables = (Vec<Option<Variable>>, Vec<Vec<Variable>>);
 
 impl Market<'_> {
-    pub fn formulate(&self) -> (Model, Variables) {
-        let mut model = Model::default();
+    pub fn formulate(&self, mut model: Model) -> (Model, Variables) {
         let links = self.takers.iter().zip(&self.link_costs);
         let paid: Vec<_> = links.map(|(takers, &cost)| (!takers.is_empty()).then(|| model.binary(cost))).collect();
         let takes = self.buyers.iter().map(|buyer| add_task(&mut model, &buyer.derivations, &paid)).collect();
@@ -56,7 +55,7 @@ impl Market<'_> {
     /// Has HiGHS solve the model as it stands, and returns a bound.
     pub fn solve_whole(&self, context: &Context) -> Result<f64, Error> {
         let ((mut model, (paid, takes)), all) =
-            (self.formulate(), || self.buyers.iter().map(|buyer| &buyer.derivations));
+            (self.formulate(Model::default()), || self.buyers.iter().map(|buyer| &buyer.derivations));
         let start = all().zip(&takes).map(|(derivations, takes)| {
             Some(
                 tree_over(derivations, |link| self.best_links.binary_search(&link).is_ok())?

@@ -78,11 +78,13 @@ impl<'a> Incumbent<'a> {
 
 pub fn tuned(
     task: &Task,
+    start: Option<Layout>,
     context: &Context,
     found: &(dyn Fn(&Layout) + Sync),
     bounded: &(dyn Fn(f64) + Sync),
 ) -> Result<(Solved, Option<Layout>), Stop> {
     let best = Incumbent::new(task, found);
+    start.iter().for_each(|start| best.offer(start));
     let search = |schedule, round: u64, must_stop: &dyn Fn() -> bool| {
         local_search::search(task, best.layout(), schedule, context.seed().wrapping_add(round), must_stop, |layout| {
             best.offer(layout);

@@ -32,12 +32,28 @@ pub enum Goal {
 impl FlowModel<'_> {
     /// With the limits as they are, for other solvers.
     pub fn for_export(&self) -> Model {
-        self.with_limits(Goal::Cost, |share| UNITS * share, UNITS * (1.0 + LIMIT_TOLERANCE)).0
+        let (most, task) = (UNITS * (1.0 + LIMIT_TOLERANCE), self.task);
+        let (mut model, variables) = self.with_limits(Model::with_names(), Goal::Cost, |share| UNITS * share, most);
+        for (operator, hosts) in task.dag.operators.iter().zip(&self.hosts) {
+            for (node, column) in task.network.names.iter().zip(hosts).filter_map(|(node, host)| Some((node, (*host)?))) {
+                model.name(variables[column as usize], || format!("run({},{node})", operator.id));
+            }
+        }
+        for (edge, carriages) in task.dag.edges.iter().zip(&self.links) {
+            let [sender, receiver] = [edge.from, edge.to].map(|end| &task.dag.operators[end].id);
+            for (link, carriage) in task.links.iter().zip(carriages).filter_map(|(link, it)| Some((link, (*it)?))) {
+                let [from, to] = [link.from, link.to].map(|node| task.network.name(node));
+                // Where both are one column, the second name stands.
+                model.name(variables[carriage.copy as usize], || format!("send({sender},{from},{to})"));
+                model.name(variables[carriage.flow as usize], || format!("route({sender},{receiver},{from},{to})"));
+            }
+        }
+        model
     }
 
     /// Returns the variable of each column too.
-    fn with_limits(&self, goal: Goal, units: impl Fn(f64) -> f64, most: f64) -> (Model, Vec<Variable>) {
-        let (mut model, mut costs) = (Model::default(), self.costs.clone());
+    fn with_limits(&self, mut model: Model, goal: Goal, units: impl Fn(f64) -> f64, most: f64) -> (Model, Vec<Variable>) {
+        let mut costs = self.costs.clone();
         model.stops_at_first_solution = goal == Goal::AnyPlan;
         if let Goal::Load(limit) = goal {
             costs.fill(0.0);
@@ -58,7 +74,7 @@ impl FlowModel<'_> {
     }
 
     /// Tells `found` each valid layout, and returns the last with what was proved. Where many plans miss a limit by a
-    /// hair, it returns early with only a bound.
+    /// hair, it returns early with only a bound, unless the goal is the cost.
     pub fn solve_whole(
         &mut self,
         goal: Goal,
@@ -66,10 +82,10 @@ impl FlowModel<'_> {
         found: &(dyn Fn(&Layout) + Sync),
         bounded: &(dyn Fn(f64) + Sync),
     ) -> Result<(Solved, Option<Layout>), Error> {
-        let (best, mut rounds) = (Mutex::new(None), 0..ROUNDS);
+        let (best, mut rounds) = (Mutex::new(None), 0..if goal == Goal::Cost { usize::MAX } else { ROUNDS });
         loop {
             let ((model, variables), objections) =
-                (self.with_limits(goal, |share| (UNITS * share).floor(), UNITS + 0.5), Mutex::new(Vec::new()));
+                (self.with_limits(Model::default(), goal, |share| (UNITS * share).floor(), UNITS + 0.5), Mutex::new(Vec::new()));
             let solved = model.minimise(None, context.limits, &|event| match event {
                 Event::Solution(values) => {
                     let is_on = |column: u32| values.is_on(variables[column as usize]);

@@ -66,6 +66,6 @@ pub fn paper_rules(instance: &Instance, context: &Context) -> Attempt {
 /// `from-scratch`: the best placement that `auto` finds as if moves were free, and then pays for them.
 pub fn from_scratch(instance: &Instance, context: &Context) -> Attempt {
     let task = Task::new(instance, context)?;
-    let (_, layout) = exact::tuned(&task.without_move_prices(), context, &|_| {}, &|_| {})?;
+    let (_, layout) = exact::tuned(&task.without_move_prices(), None, context, &|_| {}, &|_| {})?;
     conclude(&task, layout, context)
 }
