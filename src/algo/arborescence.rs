@@ -1,13 +1,15 @@
 //! Trees that grow from a root along directed arcs.
 //!
-//! Both functions return, for each vertex but the root, the index of the arc that enters it, or `None` if the
+//! `prim` and `minimum` return, for each vertex but the root, the index of the arc that enters it, or `None` if the
 //! root does not reach every vertex. The root is the last vertex.
 
 use std::cmp::Ordering;
 use std::collections::BinaryHeap;
 
 use petgraph::unionfind::UnionFind;
+use rustc_hash::FxHashSet;
 
+use super::deadline::Deadline;
 use super::graph::{Arc, Digraph, heap_key};
 
 /// Prim's rule: always take the shortest arc that leaves the tree. It is least only if lengths are symmetric.
@@ -36,17 +38,26 @@ pub fn prim(vertices: usize, arcs: &[Arc]) -> Option<Vec<usize>> {
     (joined == vertices).then_some(entering)
 }
 
-#[derive(PartialEq)]
+/// A way into a group. Of equal keys, the lower `rank` comes first.
+#[derive(Clone, Copy, Default)]
 struct Candidate {
+    key: f64,
+    rank: u32,
+    head: u32,
     length: f64,
-    arc: u32,
+}
+
+impl PartialEq for Candidate {
+    fn eq(&self, other: &Self) -> bool {
+        self.cmp(other).is_eq()
+    }
 }
 
 impl Eq for Candidate {}
 
 impl Ord for Candidate {
     fn cmp(&self, other: &Self) -> Ordering {
-        other.length.total_cmp(&self.length).then(other.arc.cmp(&self.arc))
+        other.key.total_cmp(&self.key).then(other.rank.cmp(&self.rank))
     }
 }
 
@@ -56,11 +67,13 @@ impl PartialOrd for Candidate {
     }
 }
 
-/// The arcs into a vertex or a contracted cycle. `paid` is still to be taken off each length.
+/// The ways into a vertex or a contracted cycle. `paid` is still to be taken off each key.
 #[derive(Default)]
 struct Entering {
     heap: BinaryHeap<Candidate>,
     paid: f64,
+    /// Where ways are found by a search: the vertices that it has passed.
+    passed: FxHashSet<u32>,
 }
 
 impl Entering {
@@ -69,45 +82,49 @@ impl Entering {
             std::mem::swap(&mut self, &mut other);
         }
         let shift = self.paid - other.paid;
-        self.heap.extend(other.heap.into_iter().map(|it| Candidate { length: it.length + shift, arc: it.arc }));
+        self.heap.extend(other.heap.into_iter().map(|way| Candidate { key: way.key + shift, ..way }));
+        if self.passed.len() < other.passed.len() {
+            std::mem::swap(&mut self.passed, &mut other.passed);
+        }
+        self.passed.extend(other.passed);
         self
     }
 }
 
-/// A minimum arborescence (Chu-Liu/Edmonds with Tarjan's contraction), in O(m log² n).
-pub fn minimum(vertices: usize, arcs: &[Arc]) -> Option<Vec<usize>> {
+/// Chu-Liu/Edmonds with Tarjan's contraction. `first` gives the ways into a vertex, and `cheapest` takes the next out
+/// of a group's and tells its tail. Returns the way into each vertex before `root`.
+fn contract(
+    root: usize,
+    mut first: impl FnMut(usize) -> Entering,
+    mut cheapest: impl FnMut(&mut Entering) -> Option<(usize, Candidate)>,
+) -> Option<Vec<(usize, Candidate)>> {
     const NONE: usize = usize::MAX;
-    let root = vertices - 1;
     // A group is a vertex or a contracted cycle of groups.
-    let mut groups: Vec<Entering> = (0..vertices).map(|_| Entering::default()).collect();
-    for (index, arc) in arcs.iter().enumerate() {
-        groups[arc.to as usize].heap.push(Candidate { length: arc.length, arc: index as u32 });
-    }
-    let mut merged = UnionFind::<usize>::new(2 * vertices);
-    let mut group_of: Vec<usize> = (0..2 * vertices).collect();
-    let (mut inside, mut chosen, mut walk) =
-        (vec![NONE; 2 * vertices], vec![NONE; 2 * vertices], vec![NONE; 2 * vertices]);
+    let (mut groups, most) = (root + 1, 2 * root + 2);
+    let mut merged = UnionFind::<usize>::new(most);
+    let mut group_of: Vec<usize> = (0..most).collect();
+    let (mut inside, mut chosen, mut walk) = (vec![NONE; most], vec![None; most], vec![NONE; most]);
     walk[root] = root;
     for start in 0..root {
-        let mut path = Vec::new();
+        let (mut path, mut cycle) = (Vec::new(), None);
         let mut group = group_of[merged.find_mut(start)];
         while walk[group] == NONE {
             walk[group] = start;
-            path.push(group);
+            let mut entering = cycle.take().unwrap_or_else(|| first(group));
             let tail = loop {
-                let best = groups[group].heap.pop()?;
-                let tail = group_of[merged.find_mut(arcs[best.arc as usize].from as usize)];
+                let (from, way) = cheapest(&mut entering)?;
+                let tail = group_of[merged.find_mut(from)];
                 if tail != group {
-                    (groups[group].paid, chosen[group]) = (best.length, best.arc as usize);
+                    (entering.paid, chosen[group]) = (way.key, Some((from, way)));
                     break tail;
                 }
             };
+            path.push((group, entering));
             group = tail;
             if walk[tail] == start {
-                group = groups.len();
-                let mut cycle = Entering::default();
-                while let Some(member) = path.pop() {
-                    cycle = cycle.merge(std::mem::take(&mut groups[member]));
+                (group, groups) = (groups, groups + 1);
+                while let Some((member, entering)) = path.pop() {
+                    cycle = Some(cycle.unwrap_or_default().merge(entering));
                     inside[member] = group;
                     merged.union(member, group);
                     if member == tail {
@@ -115,29 +132,93 @@ pub fn minimum(vertices: usize, arcs: &[Arc]) -> Option<Vec<usize>> {
                     }
                 }
                 group_of[merged.find_mut(group)] = group;
-                groups.push(cycle);
             }
         }
     }
-    // The arc into a cycle replaces the arcs of the groups that hold its head.
-    let mut entering = vec![NONE; root];
-    for group in (0..groups.len()).rev() {
-        let arc = chosen[group];
-        if arc != NONE {
-            let mut holder = arcs[arc].to as usize;
-            entering[holder] = arc;
+    // The way into a cycle replaces those of the groups that hold its head.
+    let mut ways = vec![Default::default(); root];
+    for group in (0..groups).rev() {
+        if let Some((from, way)) = chosen[group] {
+            let mut holder = way.head as usize;
+            ways[holder] = (from, way);
             while holder != group {
-                chosen[holder] = NONE;
+                chosen[holder] = None;
                 holder = inside[holder];
             }
         }
     }
-    Some(entering)
+    Some(ways)
+}
+
+/// A minimum arborescence, in O(m log² n).
+pub fn minimum(vertices: usize, arcs: &[Arc]) -> Option<Vec<usize>> {
+    let backward = Digraph::new(vertices, arcs.iter().map(|arc| arc.reversed()));
+    let first = |head: usize| {
+        let steps = backward.steps(head as u32).iter();
+        let ways =
+            steps.map(|step| Candidate { key: step.length, rank: step.arc, head: head as u32, length: step.length });
+        Entering { heap: ways.collect(), ..Entering::default() }
+    };
+    let cheapest =
+        |entering: &mut Entering| entering.heap.pop().map(|way| (arcs[way.rank as usize].from as usize, way));
+    Some(contract(vertices - 1, first, cheapest)?.into_iter().map(|(_, way)| way.rank as usize).collect())
+}
+
+/// Marks a vertex that is no site.
+pub const NO_SITE: u32 = u32::MAX;
+
+/// A minimum arborescence over the distances between some `sites` of a graph, without a table of them. Each group
+/// searches `backward` only until it meets a site outside it, and a contracted cycle goes on with its members' searches.
+///
+/// `site_at` gives each vertex's place among the sites. The root comes after them, and is `from_root` away from each.
+/// Returns the arc into each site, or `None` if one cannot be reached or the deadline passes.
+pub fn over_distances(
+    backward: &Digraph,
+    sites: &[u32],
+    site_at: &[u32],
+    from_root: &[f64],
+    deadline: Deadline,
+) -> Option<Vec<Arc>> {
+    // A way's rank is one more than the vertex where it starts, and zero for the root.
+    let extend = |entering: &mut Entering, vertex: u32, way: Candidate| {
+        for step in backward.steps(vertex) {
+            let length = way.length + step.length;
+            if length < from_root[way.head as usize] && !entering.passed.contains(&step.to) {
+                entering.heap.push(Candidate { key: way.key + step.length, rank: step.to + 1, length, ..way });
+            }
+        }
+    };
+    let first = |site: usize| {
+        let (mut entering, here) = (Entering::default(), Candidate { head: site as u32, ..Candidate::default() });
+        let direct = Candidate { key: from_root[site], length: from_root[site], ..here };
+        entering.heap.extend(direct.length.is_finite().then_some(direct));
+        entering.passed.insert(sites[site]);
+        extend(&mut entering, sites[site], here);
+        entering
+    };
+    let mut steps = 0u32;
+    let cheapest = |entering: &mut Entering| loop {
+        steps = steps.wrapping_add(1);
+        let way = entering.heap.pop().filter(|_| !steps.is_multiple_of(4096) || !deadline.passed())?;
+        let Some(vertex) = way.rank.checked_sub(1) else { return Some((sites.len(), way)) };
+        // A path through another site is never needed: that site searches on by itself.
+        if site_at[vertex as usize] != NO_SITE {
+            return Some((site_at[vertex as usize] as usize, way));
+        }
+        if entering.passed.insert(vertex) {
+            extend(entering, vertex, way);
+        }
+    };
+    let ways = contract(sites.len(), first, cheapest)?;
+    Some(ways.into_iter().map(|(from, way)| Arc { from: from as u32, to: way.head, length: way.length }).collect())
 }
 
 #[cfg(test)]
 mod tests {
+    use std::time::Duration;
+
     use super::*;
+    use crate::algo::graph::Search;
     use crate::algo::random::Random;
 
     fn length(arcs: &[Arc], entering: &[usize]) -> Option<f64> {
@@ -179,5 +260,39 @@ mod tests {
             prim_lost += usize::from(greedy > least);
         }
         assert!(unreachable > 0 && prim_lost > 0);
+    }
+
+    #[test]
+    fn searching_the_graph_matches_the_table_of_distances() {
+        let mut reachable = 0;
+        for seed in 0..2000 {
+            let mut random = Random::new(seed);
+            let (vertices, longest) = (random.between(1, 40), *random.pick(&[3, 50]));
+            let arc = |_| {
+                let [from, to] = [(); 2].map(|()| random.below(vertices) as u32);
+                let arc = Arc { from, to, length: random.below(longest) as f64 };
+                [arc, Arc { length: arc.length + random.below(longest) as f64, ..arc.reversed() }]
+            };
+            let arcs: Vec<_> = (0..3 * vertices / 2).flat_map(arc).collect();
+            let backward = Digraph::new(vertices, arcs.iter().map(|arc| arc.reversed()));
+            let count = random.between(1, vertices);
+            let sites: Vec<u32> = random.sample(vertices, count).into_iter().map(|site| site as u32).collect();
+            let from_root: Vec<_> = sites.iter().map(|_| *random.pick(&[f64::INFINITY, 4.0, 70.0, 500.0])).collect();
+            let (mut site_at, mut table, mut search) = (vec![NO_SITE; vertices], Vec::new(), Search::new(vertices));
+            for (&site, to) in sites.iter().zip(0..) {
+                site_at[site as usize] = to;
+                search.start([site]);
+                search.run(&backward);
+                let lengths = sites.iter().map(|&from| search.distance(from)).chain([from_root[to as usize]]);
+                table.extend(lengths.zip(0..).map(|(length, from)| Arc { from, to, length }));
+            }
+            table.retain(|arc| arc.length.is_finite());
+            let found = over_distances(&backward, &sites, &site_at, &from_root, Deadline::after(Duration::MAX));
+            let in_table = |arc: &Arc| table.iter().position(|other| other == arc).unwrap();
+            let found = found.map(|tree| length(&table, &tree.iter().map(in_table).collect::<Vec<_>>()).unwrap());
+            assert_eq!(found, minimum(count + 1, &table).and_then(|tree| length(&table, &tree)), "seed {seed}");
+            reachable += usize::from(found.is_some());
+        }
+        assert!((500..2000).contains(&reachable));
     }
 }

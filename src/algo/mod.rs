@@ -5,6 +5,7 @@ pub mod bits;
 pub mod clustered;
 pub mod cover;
 pub mod deadline;
+pub mod dominance;
 pub mod graph;
 pub mod kdtree;
 pub mod max_flow;

@@ -174,7 +174,7 @@ impl Model {
                 Progress::Solution(values) => tell(values),
                 Progress::Bound(bound) => listen(Event::Bound(trusted(bound))),
             })?;
-                        if presolving && rests_on_presolve(status, start.is_some(), highs.has_searched()) {
+            if presolving && rests_on_presolve(status, start.is_some(), highs.has_searched()) {
                 presolving = false;
                 highs.clear();
                 highs.set("presolve", "off")?;
@@ -183,7 +183,7 @@ impl Model {
             match status {
                 Status::Infeasible => return Ok(Solved::Infeasible),
                 Status::Failed(code) => return Err(Error::fault(format!("HiGHS failed with model status {code}"))),
-Status::Optimal | Status::Stopped => {
+                Status::Optimal | Status::Stopped => {
                     let bound = trusted(highs.dual_bound());
                     if !highs.has_feasible_solution() {
                         return Ok(Solved::Bound(bound));

@@ -122,6 +122,29 @@ impl Regions {
         found.into_iter().collect()
     }
 
+    /// The attributes that some region depends on, the one with most forks first.
+    pub fn attributes_by_use(&self) -> Vec<AttributeId> {
+        let mut forks = vec![0usize; self.domains.len()];
+        self.forks.iter().filter(|fork| fork.attribute != NO_ATTRIBUTE).for_each(|fork| forks[fork.attribute] += 1);
+        let mut used: Vec<_> = (0..forks.len()).filter(|&at| forks[at] > 0).map(AttributeId::new).collect();
+        used.sort_by_key(|&attribute| std::cmp::Reverse(forks[attribute]));
+        used
+    }
+
+    /// By region: where the values that its tuples have in `attribute` start and end. For `EMPTY`, the start is last.
+    pub fn extents(&self, attribute: AttributeId) -> Vec<(Position, Position)> {
+        let whole = self.domains[attribute].span();
+        let mut extents = vec![(whole.1, whole.0)];
+        // A fork is made after those that it leads to.
+        for (region, fork) in self.forks.iter().enumerate().skip(1) {
+            let parts = self.stretches(RegionId::new(region)).filter(|stretch| stretch.2 != EMPTY);
+            let ends =
+                parts.map(|(start, end, rest)| if fork.attribute == attribute { (start, end) } else { extents[rest] });
+            extents.push(ends.reduce(|a, b| (a.0.min(b.0), a.1.max(b.1))).unwrap_or(whole));
+        }
+        extents
+    }
+
     /// Calls `visit` with the runs of both regions on the first attribute that either depends on.
     fn aligned<T>(
         &self,
@@ -381,5 +404,19 @@ pub mod tests {
             shareless += usize::from(rest != EMPTY && regions.share(rest) == 0.0);
         }
         assert!(shareless > 0);
+    }
+
+    #[test]
+    fn extents_match_testing_every_tuple() {
+        let (mut regions, grid, mut random) = (Regions::new(&stream()), grid(), Random::new(3));
+        let conditions: Vec<_> = (0..300).map(|_| random_condition(&mut random, 3)).collect();
+        let list: Vec<_> = conditions.iter().map(|condition| regions.of(condition).unwrap()).collect();
+        for attribute in [0, 2, 4] {
+            let extents = regions.extents(AttributeId::new(attribute));
+            for (condition, &region) in conditions.iter().zip(&list).filter(|pair| *pair.1 != EMPTY) {
+                let values = grid.iter().filter(|tuple| condition.holds(&tuple.0)).map(|tuple| tuple.0[attribute]);
+                assert_eq!(extents[region], (values.clone().min().unwrap(), values.max().unwrap() + 1));
+            }
+        }
     }
 }

@@ -60,7 +60,8 @@ fn what_has_no_model_leaves_no_file() {
 #[test]
 fn any_id_makes_a_name_that_can_be_read_back() {
     let folder = Folder::new();
-    let doc = tiny(&[("a b", "B", "SELECT * FROM S"), ("a-b", "B", "SELECT * FROM S"), ("é: <=", "A", "SELECT * FROM S")]);
+    let doc =
+        tiny(&[("a b", "B", "SELECT * FROM S"), ("a-b", "B", "SELECT * FROM S"), ("é: <=", "A", "SELECT * FROM S")]);
     folder.write("i.json", &doc);
     for file in ["model.mps", "model.lp"] {
         folder.succeed(&format!("export i.json --problem select-noncomposable --out {file}"));

@@ -116,15 +116,16 @@ pub fn provider_id(instance: &Instance, provider: Provider) -> &str {
 impl System {
     /// What a choice sends, from where and to where. `number` is the system's place among all.
     pub fn describe(&self, instance: &Instance, number: usize, receiver: usize, choice: &Choice) -> String {
-        let feed =
-            |from: Provider, to: QueryId| format!("{},{}", provider_id(instance, from), instance.queries[to].id);
+        let feed = |from: Provider, to: QueryId| format!("{},{}", provider_id(instance, from), instance.queries[to].id);
         match &self.names {
             Names::Attribute { column, senders, receivers } => {
                 let [from, to] = [senders[choice.sender], receivers[receiver]].map(|node| instance.network.name(node));
                 format!("{},{from},{to}", instance.column_name(*column))
             }
             Names::Queries { senders, receivers } => feed(senders[choice.sender], receivers[receiver]),
-            Names::Cell(cell) => format!("cell{number},{}", feed(cell.holders[choice.sender], cell.queries()[receiver])),
+            Names::Cell(cell) => {
+                format!("cell{number},{}", feed(cell.holders[choice.sender], cell.queries()[receiver]))
+            }
         }
     }
 

@@ -1,18 +1,14 @@
 //! The noncomposable problems, without building the poset.
 //!
 //! Strict containment has no cycles, so each class of queries with equal results is a forest problem of its own,
-//! whose providers are all that contain it. Only the nearest of those matters to a query, so a search spreads from
-//! it and tests containment until one is found.
+//! whose providers are all that contain it. Only the nearest of those matters to a query, and the directory finds it.
 
 use std::cell::Cell;
 
-use rustc_hash::FxHashMap;
-
+use super::directory::{Directory, Wanted};
 use super::span::{Entry, Growth, Sender, Workspace};
 use super::{Served, serve_all};
-use crate::algo::kdtree::KdTree;
 use crate::model::ids::{ContentId, NodeId, QueryId};
-use crate::model::network::{Network, Shape};
 use crate::model::plan::Provider;
 use crate::model::plan::{Body, Feed};
 use crate::model::units::Latency;
@@ -77,58 +73,9 @@ pub fn sorted(feeds: Vec<Vec<Feed>>) -> Body {
     Body::Feeds(feeds)
 }
 
-/// The available providers of one stream, in the order of their nodes.
-struct Directory {
-    providers: Vec<(NodeId, Provider, ContentId)>,
-    tree: Option<KdTree>,
-    first_at: FxHashMap<u32, usize>,
-}
-
-impl Directory {
-    fn new(network: &Network, mut providers: Vec<(NodeId, Provider, ContentId)>) -> Self {
-        providers.retain(|provider| network.available[provider.0]);
-        providers.sort_unstable();
-        let (tree, first_at) = match &network.shape {
-            Shape::Plane(points) => {
-                (Some(KdTree::new(providers.iter().map(|provider| points[provider.0]))), FxHashMap::default())
-            }
-            Shape::Graph(_) => {
-                (None, providers.iter().enumerate().rev().map(|(place, provider)| (provider.0.0, place)).collect())
-            }
-        };
-        Self { providers, tree, first_at }
-    }
-
-    fn nearest(&self, network: &Network, to: NodeId, accept: impl Fn(usize) -> bool, space: &mut Workspace) -> Entry {
-        match &network.shape {
-            Shape::Plane(points) => {
-                self.tree.as_ref()?.nearest(points[to], accept).map(|(place, it)| (place, Latency(it)))
-            }
-            Shape::Graph(graph) => {
-                let search = space.search(graph);
-                search.start([to.0]);
-                loop {
-                    let (node, distance) = search.settle()?;
-                    let first = self.first_at.get(&node).copied().unwrap_or(self.providers.len());
-                    let mut here = (first..self.providers.len()).take_while(|&place| self.providers[place].0.0 == node);
-                    if let Some(place) = here.find(|&place| accept(place)) {
-                        return Some((place, Latency(distance)));
-                    }
-                    search.expand(graph.backward(), node);
-                }
-            }
-        }
-    }
-}
-
 pub(super) fn feeds(instance: &Instance, context: &Context, growth: Growth) -> Result<Served, Stop> {
     let (holdings, network) = (instance.holdings(context.problem)?, &instance.network);
-    let directory = |stream| {
-        let listed =
-            holdings.providers(stream).map(|it| (instance.node_of(it, stream), it, holdings.held_id(it, stream)));
-        Directory::new(network, listed.collect())
-    };
-    let directories: Vec<_> = instance.stream_ids().map(directory).collect();
+    let directories: Vec<_> = instance.stream_ids().map(|stream| Directory::new(instance, holdings, stream)).collect();
     let served = serve_all(&classes(instance, holdings), context, |(content, class), space| {
         let wanted: &Content = &holdings.contents[*content];
         let directory = &directories[wanted.stream];
@@ -138,16 +85,13 @@ pub(super) fn feeds(instance: &Instance, context: &Context, growth: Growth) -> R
                 && holdings.contains(&holdings.contents[held], wanted)
         };
         let (tests, mut entries) = (Cell::new(0), Vec::<Entry>::with_capacity(class.nodes.len()));
-        let counted = |place: usize| {
-            tests.set(tests.get() + 1);
-            provides(place)
-        };
+        let sought = Wanted { region: wanted.region, is_served_by: provides, tests: &tests };
         // Searches go on while they cost less than testing every provider once.
         for &node in class.nodes.iter().take_while(|_| tests.get() < directory.providers.len()) {
-            entries.push(directory.nearest(network, node, counted, space));
+            entries.push(directory.nearest(network, node, &sought, space));
         }
         if entries.len() < class.nodes.len() {
-            let places: Vec<_> = (0..directory.providers.len()).filter(|&place| provides(place)).collect();
+            let places = directory.all(&sought);
             let nodes: Vec<_> = places.iter().map(|&place| directory.providers[place].0).collect();
             let rest = space.entries(network, &nodes, &class.nodes[entries.len()..]);
             entries.extend(rest.into_iter().map(|entry| entry.map(|(at, latency)| (places[at], latency))));

@@ -7,6 +7,7 @@ pub mod brute_force;
 pub mod carved;
 pub mod choices;
 mod classes;
+mod directory;
 pub mod no_sharing;
 pub mod overlay;
 pub mod poset;

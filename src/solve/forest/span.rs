@@ -3,7 +3,7 @@
 //! Most of the n² arcs between members are never made. An arc is useless if it is no shorter than its head's way
 //! to a provider, or if its path passes another member; and with symmetric distances, if it is in no spanning tree.
 
-use crate::algo::arborescence;
+use crate::algo::arborescence::{self, NO_SITE};
 use crate::algo::clustered::Clustered;
 use crate::algo::graph::{Arc, Search};
 use crate::algo::kdtree::{KdTree, Point};
@@ -17,7 +17,6 @@ use crate::solve::{Context, Stop};
 /// Up to this many members, a search for each beats building a structure for all.
 pub const FEW: usize = 40;
 const ARC_LIMIT: f64 = 6e7;
-const NO_MEMBER: u32 = u32::MAX;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Growth {
@@ -93,8 +92,35 @@ impl Workspace {
         growth: Growth,
         context: &Context,
     ) -> Result<(Vec<Sender>, Latency), Stop> {
-        let root = members.len() as u32;
         let reach: Vec<f64> = entries.iter().map(|entry| entry.map_or(f64::INFINITY, |entry| entry.1.0)).collect();
+        let tree = match &network.shape {
+            Shape::Graph(graph) if growth == Growth::Arborescence && members.len() > 1 => {
+                let sites: Vec<u32> = members.iter().map(|member| member.0).collect();
+                let tree = self.with_members(graph, members, |_, site_at| {
+                    arborescence::over_distances(graph.backward(), &sites, site_at, &reach, context.deadline())
+                });
+                tree.ok_or_else(|| context.in_time().err())
+            }
+            _ => self.tree_of_listed_arcs(network, members, &reach, growth, context)?.ok_or(None),
+        };
+        let tree = tree.map_err(|stop| stop.unwrap_or(Error::fault("a member of a group has no provider").into()))?;
+        let sender = |(arc, entry): (&Arc, &Entry)| match entry {
+            Some((provider, _)) if arc.from as usize == members.len() => Sender::Provider(*provider),
+            _ => Sender::Member(arc.from as usize),
+        };
+        Ok((tree.iter().zip(entries).map(sender).collect(), Latency(tree.iter().map(|arc| arc.length).sum())))
+    }
+
+    /// The arc into each member. The root comes after the members, and is `reach` away from each.
+    fn tree_of_listed_arcs(
+        &mut self,
+        network: &Network,
+        members: &[NodeId],
+        reach: &[f64],
+        growth: Growth,
+        context: &Context,
+    ) -> Result<Option<Vec<Arc>>, Stop> {
+        let root = members.len() as u32;
         let both_ways = |edges: Vec<Arc>| edges.into_iter().flat_map(|edge| [edge, edge.reversed()]).collect();
         let mut arcs: Vec<Arc> = match &network.shape {
             _ if members.len() < 2 => Vec::new(),
@@ -106,7 +132,9 @@ impl Workspace {
                 let sites: Vec<u32> = members.iter().map(|member| member.0).collect();
                 both_ways(spanning::in_graph(&graph.forward, &sites, self.search(graph)))
             }
-            Shape::Graph(graph) => self.direct_arcs(graph, members, &reach, context)?,
+            Shape::Graph(graph) => self.with_members(graph, members, |space, member_at| {
+                space.direct_arcs(graph, members, member_at, reach, context)
+            })?,
         };
         arcs.retain(|arc| arc.length < reach[arc.to as usize]);
         arcs.extend(
@@ -116,15 +144,18 @@ impl Workspace {
             Growth::Prim => arborescence::prim(members.len() + 1, &arcs),
             Growth::Arborescence => arborescence::minimum(members.len() + 1, &arcs),
         };
-        let entering = entering.ok_or_else(|| Error::fault("a member of a group has no provider"))?;
-        let sender = |(member, &arc): (usize, &usize)| match entries[member] {
-            Some((provider, _)) if arcs[arc].from == root => Sender::Provider(provider),
-            _ => Sender::Member(arcs[arc].from as usize),
-        };
-        Ok((
-            entering.iter().enumerate().map(sender).collect(),
-            Latency(entering.iter().map(|&arc| arcs[arc].length).sum()),
-        ))
+        Ok(entering.map(|entering| entering.into_iter().map(|arc| arcs[arc]).collect()))
+    }
+
+    /// Calls `work` with each node's place among the members.
+    fn with_members<T>(&mut self, graph: &Graph, members: &[NodeId], work: impl FnOnce(&mut Self, &[u32]) -> T) -> T {
+        let mut member_at = std::mem::take(&mut self.member_at);
+        member_at.resize(graph.forward.vertices(), NO_SITE);
+        members.iter().zip(0..).for_each(|(&node, member)| member_at[node] = member);
+        let result = work(self, &member_at);
+        members.iter().for_each(|&node| member_at[node] = NO_SITE);
+        self.member_at = member_at;
+        result
     }
 
     /// On a symmetric network, the links of the least forest from `holders` to `askers`, and its length.
@@ -157,12 +188,10 @@ impl Workspace {
         &mut self,
         graph: &Graph,
         members: &[NodeId],
+        member_at: &[u32],
         reach: &[f64],
         context: &Context,
     ) -> Result<Vec<Arc>, Stop> {
-        let mut member_at = std::mem::take(&mut self.member_at);
-        member_at.resize(graph.forward.vertices(), NO_MEMBER);
-        members.iter().zip(0..).for_each(|(&node, member)| member_at[node] = member);
         let (search, mut arcs) = (self.search(graph), Vec::new());
         for (node, to) in members.iter().zip(0..) {
             context.in_time()?;
@@ -170,13 +199,11 @@ impl Workspace {
             search.start([node.0]);
             while let Some((node, length)) = search.settle().filter(|found| found.1 < reach[to as usize]) {
                 match member_at[node as usize] {
-                    from if from != NO_MEMBER && from != to => arcs.push(Arc { from, to, length }),
+                    from if from != NO_SITE && from != to => arcs.push(Arc { from, to, length }),
                     _ => search.expand(graph.backward(), node),
                 }
             }
         }
-        members.iter().for_each(|&node| member_at[node] = NO_MEMBER);
-        self.member_at = member_at;
         Ok(arcs)
     }
 }

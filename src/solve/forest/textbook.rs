@@ -30,7 +30,8 @@ pub fn model(instance: &Instance, context: &Context) -> Result<Model, Stop> {
 pub fn solve(instance: &Instance, context: &Context) -> Attempt {
     let systems = systems(instance, context)?;
     let mut model = Model::default();
-    let sends: Vec<_> = systems.iter().enumerate().map(|(number, system)| add_system(&mut model, instance, number, system)).collect();
+    let sends: Vec<_> =
+        systems.iter().enumerate().map(|(number, system)| add_system(&mut model, instance, number, system)).collect();
     let direct: Vec<_> = systems.iter().map(System::direct_picks).collect();
     context.offer(context.plan(body(instance, context.problem, &systems, &direct)?));
     let known: Cost = systems.iter().zip(&direct).map(|(system, picks)| system.cost(picks)).sum();

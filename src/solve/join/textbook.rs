@@ -42,8 +42,11 @@ fn formulate(mut model: Model, instance: &Instance, tasks: &[Task]) -> Result<(M
         options.push(sets.into_iter().flat_map(|set| link_index.shipments(task, set)).collect::<Vec<_>>());
     }
     let paid: Vec<_> = link_index.costs.iter().map(|&cost| model.implied_binary(cost)).collect();
-    let sends: Vec<_> =
-        tasks.iter().zip(&options).map(|(task, options)| add_task(&mut model, instance, task, options, &paid)).collect();
+    let sends: Vec<_> = tasks
+        .iter()
+        .zip(&options)
+        .map(|(task, options)| add_task(&mut model, instance, task, options, &paid))
+        .collect();
     Ok((model, sends))
 }
 
@@ -64,7 +67,13 @@ pub fn solve(instance: &Instance, context: &Context) -> Attempt {
     })
 }
 
-fn add_task(model: &mut Model, instance: &Instance, task: &Task, options: &[(Shipment, u32)], paid: &[Variable]) -> Sends {
+fn add_task(
+    model: &mut Model,
+    instance: &Instance,
+    task: &Task,
+    options: &[(Shipment, u32)],
+    paid: &[Variable],
+) -> Sends {
     // By site and stream: how often the stream leaves, less how often it arrives.
     let mut outflow = vec![vec![Expression::default(); task.len()]; task.sites.len()];
     let (mut loads, mut sends) = (BTreeMap::<u32, Expression>::new(), Vec::new());

@@ -8,8 +8,9 @@ use crate::solve::{Attempt, Context};
 
 pub fn solve(instance: &Instance, context: &Context) -> Attempt {
     let task = Task::new(instance, context)?;
-    let result = tuned(&task, task.start(context), context, &|layout| context.offer(task.plan(layout, context)), &|bound| {
-        context.raise_bound(bound)
-    })?;
+    let result =
+        tuned(&task, task.start(context), context, &|layout| context.offer(task.plan(layout, context)), &|bound| {
+            context.raise_bound(bound)
+        })?;
     conclude(&task, result, context)
 }

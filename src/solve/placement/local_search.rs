@@ -35,8 +35,9 @@ pub fn solve(instance: &Instance, context: &Context) -> Attempt {
     let task = Task::new(instance, context)?;
     let schedule =
         Schedule { rounds_per_operator: PARAMETERS[0].count(context), temperature: PARAMETERS[1].value(context) };
-    let best =
-        search(&task, task.start(context), schedule, context.seed(), &|| context.deadline().passed(), |_| ControlFlow::Continue(()));
+    let best = search(&task, task.start(context), schedule, context.seed(), &|| context.deadline().passed(), |_| {
+        ControlFlow::Continue(())
+    });
     conclude(&task, best, context)
 }
 

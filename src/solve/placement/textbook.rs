@@ -30,6 +30,6 @@ pub fn solve(instance: &Instance, context: &Context) -> Attempt {
     let (offer, bounded) =
         (|layout: &Layout| context.offer(task.plan(layout, context)), |bound| context.raise_bound(bound));
     let (best, mut model) = (Incumbent::new(&task, &offer), FlowModel::new(&task, &Parts::all(&task)));
-        let (solved, _) = model.solve_whole(Goal::Cost, context, &|layout| best.offer(layout), &bounded)?;
-conclude(&task, (solved, best.layout()), context)
+    let (solved, _) = model.solve_whole(Goal::Cost, context, &|layout| best.offer(layout), &bounded)?;
+    conclude(&task, (solved, best.layout()), context)
 }

@@ -19,7 +19,13 @@ use crate::problem::Instance;
 use crate::solve::{Attempt, Context, Stop, TEXTBOOK_LIMIT};
 
 /// Returns the variable of each arc. `describe` names an arc, or the flow over it to the terminal with that place.
-fn add_tree(model: &mut Model, graph: &Steiner, bandwidth: f64, describe: impl Fn(usize, Option<usize>) -> String, context: &Context) -> Result<Vec<Variable>, Stop> {
+fn add_tree(
+    model: &mut Model,
+    graph: &Steiner,
+    bandwidth: f64,
+    describe: impl Fn(usize, Option<usize>) -> String,
+    context: &Context,
+) -> Result<Vec<Variable>, Stop> {
     let flows = graph.arcs.len() as f64 * graph.terminals.len() as f64;
     Stop::if_above(model.columns() as f64 + flows, TEXTBOOK_LIMIT, "flow variables")?;
     let taken: Vec<_> = graph.arcs.iter().map(|arc| model.binary(bandwidth * arc.length)).collect();

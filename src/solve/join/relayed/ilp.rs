@@ -104,7 +104,8 @@ fn list(
 
 pub fn model(instance: &Instance, context: &Context) -> Result<Model, Stop> {
     let world = World::new(instance, context)?;
-    let (contents, derivations, link_costs) = list(&world, &Vec::from_iter(0..world.tasks.len()), TEXTBOOK_LIMIT, context)?;
+    let (contents, derivations, link_costs) =
+        list(&world, &Vec::from_iter(0..world.tasks.len()), TEXTBOOK_LIMIT, context)?;
     let reporter = Reporter { found: &|_| {}, context: None };
     let market = Market::new(derivations, link_costs, f64::INFINITY, reporter);
     let (mut model, (paid, takes)) = market.formulate(Model::with_names());

@@ -35,7 +35,8 @@ impl FlowModel<'_> {
         let (most, task) = (UNITS * (1.0 + LIMIT_TOLERANCE), self.task);
         let (mut model, variables) = self.with_limits(Model::with_names(), Goal::Cost, |share| UNITS * share, most);
         for (operator, hosts) in task.dag.operators.iter().zip(&self.hosts) {
-            for (node, column) in task.network.names.iter().zip(hosts).filter_map(|(node, host)| Some((node, (*host)?))) {
+            for (node, column) in task.network.names.iter().zip(hosts).filter_map(|(node, host)| Some((node, (*host)?)))
+            {
                 model.name(variables[column as usize], || format!("run({},{node})", operator.id));
             }
         }
@@ -52,7 +53,13 @@ impl FlowModel<'_> {
     }
 
     /// Returns the variable of each column too.
-    fn with_limits(&self, mut model: Model, goal: Goal, units: impl Fn(f64) -> f64, most: f64) -> (Model, Vec<Variable>) {
+    fn with_limits(
+        &self,
+        mut model: Model,
+        goal: Goal,
+        units: impl Fn(f64) -> f64,
+        most: f64,
+    ) -> (Model, Vec<Variable>) {
         let mut costs = self.costs.clone();
         model.stops_at_first_solution = goal == Goal::AnyPlan;
         if let Goal::Load(limit) = goal {
@@ -84,8 +91,10 @@ impl FlowModel<'_> {
     ) -> Result<(Solved, Option<Layout>), Error> {
         let (best, mut rounds) = (Mutex::new(None), 0..if goal == Goal::Cost { usize::MAX } else { ROUNDS });
         loop {
-            let ((model, variables), objections) =
-                (self.with_limits(Model::default(), goal, |share| (UNITS * share).floor(), UNITS + 0.5), Mutex::new(Vec::new()));
+            let ((model, variables), objections) = (
+                self.with_limits(Model::default(), goal, |share| (UNITS * share).floor(), UNITS + 0.5),
+                Mutex::new(Vec::new()),
+            );
             let solved = model.minimise(None, context.limits, &|event| match event {
                 Event::Solution(values) => {
                     let is_on = |column: u32| values.is_on(variables[column as usize]);
