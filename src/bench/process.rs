@@ -3,15 +3,19 @@
 //! The head of such a family is always this program, as a worker or as the guard of an external solver. It adopts its
 //! orphans, and ends them all when its input closes, so none outlives a parent that was killed.
 
+use std::ffi::OsString;
 use std::fs::{read_dir, read_to_string};
 use std::io;
 use std::os::unix::process::CommandExt;
 use std::process::{Child, Command, Stdio};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
 
 use super::machine;
 use crate::algo::lock;
+
+/// The words that start this program, where its executable alone does not, as under an interpreter. Never empty.
+pub static OWN_COMMAND: OnceLock<Vec<OsString>> = OnceLock::new();
 
 /// Kills all its members when dropped, whatever the way out.
 pub struct Family(pub Child);
@@ -122,10 +126,22 @@ impl Family {
     /// This program with the command `role`. In a group of its own, it does not get the terminal's Ctrl-C, which
     /// would otherwise be recorded as its crash.
     pub fn command(role: &str) -> io::Result<Command> {
-        // A rebuild may replace the file while a suite runs.
-        let own = std::path::Path::new("/proc/self/exe");
-        let mut command = Command::new(if own.exists() { own.into() } else { std::env::current_exe()? });
-        command.arg0("streamgrid").arg(role).stdin(Stdio::piped()).process_group(0);
+        let mut command = match OWN_COMMAND.get() {
+            // An interpreter finds its environment by its own name, so that stays.
+            Some(words) => {
+                let mut command = Command::new(&words[0]);
+                command.args(&words[1..]);
+                command
+            }
+            None => {
+                // A rebuild may replace the file while a suite runs.
+                let own = std::path::Path::new("/proc/self/exe");
+                let mut command = Command::new(if own.exists() { own.into() } else { std::env::current_exe()? });
+                command.arg0("streamgrid");
+                command
+            }
+        };
+        command.arg(role).stdin(Stdio::piped()).process_group(0);
         Ok(command)
     }
 }

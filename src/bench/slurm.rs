@@ -67,7 +67,8 @@ impl Submission<'_> {
 
     /// Returns the ids of the array and of the report's job.
     pub fn submit(&self) -> Result<(String, String), Error> {
-        let program = OsString::from(std::env::current_exe().map_err(|error| Error::fault(error.to_string()))?);
+        let executable = std::env::current_exe().map_err(|error| Error::fault(error.to_string()))?;
+        let program = super::process::OWN_COMMAND.get().cloned().unwrap_or(vec![executable.into()]);
         let mut options = vec![
             format!("--array=1-{}", self.shards),
             format!("--cpus-per-task={}", self.cpus),
@@ -76,12 +77,15 @@ impl Submission<'_> {
         // The margin is for the supervisor, and for what a run takes between two looks at it.
         options.extend(self.memory.map(|bytes| format!("--mem={}M", (bytes >> 20) + 512)));
         let command =
-            [self.shards.to_string().into(), program.clone(), "bench".into()].into_iter().chain(self.arguments.clone());
-        let array = self.sbatch(&options, ("shard.sh", SHARD_SCRIPT), command.collect())?;
+            [vec![self.shards.to_string().into()], program.clone(), vec!["bench".into()], self.arguments.clone()];
+        let array = self.sbatch(&options, ("shard.sh", SHARD_SCRIPT), command.concat())?;
         let mut options = vec![format!("--dependency=afterany:{array}"), format!("--output={FOLDER}/%j.log")];
         options.extend(self.wait.then(|| "--wait".into()));
-        let report =
-            self.sbatch(&options, ("report.sh", REPORT_SCRIPT), vec![program, "report".into(), self.folder.into()])?;
+        let report = self.sbatch(
+            &options,
+            ("report.sh", REPORT_SCRIPT),
+            [program, vec!["report".into(), self.folder.into()]].concat(),
+        )?;
         Ok((array, report))
     }
 }

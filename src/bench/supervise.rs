@@ -13,6 +13,7 @@ use crate::algo::deadline::Deadline;
 use crate::analysis::timeline::Placed;
 use crate::engine::{Summary, grace};
 use crate::error::Error;
+use crate::format::file;
 use crate::report::draw::Drawing;
 
 const POLL: Duration = Duration::from_millis(20);
@@ -32,8 +33,9 @@ pub struct Report {
 pub fn run(job: &Assignment, memory_limit: Option<u64>) -> Result<Report, Error> {
     let fault = |error: std::io::Error| Error::fault(format!("could not run a worker process: {error}"));
     let ((errors, writer), started) = (std::io::pipe().map_err(fault)?, Instant::now());
-    let spawned = Family::command("worker")
-        .and_then(|mut it| it.env("TMPDIR", &job.scratch).stdout(Stdio::piped()).stderr(writer).spawn());
+    let spawned = Family::command("worker").and_then(|mut it| {
+        it.args(file::encoding_flags()).env("TMPDIR", &job.scratch).stdout(Stdio::piped()).stderr(writer).spawn()
+    });
     let (mut worker, errors) = (Family(spawned.map_err(fault)?), Tail::follow(errors));
     let line = serde_json::to_string(job).map_err(|error| fault(error.into()))? + "\n";
     // Held here, since waiting for a process closes its input, and the worker ends when that closes.

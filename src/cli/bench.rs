@@ -11,6 +11,7 @@ use crate::bench::schedule::{self, Job, Shard};
 use crate::bench::slurm::Submission;
 use crate::bench::suite::{Entrant, Suite};
 use crate::error::{Error, InputError};
+use crate::format::file;
 use crate::import::count;
 use crate::solve::Registry;
 
@@ -119,6 +120,7 @@ fn submit(arguments: &Arguments, suite: &Suite, shards: u32) -> Result<Exit, Err
     let mut words: Vec<OsString> =
         vec![name.into(), "--out".into(), folder.clone().into(), format!("--jobs={jobs}").into()];
     words.extend(arguments.retry.then(|| "--retry".into()));
+    words.extend(file::encoding_flags().map(OsString::from));
     if let Some(data) = &arguments.data {
         words.extend(["--data".into(), absolute(data)?.into()]);
     }

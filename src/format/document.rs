@@ -72,6 +72,9 @@ pub struct InstanceDoc {
 #[serde(remote = "Self", deny_unknown_fields)]
 #[schemars(rename = "Network")]
 pub struct NetworkDoc {
+    /// What the costs of links and the prices of nodes are in, such as "$/month".
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cost_unit: Option<String>,
     pub nodes: Vec<NodeDoc>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub latency: Option<Vec<Vec<Option<f64>>>>,

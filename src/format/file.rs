@@ -2,16 +2,83 @@
 
 use std::fs::{self, File};
 use std::io::{self, BufWriter, Read, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::str::FromStr;
+use std::sync::OnceLock;
 
-use encoding_rs::{Encoding, UTF_16BE, UTF_16LE};
+use encoding_rs::{Encoding, UTF_8};
 
 use crate::error::{Error, InputError};
 
 const SIZE_LIMIT: u64 = 2 << 30;
 
-/// Reads UTF-8 or UTF-16, with or without a byte-order mark. Lines may end in CR alone.
+/// How files that are not text begin, and what to say of each.
+const SIGNATURES: [(&[u8], &str); 10] = [
+    (b"PK\x03\x04", "a workbook or a zip archive; save the sheet as CSV, or unpack it"),
+    (b"\xD0\xCF\x11\xE0", "an old Excel workbook or Office document; save it as CSV"),
+    (b"\x1F\x8B", "compressed with gzip; unpack it"),
+    (b"BZh91AY", "compressed with bzip2; unpack it"),
+    (b"\xFD7zXZ", "compressed with xz; unpack it"),
+    (b"\x28\xB5\x2F\xFD", "compressed with zstd; unpack it"),
+    (b"%PDF-", "a PDF document; copy its table into a CSV file"),
+    (b"PAR1\x15", "a Parquet file; save it as CSV"),
+    (b"\x93NUMPY", "a NumPy array; save it with numpy.savetxt"),
+    (b"SQLite format 3", "an SQLite database; export the table as CSV"),
+];
+
+static ENCODINGS: OnceLock<Vec<NamedEncoding>> = OnceLock::new();
+
+/// A value of `--encoding`: `NAME` for every file that the user gives, or `FILE=NAME` for one.
+#[derive(Clone, Debug)]
+pub struct NamedEncoding {
+    /// Canonical.
+    file: Option<PathBuf>,
+    encoding: &'static Encoding,
+}
+
+impl FromStr for NamedEncoding {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let (file, name) = text.rsplit_once('=').map_or((None, text), |(file, name)| (Some(file), name));
+        let encoding = Encoding::for_label_no_replacement(name.as_bytes())
+            .ok_or("unknown encoding; some known ones are utf-8, windows-1252, latin2, shift_jis and utf-16le")?;
+        let file = file.map(|file| fs::canonicalize(file).map_err(|why| format!("{file}: {why}"))).transpose()?;
+        Ok(Self { file, encoding })
+    }
+}
+
+/// Holds for the rest of the process. Only the first call counts.
+pub fn use_encodings(encodings: Vec<NamedEncoding>) {
+    ENCODINGS.get_or_init(|| encodings);
+}
+
+/// The flags with which another process of this program reads files as this one does.
+pub fn encoding_flags() -> impl Iterator<Item = String> {
+    ENCODINGS.get().into_iter().flatten().map(|NamedEncoding { file, encoding }| match file {
+        Some(file) => format!("--encoding={}={}", file.display(), encoding.name()),
+        None => format!("--encoding={}", encoding.name()),
+    })
+}
+
+/// The encoding that is named for this very file, or for `None` that of all others.
+fn named_encoding(path: Option<&Path>) -> Option<&'static Encoding> {
+    let named = ENCODINGS.get().filter(|named| !named.is_empty())?;
+    let file = path.map(fs::canonicalize).transpose().ok()?;
+    named.iter().rfind(|named| named.file == file).map(|named| named.encoding)
+}
+
+/// Reads a file of the user's: as its byte-order mark says, else as `--encoding` says, else as UTF-8.
 pub fn read_text(path: &Path) -> Result<String, Error> {
+    read_as(path, named_encoding(Some(path)).or_else(|| named_encoding(None)).unwrap_or(UTF_8))
+}
+
+/// Reads a file that this program or a solver has most likely written, so a bare `--encoding` does not apply.
+pub fn read_own_text(path: &Path) -> Result<String, Error> {
+    read_as(path, named_encoding(Some(path)).unwrap_or(UTF_8))
+}
+
+fn read_as(path: &Path, encoding: &'static Encoding) -> Result<String, Error> {
     let file = File::open(path).map_err(Error::io(path))?;
     let stated = file.metadata().map_or(0, |metadata| metadata.len());
     let mut bytes = Vec::new();
@@ -22,27 +89,26 @@ pub fn read_text(path: &Path) -> Result<String, Error> {
     if stated.max(bytes.len() as u64) > SIZE_LIMIT {
         return Err(InputError::new("", "the file is larger than the limit of 2 GiB").in_file(path).into());
     }
-    let text = decode(bytes).map_err(|error| error.in_file(path))?;
+    if let Some((_, kind)) = SIGNATURES.iter().find(|(signature, _)| bytes.starts_with(signature)) {
+        return Err(InputError::new("", format!("this is not text, but {kind}")).in_file(path).into());
+    }
+    let text = decode(&bytes, encoding).map_err(|error| error.in_file(path))?;
     Ok(if !text.contains('\n') && text.contains('\r') { text.replace('\r', "\n") } else { text })
 }
 
-fn decode(bytes: Vec<u8>) -> Result<String, InputError> {
-    let unmarked = match bytes[..] {
-        [1..=255, 0, ..] => Some((UTF_16LE, 0)),
-        [0, 1..=255, ..] => Some((UTF_16BE, 0)),
-        _ => None,
+fn decode(bytes: &[u8], encoding: &'static Encoding) -> Result<String, InputError> {
+    let (text, used, is_malformed) = encoding.decode(bytes);
+    let Some(fault) = text.find('\0').or_else(|| is_malformed.then(|| text.find('\u{fffd}').unwrap_or(0))) else {
+        return Ok(text.into_owned());
     };
-    if let Some((encoding, mark)) = Encoding::for_bom(&bytes).or(unmarked) {
-        let text = encoding.decode_without_bom_handling_and_without_replacement(&bytes[mark..]);
-        return text
-            .map(Into::into)
-            .ok_or_else(|| InputError::new("", format!("the file is not valid {}", encoding.name())));
-    }
-    String::from_utf8(bytes).map_err(|error| {
-        let valid = &error.as_bytes()[..error.utf8_error().valid_up_to()];
-        let line = valid.iter().filter(|&&byte| byte == b'\n').count() + 1;
-        InputError::new(format_args!("line {line}"), "the text is neither UTF-8 nor UTF-16; save it as UTF-8")
-    })
+    let example = if text[fault..].starts_with('\0') { "utf-16le" } else { "windows-1252" };
+    Err(InputError::new(
+        format_args!("line {}", text[..fault].matches('\n').count() + 1),
+        format!(
+            "this is not text in {}; save it as UTF-8, or name its encoding, as in --encoding {example}",
+            used.name()
+        ),
+    ))
 }
 
 /// Reads the file and parses it. An error names the file.
@@ -82,14 +148,15 @@ mod tests {
     use super::*;
 
     #[test]
-    fn decodes_marks_and_utf16_and_places_a_bad_byte() {
+    fn a_mark_decides_and_else_the_named_encoding() {
         let text = "{\"ü\"}";
         let little: Vec<u8> = text.encode_utf16().flat_map(u16::to_le_bytes).collect();
-        let big: Vec<u8> = text.encode_utf16().flat_map(u16::to_be_bytes).collect();
-        for bytes in [[b"\xEF\xBB\xBF", text.as_bytes()].concat(), [b"\xFF\xFE", &little[..]].concat(), little, big] {
-            assert_eq!(decode(bytes).unwrap(), text);
+        for marked in [[b"\xEF\xBB\xBF", text.as_bytes()].concat(), [b"\xFF\xFE", &little[..]].concat()] {
+            assert_eq!(decode(&marked, encoding_rs::WINDOWS_1252).unwrap(), text);
         }
-        assert_eq!(decode(b"a\nb\xFC".to_vec()).unwrap_err().place(), "line 2");
+        assert_eq!(decode(&little, encoding_rs::UTF_16LE).unwrap(), text);
+        assert!(decode(&little, UTF_8).unwrap_err().cause().contains("--encoding utf-16le"));
+        assert_eq!(decode(b"a\nb\xFC", UTF_8).unwrap_err().place(), "line 2");
     }
 
     #[test]

@@ -7,10 +7,12 @@ use rustc_hash::FxHashMap;
 use super::document::{InstanceDoc, OperatorDoc};
 use super::edits::Edits;
 use super::queries::{self, Workload};
-use super::validate::{Range, numbers};
+use super::validate::{self, Range, numbers};
 use super::{json, network, operators, streams};
 use crate::compile;
-use crate::error::{Error, InputError};
+use crate::error::{Error, InputError, unknown};
+use crate::model::ids::{NodeId, QueryId};
+use crate::model::network::Network;
 use crate::model::world::{Standing, World};
 use crate::problem::Instance;
 
@@ -60,8 +62,10 @@ impl Instance {
         let script = doc.sql.as_ref().map(|sql| sql.script(queries)).transpose()?.unwrap_or_default();
         let streams = streams::streams(&doc.streams, &network, &script)?;
         let spec = operators::spec(doc, &network)?;
-        let Workload { queries, views, statements, plans, warnings } =
+
+        let Workload { queries, views, statements, plans, mut warnings } =
             queries::workload(doc, &network, &streams, &script)?;
+        warnings.extend(network::mixed_costs(&doc.network));
         let (name, statistics) = (doc.name.clone(), streams::statistics(doc, &streams)?);
         let mut world = World { name, network, streams, statements, plans, queries, views, statistics, spec, warnings };
         if let Some(sql) = doc.sql.as_ref().filter(|_| doc.mirrors_operators()) {

@@ -13,6 +13,9 @@ use crate::model::limits::Host;
 use crate::model::limits::Link;
 use crate::model::network::{Graph, Network, Shape};
 
+/// Characters.
+const UNIT_LIMIT: usize = 40;
+
 /// Links less stable than `least_stability` are left out.
 pub fn network(doc: &NetworkDoc, least_stability: f64) -> Result<Network, InputError> {
     let mut by_name = FxHashMap::with_capacity_and_hasher(doc.nodes.len(), Default::default());
@@ -26,12 +29,15 @@ pub fn network(doc: &NetworkDoc, least_stability: f64) -> Result<Network, InputE
     let mut network = Network {
         names: doc.nodes.iter().map(|node| node.id.clone()).collect(),
         by_name,
+        labels: (0..).map(NodeId).zip(&doc.nodes).filter_map(|(id, node)| Some((id, node.label.clone()?))).collect(),
         available: doc.nodes.iter().map(|node| node.available != Some(false)).collect(),
         shape: Shape::Plane(Vec::new()),
         hosts: (0..).map(NodeId).zip(doc.nodes.iter().map(host)).filter(|entry| entry.1 != Host::UNLIMITED).collect(),
         positions: all_have(|node| Some([node.x?, node.y?])).or_else(|| all_have(|node| Some([node.lon?, node.lat?]))),
         links: None,
         links_down: Vec::new(),
+        named_cost_unit: doc.cost_unit.as_deref().map(cost_unit).transpose()?,
+        is_priced: has_node_prices(doc) || doc.links.iter().flatten().any(|link| link.cost.is_some()),
     };
     let mut arcs = match (&doc.latency, &doc.links) {
         (Some(_), Some(_)) => return Err(InputError::new("network", "has both `latency` and `links`; keep one")),
@@ -51,6 +57,38 @@ pub fn network(doc: &NetworkDoc, least_stability: f64) -> Result<Network, InputE
     arcs.retain(|arc| network.available[arc.from as usize] && network.available[arc.to as usize]);
     network.shape = Shape::Graph(Graph::new(doc.nodes.len(), arcs));
     Ok(network)
+}
+
+fn cost_unit(unit: &str) -> Result<String, InputError> {
+    if unit.trim().is_empty() || unit.chars().count() > UNIT_LIMIT || unit.contains(char::is_control) {
+        let cause = format!("must be one line of 1 to {UNIT_LIMIT} characters, such as \"$/month\"");
+        return Err(InputError::new("network.cost_unit", cause));
+    }
+    Ok(unit.trim().into())
+}
+
+fn has_node_prices(doc: &NetworkDoc) -> bool {
+    doc.nodes.iter().any(|node| node.price.is_some_and(|price| price > 0.0))
+}
+
+/// A link without a `cost` charges its latency, which is rarely meant where other things charge money.
+pub fn mixed_costs(doc: &NetworkDoc) -> Option<String> {
+    let links = || doc.links.iter().flatten().filter(|link| is_usable(link) && link.from != link.to);
+    if links().all(|link| link.cost.is_none()) {
+        let unit = doc.cost_unit.as_ref().filter(|_| has_node_prices(doc) && doc.nodes.len() > 1)?;
+        return Some(format!(
+            "nodes have prices in {unit}, but no link has a price, so each link costs its latency in ms"
+        ));
+    }
+    let unpriced = || links().filter(|link| link.cost.is_none() && link.latency > 0.0);
+    let first = unpriced().next()?;
+    Some(format!(
+        "only some links have a price: {} of {}, such as {:?} to {:?}, have no `cost`, and cost their latency in ms instead",
+        unpriced().count(),
+        links().count(),
+        first.from,
+        first.to
+    ))
 }
 
 fn host(node: &NodeDoc) -> Host {

@@ -14,10 +14,13 @@ use crate::algo::clustered::Clustered;
 use crate::algo::graph::{Arc, Digraph, Search};
 use crate::algo::kdtree::Point;
 
+const USAGE_UNIT: &str = "bytes/s × ms";
+
 #[derive(Debug)]
 pub struct Network {
     pub names: Vec<String>,
     pub by_name: FxHashMap<String, NodeId>,
+    pub labels: FxHashMap<NodeId, String>,
     pub available: Vec<bool>,
     pub shape: Shape,
     /// For drawing, if every node has coordinates.
@@ -27,6 +30,9 @@ pub struct Network {
     /// Each usable direction of a list of links, in the order of its ends; and the ends of those that are not.
     pub links: Option<Vec<Link>>,
     pub links_down: Vec<(NodeId, NodeId)>,
+    pub named_cost_unit: Option<String>,
+    /// Whether a link states a `cost` or a node a `price`.
+    pub is_priced: bool,
 }
 
 #[derive(Debug)]
@@ -49,7 +55,8 @@ impl Graph {
     pub fn new(nodes: usize, mut arcs: Vec<Arc>) -> Self {
         arcs.par_sort_unstable_by_key(|arc| (arc.from, arc.to));
         let forward = Digraph::new(nodes, arcs.iter().copied());
-        let reversed = Digraph::new(nodes, arcs.iter().map(|arc| arc.reversed()));
+        drop(arcs);
+        let reversed = Digraph::new(nodes, forward.arcs().map(Arc::reversed));
         let symmetric = forward.arcs().eq(reversed.arcs());
         Self { forward, reversed: (!symmetric).then_some(reversed), clustered: OnceLock::new() }
     }
@@ -107,12 +114,27 @@ impl Table {
 }
 
 impl Network {
+    /// The unit of a cost where links and nodes charge their prices: in `placement`, `migration` and `joint`.
+    pub fn cost_unit(&self) -> &str {
+        self.named_cost_unit.as_deref().unwrap_or(USAGE_UNIT)
+    }
+
+    /// The unit of bandwidth × distance, which is the cost in the problems that ignore prices.
+    pub fn usage_unit(&self) -> &str {
+        if self.is_priced { USAGE_UNIT } else { self.cost_unit() }
+    }
+
     pub fn len(&self) -> usize {
         self.names.len()
     }
 
     pub fn name(&self, node: NodeId) -> &str {
         &self.names[node]
+    }
+
+    /// Its label, or else its id.
+    pub fn label(&self, node: NodeId) -> &str {
+        self.labels.get(&node).unwrap_or(&self.names[node])
     }
 
     /// The usable links, by their ends. A plane has one for each pair, so it must not be large.
@@ -217,12 +239,15 @@ mod tests {
             let network = Network {
                 names: vec![String::new(); count],
                 by_name: FxHashMap::default(),
+                labels: FxHashMap::default(),
                 available: vec![true; count],
                 shape: Shape::Graph(Graph::new(count, arcs)),
                 positions: None,
                 hosts: FxHashMap::default(),
                 links: None,
                 links_down: Vec::new(),
+                named_cost_unit: None,
+                is_priced: false,
             };
             let nodes: Vec<_> = (0..count).map(NodeId::new).collect();
             if let (Shape::Graph(graph), 0) = (&network.shape, seed % 2) {
