@@ -1,6 +1,10 @@
 //! What is built on many results, or on one plan.
 
+pub mod account;
 pub mod hunt;
+pub mod outage;
+pub mod sensitivity;
+pub mod watchdog;
 pub mod replay;
 pub mod savings;
 pub mod sweep;

@@ -1,66 +1,165 @@
-//! What an instance costs without sharing.
+//! What an instance costs under the plans that people run without this tool.
 
-use std::time::Instant;
+use std::sync::Arc;
 
 use serde::Serialize;
 
-use crate::engine::{self, Options};
+use super::watchdog;
+use crate::algo::deadline::Deadline;
+use crate::engine::{Options, Summary};
 use crate::error::Error;
-use crate::format::document::{DemandDoc, InstanceDoc};
+use crate::format::document::{InstanceDoc, OperatorDoc};
+use crate::format::operators;
 use crate::generate::Variant;
+use crate::model::dag::Operator;
 use crate::model::statement::QueryKind;
-use crate::problem::Instance;
+use crate::problem::{Instance, Problem};
 use crate::solve::Registry;
 
-#[derive(Serialize)]
-pub struct Unshared {
-    pub meaning: &'static str,
+#[derive(Clone, Serialize)]
+pub struct Baseline {
+    pub meaning: String,
     /// `None` if no plan was found.
     pub cost: Option<f64>,
-    /// Whether nothing that is unshared in this sense costs less.
+    /// Whether no plan of this kind costs less.
     pub proved: bool,
 }
 
-impl Unshared {
+impl Baseline {
     /// The share of this cost that a plan of `cost` saves.
     pub fn saving(&self, cost: Option<f64>) -> Option<f64> {
-        let (unshared, cost) = self.cost.zip(cost)?;
-        if unshared > 0.0 { Some(1.0 - cost / unshared) } else { (cost == 0.0).then_some(0.0) }
+        let (own, cost) = self.cost.zip(cost)?;
+        if own > 0.0 { Some(1.0 - cost / own) } else { (cost == 0.0).then_some(0.0) }
+    }
+
+    fn of(meaning: &str, summary: Option<Summary>) -> Self {
+        Self { meaning: meaning.into(), cost: summary.as_ref().and_then(|it| it.cost), proved: summary.is_some_and(|it| it.status.is_proof()) }
     }
 }
 
-pub fn unshared(doc: &InstanceDoc, registry: &Registry, asked: &Options) -> Result<Unshared, Error> {
-    let (started, options) =
-        (Instant::now(), Options { parameters: Default::default(), ..asked.clone().without_explanation() });
-    let solve = |doc: &InstanceDoc, solver: &str, runs_left: usize| {
-        let time_limit = options.time_limit.saturating_sub(started.elapsed()).div_f64(runs_left as f64);
-        let options = Options { time_limit, ..options.clone().with_solver(solver) };
-        Ok::<_, Error>(engine::solve(&Instance::from_document(doc)?, registry, &options)?.summary)
-    };
-    match options.problem.kind() {
-        QueryKind::Project | QueryKind::Select => Ok(Unshared {
-            meaning: "each query fed by the source",
-            cost: solve(doc, "no-sharing", 1)?.cost,
-            proved: true,
-        }),
-        QueryKind::Join => {
-            let (mut cost, mut proved, mut alone) = (Some(0.0), true, doc.clone());
-            for (done, query) in doc.queries.iter().enumerate() {
-                alone.queries = vec![DemandDoc::clone(query)];
-                let summary = solve(&alone, "auto", doc.queries.len() - done)?;
-                (cost, proved) = (cost.zip(summary.cost).map(|(a, b)| a + b), proved && summary.status.is_proof());
+struct Survey<'a> {
+    doc: &'a InstanceDoc,
+    instance: &'a Instance,
+    registry: &'a Registry,
+    options: Options,
+}
+
+impl Survey<'_> {
+    /// `None` if time is up.
+    fn solve(&self, doc: &InstanceDoc, problem: Problem, solver: &str, deadline: Deadline) -> Result<Option<Summary>, Error> {
+        if deadline.passed() || watchdog::is_interrupted() {
+            return Ok(None);
+        }
+        let instance = Arc::new(Instance::from_document(doc)?);
+        let options = Options { problem, time_limit: deadline.left(), ..self.options.clone().with_solver(solver) };
+        Ok(Some(watchdog::solve(&instance, self.registry, &options)?.summary))
+    }
+
+    /// The instance with these operators in place of its queries.
+    fn with_operators(&self, operators: Vec<OperatorDoc>) -> InstanceDoc {
+        let (network, streams, limits, rules) = (self.doc.network.clone(), Vec::new(), self.doc.limits.clone(), self.doc.rules.clone());
+        InstanceDoc { network, streams, limits, rules, operators, ..InstanceDoc::default() }
+    }
+
+    fn documents(&self, operators: &[Operator]) -> Vec<OperatorDoc> {
+        operators::documents(operators, &self.instance.network)
+    }
+
+    /// The sum over `count` instances.
+    fn each_alone(&self, count: usize, doc: impl Fn(usize) -> InstanceDoc, problem: Problem, deadline: Deadline) -> Result<Baseline, Error> {
+        let mut sum = Baseline { meaning: "each query planned and paid for alone".into(), cost: Some(0.0), proved: true };
+        for place in 0..count {
+            let own = Baseline::of("", self.solve(&doc(place), problem, "auto", deadline.part(1.0 / (count - place).min(4) as f64))?);
+            (sum.cost, sum.proved) = (sum.cost.zip(own.cost).map(|(a, b)| a + b), sum.proved && own.proved);
+            if sum.cost.is_none() {
+                return Ok(Baseline { proved: own.proved, ..sum });
             }
-            Ok(Unshared { meaning: "each query planned and paid for alone", cost, proved })
+        }
+        Ok(sum)
+    }
+
+    fn each_rewritten_alone(&self, deadline: Deadline) -> Result<Option<Baseline>, Error> {
+        let Ok(data) = self.instance.joint() else { return Ok(None) };
+        let (docs, sinks): (_, Vec<_>) = (self.documents(&data.space.operators), data.space.sinks().collect());
+        let alone = |place: usize| self.with_operators(operators::serving(&docs, |doc| doc.id == docs[sinks[place]].id));
+        self.each_alone(sinks.len(), alone, Problem::Joint, deadline).map(Some)
+    }
+
+    /// Whoever runs things so buys what it takes, so limits do not count.
+    fn pinned(&self, mut operators: Vec<OperatorDoc>, problem: Problem, deadline: Deadline) -> Result<Option<Summary>, Error> {
+        for operator in &mut operators {
+            (operator.deadline, operator.within) = (None, None);
+            operator.among = operator.among.take().filter(|_| operator.at.is_none());
+        }
+        let mut doc = self.with_operators(operators);
+        [Variant::NoLatencyLimit, Variant::NoBandwidthLimits, Variant::NoNodeLimits, Variant::AllSupported].iter().for_each(|it| it.apply(&mut doc));
+        self.solve(&doc, problem, "auto", deadline)
+    }
+
+    fn best_single_node(&self, deadline: Deadline) -> Result<Baseline, Error> {
+        let (docs, problem) = match self.instance.placement() {
+            Ok(data) => (self.documents(&data.dag.operators), Problem::Placement),
+            Err(_) => (self.documents(&self.instance.joint()?.space.operators), Problem::Joint),
+        };
+        let (network, meaning) = (&self.instance.network, |node: &str| format!("everything shipped to {node}, limits aside"));
+        let mut best = Baseline { meaning: meaning("one node"), cost: None, proved: true };
+        for (node, _) in network.names.iter().zip(&network.available).filter(|entry| *entry.1) {
+            if deadline.passed() {
+                return Ok(Baseline { proved: false, ..best });
+            }
+            let pin = |doc: &OperatorDoc| match &*doc.op {
+                "source" | "sink" => doc.clone(),
+                _ => OperatorDoc { at: doc.at.clone().or(Some(node.clone())), ..doc.clone() },
+            };
+            let own = Baseline::of(&meaning(&format!("the best single node, {node}")), self.pinned(docs.iter().map(pin).collect(), problem, deadline.part(0.5))?);
+            let proved = best.proved && own.proved;
+            best = Baseline { proved, ..if own.cost.is_some_and(|cost| best.cost.is_none_or(|known| cost < known)) { own } else { best } };
+        }
+        Ok(best)
+    }
+
+    /// Each job runs whole on its node, and reads its streams itself. One that names no node runs where it is delivered.
+    fn today(&self, deadline: Deadline) -> Result<Baseline, Error> {
+        let (instance, mut all) = (self.instance, Vec::new());
+        let docs = self.documents(&instance.placement()?.dag.operators);
+        for sink in docs.iter().filter(|doc| doc.op == "sink") {
+            let stated = instance.spec.current_jobs.iter().find(|job| sink.id.strip_prefix("sink:") == Some(&instance.queries[job.0].id));
+            let node = stated.map(|job| instance.network.name(job.1).to_owned()).or(sink.at.clone());
+            let mut own = operators::unmerged(&operators::serving(&docs, |doc| doc.id == sink.id));
+            own.iter_mut().filter(|doc| !["source", "sink"].contains(&&*doc.op)).for_each(|doc| doc.at.clone_from(&node));
+            all.extend(own);
+        }
+        Ok(Baseline::of("what runs today, limits aside", self.pinned(all, Problem::Placement, deadline)?))
+    }
+}
+
+/// The first is the cost without sharing. All of them together keep the time limit of `asked`.
+pub fn baselines(doc: &InstanceDoc, instance: &Instance, registry: &Registry, asked: &Options) -> Result<Vec<Baseline>, Error> {
+    let options = Options { parameters: Default::default(), start: None, ..asked.clone().without_explanation() };
+    let (problem, deadline, survey) = (asked.problem, Deadline::after(asked.time_limit), Survey { doc, instance, registry, options });
+    let mut found = Vec::new();
+    match problem.kind() {
+        QueryKind::Project | QueryKind::Select => {
+            let fed = Baseline::of("each query fed by the source", survey.solve(doc, problem, "no-sharing", deadline)?);
+            found.push(Baseline { proved: fed.proved || fed.cost.is_some(), ..fed });
+        }
+        QueryKind::Join => {
+            let bare = InstanceDoc { queries: Vec::new(), ..doc.clone() };
+            let alone = |place: usize| InstanceDoc { queries: vec![doc.queries[place].clone()], ..bare.clone() };
+            found.push(survey.each_alone(doc.queries.len(), alone, problem, deadline)?);
         }
         QueryKind::Any => {
-            let mut unmerged = doc.clone();
-            Variant::NoMerging.apply(&mut unmerged);
-            let summary = solve(&unmerged, "auto", 1)?;
-            Ok(Unshared {
-                meaning: "each query with operators of its own",
-                cost: summary.cost,
-                proved: summary.status.is_proof(),
-            })
+            if problem != Problem::Joint {
+                let mut unmerged = doc.clone();
+                Variant::NoMerging.apply(&mut unmerged);
+                found.push(Baseline::of("each query with operators of its own", survey.solve(&unmerged, problem, "auto", deadline.part(0.4))?));
+            }
+            found.extend(survey.each_rewritten_alone(deadline.part(0.5))?);
+            found.push(survey.best_single_node(deadline.part(0.7))?);
+            if !instance.spec.current_jobs.is_empty() {
+                found.push(survey.today(deadline)?);
+            }
         }
     }
+    Ok(found)
 }

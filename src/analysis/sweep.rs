@@ -3,11 +3,14 @@
 //! Each solve sets the limit just below what the last plan used, until no plan is left. Unlike a grid of limits or
 //! a weighted sum, that finds every point of the front, the ones inside its convex hull too.
 
+use std::sync::Arc;
+
+use super::watchdog;
 use serde::{Deserialize, Serialize};
 
 use crate::algo::deadline::Deadline;
 use crate::check::{Usage, check};
-use crate::engine::{self, OPTIMALITY_TOLERANCE, Options, Status};
+use crate::engine::{OPTIMALITY_TOLERANCE, Options, Status};
 use crate::error::{Error, InputError};
 use crate::format::document::InstanceDoc;
 use crate::model::LARGEST;
@@ -65,10 +68,10 @@ pub fn sweep(doc: &InstanceDoc, against: Against, registry: &Registry, options: 
     loop {
         let limits = doc.limits.get_or_insert_default();
         *if against == Against::State { &mut limits.state_moved } else { &mut limits.latency } = limit;
-        let instance = Instance::from_document(&doc)?;
+        let instance = Arc::new(Instance::from_document(&doc)?);
         let options =
             Options { problem, time_limit: deadline.part(0.5).left(), ..options.clone().without_explanation() };
-        let solution = engine::solve(&instance, registry, &options)?;
+        let solution = watchdog::solve(&instance, registry, &options)?;
         front.complete &= solution.summary.status.is_proof();
         let Some(plan) = solution.plan else { return Ok(front) };
         let usage = check(&instance, &plan)?.usage.unwrap_or_default();

@@ -1,5 +1,7 @@
 //! Plans in which each query joins its streams along an in-tree.
 
+use crate::model::ids::NodeId;
+use crate::problem::join::JoinContent;
 use std::collections::BTreeMap;
 
 use super::{Audit, Rule};
@@ -31,13 +33,22 @@ pub fn check(audit: &mut Audit, queries: &[JoinQuery], trees: &[JoinTree]) {
                     format_args!("{name} ships {:?}, at a rate above {RATE_LIMIT:e}", streams()),
                 );
             }
-            links.insert(((sites[member], sites[parent]), query.content(set)), query.bandwidth(set));
+            links.insert(((sites[member], sites[parent]), query.content(set)), (query, set));
         }
     }
     for query in instance.query_ids().filter(|&query| !seen[query]) {
         audit.breach(Rule::Unserved, format_args!("{} has no tree", instance.query_name(query)));
     }
-    audit.charge(&links.keys().map(|link| link.0).collect::<Vec<_>>(), links.into_values());
+    charge(audit, links);
+}
+
+/// Each link with each content, and a query that sends that content as a set of its streams.
+pub fn charge(audit: &mut Audit, links: BTreeMap<((NodeId, NodeId), JoinContent), (&JoinQuery, Members)>) {
+let (streams, (links, sets)): (_, (Vec<_>, Vec<_>)) = (&audit.instance.streams, links.into_iter().map(|(link, set)| (link.0, set)).unzip());
+audit.charge(&links, sets.iter().map(|(query, set)| query.bandwidth(*set)).collect(), |place| {
+let (query, set) = sets[place];
+bits::members(set).map(|at| &*streams[query.members[at].stream].name).collect::<Vec<_>>().join(" ⋈ ")
+});
 }
 
 /// For each member, the site that it sends to and the set that it sends, if `tree` is an in-tree over all members.

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::loads::{add_arrival, add_copies, add_runs, check_host, missing_link};
 use super::usage::Usage;
-use super::{Audit, Rule};
+use super::{Audit, Item, Rule};
 use crate::model::ids::{NodeId, OperatorId, ResultId};
 use crate::model::limits::Link;
 use crate::model::plan::{Deployment, Shipment};
@@ -93,6 +93,29 @@ fn links_of<'d>(audit: &mut Audit, data: &'d JointData, transfers: &[Shipment]) 
     links
 }
 
+/// Each result on a node comes by a way that brings it there first.
+fn trace(audit: &mut Audit, data: &JointData, present: &Presence, runs: &[(OperatorId, NodeId)], transfers: &[(ResultId, &Link)]) {
+let (space, mut waiting) = (&data.space, Vec::new());
+for &(id, node) in runs {
+let reads: Vec<_> = space.inputs[id].iter().map(|&input| (input, node)).collect();
+waiting.push((Item::Run(id, node), reads, space.output[id].map(|result| (result, node)), done(audit, data, present, (id, node)).unwrap_or(0.0)));
+}
+for &(result, link) in transfers {
+let item = Item::Copy { sender: space.makers[result][0], link: data.graph.link(link.from, link.to).unwrap_or(0), copy: 0 };
+waiting.push((item, vec![(result, link.from)], Some((result, link.to)), present[&(result, link.from)] + link.delay(space.maker(result).width)));
+}
+waiting.sort_by(|a, b| a.3.total_cmp(&b.3));
+let (mut steps, mut before) = (BTreeMap::new(), usize::MAX);
+while std::mem::replace(&mut before, waiting.len()) > waiting.len() {
+waiting.retain(|(item, reads, gives, done)| {
+let Some(inputs) = reads.iter().map(|read| steps.get(read).copied()).collect() else { return true };
+let step = audit.trace.push(*item, inputs, *done);
+gives.iter().filter(|gives| *done <= present[gives]).for_each(|&gives| _ = steps.entry(gives).or_insert(step));
+false
+});
+}
+}
+
 pub fn check(audit: &mut Audit, data: &JointData, Deployment { runs, transfers }: &Deployment) -> Usage {
     let (space, network, mut usage) = (&data.space, &audit.instance.network, Usage::default());
     check_runs(audit, data, runs);
@@ -125,7 +148,10 @@ pub fn check(audit: &mut Audit, data: &JointData, Deployment { runs, transfers }
             ),
         );
     }
-    add_runs(audit, &mut usage, runs.iter().map(|&(id, node)| (&space.operators[id], node)));
+    if audit.parts.is_some() && audit.violations.is_empty() {
+trace(audit, data, &present, runs, &transfers);
+}
+add_runs(audit, &mut usage, runs.iter().map(|&(id, node)| (&space.operators[id], node)));
     add_copies(audit, &mut usage, transfers.iter().map(|&(result, link)| (space.maker(result), link)));
     (usage.latency.limit, usage.state_moved.limit) = (f64::INFINITY, f64::INFINITY);
     audit.cost += Cost(usage.network_usage + usage.price);

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::usage::{Arrival, LinkUsage, Load, NodeUsage, Usage};
-use super::{Audit, Rule};
+use super::{Audit, Part, PartKind, Rule};
 use crate::model::dag::Operator;
 use crate::model::ids::NodeId;
 use crate::model::limits::{Link, RESOURCES, fits};
@@ -49,6 +49,16 @@ pub fn missing_link(audit: &Audit, from: NodeId, to: NodeId) -> (Rule, String) {
     (rule, format!("the link from {:?} to {:?}, which {state}", network.name(from), network.name(to)))
 }
 
+/// Each part is of an operator, between two nodes, with an amount and the price of a unit of that.
+pub fn itemize<'a>(audit: &mut Audit, parts: impl IntoIterator<Item = (PartKind, &'a Operator, (NodeId, NodeId), f64, f64)>) {
+let part = |(kind, operator, (from, to), bandwidth, distance): (_, &Operator, _, f64, f64)| {
+Part { kind, what: operator.title(), result: Some(operator.result().into()), from, to, bandwidth, distance, cost: bandwidth * distance }
+};
+if let Some(known) = &mut audit.parts {
+known.extend(parts.into_iter().map(part).collect());
+}
+}
+
 /// Adds the loads and the price of `runs`.
 pub fn add_runs<'a>(audit: &mut Audit, usage: &mut Usage, runs: impl Iterator<Item = (&'a Operator, NodeId)>) {
     let (network, mut hosted) = (&audit.instance.network, BTreeMap::<NodeId, Vec<_>>::new());
@@ -63,7 +73,10 @@ pub fn add_runs<'a>(audit: &mut Audit, usage: &mut Usage, runs: impl Iterator<It
             hold(audit, Rule::Capacity, load, format_args!("the {} load of node {node:?}", RESOURCES[resource]));
             load
         });
-        usage.price += cpu.used * network.host(id).price;
+        let price = network.host(id).price;
+usage.price += cpu.used * price;
+let charged = operators.iter().filter(|it| it.needs[0] * price > 0.0);
+itemize(audit, charged.map(|it| (PartKind::Cpu, *it, (id, id), it.needs[0], price)));
         usage.nodes.push(NodeUsage {
             node,
             operators: operators.iter().map(|it| it.id.clone()).collect(),
@@ -89,6 +102,7 @@ pub fn add_copies<'a>(audit: &mut Audit, usage: &mut Usage, copies: impl Iterato
         let bandwidth = Load { used: senders.iter().map(|sender| sender.flow()).sum(), limit: link.bandwidth };
         hold(audit, Rule::Bandwidth, bandwidth, format_args!("the load of the link from {from:?} to {to:?}"));
         usage.network_usage += bandwidth.used * link.cost;
+itemize(audit, senders.iter().map(|it| (PartKind::Transfer, *it, (link.from, link.to), it.flow(), link.cost)));
         usage.links.push(LinkUsage { from, to, bandwidth });
     }
 }

@@ -7,7 +7,10 @@ mod feeds;
 mod joins;
 mod joint;
 mod loads;
+mod lost;
+mod parts;
 mod placement;
+mod trace;
 mod servable;
 mod transfers;
 mod trees;
@@ -24,7 +27,9 @@ use crate::model::units::{Bandwidth, Cost, Latency};
 use crate::problem::Instance;
 use crate::problem::Plan;
 
-pub(crate) use servable::why_infeasible;
+pub(crate) use parts::{Part, PartKind, Parts};
+pub(crate) use servable::{lost_queries, why_infeasible};
+pub(crate) use trace::{Item, Step, Trace};
 pub(crate) use usage::{Load, Usage};
 
 /// A rule that a plan can break.
@@ -135,7 +140,7 @@ impl fmt::Display for Violation {
 pub struct Verdict {
     /// Whether the plan breaks no rule.
     pub valid: bool,
-    /// The network usage of a valid plan, in bytes a second × milliseconds.
+    /// The cost of a valid plan: bytes a second × milliseconds, unless the instance gives prices.
     pub cost: Option<f64>,
     /// Each breach, up to 100 of each rule.
     pub violations: Vec<Violation>,
@@ -152,6 +157,8 @@ struct Audit<'a> {
     counts: std::collections::BTreeMap<Rule, usize>,
     cost: Cost,
     traffic: Option<Traffic>,
+    parts: Option<Parts>,
+    trace: Trace,
 }
 
 /// Bytes a second, by sender and receiver.
@@ -166,17 +173,26 @@ impl Audit<'_> {
         }
     }
 
-    /// Adds the cost of `links`, each from sender to receiver with the next of `bandwidths`.
-    fn charge(&mut self, links: &[(NodeId, NodeId)], bandwidths: impl IntoIterator<Item = Bandwidth>) {
-        self.charge_at(links, self.instance.network.distances(links), bandwidths);
+    /// Adds the cost of `links`, each from sender to receiver with the next of `bandwidths`. `what` says what
+/// the link at a place carries.
+    fn charge(&mut self, links: &[(NodeId, NodeId)], bandwidths: Vec<Bandwidth>, what: impl FnMut(usize) -> String) {
+        self.charge_at(links, self.instance.network.distances(links), bandwidths, what);
     }
 
     fn charge_at(
         &mut self,
         links: &[(NodeId, NodeId)],
         distances: Vec<Latency>,
-        bandwidths: impl IntoIterator<Item = Bandwidth>,
+        bandwidths: Vec<Bandwidth>,
+mut what: impl FnMut(usize) -> String,
     ) {
+if let Some(parts) = &mut self.parts {
+let costs: Vec<_> = bandwidths.iter().zip(&distances).map(|(bandwidth, distance)| bandwidth.0 * distance.0).collect();
+parts.add(&costs, |place| {
+let ((from, to), bandwidth, distance) = (links[place], bandwidths[place].0, distances[place].0);
+Part { kind: PartKind::Transfer, what: what(place), result: None, from, to, bandwidth, distance, cost: costs[place] }
+});
+}
         let network = &self.instance.network;
         for ((&(from, to), latency), bandwidth) in links.iter().zip(distances).zip(bandwidths) {
             if latency.has_path() {
@@ -207,12 +223,26 @@ impl Audit<'_> {
 /// # Ok::<(), streamgrid::Error>(())
 /// ```
 pub fn check(instance: &Instance, plan: &Plan) -> Result<Verdict, Error> {
-    Ok(audit(instance, plan, None)?.0)
+    Ok(audit(instance, plan, None, None)?.0)
+}
+
+/// A verdict with its reasons. They mean something only if the plan is valid.
+pub(crate) struct Itemized {
+pub verdict: Verdict,
+pub parts: Parts,
+/// Empty unless the plan is one of operators.
+pub trace: Trace,
+}
+
+/// Also says what the `wanted` dearest parts of the cost are.
+pub(crate) fn itemize(instance: &Instance, plan: &Plan, wanted: usize) -> Result<Itemized, Error> {
+let (verdict, audit) = audit(instance, plan, None, Some(Parts::new(wanted)))?;
+Ok(Itemized { verdict, parts: audit.parts.unwrap_or_default(), trace: audit.trace })
 }
 
 /// Also says what the plan sends where.
 pub(crate) fn check_with_traffic(instance: &Instance, plan: &Plan) -> Result<(Verdict, Traffic), Error> {
-    let (verdict, traffic) = audit(instance, plan, Some(Traffic::new()))?;
+    let (verdict, Audit { traffic, .. }) = audit(instance, plan, Some(Traffic::new()), None)?;
     let node = |name: &String| instance.network.by_name[name];
     let routed = verdict
         .usage
@@ -221,9 +251,9 @@ pub(crate) fn check_with_traffic(instance: &Instance, plan: &Plan) -> Result<(Ve
     Ok((verdict, routed.or(traffic).unwrap_or_default()))
 }
 
-fn audit(instance: &Instance, plan: &Plan, traffic: Option<Traffic>) -> Result<(Verdict, Option<Traffic>), Error> {
+fn audit<'a>(instance: &'a Instance, plan: &Plan, traffic: Option<Traffic>, parts: Option<Parts>) -> Result<(Verdict, Audit<'a>), Error> {
     instance.prepare(plan.problem)?;
-    let mut audit = Audit { instance, violations: Vec::new(), counts: Default::default(), cost: Cost(0.0), traffic };
+    let mut audit = Audit { instance, violations: Vec::new(), counts: Default::default(), cost: Cost(0.0), traffic, parts, trace: Trace::default() };
     plan.unknown_ids(instance).iter().for_each(|unknown_id| audit.breach(Rule::UnknownName, unknown_id));
     let mut usage = None;
     if audit.violations.is_empty() {
@@ -240,5 +270,5 @@ fn audit(instance: &Instance, plan: &Plan, traffic: Option<Traffic>) -> Result<(
         }
     }
     let valid = audit.violations.is_empty();
-    Ok((Verdict { valid, cost: valid.then_some(audit.cost.0), violations: audit.violations, usage }, audit.traffic))
+    Ok((Verdict { valid, cost: valid.then_some(audit.cost.0), violations: std::mem::take(&mut audit.violations), usage }, audit))
 }

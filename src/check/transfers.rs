@@ -39,12 +39,12 @@ pub fn check(audit: &mut Audit, queries: &[JoinQuery], transfers: &[Transfer]) {
                 audit.breach(Rule::Overflow, format_args!("{} has a rate above {RATE_LIMIT:e}", describe(transfer)))
             }
             Some(set) => {
-                links.insert(((transfer.from, transfer.to), query.content(set)), query.bandwidth(set));
+                links.insert(((transfer.from, transfer.to), query.content(set)), (query, set));
                 waiting.push((transfer, set));
             }
         }
     }
-    audit.charge(&links.keys().map(|link| link.0).collect::<Vec<_>>(), links.into_values());
+    super::joins::charge(audit, links);
     if !audit.violations.is_empty() {
         return;
     }

@@ -1,6 +1,11 @@
 use std::path::PathBuf;
 
-use super::{Exit, output, usage};
+use serde::Serialize;
+
+use super::account::{self, Detail};
+use super::{Exit, output};
+use crate::analysis::account::{Account, cost_unit};
+use crate::check::Verdict;
 use crate::check::check;
 use crate::error::Error;
 use crate::problem::Instance;
@@ -13,9 +18,19 @@ pub struct Arguments {
     instance: PathBuf,
     /// The plan file, which names its problem
     plan: PathBuf,
+    #[command(flatten)]
+ detail: Detail,
     /// Print one JSON object
     #[arg(long)]
     json: bool,
+}
+
+#[derive(Serialize)]
+struct Answer<'a> {
+#[serde(flatten)]
+verdict: &'a Verdict,
+#[serde(skip_serializing_if = "Option::is_none")]
+account: &'a Option<Account>,
 }
 
 pub fn run(arguments: Arguments) -> Result<Exit, Error> {
@@ -23,14 +38,18 @@ pub fn run(arguments: Arguments) -> Result<Exit, Error> {
     let plan = Plan::load(&instance, &arguments.plan)?;
     output::warnings(&arguments.instance, &instance.warnings(plan.problem()));
     let verdict = check(&instance, &plan)?;
-    match verdict.cost {
-        _ if arguments.json => output::json(&verdict)?,
-        Some(cost) => output::line(format_args!("valid for {}, at a cost of {cost}", plan.problem()))?,
-        None => {
-            output::line(format_args!("not valid for {}:", plan.problem()))?;
-            verdict.violations.iter().try_for_each(|violation| output::line(format_args!("  {violation}")))?;
-        }
-    }
-    verdict.usage.iter().filter(|_| !arguments.json).try_for_each(usage::print)?;
-    Ok(if verdict.valid { Exit::Done } else { Exit::NoPlan })
+    let (problem, account) = (plan.problem(), Account::new(&instance, &plan, arguments.detail.shown())?);
+match verdict.cost.zip(account.as_ref()) {
+_ if arguments.json => output::json(&Answer { verdict: &verdict, account: &account })?,
+Some((cost, account)) => {
+output::line(format_args!("valid for {problem}, at a cost of {} ({})", output::figure(cost), cost_unit(&instance, problem)))?;
+account::print(account, &arguments.detail)?;
+}
+None => {
+output::line(format_args!("not valid for {problem}:"))?;
+output::table(&verdict.violations.iter().map(|violation| vec![String::new(), violation.to_string()]).collect::<Vec<_>>())?;
+verdict.usage.iter().try_for_each(|usage| account::loads(usage, arguments.detail.shown()))?;
+}
+}
+Ok(if verdict.valid { Exit::Done } else { Exit::NoPlan })
 }

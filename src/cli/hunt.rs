@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use super::choice::{Externals, Parameters};
+use super::choice::{Externals, Parameters, Threads};
 use super::output::{self, Diversion, figure};
 use super::{Exit, solve};
 use crate::analysis::hunt::{Failure, Hunt};
@@ -35,6 +35,8 @@ pub struct Arguments {
     /// For the whole hunt
     #[arg(long, value_name = "SECONDS", default_value = "60", value_parser = solve::time_limit)]
     time_limit: Duration,
+#[command(flatten)]
+threads: Threads,
     /// Try only networks whose links are the same both ways
     #[arg(long)]
     symmetric: bool,
@@ -50,7 +52,7 @@ pub struct Arguments {
 }
 
 pub fn run(
-    Arguments { problem, solver, parameters, externals, seed, steps, time_limit, symmetric, shrink, out, json }: Arguments,
+    Arguments { problem, solver, parameters, externals, seed, steps, time_limit, threads, symmetric, shrink, out, json }: Arguments,
     registry: &Registry,
 ) -> Result<Exit, Error> {
     let (registry, parameters) = (&externals.added_to(registry)?, parameters.values());
@@ -62,7 +64,7 @@ pub fn run(
     let given = shrink.as_ref().map(load).transpose()?;
     let hunt = Hunt {
         registry,
-        options: Options { seed, time_limit, parameters, ..Options::new(problem).with_solver(&solver) },
+        options: Options { seed, time_limit, parameters, ..threads.options(problem).with_solver(&solver) },
         steps,
         symmetric,
     };

@@ -1,6 +1,9 @@
 //! The command line. A program of your own gets every command, with your solvers in it, from [`main`].
 
+mod account;
 mod bench;
+mod outage;
+mod sensitivity;
 mod check;
 mod choice;
 mod compare;
@@ -21,13 +24,13 @@ mod solve;
 mod solvers;
 mod sweep;
 mod timeline;
-mod usage;
 mod worker;
 
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 
+use crate::analysis::watchdog;
 use crate::error::Error;
 use crate::solve::Registry;
 
@@ -55,11 +58,15 @@ enum Command {
     Check(check::Arguments),
     /// List the solvers, with what each guarantees
     Solvers(solvers::Arguments),
-    /// Print the DAG of operators that the queries compile to
+    /// Show what a problem makes of the queries: their providers, their DAG, or the space of plans
     Explain(explain::Arguments),
     /// Find the exact trade-off of a placement's cost against latency, or against state moved
     Sweep(sweep::Arguments),
-    /// Run migration policies along a timeline of changes
+    /// Name the queries that are lost when a node fails, and plan the rest
+Outage(outage::Arguments),
+/// Show what a plan loses if a rate or a guess is off by a factor
+Sensitivity(sensitivity::Arguments),
+/// Run migration policies along a timeline of changes
     Timeline(timeline::Arguments),
     /// Run a plan on synthetic tuples, and set the measured cost beside the predicted
     Replay(replay::Arguments),
@@ -119,7 +126,9 @@ pub fn main(registry: &Registry) -> ExitCode {
         Command::Solvers(arguments) => solvers::run(arguments, registry),
         Command::Explain(arguments) => explain::run(arguments, registry),
         Command::Sweep(arguments) => sweep::run(arguments, registry),
-        Command::Timeline(arguments) => timeline::run(arguments, registry),
+        Command::Outage(arguments) => outage::run(arguments, registry),
+Command::Sensitivity(arguments) => sensitivity::run(arguments, registry),
+Command::Timeline(arguments) => timeline::run(arguments, registry),
         Command::Replay(arguments) => replay::run(arguments),
         Command::Hunt(arguments) => hunt::run(arguments, registry),
         Command::Generate(arguments) => generate::run(arguments, registry),
@@ -137,5 +146,8 @@ pub fn main(registry: &Registry) -> ExitCode {
         Command::Worker => worker::run(registry),
     };
     let exit = std::panic::catch_unwind(std::panic::AssertUnwindSafe(run)).map_or(Exit::Fault, conclude);
-    ExitCode::from(exit as u8)
+    if watchdog::has_abandoned() {
+output::exit_now(exit);
+}
+ExitCode::from(exit as u8)
 }

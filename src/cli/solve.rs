@@ -1,21 +1,27 @@
 use std::path::PathBuf;
-use std::sync::mpsc::{RecvTimeoutError, channel};
+use std::sync::Arc;
 use std::time::Duration;
 
 use serde::Serialize;
+use signal_hook::consts::{SIGINT, SIGTERM};
+use signal_hook::flag;
 
-use super::choice::{Externals, Parameters};
+use super::Exit;
+use super::account::{self, Detail};
+use super::choice::{Externals, Parameters, Threads};
 use super::output::{self, Diversion, figure};
-use super::{Exit, conclude, usage};
-use crate::analysis::savings::{self, Unshared};
+use crate::algo::deadline::Deadline;
+use crate::analysis::account::{Account, cost_unit};
+use crate::analysis::savings::{Baseline, baselines};
+use crate::analysis::watchdog::{self, INTERRUPT};
 use crate::bench::suite;
-use crate::check::check;
-use crate::engine::{Options, Run, Solution, Summary, grace};
+use crate::engine::{Options, Solution, Summary};
 use crate::error::{Error, InputError};
-use crate::model::statement::QueryKind;
-use crate::problem::Instance;
-use crate::problem::Problem;
+use crate::problem::{Instance, Plan, Problem};
 use crate::solve::Registry;
+
+/// With `--savings`, the solver has this share of the time limit.
+const SOLVER_SHARE: f64 = 0.6;
 
 #[derive(clap::Args)]
 #[command(
@@ -34,143 +40,155 @@ pub struct Arguments {
     parameters: Parameters,
     #[command(flatten)]
     externals: Externals,
-    /// When to stop and return the best plan and bound
+    /// When to stop and return the best plan and bound; Ctrl-C does so at once
     #[arg(long, value_name = "SECONDS", default_value = "60", value_parser = time_limit, allow_negative_numbers = true)]
     time_limit: Duration,
-    /// [default: the number of processors]
-    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
-    threads: Option<u16>,
+    #[command(flatten)]
+    threads: Threads,
     /// For the solver's random choices
     #[arg(long, value_name = "K", default_value_t = 0)]
     seed: u64,
+    /// A valid plan to begin from; the result is never worse
+    #[arg(long, value_name = "PLAN")]
+    start: Option<PathBuf>,
     /// Where to write the plan
     #[arg(long, value_name = "PLAN")]
     out: Option<PathBuf>,
-    /// Also find what the queries cost without sharing, within the time limit again
+    /// Also find what the queries cost without sharing, and on one node; the time limit is for all of it
     #[arg(long)]
     savings: bool,
+    #[command(flatten)]
+    detail: Detail,
     /// Print one JSON object
     #[arg(long)]
     json: bool,
 }
 
 #[derive(Serialize)]
-struct WithSavings<'a> {
+struct Comparison<'a> {
+    #[serde(flatten)]
+    baseline: &'a Baseline,
+    saving: Option<f64>,
+}
+
+#[derive(Serialize)]
+struct Savings<'a> {
+    unshared: &'a Baseline,
+    saving: Option<f64>,
+    baselines: Vec<Comparison<'a>>,
+}
+
+#[derive(Serialize)]
+struct Answer<'a> {
     #[serde(flatten)]
     summary: &'a Summary,
-    unshared: &'a Unshared,
-    saving: Option<f64>,
+    /// What the status is a statement about, where that is less than it seems.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    scope: Vec<String>,
+    #[serde(flatten)]
+    savings: Option<Savings<'a>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    account: Option<Account>,
 }
 
 pub fn time_limit(text: &str) -> Result<Duration, String> {
     suite::seconds(text.parse().map_err(|_| "must be a number of seconds")?)
 }
 
-pub fn run(arguments: Arguments, registry: &Registry) -> Result<Exit, Error> {
-    let defaults = Options::new(arguments.problem).with_solver(&arguments.solver);
-    let threads = arguments.threads.map_or(defaults.threads, usize::from);
-    let options = Options {
-        time_limit: arguments.time_limit,
-        threads,
-        seed: arguments.seed,
-        parameters: arguments.parameters.values(),
-        ..defaults
-    };
-    let registry = &arguments.externals.added_to(registry)?;
-    let solver = &registry.find(options.problem, &options.solver)?.0;
-    arguments.out.iter().try_for_each(|out| output::check_target(out, Some(&arguments.instance)))?;
-    // Reading is parallel too. This fails only if the program has made its own pool, which then serves.
-    _ = rayon::ThreadPoolBuilder::new().num_threads(threads).build_global();
-    let (instance, unshared) = if arguments.savings {
-        let (doc, instance) = Instance::load_with_document(&arguments.instance)?;
-        instance.prepare(options.problem)?;
-        if options.problem == Problem::Migration {
-            return Err(
-                InputError::new("--savings", "unshared operators run nowhere now; use --problem placement").into()
-            );
-        }
-        let _quiet = Diversion::start()?;
-        (instance.for_solver(&doc, solver.external), Some(savings::unshared(&doc, registry, &options)?))
-    } else {
-        (Instance::load_for(&arguments.instance, solver.external)?, None)
-    };
-    output::warnings(&arguments.instance, &instance.warnings(options.problem));
-    let run = Run::new(&instance, &options, &|_| {});
-    let (diversion, (sender, result)) = (Diversion::start()?, channel());
-    let exit = std::thread::scope(|scope| {
-        let run = &run;
-        scope.spawn(move || _ = sender.send(run.solve(registry)));
-        let (solution, overran) = loop {
-            match result.recv_timeout(Duration::from_millis(20)) {
-                Ok(solution) => break (solution, false),
-                Err(RecvTimeoutError::Disconnected) => break (Err(Error::fault("the solver's thread died")), false),
-                // HiGHS does not look at the clock in some phases.
-                Err(_) if run.running_for() > Some(options.time_limit + grace(options.time_limit)) => {
-                    break (run.snapshot(), true);
-                }
-                Err(_) => {}
-            }
-        };
-        drop(diversion);
-        let exit = conclude(solution.and_then(|solution| present(solution, overran, unshared, &instance, &arguments)));
-        if overran { output::exit_now(exit) } else { exit }
-    });
-    // Freeing a million queries one by one would only delay the exit.
-    drop(run);
-    std::mem::forget(instance);
-    Ok(exit)
+/// The first signal ends the search, and a second one the process.
+fn catch_signals() -> Result<(), Error> {
+    let catch = |signal| flag::register_conditional_default(signal, INTERRUPT.clone()).and(flag::register(signal, INTERRUPT.clone()));
+    catch(SIGINT).and(catch(SIGTERM)).map(drop).map_err(|error| Error::fault(format!("could not catch signals: {error}")))
 }
 
-fn present(
-    Solution { mut summary, plan, .. }: Solution,
-    overran: bool,
-    unshared: Option<Unshared>,
-    instance: &Instance,
-    arguments: &Arguments,
-) -> Result<Exit, Error> {
-    if overran {
-        summary.note = Some("stopped after the time limit".into());
+pub fn run(arguments: Arguments, registry: &Registry) -> Result<Exit, Error> {
+    let (problem, registry) = (arguments.problem, &arguments.externals.added_to(registry)?);
+    let is_external = registry.find(problem, &arguments.solver)?.0.external;
+    arguments.out.iter().try_for_each(|out| output::check_target(out, Some(&arguments.instance)))?;
+    if arguments.savings && problem == Problem::Migration {
+        return Err(InputError::new("--savings", "unshared operators run nowhere now; use --problem placement").into());
     }
-    let is_placement = summary.problem.kind() == QueryKind::Any;
-    let usage = plan
-        .as_ref()
-        .filter(|_| is_placement)
-        .map(|plan| check(instance, plan))
-        .transpose()?
-        .and_then(|verdict| verdict.usage);
-    let saved = plan
-        .as_ref()
-        .zip(arguments.out.as_ref())
-        .map_or(Ok(()), |(plan, out)| plan.save(instance, summary.cost, usage.as_ref(), out));
-    if let (true, Some(unshared)) = (arguments.json, &unshared) {
-        output::json(&WithSavings { summary: &summary, unshared, saving: unshared.saving(summary.cost) })?;
-    } else if arguments.json {
-        output::json(&summary)?;
+    let defaults = arguments.threads.options(problem).with_solver(&arguments.solver);
+    let (doc, instance) = if arguments.savings {
+        let (doc, instance) = Instance::load_with_document(&arguments.instance)?;
+        let instance = instance.for_solver(&doc, is_external);
+        (Some(doc), Arc::new(instance))
     } else {
-        output::line(describe(&summary, unshared.as_ref()))?;
-        usage.iter().try_for_each(usage::print)?;
-    }
+        (None, Arc::new(Instance::load_for(&arguments.instance, is_external)?))
+    };
+    output::warnings(&arguments.instance, &instance.warnings(problem));
+    let options = Options {
+        time_limit: if arguments.savings { arguments.time_limit.mul_f64(SOLVER_SHARE) } else { arguments.time_limit },
+        seed: arguments.seed,
+        parameters: arguments.parameters.values(),
+        start: arguments.start.as_ref().map(|start| Plan::load(&instance, start)).transpose()?,
+        ..defaults
+    };
+    catch_signals()?;
+    let (quiet, deadline) = (Diversion::start()?, Deadline::after(arguments.time_limit));
+    let solution = watchdog::solve(&instance, registry, &options).map_err(|error| match (&error, &arguments.start) {
+        (Error::Input(input), Some(start)) if input.place().contains("start") => error.in_file(start),
+        _ => error,
+    })?;
+    let compared = doc.map(|doc| baselines(&doc, &instance, registry, &Options { time_limit: deadline.left(), ..options }));
+    drop(quiet);
+    // The plan is worth keeping, whatever has come of the baselines.
+    let (compared, failure) = compared.transpose().map_or_else(|error| (None, Err(error)), |found| (found, Ok(())));
+    let exit = present(solution, &compared.unwrap_or_default(), &instance, &arguments);
+    // Freeing a million queries one by one would only delay the exit.
+    std::mem::forget(instance);
+    failure.and(exit)
+}
+
+fn scope(instance: &Instance, problem: Problem) -> Result<Vec<String>, Error> {
+    Ok(match problem {
+        Problem::Joint => instance.joint()?.cuts.iter().map(|cut| format!("A cap cut the space of plans: {cut}.")).collect(),
+        Problem::Placement if instance.has_rewrites() && !instance.queries.is_empty() => {
+            vec!["This is for the DAG as it was written. --problem joint also chooses what to share and the order of joins.".into()]
+        }
+        _ => Vec::new(),
+    })
+}
+
+fn present(Solution { summary, plan, .. }: Solution, compared: &[Baseline], instance: &Instance, arguments: &Arguments) -> Result<Exit, Error> {
+    let account = plan.as_ref().map(|plan| Account::new(instance, plan, arguments.detail.shown())).transpose()?.flatten();
+    let usage = account.as_ref().and_then(|account| account.usage.as_ref());
+    let saved = plan.as_ref().zip(arguments.out.as_ref()).map_or(Ok(()), |(plan, out)| plan.save(instance, summary.cost, usage, out));
+    let savings = compared.first().map(|unshared| Savings {
+        unshared,
+        saving: unshared.saving(summary.cost),
+        baselines: compared.iter().map(|baseline| Comparison { baseline, saving: baseline.saving(summary.cost) }).collect(),
+    });
+    let answer = Answer { summary: &summary, scope: scope(instance, summary.problem)?, savings, account };
+    if arguments.json { output::json(&answer) } else { print(&answer, cost_unit(instance, summary.problem), &arguments.detail) }?;
     saved.map(|()| if plan.is_some() { Exit::Done } else { Exit::NoPlan })
 }
 
-fn describe(summary: &Summary, unshared: Option<&Unshared>) -> String {
-    let baseline = |&Unshared { meaning, cost, proved }: &Unshared| match cost {
-        Some(cost) => {
-            format!("{} ({meaning}{})", figure(cost), if proved { "" } else { "; the best found, not proved" })
-        }
-        None => format!("no plan {} ({meaning})", if proved { "exists" } else { "found" }),
-    };
+fn print(Answer { summary, scope, savings, account }: &Answer, unit: &str, detail: &Detail) -> Result<(), Error> {
+    let latency = account.as_ref().and_then(|it| it.usage.as_ref()).filter(|_| summary.problem != Problem::Joint).map(|usage| usage.latency.used);
     let lines = [
         ("problem", Some(summary.problem.to_string())),
         ("solver", Some(summary.solver.clone())),
         ("status", Some(summary.status.name().into())),
-        ("cost", summary.cost.map(|cost| format!("{} (bytes/s × ms)", figure(cost)))),
+        ("cost", summary.cost.map(|cost| format!("{} ({unit})", figure(cost)))),
         ("bound", summary.bound.map(figure)),
         ("gap", summary.gap.map(|gap| format!("{:.4}%", 100.0 * gap))),
-        ("unshared", unshared.map(baseline)),
-        ("saving", unshared.and_then(|it| it.saving(summary.cost)).map(|share| format!("{:.1}%", 100.0 * share))),
+        ("latency", latency.map(|latency| format!("{} ms for the average tuple", output::brief(latency)))),
         ("seconds", Some(format!("{:.3}", summary.seconds))),
         ("note", summary.note.clone()),
+        ("scope", (!scope.is_empty()).then(|| scope.join("\n"))),
     ];
-    lines.into_iter().filter_map(|(name, value)| Some(format!("{name:8} {}", value?))).collect::<Vec<_>>().join("\n")
+    output::table(&lines.into_iter().filter_map(|(name, value)| Some(vec![name.into(), value?])).collect::<Vec<_>>())?;
+    if let Some(savings) = savings {
+        let row = |Comparison { baseline, saving }: &Comparison| {
+            let (cost, doubt) = match (baseline.cost, baseline.proved) {
+                (Some(cost), proved) => (output::brief(cost), if proved { "" } else { " (the best found, not proved)" }),
+                (None, proved) => ("-".into(), if proved { " (no plan exists)" } else { " (no plan was found)" }),
+            };
+            vec![saving.map_or("-".into(), |share| format!("{:.1}%", 100.0 * share)), cost, format!("{}{doubt}", baseline.meaning)]
+        };
+        output::line("")?;
+        output::headed_table(&["saving", "against", "for"], savings.baselines.iter().map(row).collect())?;
+    }
+    account.iter().try_for_each(|account| account::print(account, detail))
 }

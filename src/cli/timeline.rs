@@ -1,14 +1,16 @@
+use std::sync::Arc;
 use std::path::PathBuf;
 use std::time::Duration;
 
 use serde::Serialize;
 
-use super::choice::Externals;
+use super::choice::{Externals, Threads};
 use super::output::{self, Diversion, brief};
 use super::{Exit, solve};
 use crate::analysis::timeline::{STARTER, Step, Timeline};
+use crate::analysis::watchdog;
 use crate::check::check;
-use crate::engine::{self, Options, Solution, Status, Summary};
+use crate::engine::{Options, Solution, Status, Summary};
 use crate::error::Error;
 use crate::problem::Instance;
 use crate::problem::Problem;
@@ -31,6 +33,8 @@ pub struct Arguments {
     /// For each step
     #[arg(long, value_name = "SECONDS", default_value = "60", value_parser = solve::time_limit)]
     time_limit: Duration,
+#[command(flatten)]
+threads: Threads,
     /// Print one JSON list, with an item for each policy and step
     #[arg(long)]
     json: bool,
@@ -53,12 +57,12 @@ pub fn run(arguments: Arguments, registry: &Registry) -> Result<Exit, Error> {
         while let Some(question) = timeline.question(last.as_ref()) {
             let solver = if last.is_some() { policy } else { STARTER };
             let is_external = registry.find(Problem::Migration, solver)?.0.external;
-            let instance = Instance::from_document(&question)?.for_solver(&question, is_external);
+            let instance = Arc::new(Instance::from_document(&question)?.for_solver(&question, is_external));
             let options = Options {
                 time_limit: arguments.time_limit,
-                ..Options::new(Problem::Migration).with_solver(solver).without_explanation()
+                ..arguments.threads.options(Problem::Migration).with_solver(solver).without_explanation()
             };
-            let solution = match engine::solve(&instance, registry, &options) {
+            let solution = match watchdog::solve(&instance, registry, &options) {
                 Err(Error::Fault(why)) if is_external => {
                     let summary = Summary { note: Some(why), ..Summary::unknown(Problem::Migration, solver) };
                     Solution { summary, plan: None, crashed: true }

@@ -84,6 +84,8 @@ impl PlanForm {
 pub struct Facts {
     problem: Problem,
     name: &'static str,
+    /// Its rules, in a sentence.
+    pub rule: &'static str,
     pub kind: QueryKind,
     pub class: Class,
     pub form: PlanForm,
@@ -91,26 +93,35 @@ pub struct Facts {
     pub composes: bool,
     /// Whether any node may forward data.
     pub relays: bool,
-    /// The problem of which this one only allows more plans, so that its optimum is no higher.
-    pub loosens: Option<Problem>,
-}
+    }
 
 /// In the order of [`Problem`].
 #[rustfmt::skip]
 const FACTS: [Facts; 11] = {
     use {Class::*, PlanForm::*, Problem::*, QueryKind as Kind};
     [
-        Facts { problem: ProjectComposable, name: "project-composable", kind: Kind::Project, class: Polynomial, form: Trees, composes: true, relays: false, loosens: Some(ProjectNoncomposable) },
-        Facts { problem: ProjectNoncomposable, name: "project-noncomposable", kind: Kind::Project, class: Polynomial, form: Feeds, composes: false, relays: false, loosens: None },
-        Facts { problem: SelectComposable, name: "select-composable", kind: Kind::Select, class: NpHard, form: Feeds, composes: true, relays: false, loosens: Some(SelectNoncomposable) },
-        Facts { problem: SelectNoncomposable, name: "select-noncomposable", kind: Kind::Select, class: PolynomialWithProviso, form: Feeds, composes: false, relays: false, loosens: None },
-        Facts { problem: Join, name: "join", kind: Kind::Join, class: NpHard, form: Joins, composes: true, relays: false, loosens: None },
-        Facts { problem: ProjectRelayed, name: "project-relayed", kind: Kind::Project, class: NpHard, form: Trees, composes: true, relays: true, loosens: Some(ProjectComposable) },
-        Facts { problem: SelectCarved, name: "select-carved", kind: Kind::Select, class: PolynomialWithProviso, form: Carvings, composes: true, relays: false, loosens: Some(SelectComposable) },
-        Facts { problem: JoinRelayed, name: "join-relayed", kind: Kind::Join, class: NpHard, form: Transfers, composes: true, relays: true, loosens: Some(Join) },
-        Facts { problem: Placement, name: "placement", kind: Kind::Any, class: NpHard, form: Hosts, composes: true, relays: true, loosens: None },
-        Facts { problem: Migration, name: "migration", kind: Kind::Any, class: NpHard, form: Hosts, composes: true, relays: true, loosens: None },
-        Facts { problem: Joint, name: "joint", kind: Kind::Any, class: NpHard, form: Runs, composes: true, relays: true, loosens: Some(Placement) },
+        Facts { problem: ProjectComposable, name: "project-composable", kind: Kind::Project, class: Polynomial, form: Trees, composes: true, relays: false,
+            rule: "Each attribute travels alone, through the nodes that ask for it." },
+        Facts { problem: ProjectNoncomposable, name: "project-noncomposable", kind: Kind::Project, class: Polynomial, form: Feeds, composes: false, relays: false,
+            rule: "Each query takes all its columns from one provider." },
+        Facts { problem: SelectComposable, name: "select-composable", kind: Kind::Select, class: NpHard, form: Feeds, composes: true, relays: false,
+            rule: "Each query takes whole pieces that together cover its region." },
+        Facts { problem: SelectNoncomposable, name: "select-noncomposable", kind: Kind::Select, class: PolynomialWithProviso, form: Feeds, composes: false, relays: false,
+            rule: "Each query takes its region from one provider." },
+        Facts { problem: Join, name: "join", kind: Kind::Join, class: NpHard, form: Joins, composes: true, relays: false,
+            rule: "Each query joins its streams along a tree of their sources." },
+        Facts { problem: ProjectRelayed, name: "project-relayed", kind: Kind::Project, class: NpHard, form: Trees, composes: true, relays: true,
+            rule: "Each attribute travels alone, and any node may forward it." },
+        Facts { problem: SelectCarved, name: "select-carved", kind: Kind::Select, class: PolynomialWithProviso, form: Carvings, composes: true, relays: false,
+            rule: "A provider may ship any part of what it holds." },
+        Facts { problem: JoinRelayed, name: "join-relayed", kind: Kind::Join, class: NpHard, form: Transfers, composes: true, relays: true,
+            rule: "A join may run on any node, and any node may forward what it has." },
+        Facts { problem: Placement, name: "placement", kind: Kind::Any, class: NpHard, form: Hosts, composes: true, relays: true,
+            rule: "Each operator of the DAG as it was written gets one node, and each edge a route." },
+        Facts { problem: Migration, name: "migration", kind: Kind::Any, class: NpHard, form: Hosts, composes: true, relays: true,
+            rule: "Each operator gets a node and each edge a route, and moving state has a price." },
+        Facts { problem: Joint, name: "joint", kind: Kind::Any, class: NpHard, form: Runs, composes: true, relays: true,
+            rule: "A plan chooses among the ways to make each result, and puts those on nodes." },
     ]
 };
 
