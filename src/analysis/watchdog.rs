@@ -44,7 +44,8 @@ pub fn solve(instance: &Arc<Instance>, registry: &Registry, options: &Options) -
                 match result.recv_timeout(Duration::from_millis(20)) {
                     Ok(solution) => break solution,
                     Err(RecvTimeoutError::Disconnected) => break died(),
-                    Err(_) if is_interrupted() => break abandon(run, "stopped by a signal"),
+                    // Before the solver starts, a plan to begin from may not be in yet.
+Err(_) if is_interrupted() && run.running_for().is_some() => break abandon(run, "stopped by a signal"),
                     Err(_) if run.running_for() > Some(options.time_limit + grace(options.time_limit)) => break abandon(run, "stopped after the time limit"),
                     Err(_) => {}
                 }

@@ -13,6 +13,8 @@ mod imported;
 mod imports;
 mod inputs_work;
 mod joins;
+mod joint;
+mod what_if;
 mod layout;
 mod networks;
 mod pictures_work;

@@ -41,7 +41,8 @@ def window(match):
 
 def translate(sql):
     sql = re.sub(r"INTERVAL '(-?[\d.]+)' (\w+)(\(\d\))?", lambda it: str(round(float(it[1]) * MILLISECONDS[it[2]])), sql)
-    sql = re.sub(r"TABLE\((TUMBLE|HOP|CUMULATE)\(TABLE ([\w`]+), DESCRIPTOR\(([\w`]+)\), ([-\d, ]+)\)\)", window, sql)
+    sql = re.sub(r"TABLE\((TUMBLE|HOP|CUMULATE)\(TABLE (\w+|`[^`]+`), DESCRIPTOR\(([\w`]+)\), ([-\d, ]+)\)\)", window, sql)
+    sql = sql.replace("TIMESTAMP '1970-01-01 00:00:00'", "0").replace("(SECOND, ", "(1000, ")
     return re.sub(r"FOR SYSTEM_TIME AS OF [\w.`]+", "", sql).replace(" AS STRING)", " AS TEXT)")
 
 
@@ -50,6 +51,8 @@ class Database:
         self.connection = sqlite3.connect(":memory:")
         self.connection.create_function("MOD", 2, lambda a, b: None if a is None else int(math.fmod(a, b)))
         self.connection.create_function("PROCTIME", 0, lambda: 0)
+        self.connection.create_function("TIMESTAMPADD", 3, lambda unit, count, time: time + count * unit)
+        self.connection.create_function("TIMESTAMPDIFF", 3, lambda unit, start, end: (end - start) // unit)
         self.connection.create_aggregate("AVG", 1, Average)
         self.create("numbers", ["nth"], [(it,) for it in range(60)])
         for table in tables:

@@ -1,0 +1,217 @@
+//! `joint`: its solvers against brute force, its laws, its checker, and the four rules that it shares with `placement`.
+
+use std::time::Duration;
+
+use serde_json::{Value, json};
+use streamgrid::Problem::*;
+use streamgrid::{Instance, Options, Registry, Rule, Status};
+
+use crate::checker::{assert_breaks, verdict};
+use crate::support::{Folder, hold_to_guarantees, in_project, instance, optimum, proved_by, same, solve, tiny};
+use crate::worlds::{Dice, World};
+
+/// Random operators under random limits, with the four rules.
+fn with_rules(seed: u64) -> Value {
+    let (mut doc, mut dice) = (World::new(seed, 4, false).with_operators(3).doc, Dice::new(!seed));
+    let nodes: Vec<_> = doc["network"]["nodes"].as_array().unwrap().iter().map(|node| node["id"].clone()).collect();
+    (doc["limits"]["latency"], doc["rules"]) = (Value::Null, json!({}));
+    doc["network"]["nodes"].as_array_mut().unwrap().iter_mut().for_each(|node| node["price"] = json!(dice.pick(&[0, 0, 3, 10])));
+    for operator in doc["operators"].as_array_mut().unwrap() {
+        let (spared, rule) = (dice.below(nodes.len()), dice.below(8));
+        let most: Vec<_> = (0..nodes.len()).filter(|&node| node != spared).map(|node| &nodes[node]).collect();
+        match (operator["op"].as_str().unwrap(), rule) {
+            ("sink", 0..3) => operator["deadline"] = json!(dice.pick(&[6, 15, 60])),
+            (_, 3) => (operator["at"], operator["among"]) = (Value::Null, json!(most)),
+            ("select" | "join", 4) => operator["within"] = json!(most),
+            _ => {}
+        }
+    }
+    doc
+}
+
+/// Further ways to the same results, which may form cycles.
+fn with_alternatives(seed: u64) -> Value {
+    let (mut doc, mut dice) = (with_rules(seed), Dice::new(seed << 20));
+    doc["migration"] = Value::Null;
+    for copy in 0..3 {
+        let made = 2 + dice.below(3);
+        let (mut other, inputs) = (doc["operators"][made].clone(), [dice.below(5), dice.below(5)]);
+        let inputs: std::collections::BTreeSet<_> = inputs[dice.below(2)..].iter().map(|&at| format!("o{}", if at == made { 0 } else { at })).collect();
+        (other["makes"], other["id"], other["inputs"]) = (other["id"].clone(), json!(format!("other{copy}")), json!(inputs));
+        other["cpu"] = json!(dice.below(3));
+        doc["operators"].as_array_mut().unwrap().push(other);
+    }
+    doc
+}
+
+#[test]
+fn the_solvers_keep_their_guarantees_on_alternatives_under_limits() {
+    let (mut infeasible, mut helped) = (0, 0);
+    for seed in 0..150 {
+        let (plain, chosen) = (instance(&with_rules(seed)), instance(&with_alternatives(seed)));
+        let best = proved_by("brute-force", &chosen, Joint);
+        hold_to_guarantees(&chosen, Joint, best, &["brute-force"]);
+        let (unchosen, placed) = (optimum(&plain, Joint), optimum(&plain, Placement));
+        assert!(best <= unchosen * (1.0 + 2e-6) && unchosen <= placed * (1.0 + 2e-6), "seed {seed}: {best} {unchosen} {placed}");
+        infeasible += usize::from(best.is_infinite());
+        helped += usize::from(!same(best, unchosen));
+    }
+    assert!((10..120).contains(&infeasible) && helped > 10, "{infeasible} {helped}");
+}
+
+#[test]
+fn placement_and_migration_keep_the_four_rules() {
+    for (seed, problem) in (200..320).flat_map(|seed| [(seed, Placement), (seed, Migration)]) {
+        let instance = instance(&with_rules(seed));
+        hold_to_guarantees(&instance, problem, proved_by("brute-force", &instance, problem), &["brute-force"]);
+    }
+}
+
+/// Without the integer program, the bound is the relaxation's alone.
+#[test]
+fn the_lagrangian_bound_is_true() {
+    let mut proved = 0;
+    for instance in (400..470).map(|seed| instance(&with_alternatives(seed))) {
+        let (mut options, best) = (Options::new(Joint), proved_by("brute-force", &instance, Joint));
+        (options.parameters, options.time_limit) = ([("flow_limit".into(), "0".into())].into(), Duration::from_millis(100));
+        let summary = streamgrid::solve(&instance, &Registry::default(), &options).unwrap().summary;
+        assert!(summary.bound.unwrap_or(0.0) <= best * (1.0 + 2e-6), "{best}: {summary:?}");
+        assert!(summary.status != Status::Infeasible || best.is_infinite());
+        proved += usize::from(summary.status == Status::Optimal);
+    }
+    assert!(proved > 10, "{proved}");
+}
+
+#[test]
+fn joint_costs_no_more_than_the_problems_that_it_loosens() {
+    let mut cheaper = 0;
+    for seed in 0..60 {
+        let world = || World::new(seed, 5, false);
+        let worlds = [(world().with_projects(2, 4), ProjectNoncomposable), (world().with_selects(2, 4), SelectNoncomposable), (world().with_joins(3, 2), JoinRelayed)];
+        for (world, problem) in worlds {
+            let instance = instance(&world.doc);
+            let [joint, own, placed] = [Joint, problem, Placement].map(|problem| proved_by("auto", &instance, problem));
+            assert!(joint <= own.min(placed) * (1.0 + 2e-6), "{joint} against {own} for {problem} and {placed}: {}", world.doc);
+            cheaper += usize::from(!same(joint, own));
+        }
+    }
+    assert!(cheaper > 10, "{cheaper}");
+}
+
+#[test]
+fn a_filter_is_fed_from_a_wider_one_and_no_name_orders_a_join() {
+    let best = |name: &str, problem| proved_by("auto", &Instance::load(in_project("tests/faults/plans").join(name)).unwrap(), problem);
+    assert!(same(best("containment/contain.json", Joint), 676_480.0) && same(best("containment/contain.json", Placement), 1_124_480.0));
+    let [a, b] = ["join-order/order_U.json", "join-order/order_A0.json"].map(|name| best(name, Joint));
+    assert!(same(a, b) && a <= 1466.081, "{a} {b}");
+}
+
+pub fn retail(jobs: &str) -> Folder {
+    let folder = Folder::copy_of("examples/retail");
+    folder.succeed(&format!("import sql schema.sql {jobs} --settings settings.toml --network network.json --out i.json"));
+    folder
+}
+
+#[test]
+fn the_retail_jobs_as_written_cost_no_more_than_their_rewriting_by_hand() {
+    let best = |jobs, problem| proved_by("auto", &Instance::load(retail(jobs).0.path().join("i.json")).unwrap(), problem);
+    assert!(best("jobs.sql", Joint) <= best("jobs-rewritten.sql", Placement));
+}
+
+/// `narrow` can be made from the source or from `wide`.
+fn two_filters() -> Value {
+    let mut doc = tiny(&[]);
+    doc["operators"] = json!([
+        {"id": "s", "op": "source", "at": "D", "rate": 10, "width": 1},
+        {"id": "wide", "op": "select", "inputs": ["s"], "rate": 5, "width": 1, "cpu": 2, "latency": 3},
+        {"id": "narrow", "op": "select", "inputs": ["s"], "rate": 1, "width": 1},
+        {"id": "refine", "op": "select", "makes": "narrow", "inputs": ["wide"], "rate": 1, "width": 1},
+        {"id": "q1", "op": "sink", "at": "A", "inputs": ["wide"]},
+        {"id": "q2", "op": "sink", "at": "B", "inputs": ["narrow"]}
+    ]);
+    doc
+}
+
+fn plan(runs: &str, transfers: &str) -> Value {
+    let words = |list: &str, keys: &[&str]| -> Vec<Value> {
+        list.split(", ").map(|item| keys.iter().copied().zip(item.split(' ')).collect::<Value>()).collect()
+    };
+    json!({"problem": "joint", "runs": words(runs, &["operator", "node"]), "transfers": words(transfers, &["result", "from", "to"])})
+}
+
+const RUNS: &str = "s D, wide D, refine A, q1 A, q2 B";
+const TRANSFERS: &str = "wide D A, narrow A B";
+
+#[test]
+fn the_checker_names_what_a_joint_plan_breaks() {
+    let doc = two_filters();
+    assert_eq!(verdict(&doc, &plan(RUNS, TRANSFERS)).cost, Some(51.0));
+    assert_breaks(&doc, plan("s D, wide D, q1 A", "wide D A"), Rule::Unserved, "q2");
+    assert_breaks(&doc, plan(RUNS, "wide D A, narrow A B, narrow A B"), Rule::Duplicate, "twice");
+    assert_breaks(&doc, plan(RUNS, "wide D A, narrow A B, s A B, s B A"), Rule::NotHeld, "\"s\"");
+    assert_breaks(&doc, plan(RUNS, "wide D A, narrow A B, s D B"), Rule::Route, "does not exist");
+    assert_breaks(&doc, plan(RUNS, "wide D A, narrow A B, refine A B"), Rule::UnknownName, "refine");
+}
+
+#[test]
+fn the_checker_holds_a_plan_to_the_four_rules() {
+    let with = |pointer: &str, key: &str, value: Value| {
+        let mut doc = two_filters();
+        doc.pointer_mut(pointer).unwrap()[key] = value;
+        doc
+    };
+    let shared = || plan(RUNS, TRANSFERS);
+    assert_eq!(verdict(&with("/network/nodes/0", "price", json!(7)), &shared()).cost, Some(65.0));
+    assert!(verdict(&with("/operators/5", "deadline", json!(14)), &shared()).valid);
+    assert_breaks(&with("/operators/5", "deadline", json!(13.9)), shared(), Rule::Deadline, "q2");
+    assert_breaks(&with("/operators/3", "among", json!(["B"])), shared(), Rule::Among, "refine");
+    assert_breaks(&with("/operators/1", "within", json!(["D", "B"])), shared(), Rule::Within, "wide");
+    // The direct way is quicker, since it does not wait for `wide`.
+    assert_eq!(optimum(&instance(&with("/operators/5", "deadline", json!(12))), Joint), 61.0);
+    let note = solve(&instance(&with("/operators/5", "deadline", json!(10))), Joint, "auto").note.unwrap();
+    assert!(note.contains("the deadline of \"q2\" (10) rises to 11"), "{note}");
+}
+
+#[test]
+fn each_problem_refuses_what_only_the_other_takes() {
+    let (folder, mut doc) = (Folder::new(), two_filters());
+    folder.write("i.json", &doc);
+    folder.refuse("solve i.json --problem placement", &["i.json", "refine", "`joint`"]);
+    doc["limits"] = json!({"latency": 50});
+    folder.write("i.json", &doc);
+    folder.refuse("solve i.json --problem joint", &["i.json", "limits.latency", "deadline"]);
+}
+
+#[test]
+fn explain_says_what_each_rule_is_worth_and_writes_the_space() {
+    let folder = Folder::copy_of("tests/faults/plans/containment");
+    let explained = folder.succeed("explain contain.json --problem joint --json --out space.json").json();
+    let cost = |rule: Value| explained["rules"].as_array().unwrap().iter().find(|it| it["without"] == rule).unwrap()["joint"]["cost"].as_f64().unwrap();
+    assert!(same(cost(Value::Null), 676_480.0) && same(cost(json!("roll_up")), 676_480.0) && cost(json!("containment")) > 1e6);
+    assert!(same(folder.succeed("solve space.json --problem joint --json").json()["cost"].as_f64().unwrap(), 676_480.0));
+    assert!(folder.succeed("solve contain.json --problem placement").stdout.contains("--problem joint"));
+}
+
+#[test]
+fn rewrite_refuses_by_name_and_leaves_no_file() {
+    let folder = Folder::new();
+    folder.write("i.json", tiny(&[("q", "B", "SELECT * FROM S [RANGE 2 SECONDS], R WHERE S.a = R.a")]));
+    folder.succeed("solve i.json --problem joint --out joint.json");
+    folder.refuse("rewrite i.json joint.json --out jobs", &["i.json", "RANGE", "Flink"]);
+    folder.succeed("solve i.json --problem placement --out placed.json");
+    folder.refuse("rewrite i.json placed.json --out jobs", &["placed.json", "`joint`"]);
+    assert!(!folder.has("jobs"));
+}
+
+#[test]
+fn rewrite_keeps_names_as_text() {
+    let (folder, mut doc) = (Folder::new(), tiny(&[("x`; DROP\nTABLE 'y", "../B", "SELECT a FROM S WHERE b > 4")]));
+    doc = serde_json::from_str(&doc.to_string().replace("\"B\"", "\"../B\"")).unwrap();
+    folder.write("i.json", doc);
+    folder.succeed("solve i.json --problem joint --out plan.json");
+    folder.succeed("rewrite i.json plan.json --out jobs");
+    let script = folder.read("jobs/___B.sql");
+    assert!(script.contains("INSERT INTO `x``; DROP\nTABLE 'y`") && script.contains("'topic' = 'x`; DROP\nTABLE ''y'"), "{script}");
+    folder.write("jobs/old.sql", "");
+    folder.refuse("rewrite i.json plan.json --out jobs", &["old.sql"]);
+}

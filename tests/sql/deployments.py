@@ -1,0 +1,95 @@
+"""Plans of `joint`, and the scripts that `rewrite` makes of them."""
+
+import json
+import random
+import re
+
+NAME = r"`((?:[^`]|``)+)`"
+RULES = {"filter_early", "drop_columns", "containment", "join_order", "partial_aggregates", "roll_up"}
+
+
+def path(links, start, end):
+    paths = [[start]]
+    for known in paths:
+        if known[-1] == end:
+            return known
+        paths += [[*known, it["to"]] for it in links if it["from"] == known[-1] and it["to"] not in known]
+    raise AssertionError(f"no path from {start} to {end}")
+
+
+def random_plan(compiled, seed, locality=0.5):
+    """Any way to each result, on any node, so that dear alternatives are tried too. Returns its rules as well."""
+    draw, waiting, makers = random.Random(seed), [it for it in compiled["operators"] if it["makes"]], {}
+    while ready := [it for it in waiting if all(name in makers for name in it["inputs"])]:
+        # Those with more inputs made are the later ones, which an even draw would rarely reach.
+        chosen = draw.choices(ready, [4 if it["rule"] in RULES - {"drop_columns"} else 1 for it in ready])[0]
+        rivals = [it for it in waiting if it["makes"] == chosen["makes"] and it not in ready]
+        if not rivals or draw.random() < 0.1:
+            makers[chosen["makes"]] = chosen
+            waiting = [it for it in waiting if it["makes"] != chosen["makes"]]
+    hosts, transfers = {}, set()
+
+    def place(operator):
+        if operator["id"] not in hosts:
+            origins = [place(makers[name]) for name in operator["inputs"]]
+            near = [it for it in origins if it in operator["hosts"] and draw.random() < locality]
+            hosts[operator["id"]] = node = draw.choice(near or operator["hosts"])
+            for name, origin in zip(operator["inputs"], origins, strict=True):
+                nodes = path(compiled["links"], origin, node)
+                transfers.update((name, *hop) for hop in zip(nodes, nodes[1:], strict=False))
+        return hosts[operator["id"]]
+
+    for sink in (it for it in compiled["operators"] if it["op"] == "sink"):
+        place(sink)
+    plan = {
+        "problem": "joint",
+        "runs": [{"operator": operator, "node": node} for operator, node in hosts.items()],
+        "transfers": [dict(zip(["result", "from", "to"], it, strict=True)) for it in sorted(transfers)],
+    }
+    return plan, {it["rule"] for it in compiled["operators"] if it["id"] in hosts} - {None}
+
+
+def write_plan(folder, seed):
+    """Writes `plan.json` for `i.json`: the optimum if `seed` is None. Returns the rules that it uses."""
+    folder.run("compile", "i.json", "--problem", "joint", "--out", "compiled.json")
+    compiled = json.loads((folder.path / "compiled.json").read_text())
+    if seed is None:
+        folder.run("solve", "i.json", "--problem", "joint", "--out", "plan.json")
+        used = {it["operator"] for it in json.loads((folder.path / "plan.json").read_text())["runs"]}
+        return {it["rule"] for it in compiled["operators"] if it["id"] in used} - {None}
+    plan, rules = random_plan(compiled, seed)
+    (folder.path / "plan.json").write_text(json.dumps(plan))
+    return rules
+
+
+class Script:
+    """The statements of one node."""
+
+    def __init__(self, text):
+        text = re.sub(r"(?m)^(--.*|EXECUTE STATEMENT SET BEGIN|END;)$", "", text)
+        statements = [it.strip() for it in text.split(";\n") if it.strip()]
+        named = {kind: {} for kind in ["CREATE TEMPORARY TABLE", "CREATE TEMPORARY VIEW", "INSERT INTO"]}
+        for statement in statements:
+            kind, name = re.match(rf"({'|'.join(named)}) {NAME}", statement).groups()
+            named[kind][name] = statement
+        self.tables, self.views, self.inserts = named.values()
+
+    def reads(self, statement):
+        """The tables behind a view or an insert."""
+        names = re.findall(rf"(?:FROM|JOIN|\(TABLE) {NAME}", statement)
+        return {table for it in names for table in (self.reads(self.views[it]) if it in self.views else [it])}
+
+
+def waves(scripts):
+    """Finished streams need an order: each wave has, for some nodes, the tables whose inputs are complete."""
+    waiting = {table: script for script in scripts for table in script.inserts}
+    while waiting:
+        ready = [table for table, script in waiting.items() if not script.reads(script.inserts[table]) & waiting.keys()]
+        assert ready, f"these tables wait for each other: {list(waiting)}"
+        yield from ((script, own) for script in scripts if (own := [it for it in ready if it in script.inserts]))
+        waiting = {table: script for table, script in waiting.items() if table not in ready}
+
+
+def rewrite(folder, out, *flags):
+    folder.run("rewrite", "i.json", "plan.json", "--out", out, *flags)
+    return [Script(it.read_text()) for it in sorted((folder.path / out).glob("*.sql"))]
