@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use crate::model::dag::Operator;
-use crate::model::ids::{NodeId, OperatorId};
+use crate::model::ids::{NodeId, OperatorId, ResultId};
 use crate::model::link_graph::LinkGraph;
 use crate::model::network::Network;
 use crate::model::space::Space;
@@ -45,7 +45,7 @@ pub fn lost_sinks(network: &Network, space: &Space, graph: &LinkGraph) -> Vec<Lo
         if up.is_empty() {
             return Some(format!("it is delivered at {}, which is unavailable", names(&all)));
         }
-        let arrives = |result| up.iter().any(|&node| present[result][node]);
+        let arrives = |result: ResultId| up.iter().any(|&node| present[result][node]);
         if up.iter().any(|&node| space.inputs[sink].iter().all(|&input| present[input][node])) {
             return None;
         }

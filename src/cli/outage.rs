@@ -7,6 +7,7 @@ use super::{Exit, solve};
 use crate::algo::deadline::Deadline;
 use crate::analysis::account::cost_unit;
 use crate::analysis::outage::{Outage, outage};
+use crate::check::Usage;
 use crate::engine::Options;
 use crate::error::{Error, InputError, unknown};
 use crate::model::statement::QueryKind;
@@ -59,7 +60,7 @@ pub fn run(Arguments { instance: path, problem, nodes, time_limit, threads, out,
     drop(quiet);
     if let (Some([instance_path, plan_path]), [Outage { doc, instance, plan, rest, .. }]) = (&targets, &outages[..]) {
         doc.write(instance_path)?;
-        plan.iter().try_for_each(|plan| plan.save(instance, rest.cost, None, plan_path))?;
+        plan.iter().try_for_each(|plan| plan.save(instance, rest.cost, None::<&Usage>, plan_path))?;
     }
     if json { output::json(&outages) } else { print(&outages, cost_unit(&instance, problem)) }?;
     Ok(if outages.iter().any(|outage| outage.plan.is_some()) { Exit::Done } else { Exit::NoPlan })
