@@ -124,14 +124,19 @@ impl<'a> Reader<'a> {
         let moves: BTreeMap<_, _> = usage.moves.iter().map(|it| (&it.operator, it.cost)).collect();
         for (item, users) in &self.users {
             let cost = match *item {
-                Item::Run(id, node) => self.operators[id].needs[0] * network.host(node).price + moves.get(&self.operators[id].id).unwrap_or(&0.0),
+                Item::Run(id, node) => {
+                    self.operators[id].needs[0] * network.host(node).price
+                        + moves.get(&self.operators[id].id).unwrap_or(&0.0)
+                }
                 Item::Copy { sender, link, .. } => self.operators[sender].flow() * self.graph.links[link].cost,
             };
             users.iter().for_each(|&sink| costs[sink] += cost / users.len() as f64);
         }
         let line = |(&(last, id), cost): (&(usize, OperatorId), f64)| {
             let (steps, sink) = (&self.trace.0, &self.operators[id]);
-            let slowest = |&place: &usize| steps[place].inputs.iter().copied().max_by(|&a, &b| steps[a].done.total_cmp(&steps[b].done));
+            let slowest = |&place: &usize| {
+                steps[place].inputs.iter().copied().max_by(|&a, &b| steps[a].done.total_cmp(&steps[b].done))
+            };
             let node = |place: usize| match steps[place].item {
                 Item::Run(_, node) => node,
                 Item::Copy { link, .. } => self.graph.links[link].to,
@@ -148,13 +153,22 @@ impl<'a> Reader<'a> {
 
     /// Without the sinks, each after those that it reads.
     fn runs(&self) -> Vec<RunLine> {
-        let mut runs: Vec<_> = self.trace.0.iter().filter_map(|step| if let Item::Run(id, node) = step.item { Some((step, id, node)) } else { None }).collect();
+        let mut runs: Vec<_> = self
+            .trace
+            .0
+            .iter()
+            .filter_map(|step| if let Item::Run(id, node) = step.item { Some((step, id, node)) } else { None })
+            .collect();
         runs.retain(|run| !self.operators[run.1].is_sink());
         runs.sort_by(|a, b| a.0.done.total_cmp(&b.0.done));
         let line = |(step, id, node): (&crate::check::Step, OperatorId, _)| {
-            let (operator, sinks) = (&self.operators[id], self.users[&step.item].iter().map(|&sink| &self.operators[self.sinks[sink].1]));
+            let (operator, sinks) =
+                (&self.operators[id], self.users[&step.item].iter().map(|&sink| &self.operators[self.sinks[sink].1]));
             // One that a rule has added has no line of its own.
-            let origin = [operator].into_iter().chain(sinks.clone()).find_map(|it| it.provenance.origin.as_ref().filter(|origin| origin.file.is_some()));
+            let origin = [operator]
+                .into_iter()
+                .chain(sinks.clone())
+                .find_map(|it| it.provenance.origin.as_ref().filter(|origin| origin.file.is_some()));
             RunLine {
                 id: operator.id.clone(),
                 result: operator.result().into(),
@@ -179,14 +193,35 @@ impl Account {
             return Ok(None);
         }
         let name = |node| instance.network.name(node).to_owned();
-        let line = |crate::check::Part { kind, what, result, from, to, bandwidth, distance, cost }| PartLine { kind, what, result, from: name(from), to: name(to), bandwidth, distance, cost };
-        let parts = Excerpt { listed: parts.dearest.into_iter().map(line).collect(), others: parts.others, cost_of_others: parts.cost_of_others + 0.0 };
-        let mut account = Self { unit: cost_unit(instance, plan.problem).into(), parts, operators: None, queries: None, usage: None };
+        let line = |crate::check::Part { kind, what, result, from, to, bandwidth, distance, cost }| PartLine {
+            kind,
+            what,
+            result,
+            from: name(from),
+            to: name(to),
+            bandwidth,
+            distance,
+            cost,
+        };
+        let parts = Excerpt {
+            listed: parts.dearest.into_iter().map(line).collect(),
+            others: parts.others,
+            cost_of_others: parts.cost_of_others + 0.0,
+        };
+        let mut account =
+            Self { unit: cost_unit(instance, plan.problem).into(), parts, operators: None, queries: None, usage: None };
         if let Some(usage) = verdict.usage {
             let reader = Reader::new(instance, plan.problem, &trace)?;
             let mut runs = reader.runs();
             if runs.len() > shown {
-                let rank = |run: &RunLine| account.parts.listed.iter().position(|part| part.result.as_ref() == Some(&run.result)).unwrap_or(shown);
+                let rank = |run: &RunLine| {
+                    account
+                        .parts
+                        .listed
+                        .iter()
+                        .position(|part| part.result.as_ref() == Some(&run.result))
+                        .unwrap_or(shown)
+                };
                 runs.sort_by_cached_key(rank);
             }
             account.operators = Some(excerpt(runs, shown, |_| 0.0));

@@ -3,9 +3,9 @@
 pub mod account;
 pub mod hunt;
 pub mod outage;
-pub mod sensitivity;
-pub mod watchdog;
 pub mod replay;
 pub mod savings;
+pub mod sensitivity;
 pub mod sweep;
 pub mod timeline;
+pub mod watchdog;

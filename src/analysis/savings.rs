@@ -33,7 +33,11 @@ impl Baseline {
     }
 
     fn of(meaning: &str, summary: Option<Summary>) -> Self {
-        Self { meaning: meaning.into(), cost: summary.as_ref().and_then(|it| it.cost), proved: summary.is_some_and(|it| it.status.is_proof()) }
+        Self {
+            meaning: meaning.into(),
+            cost: summary.as_ref().and_then(|it| it.cost),
+            proved: summary.is_some_and(|it| it.status.is_proof()),
+        }
     }
 }
 
@@ -46,7 +50,13 @@ struct Survey<'a> {
 
 impl Survey<'_> {
     /// `None` if time is up.
-    fn solve(&self, doc: &InstanceDoc, problem: Problem, solver: &str, deadline: Deadline) -> Result<Option<Summary>, Error> {
+    fn solve(
+        &self,
+        doc: &InstanceDoc,
+        problem: Problem,
+        solver: &str,
+        deadline: Deadline,
+    ) -> Result<Option<Summary>, Error> {
         if deadline.passed() || watchdog::is_interrupted() {
             return Ok(None);
         }
@@ -57,7 +67,8 @@ impl Survey<'_> {
 
     /// The instance with these operators in place of its queries.
     fn with_operators(&self, operators: Vec<OperatorDoc>) -> InstanceDoc {
-        let (network, streams, limits, rules) = (self.doc.network.clone(), Vec::new(), self.doc.limits.clone(), self.doc.rules.clone());
+        let (network, streams, limits, rules) =
+            (self.doc.network.clone(), Vec::new(), self.doc.limits.clone(), self.doc.rules.clone());
         InstanceDoc { network, streams, limits, rules, operators, ..InstanceDoc::default() }
     }
 
@@ -66,10 +77,20 @@ impl Survey<'_> {
     }
 
     /// The sum over `count` instances.
-    fn each_alone(&self, count: usize, doc: impl Fn(usize) -> InstanceDoc, problem: Problem, deadline: Deadline) -> Result<Baseline, Error> {
-        let mut sum = Baseline { meaning: "each query planned and paid for alone".into(), cost: Some(0.0), proved: true };
+    fn each_alone(
+        &self,
+        count: usize,
+        doc: impl Fn(usize) -> InstanceDoc,
+        problem: Problem,
+        deadline: Deadline,
+    ) -> Result<Baseline, Error> {
+        let mut sum =
+            Baseline { meaning: "each query planned and paid for alone".into(), cost: Some(0.0), proved: true };
         for place in 0..count {
-            let own = Baseline::of("", self.solve(&doc(place), problem, "auto", deadline.part(1.0 / (count - place).min(4) as f64))?);
+            let own = Baseline::of(
+                "",
+                self.solve(&doc(place), problem, "auto", deadline.part(1.0 / (count - place).min(4) as f64))?,
+            );
             (sum.cost, sum.proved) = (sum.cost.zip(own.cost).map(|(a, b)| a + b), sum.proved && own.proved);
             if sum.cost.is_none() {
                 return Ok(Baseline { proved: own.proved, ..sum });
@@ -81,18 +102,26 @@ impl Survey<'_> {
     fn each_rewritten_alone(&self, deadline: Deadline) -> Result<Option<Baseline>, Error> {
         let Ok(data) = self.instance.joint() else { return Ok(None) };
         let (docs, sinks): (_, Vec<_>) = (self.documents(&data.space.operators), data.space.sinks().collect());
-        let alone = |place: usize| self.with_operators(operators::serving(&docs, |doc| doc.id == docs[sinks[place]].id));
+        let alone =
+            |place: usize| self.with_operators(operators::serving(&docs, |doc| doc.id == docs[sinks[place]].id));
         self.each_alone(sinks.len(), alone, Problem::Joint, deadline).map(Some)
     }
 
     /// Whoever runs things so buys what it takes, so limits do not count.
-    fn pinned(&self, mut operators: Vec<OperatorDoc>, problem: Problem, deadline: Deadline) -> Result<Option<Summary>, Error> {
+    fn pinned(
+        &self,
+        mut operators: Vec<OperatorDoc>,
+        problem: Problem,
+        deadline: Deadline,
+    ) -> Result<Option<Summary>, Error> {
         for operator in &mut operators {
             (operator.deadline, operator.within) = (None, None);
             operator.among = operator.among.take().filter(|_| operator.at.is_none());
         }
         let mut doc = self.with_operators(operators);
-        [Variant::NoLatencyLimit, Variant::NoBandwidthLimits, Variant::NoNodeLimits, Variant::AllSupported].iter().for_each(|it| it.apply(&mut doc));
+        [Variant::NoLatencyLimit, Variant::NoBandwidthLimits, Variant::NoNodeLimits, Variant::AllSupported]
+            .iter()
+            .for_each(|it| it.apply(&mut doc));
         self.solve(&doc, problem, "auto", deadline)
     }
 
@@ -101,7 +130,8 @@ impl Survey<'_> {
             Ok(data) => (self.documents(&data.dag.operators), Problem::Placement),
             Err(_) => (self.documents(&self.instance.joint()?.space.operators), Problem::Joint),
         };
-        let (network, meaning) = (&self.instance.network, |node: &str| format!("everything shipped to {node}, limits aside"));
+        let (network, meaning) =
+            (&self.instance.network, |node: &str| format!("everything shipped to {node}, limits aside"));
         let mut best = Baseline { meaning: meaning("one node"), cost: None, proved: true };
         for (node, _) in network.names.iter().zip(&network.available).filter(|entry| *entry.1) {
             if deadline.passed() {
@@ -111,9 +141,15 @@ impl Survey<'_> {
                 "source" | "sink" => doc.clone(),
                 _ => OperatorDoc { at: doc.at.clone().or(Some(node.clone())), ..doc.clone() },
             };
-            let own = Baseline::of(&meaning(&format!("the best single node, {node}")), self.pinned(docs.iter().map(pin).collect(), problem, deadline.part(0.5))?);
+            let own = Baseline::of(
+                &meaning(&format!("the best single node, {node}")),
+                self.pinned(docs.iter().map(pin).collect(), problem, deadline.part(0.5))?,
+            );
             let proved = best.proved && own.proved;
-            best = Baseline { proved, ..if own.cost.is_some_and(|cost| best.cost.is_none_or(|known| cost < known)) { own } else { best } };
+            best = Baseline {
+                proved,
+                ..if own.cost.is_some_and(|cost| best.cost.is_none_or(|known| cost < known)) { own } else { best }
+            };
         }
         Ok(best)
     }
@@ -123,10 +159,16 @@ impl Survey<'_> {
         let (instance, mut all) = (self.instance, Vec::new());
         let docs = self.documents(&instance.placement()?.dag.operators);
         for sink in docs.iter().filter(|doc| doc.op == "sink") {
-            let stated = instance.spec.current_jobs.iter().find(|job| sink.id.strip_prefix("sink:") == Some(&instance.queries[job.0].id));
+            let stated = instance
+                .spec
+                .current_jobs
+                .iter()
+                .find(|job| sink.id.strip_prefix("sink:") == Some(&instance.queries[job.0].id));
             let node = stated.map(|job| instance.network.name(job.1).to_owned()).or(sink.at.clone());
             let mut own = operators::unmerged(&operators::serving(&docs, |doc| doc.id == sink.id));
-            own.iter_mut().filter(|doc| !["source", "sink"].contains(&&*doc.op)).for_each(|doc| doc.at.clone_from(&node));
+            own.iter_mut()
+                .filter(|doc| !["source", "sink"].contains(&&*doc.op))
+                .for_each(|doc| doc.at.clone_from(&node));
             all.extend(own);
         }
         Ok(Baseline::of("what runs today, limits aside", self.pinned(all, Problem::Placement, deadline)?))
@@ -134,9 +176,15 @@ impl Survey<'_> {
 }
 
 /// The first is the cost without sharing. All of them together keep the time limit of `asked`.
-pub fn baselines(doc: &InstanceDoc, instance: &Instance, registry: &Registry, asked: &Options) -> Result<Vec<Baseline>, Error> {
+pub fn baselines(
+    doc: &InstanceDoc,
+    instance: &Instance,
+    registry: &Registry,
+    asked: &Options,
+) -> Result<Vec<Baseline>, Error> {
     let options = Options { parameters: Default::default(), start: None, ..asked.clone().without_explanation() };
-    let (problem, deadline, survey) = (asked.problem, Deadline::after(asked.time_limit), Survey { doc, instance, registry, options });
+    let (problem, deadline, survey) =
+        (asked.problem, Deadline::after(asked.time_limit), Survey { doc, instance, registry, options });
     let mut found = Vec::new();
     match problem.kind() {
         QueryKind::Project | QueryKind::Select => {
@@ -152,7 +200,10 @@ pub fn baselines(doc: &InstanceDoc, instance: &Instance, registry: &Registry, as
             if problem != Problem::Joint {
                 let mut unmerged = doc.clone();
                 Variant::NoMerging.apply(&mut unmerged);
-                found.push(Baseline::of("each query with operators of its own", survey.solve(&unmerged, problem, "auto", deadline.part(0.4))?));
+                found.push(Baseline::of(
+                    "each query with operators of its own",
+                    survey.solve(&unmerged, problem, "auto", deadline.part(0.4))?,
+                ));
             }
             found.extend(survey.each_rewritten_alone(deadline.part(0.5))?);
             found.push(survey.best_single_node(deadline.part(0.7))?);

@@ -23,8 +23,15 @@ pub const FACTORS: [f64; 4] = [0.1, 0.5, 2.0, 10.0];
 #[serde(tag = "outcome", rename_all = "kebab-case")]
 pub enum Effect {
     /// `loss` is `cost` / `best` − 1. Unless `best` is proved, the loss may be greater.
-    Loses { cost: f64, best: f64, loss: f64, proved: bool },
-    Breaks { violation: String },
+    Loses {
+        cost: f64,
+        best: f64,
+        loss: f64,
+        proved: bool,
+    },
+    Breaks {
+        violation: String,
+    },
     /// The changed figure gives other operators, so that the plan cannot be scored.
     OtherOperators,
     OutOfTime,
@@ -55,7 +62,14 @@ impl Figure {
 type Edit<'a> = Box<dyn Fn(&mut InstanceDoc, f64) + 'a>;
 
 /// The correction under which `guess` is `factor` times what was assumed.
-fn corrected(operator: &Operator, arriving: f64, groups: f64, guess: Guess, factor: f64, stated: Correction) -> Correction {
+fn corrected(
+    operator: &Operator,
+    arriving: f64,
+    groups: f64,
+    guess: Guess,
+    factor: f64,
+    stated: Correction,
+) -> Correction {
     let rate = |rate: f64| Correction { rate: Some(rate), selectivity: None, matches: None, ..stated };
     match guess {
         // A filter cannot add tuples.
@@ -71,18 +85,30 @@ fn corrected(operator: &Operator, arriving: f64, groups: f64, guess: Guess, fact
 fn figures<'a>(doc: &InstanceDoc, instance: &'a Instance) -> Vec<(Figure, Edit<'a>)> {
     let mut figures = Vec::<(_, Edit)>::new();
     for (place, stream) in doc.streams.iter().enumerate().filter(|_| !doc.states_operators()) {
-        let figure = Figure { name: format!("the rate of {}", stream.name), operator: None, guess: None, effects: Vec::new() };
+        let figure =
+            Figure { name: format!("the rate of {}", stream.name), operator: None, guess: None, effects: Vec::new() };
         figures.push((figure, Box::new(move |doc, factor| doc.streams[place].rate *= factor)));
     }
     let (Some(defaults), Ok(data)) = (instance.spec.defaults, instance.placement()) else { return figures };
     for operator in &data.dag.operators {
         let arriving = operator.inputs.iter().map(|&input| data.dag.operators[input].rate).sum();
         for &guess in &operator.provenance.guesses {
-            let figure = Figure { name: operator.title(), operator: Some(operator.id.clone()), guess: Some(guess.describe(&defaults)), effects: Vec::new() };
+            let figure = Figure {
+                name: operator.title(),
+                operator: Some(operator.id.clone()),
+                guess: Some(guess.describe(&defaults)),
+                effects: Vec::new(),
+            };
             let edit = move |doc: &mut InstanceDoc, factor: f64| {
-                let (stated, corrections) = (instance.spec.corrections.get(&operator.id).copied(), &mut doc.sql.get_or_insert_default().operators.0);
+                let (stated, corrections) = (
+                    instance.spec.corrections.get(&operator.id).copied(),
+                    &mut doc.sql.get_or_insert_default().operators.0,
+                );
                 corrections.retain(|entry| entry.0 != operator.id);
-                corrections.push((operator.id.clone(), corrected(operator, arriving, defaults.groups, guess, factor, stated.unwrap_or_default())));
+                corrections.push((
+                    operator.id.clone(),
+                    corrected(operator, arriving, defaults.groups, guess, factor, stated.unwrap_or_default()),
+                ));
             };
             figures.push((figure, Box::new(edit)));
         }
@@ -101,20 +127,38 @@ fn effect(doc: &InstanceDoc, plan: &str, registry: &Registry, options: &Options)
             false => Effect::Breaks { violation: verdict.violations[0].to_string() },
         });
     };
-    let summary = watchdog::solve(&instance, registry, &Options { start: Some(plan), ..options.clone().without_explanation() })?.summary;
+    let summary =
+        watchdog::solve(&instance, registry, &Options { start: Some(plan), ..options.clone().without_explanation() })?
+            .summary;
     let best = summary.cost.unwrap_or(cost);
-    Ok(Effect::Loses { cost, best, loss: if cost > best { (cost / best - 1.0).min(f64::MAX) } else { 0.0 }, proved: summary.status == Status::Optimal })
+    Ok(Effect::Loses {
+        cost,
+        best,
+        loss: if cost > best { (cost / best - 1.0).min(f64::MAX) } else { 0.0 },
+        proved: summary.status == Status::Optimal,
+    })
 }
 
 /// The figures that matter most come first. `options.time_limit` is for all of them.
-pub fn sensitivity(doc: &InstanceDoc, instance: &Instance, plan: &Plan, registry: &Registry, options: &Options) -> Result<Vec<Figure>, Error> {
-    let (plan, deadline, mut figures) = (plan.to_json(instance)?, Deadline::after(options.time_limit), figures(doc, instance));
+pub fn sensitivity(
+    doc: &InstanceDoc,
+    instance: &Instance,
+    plan: &Plan,
+    registry: &Registry,
+    options: &Options,
+) -> Result<Vec<Figure>, Error> {
+    let (plan, deadline, mut figures) =
+        (plan.to_json(instance)?, Deadline::after(options.time_limit), figures(doc, instance));
     let mut runs_left = figures.len() * FACTORS.len();
     for (figure, edit) in &mut figures {
         for factor in FACTORS {
             let (mut doc, time_limit) = (doc.clone(), deadline.left().div_f64(runs_left as f64));
             edit(&mut doc, factor);
-            figure.effects.push(if deadline.passed() { Effect::OutOfTime } else { effect(&doc, &plan, registry, &Options { time_limit, ..options.clone() })? });
+            figure.effects.push(if deadline.passed() {
+                Effect::OutOfTime
+            } else {
+                effect(&doc, &plan, registry, &Options { time_limit, ..options.clone() })?
+            });
             runs_left -= 1;
         }
     }

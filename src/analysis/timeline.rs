@@ -122,7 +122,10 @@ impl Timeline {
             .map(|last| last.hosts.clone())
             .or(stage.doc.migration.clone().map(|migration| migration.current))
             .unwrap_or_default();
-        Some(InstanceDoc { migration: Some(MigrationDoc { horizon, current, ..MigrationDoc::default() }), ..stage.doc.clone() })
+        Some(InstanceDoc {
+            migration: Some(MigrationDoc { horizon, current, ..MigrationDoc::default() }),
+            ..stage.doc.clone()
+        })
     }
 
     /// Without a plan, the operators stay where they were.

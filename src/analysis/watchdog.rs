@@ -34,7 +34,8 @@ fn abandon(run: &Run, why: &str) -> Result<Solution, Error> {
 }
 
 pub fn solve(instance: &Arc<Instance>, registry: &Registry, options: &Options) -> Result<Solution, Error> {
-    let (instance, registry, options, (answer, answered)) = (instance.clone(), registry.clone(), options.clone(), channel());
+    let (instance, registry, options, (answer, answered)) =
+        (instance.clone(), registry.clone(), options.clone(), channel());
     let died = || Err(Error::fault("the solver's thread died"));
     std::thread::spawn(move || {
         let (run, (sender, result)) = (&Run::new(&instance, &options, &|_| {}), channel());
@@ -45,8 +46,12 @@ pub fn solve(instance: &Arc<Instance>, registry: &Registry, options: &Options) -
                     Ok(solution) => break solution,
                     Err(RecvTimeoutError::Disconnected) => break died(),
                     // Before the solver starts, a plan to begin from may not be in yet.
-Err(_) if is_interrupted() && run.running_for().is_some() => break abandon(run, "stopped by a signal"),
-                    Err(_) if run.running_for() > Some(options.time_limit + grace(options.time_limit)) => break abandon(run, "stopped after the time limit"),
+                    Err(_) if is_interrupted() && run.running_for().is_some() => {
+                        break abandon(run, "stopped by a signal");
+                    }
+                    Err(_) if run.running_for() > Some(options.time_limit + grace(options.time_limit)) => {
+                        break abandon(run, "stopped after the time limit");
+                    }
                     Err(_) => {}
                 }
             });

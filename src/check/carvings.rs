@@ -1,11 +1,11 @@
 //! Plans in which each feed carries the part of a stream that its condition names.
 
-use crate::model::region_text::to_sql;
 use super::{Audit, Rule};
 use crate::error::InputError;
 use crate::model::plan::Carving;
 use crate::model::plan::Provider;
 use crate::model::region::{EMPTY, TooIntricate};
+use crate::model::region_text::to_sql;
 use crate::model::units::Bandwidth;
 use crate::problem::holdings::Holdings;
 
@@ -34,10 +34,17 @@ fn follow(audit: &mut Audit, holdings: &Holdings, carvings: &[Carving]) -> Resul
         bandwidths.push(Bandwidth(holdings.held(Provider::Source, stream).bandwidth.0 * regions[stream].share(part)));
     }
     audit.charge(&links, bandwidths, |place| {
-let (feed, stream) = (carvings[place].feed, holdings.wanted(carvings[place].feed.query).stream);
-let condition = to_sql(&instance.streams[stream], &regions[stream], parts[place]).map(|text| format!(" where {text}")).unwrap_or_default();
-format!("{}{condition} for {}, from {}", instance.streams[stream].name, instance.query_name(feed.query), instance.provider_name(feed.from))
-});
+        let (feed, stream) = (carvings[place].feed, holdings.wanted(carvings[place].feed.query).stream);
+        let condition = to_sql(&instance.streams[stream], &regions[stream], parts[place])
+            .map(|text| format!(" where {text}"))
+            .unwrap_or_default();
+        format!(
+            "{}{condition} for {}, from {}",
+            instance.streams[stream].name,
+            instance.query_name(feed.query),
+            instance.provider_name(feed.from)
+        )
+    });
     for query in instance.query_ids() {
         let (wanted, at) = (holdings.wanted(query), instance.queries[query].at);
         let covered = regions[wanted.stream].union(&listed[query])?;

@@ -65,12 +65,17 @@ pub fn check(audit: &mut Audit, problem: Problem, feeds: &[Feed]) -> Result<(), 
         }
     }
     audit.charge(&links, bandwidths, |place| {
-let (Feed { query, from }, wanted) = (feeds[place], holdings.wanted(feeds[place].query));
-let stream = &instance.streams[wanted.stream];
-let columns = wanted.columns.ones().map(|column| &*stream.attributes[column].name).collect::<Vec<_>>().join(", ");
-let what = if problem.kind() == QueryKind::Project { format!("{columns} of {}", stream.name) } else { format!("rows of {}", stream.name) };
-format!("{what} for {}, from {}", instance.query_name(query), instance.provider_name(from))
-});
+        let (Feed { query, from }, wanted) = (feeds[place], holdings.wanted(feeds[place].query));
+        let stream = &instance.streams[wanted.stream];
+        let columns =
+            wanted.columns.ones().map(|column| &*stream.attributes[column].name).collect::<Vec<_>>().join(", ");
+        let what = if problem.kind() == QueryKind::Project {
+            format!("{columns} of {}", stream.name)
+        } else {
+            format!("rows of {}", stream.name)
+        };
+        format!("{what} for {}, from {}", instance.query_name(query), instance.provider_name(from))
+    });
     check_order(audit, &feeds);
     Ok(())
 }

@@ -44,11 +44,12 @@ pub fn check(audit: &mut Audit, queries: &[JoinQuery], trees: &[JoinTree]) {
 
 /// Each link with each content, and a query that sends that content as a set of its streams.
 pub fn charge(audit: &mut Audit, links: BTreeMap<((NodeId, NodeId), JoinContent), (&JoinQuery, Members)>) {
-let (streams, (links, sets)): (_, (Vec<_>, Vec<_>)) = (&audit.instance.streams, links.into_iter().map(|(link, set)| (link.0, set)).unzip());
-audit.charge(&links, sets.iter().map(|(query, set)| query.bandwidth(*set)).collect(), |place| {
-let (query, set) = sets[place];
-bits::members(set).map(|at| &*streams[query.members[at].stream].name).collect::<Vec<_>>().join(" ⋈ ")
-});
+    let (streams, (links, sets)): (_, (Vec<_>, Vec<_>)) =
+        (&audit.instance.streams, links.into_iter().map(|(link, set)| (link.0, set)).unzip());
+    audit.charge(&links, sets.iter().map(|(query, set)| query.bandwidth(*set)).collect(), |place| {
+        let (query, set) = sets[place];
+        bits::members(set).map(|at| &*streams[query.members[at].stream].name).collect::<Vec<_>>().join(" ⋈ ")
+    });
 }
 
 /// For each member, the site that it sends to and the set that it sends, if `tree` is an in-tree over all members.

@@ -94,26 +94,49 @@ fn links_of<'d>(audit: &mut Audit, data: &'d JointData, transfers: &[Shipment]) 
 }
 
 /// Each result on a node comes by a way that brings it there first.
-fn trace(audit: &mut Audit, data: &JointData, present: &Presence, runs: &[(OperatorId, NodeId)], transfers: &[(ResultId, &Link)]) {
-let (space, mut waiting) = (&data.space, Vec::new());
-for &(id, node) in runs {
-let reads: Vec<_> = space.inputs[id].iter().map(|&input| (input, node)).collect();
-waiting.push((Item::Run(id, node), reads, space.output[id].map(|result| (result, node)), done(audit, data, present, (id, node)).unwrap_or(0.0)));
-}
-for &(result, link) in transfers {
-let item = Item::Copy { sender: space.makers[result][0], link: data.graph.link(link.from, link.to).unwrap_or(0), copy: 0 };
-waiting.push((item, vec![(result, link.from)], Some((result, link.to)), present[&(result, link.from)] + link.delay(space.maker(result).width)));
-}
-waiting.sort_by(|a, b| a.3.total_cmp(&b.3));
-let (mut steps, mut before) = (BTreeMap::new(), usize::MAX);
-while std::mem::replace(&mut before, waiting.len()) > waiting.len() {
-waiting.retain(|(item, reads, gives, done)| {
-let Some(inputs) = reads.iter().map(|read| steps.get(read).copied()).collect() else { return true };
-let step = audit.trace.push(*item, inputs, *done);
-gives.iter().filter(|gives| *done <= present[gives]).for_each(|&gives| _ = steps.entry(gives).or_insert(step));
-false
-});
-}
+fn trace(
+    audit: &mut Audit,
+    data: &JointData,
+    present: &Presence,
+    runs: &[(OperatorId, NodeId)],
+    transfers: &[(ResultId, &Link)],
+) {
+    let (space, mut waiting) = (&data.space, Vec::new());
+    for &(id, node) in runs {
+        let reads: Vec<_> = space.inputs[id].iter().map(|&input| (input, node)).collect();
+        waiting.push((
+            Item::Run(id, node),
+            reads,
+            space.output[id].map(|result| (result, node)),
+            done(audit, data, present, (id, node)).unwrap_or(0.0),
+        ));
+    }
+    for &(result, link) in transfers {
+        let item = Item::Copy {
+            sender: space.makers[result][0],
+            link: data.graph.link(link.from, link.to).unwrap_or(0),
+            copy: 0,
+        };
+        waiting.push((
+            item,
+            vec![(result, link.from)],
+            Some((result, link.to)),
+            present[&(result, link.from)] + link.delay(space.maker(result).width),
+        ));
+    }
+    waiting.sort_by(|a, b| a.3.total_cmp(&b.3));
+    let (mut steps, mut before) = (BTreeMap::new(), usize::MAX);
+    while std::mem::replace(&mut before, waiting.len()) > waiting.len() {
+        waiting.retain(|(item, reads, gives, done)| {
+            let Some(inputs) = reads.iter().map(|read| steps.get(read).copied()).collect() else { return true };
+            let step = audit.trace.push(*item, inputs, *done);
+            gives
+                .iter()
+                .filter(|gives| *done <= present[gives])
+                .for_each(|&gives| _ = steps.entry(gives).or_insert(step));
+            false
+        });
+    }
 }
 
 pub fn check(audit: &mut Audit, data: &JointData, Deployment { runs, transfers }: &Deployment) -> Usage {
@@ -149,9 +172,9 @@ pub fn check(audit: &mut Audit, data: &JointData, Deployment { runs, transfers }
         );
     }
     if audit.parts.is_some() && audit.violations.is_empty() {
-trace(audit, data, &present, runs, &transfers);
-}
-add_runs(audit, &mut usage, runs.iter().map(|&(id, node)| (&space.operators[id], node)));
+        trace(audit, data, &present, runs, &transfers);
+    }
+    add_runs(audit, &mut usage, runs.iter().map(|&(id, node)| (&space.operators[id], node)));
     add_copies(audit, &mut usage, transfers.iter().map(|&(result, link)| (space.maker(result), link)));
     (usage.latency.limit, usage.state_moved.limit) = (f64::INFINITY, f64::INFINITY);
     audit.cost += Cost(usage.network_usage + usage.price);

@@ -50,13 +50,23 @@ pub fn missing_link(audit: &Audit, from: NodeId, to: NodeId) -> (Rule, String) {
 }
 
 /// Each part is of an operator, between two nodes, with an amount and the price of a unit of that.
-pub fn itemize<'a>(audit: &mut Audit, parts: impl IntoIterator<Item = (PartKind, &'a Operator, (NodeId, NodeId), f64, f64)>) {
-let part = |(kind, operator, (from, to), bandwidth, distance): (_, &Operator, _, f64, f64)| {
-Part { kind, what: operator.title(), result: Some(operator.result().into()), from, to, bandwidth, distance, cost: bandwidth * distance }
-};
-if let Some(known) = &mut audit.parts {
-known.extend(parts.into_iter().map(part).collect());
-}
+pub fn itemize<'a>(
+    audit: &mut Audit,
+    parts: impl IntoIterator<Item = (PartKind, &'a Operator, (NodeId, NodeId), f64, f64)>,
+) {
+    let part = |(kind, operator, (from, to), bandwidth, distance): (_, &Operator, _, f64, f64)| Part {
+        kind,
+        what: operator.title(),
+        result: Some(operator.result().into()),
+        from,
+        to,
+        bandwidth,
+        distance,
+        cost: bandwidth * distance,
+    };
+    if let Some(known) = &mut audit.parts {
+        known.extend(parts.into_iter().map(part).collect());
+    }
 }
 
 /// Adds the loads and the price of `runs`.
@@ -74,9 +84,9 @@ pub fn add_runs<'a>(audit: &mut Audit, usage: &mut Usage, runs: impl Iterator<It
             load
         });
         let price = network.host(id).price;
-usage.price += cpu.used * price;
-let charged = operators.iter().filter(|it| it.needs[0] * price > 0.0);
-itemize(audit, charged.map(|it| (PartKind::Cpu, *it, (id, id), it.needs[0], price)));
+        usage.price += cpu.used * price;
+        let charged = operators.iter().filter(|it| it.needs[0] * price > 0.0);
+        itemize(audit, charged.map(|it| (PartKind::Cpu, *it, (id, id), it.needs[0], price)));
         usage.nodes.push(NodeUsage {
             node,
             operators: operators.iter().map(|it| it.id.clone()).collect(),
@@ -102,7 +112,7 @@ pub fn add_copies<'a>(audit: &mut Audit, usage: &mut Usage, copies: impl Iterato
         let bandwidth = Load { used: senders.iter().map(|sender| sender.flow()).sum(), limit: link.bandwidth };
         hold(audit, Rule::Bandwidth, bandwidth, format_args!("the load of the link from {from:?} to {to:?}"));
         usage.network_usage += bandwidth.used * link.cost;
-itemize(audit, senders.iter().map(|it| (PartKind::Transfer, *it, (link.from, link.to), it.flow(), link.cost)));
+        itemize(audit, senders.iter().map(|it| (PartKind::Transfer, *it, (link.from, link.to), it.flow(), link.cost)));
         usage.links.push(LinkUsage { from, to, bandwidth });
     }
 }

@@ -19,11 +19,13 @@ fn sites(operator: &Operator) -> Option<Vec<NodeId>> {
 
 /// By result: the nodes on which it can be present.
 fn reach(network: &Network, space: &Space, graph: &LinkGraph) -> Vec<Vec<bool>> {
-    let (mut present, mut open): (_, BTreeSet<_>) = (vec![vec![false; network.len()]; space.makers.len()], space.ids().collect());
+    let (mut present, mut open): (_, BTreeSet<_>) =
+        (vec![vec![false; network.len()]; space.makers.len()], space.ids().collect());
     while let Some(id) = open.pop_first() {
         let Some(result) = space.output[id] else { continue };
         let hosts = sites(&space.operators[id]).unwrap_or_else(|| (0..network.len()).map(NodeId::new).collect());
-        let can_run = |&node: &NodeId| network.available[node] && space.inputs[id].iter().all(|&input| present[input][node]);
+        let can_run =
+            |&node: &NodeId| network.available[node] && space.inputs[id].iter().all(|&input| present[input][node]);
         let (mut reached, mut has_grown): (Vec<_>, _) = (hosts.into_iter().filter(can_run).collect(), false);
         while let Some(node) = reached.pop() {
             if !std::mem::replace(&mut present[result][node], true) {
@@ -38,7 +40,9 @@ fn reach(network: &Network, space: &Space, graph: &LinkGraph) -> Vec<Vec<bool>> 
 
 pub fn lost_sinks(network: &Network, space: &Space, graph: &LinkGraph) -> Vec<Loss> {
     let present = reach(network, space, graph);
-    let names = |nodes: &[NodeId]| nodes.iter().map(|&node| format!("{:?}", network.name(node))).collect::<Vec<_>>().join(" or ");
+    let names = |nodes: &[NodeId]| {
+        nodes.iter().map(|&node| format!("{:?}", network.name(node))).collect::<Vec<_>>().join(" or ")
+    };
     let loss = |sink: OperatorId| {
         let all = sites(&space.operators[sink]).unwrap_or_else(|| (0..network.len()).map(NodeId::new).collect());
         let up: Vec<_> = all.iter().copied().filter(|&node| network.available[node]).collect();
@@ -53,15 +57,23 @@ pub fn lost_sinks(network: &Network, space: &Space, graph: &LinkGraph) -> Vec<Lo
         while let Some(result) = open.pop() {
             for &maker in space.makers[result].iter().filter(|&&maker| !arrives(result) && seen.insert(maker)) {
                 let operator = &space.operators[maker];
-                causes.extend(sites(operator).and_then(|sites| match sites.iter().any(|&node| network.available[node]) {
-                    false => Some(format!("{} is at {}, which is unavailable", operator.title(), names(&sites))),
-                    true if operator.is_source() => Some(format!("no path leads to it from {} at {}", operator.title(), names(&sites))),
-                    true => None,
-                }));
+                causes.extend(sites(operator).and_then(
+                    |sites| match sites.iter().any(|&node| network.available[node]) {
+                        false => Some(format!("{} is at {}, which is unavailable", operator.title(), names(&sites))),
+                        true if operator.is_source() => {
+                            Some(format!("no path leads to it from {} at {}", operator.title(), names(&sites)))
+                        }
+                        true => None,
+                    },
+                ));
                 open.extend(&space.inputs[maker]);
             }
         }
-        Some(if causes.is_empty() { "its inputs meet on no node that can reach it".into() } else { Vec::from_iter(causes).join(", and ") })
+        Some(if causes.is_empty() {
+            "its inputs meet on no node that can reach it".into()
+        } else {
+            Vec::from_iter(causes).join(", and ")
+        })
     };
     space.sinks().filter_map(|sink| Some(Loss { sink, why: loss(sink)? })).collect()
 }

@@ -10,8 +10,8 @@ mod loads;
 mod lost;
 mod parts;
 mod placement;
-mod trace;
 mod servable;
+mod trace;
 mod transfers;
 mod trees;
 mod usage;
@@ -174,7 +174,7 @@ impl Audit<'_> {
     }
 
     /// Adds the cost of `links`, each from sender to receiver with the next of `bandwidths`. `what` says what
-/// the link at a place carries.
+    /// the link at a place carries.
     fn charge(&mut self, links: &[(NodeId, NodeId)], bandwidths: Vec<Bandwidth>, what: impl FnMut(usize) -> String) {
         self.charge_at(links, self.instance.network.distances(links), bandwidths, what);
     }
@@ -184,15 +184,25 @@ impl Audit<'_> {
         links: &[(NodeId, NodeId)],
         distances: Vec<Latency>,
         bandwidths: Vec<Bandwidth>,
-mut what: impl FnMut(usize) -> String,
+        mut what: impl FnMut(usize) -> String,
     ) {
-if let Some(parts) = &mut self.parts {
-let costs: Vec<_> = bandwidths.iter().zip(&distances).map(|(bandwidth, distance)| bandwidth.0 * distance.0).collect();
-parts.add(&costs, |place| {
-let ((from, to), bandwidth, distance) = (links[place], bandwidths[place].0, distances[place].0);
-Part { kind: PartKind::Transfer, what: what(place), result: None, from, to, bandwidth, distance, cost: costs[place] }
-});
-}
+        if let Some(parts) = &mut self.parts {
+            let costs: Vec<_> =
+                bandwidths.iter().zip(&distances).map(|(bandwidth, distance)| bandwidth.0 * distance.0).collect();
+            parts.add(&costs, |place| {
+                let ((from, to), bandwidth, distance) = (links[place], bandwidths[place].0, distances[place].0);
+                Part {
+                    kind: PartKind::Transfer,
+                    what: what(place),
+                    result: None,
+                    from,
+                    to,
+                    bandwidth,
+                    distance,
+                    cost: costs[place],
+                }
+            });
+        }
         let network = &self.instance.network;
         for ((&(from, to), latency), bandwidth) in links.iter().zip(distances).zip(bandwidths) {
             if latency.has_path() {
@@ -228,16 +238,16 @@ pub fn check(instance: &Instance, plan: &Plan) -> Result<Verdict, Error> {
 
 /// A verdict with its reasons. They mean something only if the plan is valid.
 pub(crate) struct Itemized {
-pub verdict: Verdict,
-pub parts: Parts,
-/// Empty unless the plan is one of operators.
-pub trace: Trace,
+    pub verdict: Verdict,
+    pub parts: Parts,
+    /// Empty unless the plan is one of operators.
+    pub trace: Trace,
 }
 
 /// Also says what the `wanted` dearest parts of the cost are.
 pub(crate) fn itemize(instance: &Instance, plan: &Plan, wanted: usize) -> Result<Itemized, Error> {
-let (verdict, audit) = audit(instance, plan, None, Some(Parts::new(wanted)))?;
-Ok(Itemized { verdict, parts: audit.parts.unwrap_or_default(), trace: audit.trace })
+    let (verdict, audit) = audit(instance, plan, None, Some(Parts::new(wanted)))?;
+    Ok(Itemized { verdict, parts: audit.parts.unwrap_or_default(), trace: audit.trace })
 }
 
 /// Also says what the plan sends where.
@@ -251,9 +261,22 @@ pub(crate) fn check_with_traffic(instance: &Instance, plan: &Plan) -> Result<(Ve
     Ok((verdict, routed.or(traffic).unwrap_or_default()))
 }
 
-fn audit<'a>(instance: &'a Instance, plan: &Plan, traffic: Option<Traffic>, parts: Option<Parts>) -> Result<(Verdict, Audit<'a>), Error> {
+fn audit<'a>(
+    instance: &'a Instance,
+    plan: &Plan,
+    traffic: Option<Traffic>,
+    parts: Option<Parts>,
+) -> Result<(Verdict, Audit<'a>), Error> {
     instance.prepare(plan.problem)?;
-    let mut audit = Audit { instance, violations: Vec::new(), counts: Default::default(), cost: Cost(0.0), traffic, parts, trace: Trace::default() };
+    let mut audit = Audit {
+        instance,
+        violations: Vec::new(),
+        counts: Default::default(),
+        cost: Cost(0.0),
+        traffic,
+        parts,
+        trace: Trace::default(),
+    };
     plan.unknown_ids(instance).iter().for_each(|unknown_id| audit.breach(Rule::UnknownName, unknown_id));
     let mut usage = None;
     if audit.violations.is_empty() {
@@ -270,5 +293,13 @@ fn audit<'a>(instance: &'a Instance, plan: &Plan, traffic: Option<Traffic>, part
         }
     }
     let valid = audit.violations.is_empty();
-    Ok((Verdict { valid, cost: valid.then_some(audit.cost.0), violations: std::mem::take(&mut audit.violations), usage }, audit))
+    Ok((
+        Verdict {
+            valid,
+            cost: valid.then_some(audit.cost.0),
+            violations: std::mem::take(&mut audit.violations),
+            usage,
+        },
+        audit,
+    ))
 }

@@ -45,7 +45,8 @@ impl Parts {
 
     /// Takes in parts of these `costs`. `part` is asked only for the dearest, since a plan may have millions.
     pub fn add(&mut self, costs: &[f64], mut part: impl FnMut(usize) -> Part) {
-        let (mut places, dearer): (Vec<_>, _) = ((0..costs.len()).collect(), |a: &usize, b: &usize| costs[*b].total_cmp(&costs[*a]).then(a.cmp(b)));
+        let (mut places, dearer): (Vec<_>, _) =
+            ((0..costs.len()).collect(), |a: &usize, b: &usize| costs[*b].total_cmp(&costs[*a]).then(a.cmp(b)));
         if places.len() > self.wanted {
             places.select_nth_unstable_by(self.wanted, dearer);
         }
@@ -55,7 +56,8 @@ impl Parts {
         self.dearest.sort_by(|a, b| b.cost.total_cmp(&a.cost));
         let dropped = self.dearest.split_off(self.wanted.min(self.dearest.len()));
         self.others += rest.len() + dropped.len();
-        self.cost_of_others += rest.iter().map(|&place| costs[place]).chain(dropped.iter().map(|part| part.cost)).sum::<f64>();
+        self.cost_of_others +=
+            rest.iter().map(|&place| costs[place]).chain(dropped.iter().map(|part| part.cost)).sum::<f64>();
     }
 
     pub fn extend(&mut self, parts: Vec<Part>) {

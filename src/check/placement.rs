@@ -51,9 +51,9 @@ pub fn check(audit: &mut Audit, data: &PlacementData, problem: Problem, plan: &P
         .filter(|&id| dag.operators[id].is_sink())
         .for_each(|sink| add_arrival(audit, &mut usage, &dag.operators[sink], done[sink]));
     if audit.parts.is_some() {
-trace(audit, data, &hosts, &routes, &done);
-}
-if problem == Problem::Migration {
+        trace(audit, data, &hosts, &routes, &done);
+    }
+    if problem == Problem::Migration {
         moves(audit, data, &hosts, &mut usage);
     }
     audit.cost += Cost(usage.network_usage + usage.price + usage.moves.iter().map(|it| it.cost).sum::<f64>());
@@ -61,18 +61,18 @@ if problem == Problem::Migration {
 }
 
 fn trace(audit: &mut Audit, data: &PlacementData, hosts: &[NodeId], routes: &[Vec<usize>], done: &[f64]) {
-let (dag, mut steps) = (&data.dag, vec![0; hosts.len()]);
-for &id in &dag.order {
-let mut inputs = Vec::new();
-for &edge in &dag.incoming[id] {
-let (sender, copy) = (dag.edges[edge].from, if audit.instance.spec.unicast { edge } else { 0 });
-inputs.push(routes[edge].iter().fold(steps[sender], |last, &link| {
-let done = audit.trace.0[last].done + data.graph.links[link].delay(dag.operators[sender].width);
-audit.trace.push(Item::Copy { sender, link, copy }, vec![last], done)
-}));
-}
-steps[id] = audit.trace.push(Item::Run(id, hosts[id]), inputs, done[id]);
-}
+    let (dag, mut steps) = (&data.dag, vec![0; hosts.len()]);
+    for &id in &dag.order {
+        let mut inputs = Vec::new();
+        for &edge in &dag.incoming[id] {
+            let (sender, copy) = (dag.edges[edge].from, if audit.instance.spec.unicast { edge } else { 0 });
+            inputs.push(routes[edge].iter().fold(steps[sender], |last, &link| {
+                let done = audit.trace.0[last].done + data.graph.links[link].delay(dag.operators[sender].width);
+                audit.trace.push(Item::Copy { sender, link, copy }, vec![last], done)
+            }));
+        }
+        steps[id] = audit.trace.push(Item::Run(id, hosts[id]), inputs, done[id]);
+    }
 }
 
 fn hosts(audit: &mut Audit, data: &PlacementData, plan: &Placement) -> Option<Vec<NodeId>> {
@@ -145,8 +145,8 @@ fn moves(audit: &mut Audit, data: &PlacementData, hosts: &[NodeId], usage: &mut 
             );
         }
         let moved = (PartKind::Move, operator, (old, new), state / spec.horizon, distance);
-itemize(audit, Some(moved).filter(|_| distance > 0.0));
-*if lost { &mut usage.state_lost } else { &mut usage.state_moved.used } += state;
+        itemize(audit, Some(moved).filter(|_| distance > 0.0));
+        *if lost { &mut usage.state_lost } else { &mut usage.state_moved.used } += state;
         usage.moves.push(Move {
             operator: operator.id.clone(),
             from,

@@ -4,44 +4,52 @@
 //! where it started. An instance is therefore feasible exactly if each query can be served by those alone.
 //! Placement has limits too, so there this finds only the plain cases, and a solver proves the others.
 
-use super::lost::lost_sinks;
-use crate::model::dag::Operator;
-use crate::model::space::Space;
 use super::feeds::is_covered;
+use super::lost::lost_sinks;
 use crate::error::InputError;
+use crate::model::dag::Operator;
 use crate::model::ids::QueryId;
 use crate::model::plan::Provider;
 use crate::model::region::EMPTY;
+use crate::model::space::Space;
 use crate::model::statement::QueryKind;
 use crate::problem::Instance;
 use crate::problem::Problem;
 
 /// The sinks that no plan of operators can serve, even without limits, each with the reason.
 pub fn lost_queries(instance: &Instance, problem: Problem) -> Result<Vec<(Operator, String)>, InputError> {
-let written;
-let (space, graph) = if problem == Problem::Joint {
-instance.joint().map(|data| (&data.space, &data.graph))?
-} else {
-let data = instance.placement()?;
-written = Space::new(data.dag.operators.clone());
-(&written, &data.graph)
-};
-Ok(lost_sinks(&instance.network, space, graph).into_iter().map(|loss| (space.operators[loss.sink].clone(), loss.why)).collect())
+    let written;
+    let (space, graph) = if problem == Problem::Joint {
+        instance.joint().map(|data| (&data.space, &data.graph))?
+    } else {
+        let data = instance.placement()?;
+        written = Space::new(data.dag.operators.clone());
+        (&written, &data.graph)
+    };
+    Ok(lost_sinks(&instance.network, space, graph)
+        .into_iter()
+        .map(|loss| (space.operators[loss.sink].clone(), loss.why))
+        .collect())
 }
 
 /// A query that no plan can serve and the reason, if there is one.
 pub fn why_infeasible(instance: &Instance, problem: Problem) -> Result<Option<String>, InputError> {
     if problem.kind() == QueryKind::Any {
-let network = &instance.network;
-let has_outage = network.available.contains(&false) || !network.links_down.is_empty();
-let losses = if has_outage { lost_queries(instance, problem)? } else { Vec::new() };
-if !losses.is_empty() {
-let lines: Vec<_> = losses.iter().map(|(sink, why)| format!("Query {:?} is lost: {why}.", sink.query())).collect();
-return Ok(Some(format!("{} `streamgrid outage` plans the other queries.", lines.join(" "))));
-}
-return Ok(if problem == Problem::Joint { None } else { super::placement::why_infeasible(instance, instance.placement()?) });
-}
-let network = &instance.network;
+        let network = &instance.network;
+        let has_outage = network.available.contains(&false) || !network.links_down.is_empty();
+        let losses = if has_outage { lost_queries(instance, problem)? } else { Vec::new() };
+        if !losses.is_empty() {
+            let lines: Vec<_> =
+                losses.iter().map(|(sink, why)| format!("Query {:?} is lost: {why}.", sink.query())).collect();
+            return Ok(Some(format!("{} `streamgrid outage` plans the other queries.", lines.join(" "))));
+        }
+        return Ok(if problem == Problem::Joint {
+            None
+        } else {
+            super::placement::why_infeasible(instance, instance.placement()?)
+        });
+    }
+    let network = &instance.network;
     let place =
         |query: QueryId| format!("{} at {:?}", instance.query_name(query), network.name(instance.queries[query].at));
     if let Some(query) = instance.query_ids().find(|&query| !network.available[instance.queries[query].at]) {

@@ -7,7 +7,11 @@ use crate::model::ids::{NodeId, OperatorId};
 pub enum Item {
     Run(OperatorId, NodeId),
     /// The output of an operator on a link. Under unicast, `copy` tells the routes apart.
-    Copy { sender: OperatorId, link: usize, copy: usize },
+    Copy {
+        sender: OperatorId,
+        link: usize,
+        copy: usize,
+    },
 }
 
 #[derive(Debug)]

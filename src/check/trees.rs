@@ -47,9 +47,11 @@ pub fn check(audit: &mut Audit, holdings: &Holdings, trees: &[Tree], may_relay: 
     let ((), distances) = rayon::join(walk, || instance.network.distances(&links));
     let bandwidth = |tree: &Tree| instance.streams[tree.column.stream].attribute_bandwidth(tree.column.attribute);
     let bandwidths = trees.iter().flat_map(|tree| std::iter::repeat_n(bandwidth(tree), tree.links.len())).collect();
-let mut ends = Vec::new();
-trees.iter().for_each(|tree| ends.push(ends.last().unwrap_or(&0) + tree.links.len()));
-audit.charge_at(&links, distances, bandwidths, |place| instance.column_name(trees[ends.partition_point(|&end| end <= place)].column));
+    let mut ends = Vec::new();
+    trees.iter().for_each(|tree| ends.push(ends.last().unwrap_or(&0) + tree.links.len()));
+    audit.charge_at(&links, distances, bandwidths, |place| {
+        instance.column_name(trees[ends.partition_point(|&end| end <= place)].column)
+    });
 }
 
 /// `marks` is blank before and after.

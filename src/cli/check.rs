@@ -19,7 +19,7 @@ pub struct Arguments {
     /// The plan file, which names its problem
     plan: PathBuf,
     #[command(flatten)]
- detail: Detail,
+    detail: Detail,
     /// Print one JSON object
     #[arg(long)]
     json: bool,
@@ -27,10 +27,10 @@ pub struct Arguments {
 
 #[derive(Serialize)]
 struct Answer<'a> {
-#[serde(flatten)]
-verdict: &'a Verdict,
-#[serde(skip_serializing_if = "Option::is_none")]
-account: &'a Option<Account>,
+    #[serde(flatten)]
+    verdict: &'a Verdict,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    account: &'a Option<Account>,
 }
 
 pub fn run(arguments: Arguments) -> Result<Exit, Error> {
@@ -39,17 +39,27 @@ pub fn run(arguments: Arguments) -> Result<Exit, Error> {
     output::warnings(&arguments.instance, &instance.warnings(plan.problem()));
     let verdict = check(&instance, &plan)?;
     let (problem, account) = (plan.problem(), Account::new(&instance, &plan, arguments.detail.shown())?);
-match verdict.cost.zip(account.as_ref()) {
-_ if arguments.json => output::json(&Answer { verdict: &verdict, account: &account })?,
-Some((cost, account)) => {
-output::line(format_args!("valid for {problem}, at a cost of {} ({})", output::figure(cost), cost_unit(&instance, problem)))?;
-account::print(account, &arguments.detail)?;
-}
-None => {
-output::line(format_args!("not valid for {problem}:"))?;
-output::table(&verdict.violations.iter().map(|violation| vec![String::new(), violation.to_string()]).collect::<Vec<_>>())?;
-verdict.usage.iter().try_for_each(|usage| account::loads(usage, arguments.detail.shown()))?;
-}
-}
-Ok(if verdict.valid { Exit::Done } else { Exit::NoPlan })
+    match verdict.cost.zip(account.as_ref()) {
+        _ if arguments.json => output::json(&Answer { verdict: &verdict, account: &account })?,
+        Some((cost, account)) => {
+            output::line(format_args!(
+                "valid for {problem}, at a cost of {} ({})",
+                output::figure(cost),
+                cost_unit(&instance, problem)
+            ))?;
+            account::print(account, &arguments.detail)?;
+        }
+        None => {
+            output::line(format_args!("not valid for {problem}:"))?;
+            output::table(
+                &verdict
+                    .violations
+                    .iter()
+                    .map(|violation| vec![String::new(), violation.to_string()])
+                    .collect::<Vec<_>>(),
+            )?;
+            verdict.usage.iter().try_for_each(|usage| account::loads(usage, arguments.detail.shown()))?;
+        }
+    }
+    Ok(if verdict.valid { Exit::Done } else { Exit::NoPlan })
 }

@@ -27,20 +27,20 @@ impl Externals {
 
 #[derive(clap::Args)]
 pub struct Threads {
-/// How many processors to keep busy [default: all]
-#[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
-threads: Option<u16>,
+    /// How many processors to keep busy [default: all]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
+    threads: Option<u16>,
 }
 
 impl Threads {
-/// The default options, with these threads.
-pub fn options(&self, problem: Problem) -> Options {
-let defaults = Options::new(problem);
-let threads = self.threads.map_or(defaults.threads, usize::from);
-// Reading and checking are parallel too. This fails only if there is a pool already, which then serves.
-_ = rayon::ThreadPoolBuilder::new().num_threads(threads).build_global();
-Options { threads, ..defaults }
-}
+    /// The default options, with these threads.
+    pub fn options(&self, problem: Problem) -> Options {
+        let defaults = Options::new(problem);
+        let threads = self.threads.map_or(defaults.threads, usize::from);
+        // Reading and checking are parallel too. This fails only if there is a pool already, which then serves.
+        _ = rayon::ThreadPoolBuilder::new().num_threads(threads).build_global();
+        Options { threads, ..defaults }
+    }
 }
 
 #[derive(clap::Args)]

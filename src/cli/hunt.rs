@@ -35,8 +35,8 @@ pub struct Arguments {
     /// For the whole hunt
     #[arg(long, value_name = "SECONDS", default_value = "60", value_parser = solve::time_limit)]
     time_limit: Duration,
-#[command(flatten)]
-threads: Threads,
+    #[command(flatten)]
+    threads: Threads,
     /// Try only networks whose links are the same both ways
     #[arg(long)]
     symmetric: bool,
@@ -52,7 +52,20 @@ threads: Threads,
 }
 
 pub fn run(
-    Arguments { problem, solver, parameters, externals, seed, steps, time_limit, threads, symmetric, shrink, out, json }: Arguments,
+    Arguments {
+        problem,
+        solver,
+        parameters,
+        externals,
+        seed,
+        steps,
+        time_limit,
+        threads,
+        symmetric,
+        shrink,
+        out,
+        json,
+    }: Arguments,
     registry: &Registry,
 ) -> Result<Exit, Error> {
     let (registry, parameters) = (&externals.added_to(registry)?, parameters.values());

@@ -2,8 +2,6 @@
 
 mod account;
 mod bench;
-mod outage;
-mod sensitivity;
 mod check;
 mod choice;
 mod compare;
@@ -15,11 +13,13 @@ mod export;
 mod generate;
 mod hunt;
 mod import;
+mod outage;
 mod output;
 mod replay;
 mod report;
 mod rewrite;
 mod schema;
+mod sensitivity;
 mod solve;
 mod solvers;
 mod sweep;
@@ -63,10 +63,10 @@ enum Command {
     /// Find the exact trade-off of a placement's cost against latency, or against state moved
     Sweep(sweep::Arguments),
     /// Name the queries that are lost when a node fails, and plan the rest
-Outage(outage::Arguments),
-/// Show what a plan loses if a rate or a guess is off by a factor
-Sensitivity(sensitivity::Arguments),
-/// Run migration policies along a timeline of changes
+    Outage(outage::Arguments),
+    /// Show what a plan loses if a rate or a guess is off by a factor
+    Sensitivity(sensitivity::Arguments),
+    /// Run migration policies along a timeline of changes
     Timeline(timeline::Arguments),
     /// Run a plan on synthetic tuples, and set the measured cost beside the predicted
     Replay(replay::Arguments),
@@ -127,8 +127,8 @@ pub fn main(registry: &Registry) -> ExitCode {
         Command::Explain(arguments) => explain::run(arguments, registry),
         Command::Sweep(arguments) => sweep::run(arguments, registry),
         Command::Outage(arguments) => outage::run(arguments, registry),
-Command::Sensitivity(arguments) => sensitivity::run(arguments, registry),
-Command::Timeline(arguments) => timeline::run(arguments, registry),
+        Command::Sensitivity(arguments) => sensitivity::run(arguments, registry),
+        Command::Timeline(arguments) => timeline::run(arguments, registry),
         Command::Replay(arguments) => replay::run(arguments),
         Command::Hunt(arguments) => hunt::run(arguments, registry),
         Command::Generate(arguments) => generate::run(arguments, registry),
@@ -147,7 +147,7 @@ Command::Timeline(arguments) => timeline::run(arguments, registry),
     };
     let exit = std::panic::catch_unwind(std::panic::AssertUnwindSafe(run)).map_or(Exit::Fault, conclude);
     if watchdog::has_abandoned() {
-output::exit_now(exit);
-}
-ExitCode::from(exit as u8)
+        output::exit_now(exit);
+    }
+    ExitCode::from(exit as u8)
 }

@@ -15,7 +15,9 @@ use crate::problem::{Instance, Problem};
 use crate::solve::Registry;
 
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  streamgrid outage shop.json\n  streamgrid outage shop.json --node frankfurt --out without-frankfurt")]
+#[command(
+    after_help = "Example:\n  streamgrid outage shop.json\n  streamgrid outage shop.json --node frankfurt --out without-frankfurt"
+)]
 pub struct Arguments {
     /// The instance file
     instance: PathBuf,
@@ -38,9 +40,14 @@ pub struct Arguments {
     json: bool,
 }
 
-pub fn run(Arguments { instance: path, problem, nodes, time_limit, threads, out, json }: Arguments, registry: &Registry) -> Result<Exit, Error> {
+pub fn run(
+    Arguments { instance: path, problem, nodes, time_limit, threads, out, json }: Arguments,
+    registry: &Registry,
+) -> Result<Exit, Error> {
     if problem.kind() != QueryKind::Any {
-        return Err(InputError::new("--problem", format!("must be joint, placement or migration, but is {problem}")).into());
+        return Err(
+            InputError::new("--problem", format!("must be joint, placement or migration, but is {problem}")).into()
+        );
     }
     let targets = out.map(|folder| ["instance.json", "plan.json"].map(|name| folder.join(name)));
     targets.iter().flatten().try_for_each(|target| output::check_target(target, Some(&path)))?;
@@ -50,11 +57,13 @@ pub fn run(Arguments { instance: path, problem, nodes, time_limit, threads, out,
         return Err(InputError::new("--node", unknown("node", stranger, names.iter().map(String::as_str))).into());
     }
     output::warnings(&path, &instance.warnings(problem));
-    let each = names.iter().zip(&instance.network.available).filter(|entry| *entry.1).map(|entry| vec![entry.0.clone()]);
+    let each =
+        names.iter().zip(&instance.network.available).filter(|entry| *entry.1).map(|entry| vec![entry.0.clone()]);
     let failures: Vec<_> = if nodes.is_empty() { [Vec::new()].into_iter().chain(each).collect() } else { vec![nodes] };
     let (deadline, quiet, mut outages) = (Deadline::after(time_limit), Diversion::start()?, Vec::new());
     for (done, down) in failures.iter().enumerate() {
-        let options = Options { time_limit: deadline.left().div_f64((failures.len() - done) as f64), ..threads.options(problem) };
+        let options =
+            Options { time_limit: deadline.left().div_f64((failures.len() - done) as f64), ..threads.options(problem) };
         outages.push(outage(&doc, down, registry, &options).map_err(|error| error.in_file(&path))?);
     }
     drop(quiet);
@@ -76,7 +85,9 @@ fn print(outages: &[Outage], unit: &str) -> Result<(), Error> {
             }
         }
         let reasons = groups.iter().map(|(why, queries)| format!("{}: {why}", queries.join(", ")));
-        let reasons: Vec<_> = reasons.chain(it.rest.note.clone().filter(|_| it.plan.is_none()).map(|note| format!("the rest: {note}"))).collect();
+        let reasons: Vec<_> = reasons
+            .chain(it.rest.note.clone().filter(|_| it.plan.is_none()).map(|note| format!("the rest: {note}")))
+            .collect();
         let down = if it.down.is_empty() { "(none)".into() } else { it.down.join(", ") };
         vec![down, brief(it.rest.cost), it.rest.status.name().into(), it.lost.len().to_string(), reasons.join("\n")]
     };

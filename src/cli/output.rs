@@ -53,7 +53,8 @@ pub fn check_target(out: &Path, input: Option<&Path>) -> Result<(), Error> {
     } else if out.ancestors().skip(1).any(Path::is_file) {
         "--out lies under a file, not a folder"
     } else {
-        return try_writing(out).map_err(|error| InputError::new("", format!("--out cannot be written: {error}")).in_file(out).into());
+        return try_writing(out)
+            .map_err(|error| InputError::new("", format!("--out cannot be written: {error}")).in_file(out).into());
     };
     Err(InputError::new("", cause).in_file(out).into())
 }
@@ -88,7 +89,7 @@ impl Diversion {
     pub fn start() -> Result<Self, Error> {
         let real_output = io::stdout().as_fd().try_clone_to_owned().map_err(stdout_error)?.into();
         rustix::stdio::dup2_stdout(io::stderr()).map_err(|error| stdout_error(error.into()))?;
-Ok(Self { real_output })
+        Ok(Self { real_output })
     }
 }
 
@@ -96,9 +97,9 @@ impl Drop for Diversion {
     fn drop(&mut self) {
         _ = io::stdout().flush();
         // SAFETY: a null stream means all streams. No crate wraps the C library's own buffers, which HiGHS writes to.
-unsafe { libc::fflush(std::ptr::null_mut()) };
-_ = rustix::stdio::dup2_stdout(&self.real_output);
-}
+        unsafe { libc::fflush(std::ptr::null_mut()) };
+        _ = rustix::stdio::dup2_stdout(&self.real_output);
+    }
 }
 
 /// Ends the process without destructors, which a thread that is still inside HiGHS would race with.
@@ -115,14 +116,20 @@ pub fn figure(value: f64) -> String {
 /// Of the terminal, or else what `COLUMNS` says, or else 100.
 fn columns() -> usize {
     let stated = || std::env::var("COLUMNS").ok()?.parse().ok();
-    terminal_size::terminal_size_of(io::stdout()).map(|size| size.0.0.into()).or_else(stated).unwrap_or(100).max(2 * NARROWEST)
+    terminal_size::terminal_size_of(io::stdout())
+        .map(|size| size.0.0.into())
+        .or_else(stated)
+        .unwrap_or(100)
+        .max(2 * NARROWEST)
 }
 
 /// The lines of `text`, in which a control character of a user's could otherwise steer the terminal.
 fn wrapped(text: &str, width: usize) -> Vec<String> {
     let wrap = |line: &str| {
         let (line, indent) = (line.replace(char::is_control, " "), if line.starts_with(' ') { "  " } else { "" });
-        let options = textwrap::Options::new(width.max(1)).subsequent_indent(indent).word_splitter(textwrap::WordSplitter::NoHyphenation);
+        let options = textwrap::Options::new(width.max(1))
+            .subsequent_indent(indent)
+            .word_splitter(textwrap::WordSplitter::NoHyphenation);
         textwrap::wrap(&line, options).into_iter().map(String::from).collect::<Vec<_>>()
     };
     text.split('\n').flat_map(wrap).collect()
@@ -134,7 +141,14 @@ pub fn paragraph(text: &str) -> Result<(), Error> {
 
 /// Columns as wide as their widest cell. Where those do not fit the terminal, the widest are wrapped.
 pub fn table(rows: &[Vec<String>]) -> Result<(), Error> {
-    let width = |column: usize| rows.iter().filter_map(|row| row.get(column)).flat_map(|cell| cell.lines()).map(UnicodeWidthStr::width).max().unwrap_or(0);
+    let width = |column: usize| {
+        rows.iter()
+            .filter_map(|row| row.get(column))
+            .flat_map(|cell| cell.lines())
+            .map(UnicodeWidthStr::width)
+            .max()
+            .unwrap_or(0)
+    };
     let (mut widths, room): (Vec<_>, _) = ((0..rows.first().map_or(0, Vec::len)).map(width).collect(), columns());
     widths.iter_mut().for_each(|width| *width = room.min(*width));
     while widths.iter().map(|width| width + GAP).sum::<usize>() > room + GAP {

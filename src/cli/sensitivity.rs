@@ -36,34 +36,58 @@ struct Table {
     figures: Vec<Figure>,
 }
 
-pub fn run(Arguments { instance: path, plan: plan_path, time_limit, threads, json }: Arguments, registry: &Registry) -> Result<Exit, Error> {
+pub fn run(
+    Arguments { instance: path, plan: plan_path, time_limit, threads, json }: Arguments,
+    registry: &Registry,
+) -> Result<Exit, Error> {
     let (doc, instance) = Instance::load_with_document(&path)?;
     let plan = Plan::load(&instance, &plan_path)?;
     if doc.states_operators() {
-        return Err(InputError::new("operators", "listed operators have no streams and no guesses to vary; give the instance `queries`").in_file(&path).into());
+        return Err(InputError::new(
+            "operators",
+            "listed operators have no streams and no guesses to vary; give the instance `queries`",
+        )
+        .in_file(&path)
+        .into());
     }
     if let Some(violation) = check(&instance, &plan)?.violations.first() {
         return Err(InputError::new("", format!("the plan is not valid: {violation}")).in_file(&plan_path).into());
     }
     output::warnings(&path, &instance.warnings(plan.problem()));
     let options = Options { time_limit, ..threads.options(plan.problem()) };
-    let figures = Diversion::start().and_then(|_quiet| sensitivity(&doc, &instance, &plan, registry, &options)).map_err(|error| error.in_file(&path))?;
+    let figures = Diversion::start()
+        .and_then(|_quiet| sensitivity(&doc, &instance, &plan, registry, &options))
+        .map_err(|error| error.in_file(&path))?;
     if json { output::json(&Table { factors: FACTORS, figures }) } else { print(&figures) }.map(|()| Exit::Done)
 }
 
 fn print(figures: &[Figure]) -> Result<(), Error> {
     let cell = |effect: &Effect| match effect {
-        Effect::Loses { loss, proved, .. } => format!("{}{:.1}%", if *proved { "" } else { "≥" }, 100.0 * loss.min(1e6)),
+        Effect::Loses { loss, proved, .. } => {
+            format!("{}{:.1}%", if *proved { "" } else { "≥" }, 100.0 * loss.min(1e6))
+        }
         Effect::Breaks { .. } => "breaks".into(),
         Effect::OtherOperators => "other".into(),
         Effect::OutOfTime => "-".into(),
     };
     let row = |it: &Figure| {
-        let guess = it.guess.as_ref().zip(it.operator.as_ref()).map(|(guess, id)| format!("\n  guessed for {id}: {guess}")).unwrap_or_default();
+        let guess = it
+            .guess
+            .as_ref()
+            .zip(it.operator.as_ref())
+            .map(|(guess, id)| format!("\n  guessed for {id}: {guess}"))
+            .unwrap_or_default();
         it.effects.iter().map(cell).chain([format!("{}{guess}", it.name)]).collect()
     };
-    output::paragraph("How much more the plan costs than the best one, if one figure is really so many times what was assumed.")?;
+    output::paragraph(
+        "How much more the plan costs than the best one, if one figure is really so many times what was assumed.",
+    )?;
     let headings = FACTORS.map(|factor| format!("× {factor}"));
-    output::headed_table(&headings.iter().map(String::as_str).chain(["figure"]).collect::<Vec<_>>(), figures.iter().map(row).collect())?;
-    output::paragraph("\nbreaks: the plan passes a limit. ≥: the best plan is not proved. other: the figure changes the operators, so the plan has no score. -: time ran out.")
+    output::headed_table(
+        &headings.iter().map(String::as_str).chain(["figure"]).collect::<Vec<_>>(),
+        figures.iter().map(row).collect(),
+    )?;
+    output::paragraph(
+        "\nbreaks: the plan passes a limit. ≥: the best plan is not proved. other: the figure changes the operators, so the plan has no score. -: time ran out.",
+    )
 }

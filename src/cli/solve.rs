@@ -97,8 +97,13 @@ pub fn time_limit(text: &str) -> Result<Duration, String> {
 
 /// The first signal ends the search, and a second one the process.
 fn catch_signals() -> Result<(), Error> {
-    let catch = |signal| flag::register_conditional_default(signal, INTERRUPT.clone()).and(flag::register(signal, INTERRUPT.clone()));
-    catch(SIGINT).and(catch(SIGTERM)).map(drop).map_err(|error| Error::fault(format!("could not catch signals: {error}")))
+    let catch = |signal| {
+        flag::register_conditional_default(signal, INTERRUPT.clone()).and(flag::register(signal, INTERRUPT.clone()))
+    };
+    catch(SIGINT)
+        .and(catch(SIGTERM))
+        .map(drop)
+        .map_err(|error| Error::fault(format!("could not catch signals: {error}")))
 }
 
 pub fn run(arguments: Arguments, registry: &Registry) -> Result<Exit, Error> {
@@ -126,11 +131,13 @@ pub fn run(arguments: Arguments, registry: &Registry) -> Result<Exit, Error> {
     };
     catch_signals()?;
     let (quiet, deadline) = (Diversion::start()?, Deadline::after(arguments.time_limit));
-    let solution = watchdog::solve(&instance, registry, &options).map_err(|error| match (&error, &arguments.start) {
-        (Error::Input(input), Some(start)) if input.place().contains("start") => error.in_file(start),
-        _ => error,
-    })?;
-    let compared = doc.map(|doc| baselines(&doc, &instance, registry, &Options { time_limit: deadline.left(), ..options }));
+    let solution =
+        watchdog::solve(&instance, registry, &options).map_err(|error| match (&error, &arguments.start) {
+            (Error::Input(input), Some(start)) if input.place().contains("start") => error.in_file(start),
+            _ => error,
+        })?;
+    let compared =
+        doc.map(|doc| baselines(&doc, &instance, registry, &Options { time_limit: deadline.left(), ..options }));
     drop(quiet);
     // The plan is worth keeping, whatever has come of the baselines.
     let (compared, failure) = compared.transpose().map_or_else(|error| (None, Err(error)), |found| (found, Ok(())));
@@ -142,7 +149,9 @@ pub fn run(arguments: Arguments, registry: &Registry) -> Result<Exit, Error> {
 
 fn scope(instance: &Instance, problem: Problem) -> Result<Vec<String>, Error> {
     Ok(match problem {
-        Problem::Joint => instance.joint()?.cuts.iter().map(|cut| format!("A cap cut the space of plans: {cut}.")).collect(),
+        Problem::Joint => {
+            instance.joint()?.cuts.iter().map(|cut| format!("A cap cut the space of plans: {cut}.")).collect()
+        }
         Problem::Placement if instance.has_rewrites() && !instance.queries.is_empty() => {
             vec!["This is for the DAG as it was written. --problem joint also chooses what to share and the order of joins.".into()]
         }
@@ -150,22 +159,42 @@ fn scope(instance: &Instance, problem: Problem) -> Result<Vec<String>, Error> {
     })
 }
 
-fn present(Solution { summary, plan, .. }: Solution, compared: &[Baseline], instance: &Instance, arguments: &Arguments) -> Result<Exit, Error> {
-    let account = plan.as_ref().map(|plan| Account::new(instance, plan, arguments.detail.shown())).transpose()?.flatten();
+fn present(
+    Solution { summary, plan, .. }: Solution,
+    compared: &[Baseline],
+    instance: &Instance,
+    arguments: &Arguments,
+) -> Result<Exit, Error> {
+    let account =
+        plan.as_ref().map(|plan| Account::new(instance, plan, arguments.detail.shown())).transpose()?.flatten();
     let usage = account.as_ref().and_then(|account| account.usage.as_ref());
-    let saved = plan.as_ref().zip(arguments.out.as_ref()).map_or(Ok(()), |(plan, out)| plan.save(instance, summary.cost, usage, out));
+    let saved = plan
+        .as_ref()
+        .zip(arguments.out.as_ref())
+        .map_or(Ok(()), |(plan, out)| plan.save(instance, summary.cost, usage, out));
     let savings = compared.first().map(|unshared| Savings {
         unshared,
         saving: unshared.saving(summary.cost),
-        baselines: compared.iter().map(|baseline| Comparison { baseline, saving: baseline.saving(summary.cost) }).collect(),
+        baselines: compared
+            .iter()
+            .map(|baseline| Comparison { baseline, saving: baseline.saving(summary.cost) })
+            .collect(),
     });
     let answer = Answer { summary: &summary, scope: scope(instance, summary.problem)?, savings, account };
-    if arguments.json { output::json(&answer) } else { print(&answer, cost_unit(instance, summary.problem), &arguments.detail) }?;
+    if arguments.json {
+        output::json(&answer)
+    } else {
+        print(&answer, cost_unit(instance, summary.problem), &arguments.detail)
+    }?;
     saved.map(|()| if plan.is_some() { Exit::Done } else { Exit::NoPlan })
 }
 
 fn print(Answer { summary, scope, savings, account }: &Answer, unit: &str, detail: &Detail) -> Result<(), Error> {
-    let latency = account.as_ref().and_then(|it| it.usage.as_ref()).filter(|_| summary.problem != Problem::Joint).map(|usage| usage.latency.used);
+    let latency = account
+        .as_ref()
+        .and_then(|it| it.usage.as_ref())
+        .filter(|_| summary.problem != Problem::Joint)
+        .map(|usage| usage.latency.used);
     let lines = [
         ("problem", Some(summary.problem.to_string())),
         ("solver", Some(summary.solver.clone())),
@@ -182,10 +211,16 @@ fn print(Answer { summary, scope, savings, account }: &Answer, unit: &str, detai
     if let Some(savings) = savings {
         let row = |Comparison { baseline, saving }: &Comparison| {
             let (cost, doubt) = match (baseline.cost, baseline.proved) {
-                (Some(cost), proved) => (output::brief(cost), if proved { "" } else { " (the best found, not proved)" }),
+                (Some(cost), proved) => {
+                    (output::brief(cost), if proved { "" } else { " (the best found, not proved)" })
+                }
                 (None, proved) => ("-".into(), if proved { " (no plan exists)" } else { " (no plan was found)" }),
             };
-            vec![saving.map_or("-".into(), |share| format!("{:.1}%", 100.0 * share)), cost, format!("{}{doubt}", baseline.meaning)]
+            vec![
+                saving.map_or("-".into(), |share| format!("{:.1}%", 100.0 * share)),
+                cost,
+                format!("{}{doubt}", baseline.meaning),
+            ]
         };
         output::line("")?;
         output::headed_table(&["saving", "against", "for"], savings.baselines.iter().map(row).collect())?;

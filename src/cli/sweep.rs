@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use super::choice::{one_of, Threads};
+use super::choice::{Threads, one_of};
 use super::output::{self, Diversion, figure};
 use super::{Exit, solve};
 use crate::analysis::sweep::{Against, sweep};
@@ -26,8 +26,8 @@ pub struct Arguments {
     /// For the whole sweep
     #[arg(long, value_name = "SECONDS", default_value = "300", value_parser = solve::time_limit)]
     time_limit: Duration,
-#[command(flatten)]
-threads: Threads,
+    #[command(flatten)]
+    threads: Threads,
     /// Write each point's plan into this folder
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
@@ -37,11 +37,16 @@ threads: Threads,
 }
 
 pub fn run(arguments: Arguments, registry: &Registry) -> Result<Exit, Error> {
-    arguments.out.iter().try_for_each(|out| output::check_target(&out.join("point-1.json"), Some(&arguments.instance)))?;
-let (doc, instance) = Instance::load_with_document(&arguments.instance)?;
+    arguments
+        .out
+        .iter()
+        .try_for_each(|out| output::check_target(&out.join("point-1.json"), Some(&arguments.instance)))?;
+    let (doc, instance) = Instance::load_with_document(&arguments.instance)?;
     instance.placement()?;
-    let options =
-        Options { time_limit: arguments.time_limit, ..arguments.threads.options(Problem::Placement).with_solver(&arguments.solver) };
+    let options = Options {
+        time_limit: arguments.time_limit,
+        ..arguments.threads.options(Problem::Placement).with_solver(&arguments.solver)
+    };
     let front = Diversion::start()
         .and_then(|_quiet| sweep(&doc, arguments.against, registry, &options))
         .map_err(|error| error.in_file(&arguments.instance))?;

@@ -1,5 +1,5 @@
-use std::sync::Arc;
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Duration;
 
 use serde::Serialize;
@@ -33,8 +33,8 @@ pub struct Arguments {
     /// For each step
     #[arg(long, value_name = "SECONDS", default_value = "60", value_parser = solve::time_limit)]
     time_limit: Duration,
-#[command(flatten)]
-threads: Threads,
+    #[command(flatten)]
+    threads: Threads,
     /// Print one JSON list, with an item for each policy and step
     #[arg(long)]
     json: bool,

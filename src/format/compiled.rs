@@ -10,19 +10,19 @@ use crate::algo::bits;
 use crate::algo::deadline::Deadline;
 use crate::error::{Error, InputError};
 use crate::model::cells::{Cell, cells};
-use crate::model::ids::{AttributeId, NodeId, RegionId, StreamId};
 use crate::model::dag::Operator;
 use crate::model::ids::OperatorId;
+use crate::model::ids::{AttributeId, NodeId, RegionId, StreamId};
 use crate::model::limits::Link;
 use crate::model::link_graph::LinkGraph;
 use crate::model::plan::Provider;
-use crate::problem::joint::JointData;
 use crate::model::region::{FULL, Regions};
 use crate::model::region_text::to_sql;
 use crate::model::statement::QueryKind;
 use crate::problem::Instance;
 use crate::problem::Problem;
 use crate::problem::holdings::Holdings;
+use crate::problem::joint::JointData;
 
 const NODE_LIMIT: usize = 2000;
 const SET_LIMIT: usize = 300_000;
@@ -41,7 +41,7 @@ impl Instance {
             QueryKind::Project | QueryKind::Select => self.compiled_holdings(problem),
             QueryKind::Join => self.compiled_joins(),
             QueryKind::Any if problem == Problem::Joint => self.compiled_space(),
-QueryKind::Any => self.compiled_operators(problem),
+            QueryKind::Any => self.compiled_operators(problem),
         };
         let head = json!({"format": "streamgrid-compiled/1", "problem": problem});
         let parts = [head, data.map_err(|error| self.locate(error))?, json!({"distance": distance})];
@@ -157,58 +157,70 @@ QueryKind::Any => self.compiled_operators(problem),
     }
 
     fn compiled_nodes(&self) -> Vec<Value> {
-let network = &self.network;
-let node = |node: NodeId| {
-let (host, [cpu, memory, power]) = (network.host(node), network.host(node).capacity);
-json!({"id": network.name(node), "cpu": cpu, "memory": memory, "power": power, "speed": host.speed, "cluster": host.cluster, "price": host.price})
-};
-(0..network.len()).map(NodeId::new).filter(|&node| network.available[node]).map(node).collect()
-}
+        let network = &self.network;
+        let node = |node: NodeId| {
+            let (host, [cpu, memory, power]) = (network.host(node), network.host(node).capacity);
+            json!({"id": network.name(node), "cpu": cpu, "memory": memory, "power": power, "speed": host.speed, "cluster": host.cluster, "price": host.price})
+        };
+        (0..network.len()).map(NodeId::new).filter(|&node| network.available[node]).map(node).collect()
+    }
 
-fn compiled_links(&self, graph: &LinkGraph) -> Vec<Value> {
-let name = |node| self.network.name(node);
-let link = |link: &Link| json!({"from": name(link.from), "to": name(link.to), "latency": link.latency, "bandwidth": link.bandwidth, "cost": link.cost});
-graph.links.iter().map(link).collect()
-}
+    fn compiled_links(&self, graph: &LinkGraph) -> Vec<Value> {
+        let name = |node| self.network.name(node);
+        let link = |link: &Link| json!({"from": name(link.from), "to": name(link.to), "latency": link.latency, "bandwidth": link.bandwidth, "cost": link.cost});
+        graph.links.iter().map(link).collect()
+    }
 
-/// `inputs` are the names of what it reads.
-fn compiled_operator(&self, it: &Operator, inputs: Vec<&str>) -> Value {
-let (network, [cpu, memory, power]) = (&self.network, it.needs);
-let is_listed = |node: &NodeId| [&it.among, &it.within].iter().all(|list| list.as_ref().is_none_or(|list| list.contains(node)));
-let can_host = |&node: &NodeId| network.available[node] && it.at.is_none_or(|at| at == node) && network.host(node).supports(&it.kind);
-let hosts: Vec<_> = (0..network.len()).map(NodeId::new).filter(can_host).filter(is_listed).map(|node| network.name(node)).collect();
-let within = it.within.as_ref().map(|nodes| nodes.iter().map(|&node| network.name(node)).collect::<Vec<_>>());
-json!({
-    "id": it.id, "op": it.kind, "inputs": inputs, "rate": it.rate, "width": it.width, "bandwidth": it.flow(),
-    "cpu": cpu, "memory": memory, "power": power, "latency": it.latency, "state": it.state,
-    "hosts": hosts, "within": within, "deadline": it.deadline,
-})
-}
+    /// `inputs` are the names of what it reads.
+    fn compiled_operator(&self, it: &Operator, inputs: Vec<&str>) -> Value {
+        let (network, [cpu, memory, power]) = (&self.network, it.needs);
+        let is_listed = |node: &NodeId| {
+            [&it.among, &it.within].iter().all(|list| list.as_ref().is_none_or(|list| list.contains(node)))
+        };
+        let can_host = |&node: &NodeId| {
+            network.available[node] && it.at.is_none_or(|at| at == node) && network.host(node).supports(&it.kind)
+        };
+        let hosts: Vec<_> = (0..network.len())
+            .map(NodeId::new)
+            .filter(can_host)
+            .filter(is_listed)
+            .map(|node| network.name(node))
+            .collect();
+        let within = it.within.as_ref().map(|nodes| nodes.iter().map(|&node| network.name(node)).collect::<Vec<_>>());
+        json!({
+            "id": it.id, "op": it.kind, "inputs": inputs, "rate": it.rate, "width": it.width, "bandwidth": it.flow(),
+            "cpu": cpu, "memory": memory, "power": power, "latency": it.latency, "state": it.state,
+            "hosts": hosts, "within": within, "deadline": it.deadline,
+        })
+    }
 
-fn compiled_space(&self) -> Result<Value, InputError> {
-let JointData { space, graph, cuts, .. } = self.joint()?;
-let operator = |id: OperatorId| {
-let inputs = space.inputs[id].iter().map(|&input| space.maker(input).result()).collect();
-let mut operator = self.compiled_operator(&space.operators[id], inputs);
-operator["makes"] = json!(space.output[id].map(|result| space.maker(result).result()));
-operator["rule"] = json!(space.operators[id].provenance.rule);
-operator
-};
-let operators: Vec<_> = space.ids().map(operator).collect();
-Ok(json!({"nodes": self.compiled_nodes(), "links": self.compiled_links(graph), "operators": operators, "cuts": cuts}))
-}
+    fn compiled_space(&self) -> Result<Value, InputError> {
+        let JointData { space, graph, cuts, .. } = self.joint()?;
+        let operator = |id: OperatorId| {
+            let inputs = space.inputs[id].iter().map(|&input| space.maker(input).result()).collect();
+            let mut operator = self.compiled_operator(&space.operators[id], inputs);
+            operator["makes"] = json!(space.output[id].map(|result| space.maker(result).result()));
+            operator["rule"] = json!(space.operators[id].provenance.rule);
+            operator
+        };
+        let operators: Vec<_> = space.ids().map(operator).collect();
+        Ok(
+            json!({"nodes": self.compiled_nodes(), "links": self.compiled_links(graph), "operators": operators, "cuts": cuts}),
+        )
+    }
 
-fn compiled_operators(&self, problem: Problem) -> Result<Value, InputError> {
-let (data, spec) = (self.placement()?, &self.spec);
-let dag = &data.dag;
-let operators = dag.order.iter().map(|&id| {
-let inputs = dag.operators[id].inputs.iter().map(|&input| &*dag.operators[input].id).collect();
-let mut operator = self.compiled_operator(&dag.operators[id], inputs);
-operator["weight"] = json!(dag.weights[id]);
-operator["current"] = json!(data.current[id].filter(|_| problem == Problem::Migration).map(|node| self.network.name(node)));
-operator
-});
-let edges = dag
+    fn compiled_operators(&self, problem: Problem) -> Result<Value, InputError> {
+        let (data, spec) = (self.placement()?, &self.spec);
+        let dag = &data.dag;
+        let operators = dag.order.iter().map(|&id| {
+            let inputs = dag.operators[id].inputs.iter().map(|&input| &*dag.operators[input].id).collect();
+            let mut operator = self.compiled_operator(&dag.operators[id], inputs);
+            operator["weight"] = json!(dag.weights[id]);
+            operator["current"] =
+                json!(data.current[id].filter(|_| problem == Problem::Migration).map(|node| self.network.name(node)));
+            operator
+        });
+        let edges = dag
             .edges
             .iter()
             .map(|it| json!({"from": dag.operators[it.from].id, "to": dag.operators[it.to].id, "weight": it.weight}));

@@ -66,21 +66,21 @@ impl Operator {
     }
 
     /// The id of the query of a sink.
-pub fn query(&self) -> &str {
-self.id.strip_prefix("sink:").unwrap_or(&self.id)
-}
+    pub fn query(&self) -> &str {
+        self.id.strip_prefix("sink:").unwrap_or(&self.id)
+    }
 
-/// What it does, for a person.
-pub fn title(&self) -> String {
-match (&self.label, self.id.split_once(':')) {
-(Some(label), _) => format!("{} {label}", self.kind),
-(None, Some(("source", stream))) => format!("stream {stream}"),
-(None, Some(("view", view))) => format!("view {view}"),
-(None, _) => format!("{} {}", self.kind, self.id),
-}
-}
+    /// What it does, for a person.
+    pub fn title(&self) -> String {
+        match (&self.label, self.id.split_once(':')) {
+            (Some(label), _) => format!("{} {label}", self.kind),
+            (None, Some(("source", stream))) => format!("stream {stream}"),
+            (None, Some(("view", view))) => format!("view {view}"),
+            (None, _) => format!("{} {}", self.kind, self.id),
+        }
+    }
 
-/// Whether its `within` lets its output cross `link`.
+    /// Whether its `within` lets its output cross `link`.
     pub fn may_cross(&self, link: &Link) -> bool {
         self.within.as_ref().is_none_or(|nodes| [link.from, link.to].iter().all(|end| nodes.binary_search(end).is_ok()))
     }

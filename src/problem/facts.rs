@@ -93,7 +93,7 @@ pub struct Facts {
     pub composes: bool,
     /// Whether any node may forward data.
     pub relays: bool,
-    }
+}
 
 /// In the order of [`Problem`].
 #[rustfmt::skip]

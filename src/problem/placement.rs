@@ -38,15 +38,18 @@ impl PlacementData {
         let dag = Dag::new(operators).map_err(|_| InputError::new("operators", "their inputs form a cycle"))?;
         let mut current = vec![None; dag.operators.len()];
         // An operator that several jobs share counts as being where the first of them runs.
-for &(query, node) in &world.spec.current_jobs {
-let (mut open, mut seen) = (Vec::from_iter(dag.find(&format!("sink:{}", world.queries[query].id))), rustc_hash::FxHashSet::default());
-while let Some(id) = open.pop() {
-let operator = &dag.operators[id];
-current[id] = current[id].or(Some(node).filter(|_| !operator.is_source() && !operator.is_sink()));
-open.extend(operator.inputs.iter().filter(|&&input| seen.insert(input)));
-}
-}
-for (id, node) in &world.spec.current {
+        for &(query, node) in &world.spec.current_jobs {
+            let (mut open, mut seen) = (
+                Vec::from_iter(dag.find(&format!("sink:{}", world.queries[query].id))),
+                rustc_hash::FxHashSet::default(),
+            );
+            while let Some(id) = open.pop() {
+                let operator = &dag.operators[id];
+                current[id] = current[id].or(Some(node).filter(|_| !operator.is_source() && !operator.is_sink()));
+                open.extend(operator.inputs.iter().filter(|&&input| seen.insert(input)));
+            }
+        }
+        for (id, node) in &world.spec.current {
             if let Some(operator) = dag.find(id) {
                 current[operator] = Some(*node);
             }

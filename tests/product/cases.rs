@@ -12,9 +12,13 @@ fn case(name: &str) -> Instance {
 
 #[test]
 fn every_solver_keeps_its_guarantee_on_every_case() {
-    let tables = ["cases", "cases-joint"].map(|folder| (folder, std::fs::read_to_string(in_project(&format!("instances/{folder}/optima.csv"))).unwrap()));
+    let tables = ["cases", "cases-joint"].map(|folder| {
+        (folder, std::fs::read_to_string(in_project(&format!("instances/{folder}/optima.csv"))).unwrap())
+    });
     let mut answers = BTreeMap::<_, Vec<bool>>::new();
-    for (folder, line) in tables.iter().flat_map(|(folder, table)| table.lines().skip(1).map(move |line| (folder, line))) {
+    for (folder, line) in
+        tables.iter().flat_map(|(folder, table)| table.lines().skip(1).map(move |line| (folder, line)))
+    {
         let [file, problem, optimum] = line.split(',').collect::<Vec<_>>()[..] else { panic!("{line}") };
         let (instance, optimum) = (case(&format!("../{folder}/{file}")), optimum.parse().unwrap_or(f64::INFINITY));
         for summary in hold_to_guarantees(&instance, problem.parse().unwrap(), optimum, &[]) {

@@ -15,7 +15,11 @@ fn with_rules(seed: u64) -> Value {
     let (mut doc, mut dice) = (World::new(seed, 4, false).with_operators(3).doc, Dice::new(!seed));
     let nodes: Vec<_> = doc["network"]["nodes"].as_array().unwrap().iter().map(|node| node["id"].clone()).collect();
     (doc["limits"]["latency"], doc["rules"]) = (Value::Null, json!({}));
-    doc["network"]["nodes"].as_array_mut().unwrap().iter_mut().for_each(|node| node["price"] = json!(dice.pick(&[0, 0, 3, 10])));
+    doc["network"]["nodes"]
+        .as_array_mut()
+        .unwrap()
+        .iter_mut()
+        .for_each(|node| node["price"] = json!(dice.pick(&[0, 0, 3, 10])));
     for operator in doc["operators"].as_array_mut().unwrap() {
         let (spared, rule) = (dice.below(nodes.len()), dice.below(8));
         let most: Vec<_> = (0..nodes.len()).filter(|&node| node != spared).map(|node| &nodes[node]).collect();
@@ -36,8 +40,10 @@ fn with_alternatives(seed: u64) -> Value {
     for copy in 0..3 {
         let made = 2 + dice.below(3);
         let (mut other, inputs) = (doc["operators"][made].clone(), [dice.below(5), dice.below(5)]);
-        let inputs: std::collections::BTreeSet<_> = inputs[dice.below(2)..].iter().map(|&at| format!("o{}", if at == made { 0 } else { at })).collect();
-        (other["makes"], other["id"], other["inputs"]) = (other["id"].clone(), json!(format!("other{copy}")), json!(inputs));
+        let inputs: std::collections::BTreeSet<_> =
+            inputs[dice.below(2)..].iter().map(|&at| format!("o{}", if at == made { 0 } else { at })).collect();
+        (other["makes"], other["id"], other["inputs"]) =
+            (other["id"].clone(), json!(format!("other{copy}")), json!(inputs));
         other["cpu"] = json!(dice.below(3));
         doc["operators"].as_array_mut().unwrap().push(other);
     }
@@ -52,7 +58,10 @@ fn the_solvers_keep_their_guarantees_on_alternatives_under_limits() {
         let best = proved_by("brute-force", &chosen, Joint);
         hold_to_guarantees(&chosen, Joint, best, &["brute-force"]);
         let (unchosen, placed) = (optimum(&plain, Joint), optimum(&plain, Placement));
-        assert!(best <= unchosen * (1.0 + 2e-6) && unchosen <= placed * (1.0 + 2e-6), "seed {seed}: {best} {unchosen} {placed}");
+        assert!(
+            best <= unchosen * (1.0 + 2e-6) && unchosen <= placed * (1.0 + 2e-6),
+            "seed {seed}: {best} {unchosen} {placed}"
+        );
         infeasible += usize::from(best.is_infinite());
         helped += usize::from(!same(best, unchosen));
     }
@@ -73,7 +82,8 @@ fn the_lagrangian_bound_is_true() {
     let mut proved = 0;
     for instance in (400..470).map(|seed| instance(&with_alternatives(seed))) {
         let (mut options, best) = (Options::new(Joint), proved_by("brute-force", &instance, Joint));
-        (options.parameters, options.time_limit) = ([("flow_limit".into(), "0".into())].into(), Duration::from_millis(100));
+        (options.parameters, options.time_limit) =
+            ([("flow_limit".into(), "0".into())].into(), Duration::from_millis(100));
         let summary = streamgrid::solve(&instance, &Registry::default(), &options).unwrap().summary;
         assert!(summary.bound.unwrap_or(0.0) <= best * (1.0 + 2e-6), "{best}: {summary:?}");
         assert!(summary.status != Status::Infeasible || best.is_infinite());
@@ -87,11 +97,19 @@ fn joint_costs_no_more_than_the_problems_that_it_loosens() {
     let mut cheaper = 0;
     for seed in 0..60 {
         let world = || World::new(seed, 5, false);
-        let worlds = [(world().with_projects(2, 4), ProjectNoncomposable), (world().with_selects(2, 4), SelectNoncomposable), (world().with_joins(3, 2), JoinRelayed)];
+        let worlds = [
+            (world().with_projects(2, 4), ProjectNoncomposable),
+            (world().with_selects(2, 4), SelectNoncomposable),
+            (world().with_joins(3, 2), JoinRelayed),
+        ];
         for (world, problem) in worlds {
             let instance = instance(&world.doc);
             let [joint, own, placed] = [Joint, problem, Placement].map(|problem| proved_by("auto", &instance, problem));
-            assert!(joint <= own.min(placed) * (1.0 + 2e-6), "{joint} against {own} for {problem} and {placed}: {}", world.doc);
+            assert!(
+                joint <= own.min(placed) * (1.0 + 2e-6),
+                "{joint} against {own} for {problem} and {placed}: {}",
+                world.doc
+            );
             cheaper += usize::from(!same(joint, own));
         }
     }
@@ -100,22 +118,42 @@ fn joint_costs_no_more_than_the_problems_that_it_loosens() {
 
 #[test]
 fn a_filter_is_fed_from_a_wider_one_and_no_name_orders_a_join() {
-    let best = |name: &str, problem| proved_by("auto", &Instance::load(in_project("tests/faults/plans").join(name)).unwrap(), problem);
-    assert!(same(best("containment/contain.json", Joint), 676_480.0) && same(best("containment/contain.json", Placement), 1_124_480.0));
+    let best = |name: &str, problem| {
+        proved_by("auto", &Instance::load(in_project("tests/faults/plans").join(name)).unwrap(), problem)
+    };
+    assert!(
+        same(best("containment/contain.json", Joint), 676_480.0)
+            && same(best("containment/contain.json", Placement), 1_124_480.0)
+    );
     let [a, b] = ["join-order/order_U.json", "join-order/order_A0.json"].map(|name| best(name, Joint));
     assert!(same(a, b) && a <= 1466.081, "{a} {b}");
 }
 
 pub fn retail(jobs: &str) -> Folder {
     let folder = Folder::copy_of("examples/retail");
-    folder.succeed(&format!("import sql schema.sql {jobs} --settings settings.toml --network network.json --out i.json"));
+    folder
+        .succeed(&format!("import sql schema.sql {jobs} --settings settings.toml --network network.json --out i.json"));
     folder
 }
 
 #[test]
 fn the_retail_jobs_as_written_cost_no_more_than_their_rewriting_by_hand() {
-    let best = |jobs, problem| proved_by("auto", &Instance::load(retail(jobs).0.path().join("i.json")).unwrap(), problem);
+    let best =
+        |jobs, problem| proved_by("auto", &Instance::load(retail(jobs).0.path().join("i.json")).unwrap(), problem);
     assert!(best("jobs.sql", Joint) <= best("jobs-rewritten.sql", Placement));
+}
+
+#[test]
+fn a_plan_is_proved_where_fixing_leaves_no_other() {
+    let folder = Folder::new();
+    let shop = in_project("examples/shop");
+    for name in ["latency.csv", "settings.toml", "sql/schema.sql", "sql/queries.sql"] {
+        folder.write(name.trim_start_matches("sql/"), std::fs::read_to_string(shop.join(name)).unwrap());
+    }
+    folder.succeed("import network latency.csv --round-trip --out n.json");
+    folder.succeed("import sql schema.sql queries.sql --network n.json --settings settings.toml --out i.json");
+    let outages = folder.succeed("outage i.json --json").json();
+    assert!(outages.as_array().unwrap().iter().all(|it| it["rest"]["status"] == "optimal"), "{outages}");
 }
 
 /// `narrow` can be made from the source or from `wide`.
@@ -186,9 +224,20 @@ fn each_problem_refuses_what_only_the_other_takes() {
 fn explain_says_what_each_rule_is_worth_and_writes_the_space() {
     let folder = Folder::copy_of("tests/faults/plans/containment");
     let explained = folder.succeed("explain contain.json --problem joint --json --out space.json").json();
-    let cost = |rule: Value| explained["rules"].as_array().unwrap().iter().find(|it| it["without"] == rule).unwrap()["joint"]["cost"].as_f64().unwrap();
-    assert!(same(cost(Value::Null), 676_480.0) && same(cost(json!("roll_up")), 676_480.0) && cost(json!("containment")) > 1e6);
-    assert!(same(folder.succeed("solve space.json --problem joint --json").json()["cost"].as_f64().unwrap(), 676_480.0));
+    let cost = |rule: Value| {
+        explained["rules"].as_array().unwrap().iter().find(|it| it["without"] == rule).unwrap()["joint"]["cost"]
+            .as_f64()
+            .unwrap()
+    };
+    assert!(
+        same(cost(Value::Null), 676_480.0)
+            && same(cost(json!("roll_up")), 676_480.0)
+            && cost(json!("containment")) > 1e6
+    );
+    assert!(same(
+        folder.succeed("solve space.json --problem joint --json").json()["cost"].as_f64().unwrap(),
+        676_480.0
+    ));
     assert!(folder.succeed("solve contain.json --problem placement").stdout.contains("--problem joint"));
 }
 
@@ -211,7 +260,10 @@ fn rewrite_keeps_names_as_text() {
     folder.succeed("solve i.json --problem joint --out plan.json");
     folder.succeed("rewrite i.json plan.json --out jobs");
     let script = folder.read("jobs/___B.sql");
-    assert!(script.contains("INSERT INTO `x``; DROP\nTABLE 'y`") && script.contains("'topic' = 'x`; DROP\nTABLE ''y'"), "{script}");
+    assert!(
+        script.contains("INSERT INTO `x``; DROP\nTABLE 'y`") && script.contains("'topic' = 'x`; DROP\nTABLE ''y'"),
+        "{script}"
+    );
     folder.write("jobs/old.sql", "");
     folder.refuse("rewrite i.json plan.json --out jobs", &["old.sql"]);
 }

@@ -32,8 +32,8 @@ struct Explanation {
 }
 
 fn alternative(setting: String, doc: &InstanceDoc, inquiry: &Inquiry, runs_left: usize) -> Result<Alternative, Error> {
-let instance = Arc::new(Instance::from_document(doc)?);
-let dag = &instance.placement()?.dag;
+    let instance = Arc::new(Instance::from_document(doc)?);
+    let dag = &instance.placement()?.dag;
     let mut served = vec![0usize; dag.operators.len()];
     for sink in dag.ids().filter(|&id| dag.operators[id].is_sink()) {
         let (mut open, mut seen) = (vec![sink], std::collections::BTreeSet::new());
@@ -42,8 +42,9 @@ let dag = &instance.placement()?.dag;
             open.extend(dag.operators[id].inputs.iter().filter(|&&input| seen.insert(input)));
         }
     }
-    let placement = inquiry.arguments.compare.then(|| inquiry.solve(&instance, Problem::Placement, runs_left)).transpose()?;
-Ok(Alternative {
+    let placement =
+        inquiry.arguments.compare.then(|| inquiry.solve(&instance, Problem::Placement, runs_left)).transpose()?;
+    Ok(Alternative {
         setting,
         operators: dag.operators.len(),
         reuses: served.iter().map(|queries| queries.saturating_sub(1)).sum(),
@@ -57,7 +58,8 @@ fn alternatives(inquiry: &Inquiry) -> Result<Vec<Alternative>, Error> {
         for (key, switch) in SWITCHES {
             let mut model = doc.compile.unwrap_or_default();
             *switch(&mut model) ^= true;
-            settings.push((format!("{key}: {}", switch(&mut model)), InstanceDoc { compile: Some(model), ..doc.clone() }));
+            settings
+                .push((format!("{key}: {}", switch(&mut model)), InstanceDoc { compile: Some(model), ..doc.clone() }));
         }
     } else {
         let mut unmerged = doc.clone();
@@ -65,7 +67,11 @@ fn alternatives(inquiry: &Inquiry) -> Result<Vec<Alternative>, Error> {
         settings.push(("merge: false".into(), unmerged));
     }
     let count = settings.len();
-    settings.into_iter().enumerate().map(|(done, (setting, doc))| alternative(setting, &doc, inquiry, count - done)).collect()
+    settings
+        .into_iter()
+        .enumerate()
+        .map(|(done, (setting, doc))| alternative(setting, &doc, inquiry, count - done))
+        .collect()
 }
 
 pub fn explain(inquiry: &Inquiry) -> Result<(), Error> {
@@ -83,13 +89,14 @@ fn print(Explanation { operators, edges, alternatives }: &Explanation) -> Result
     let row = |it: &OperatorDoc| {
         let what = it.label.clone().or(it.at.as_ref().map(|at| format!("at {at}"))).unwrap_or_default();
         let reads = (!it.inputs.is_empty()).then(|| format!("reads {}", it.inputs.join(", ")));
-        let needs = [("cpu", it.cpu), ("memory", it.memory), ("state", it.state)].map(|(name, need)| need.map(|need| format!("{name} {}", brief(need))));
+        let needs = [("cpu", it.cpu), ("memory", it.memory), ("state", it.state)]
+            .map(|(name, need)| need.map(|need| format!("{name} {}", brief(need))));
         let origin = it.file.as_ref().zip(it.line).map(|(file, line)| format!("{file}, line {line}"));
         let details: Vec<_> = [reads].into_iter().chain(needs).chain([origin]).flatten().collect();
         vec![it.id.clone(), brief(it.rate), brief(it.width), format!("{what}\n  {}", details.join("; ")).trim().into()]
     };
     output::headed_table(&["operator", "rate", "width", "does"], operators.iter().map(row).collect())?;
-output::line(format_args!("\n{} operators, {} edges", operators.len(), edges.len()))?;
+    output::line(format_args!("\n{} operators, {} edges", operators.len(), edges.len()))?;
     let row = |it: &Alternative| {
         let cost = it
             .placement
@@ -98,5 +105,5 @@ output::line(format_args!("\n{} operators, {} edges", operators.len(), edges.len
         vec![it.setting.clone(), it.operators.to_string(), it.reuses.to_string(), cost]
     };
     output::line("")?;
-output::headed_table(&["compile", "operators", "reuses", "cost"], alternatives.iter().map(row).collect())
+    output::headed_table(&["compile", "operators", "reuses", "cost"], alternatives.iter().map(row).collect())
 }

@@ -62,12 +62,28 @@ impl Inquiry<'_> {
 
     fn write(&self, operators: &[OperatorDoc]) -> Result<(), Error> {
         let Some(out) = &self.arguments.out else { return Ok(()) };
-        let mut doc = InstanceDoc { operators: operators.to_vec(), queries: Vec::new(), views: Vec::new(), compile: None, sql: None, ..self.doc.clone() };
+        let mut doc = InstanceDoc {
+            operators: operators.to_vec(),
+            queries: Vec::new(),
+            views: Vec::new(),
+            compile: None,
+            sql: None,
+            ..self.doc.clone()
+        };
         if let Some(migration) = doc.migration.as_mut().filter(|_| !self.instance.spec.current_jobs.is_empty()) {
             // Jobs are stated by query, and the queries go.
             let data = self.instance.placement()?;
-            let current = data.dag.operators.iter().zip(&data.current).filter_map(|(it, node)| Some((it.id.clone(), self.instance.network.name((*node)?).into())));
-            *migration = crate::format::document::MigrationDoc { horizon: migration.horizon, current: crate::format::json::Pairs(current.collect()), ..Default::default() };
+            let current = data
+                .dag
+                .operators
+                .iter()
+                .zip(&data.current)
+                .filter_map(|(it, node)| Some((it.id.clone(), self.instance.network.name((*node)?).into())));
+            *migration = crate::format::document::MigrationDoc {
+                horizon: migration.horizon,
+                current: crate::format::json::Pairs(current.collect()),
+                ..Default::default()
+            };
         }
         doc.write(out)
     }
@@ -78,19 +94,33 @@ pub fn run(arguments: Arguments, registry: &Registry) -> Result<Exit, Error> {
     let (doc, instance) = Instance::load_with_document(&arguments.instance)?;
     let wants_operators = arguments.out.is_some() || arguments.compare;
     let suits = |problem: &Problem| {
-        let may_be_plain = !(wants_operators || arguments.json || doc.limits.is_some() || doc.migration.is_some() || doc.sql.is_some());
+        let may_be_plain = !(wants_operators
+            || arguments.json
+            || doc.limits.is_some()
+            || doc.migration.is_some()
+            || doc.sql.is_some());
         (may_be_plain || problem.kind() == QueryKind::Any) && instance.prepare(*problem).is_ok()
     };
     let problem = arguments.problem.or_else(|| Problem::ALL.iter().copied().find(suits)).unwrap_or(Problem::Placement);
     if wants_operators && problem.kind() != QueryKind::Any {
-        return Err(InputError::new("--problem", format!("{problem} has no operators, which --out and --compare are about")).into());
+        return Err(InputError::new(
+            "--problem",
+            format!("{problem} has no operators, which --out and --compare are about"),
+        )
+        .into());
     }
     instance.prepare(problem)?;
     output::warnings(&arguments.instance, &instance.warnings(problem));
     if !arguments.json {
         output::paragraph(&format!("{problem} ({}): {}\n", problem.facts().class.name(), problem.facts().rule))?;
     }
-    let inquiry = Inquiry { arguments: &arguments, registry, doc: &doc, instance: &instance, deadline: Deadline::after(arguments.time_limit) };
+    let inquiry = Inquiry {
+        arguments: &arguments,
+        registry,
+        doc: &doc,
+        instance: &instance,
+        deadline: Deadline::after(arguments.time_limit),
+    };
     match problem {
         Problem::Joint => space::explain(&inquiry),
         Problem::Placement | Problem::Migration => dag::explain(&inquiry),

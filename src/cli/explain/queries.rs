@@ -34,7 +34,10 @@ fn bandwidth_and_providers(instance: &Instance, problem: Problem, query: QueryId
     let at = |name: String, node| format!("{name} at {}", instance.network.name(node));
     if problem.kind() == QueryKind::Join {
         let join = &instance.joins()?[query];
-        let streams = join.members.iter().map(|member| at(format!("stream {}", instance.streams[member.stream].name), member.source));
+        let streams = join
+            .members
+            .iter()
+            .map(|member| at(format!("stream {}", instance.streams[member.stream].name), member.source));
         return Ok((join.bandwidth(join.all()).0, streams.collect()));
     }
     let holdings = instance.holdings(problem)?;
@@ -49,12 +52,16 @@ fn bandwidth_and_providers(instance: &Instance, problem: Problem, query: QueryId
             }
     };
     let providers = holdings.providers(wanted.stream).filter(helps).take(NAMED);
-    Ok((wanted.bandwidth.0, providers.map(|it| at(instance.provider_name(it), instance.node_of(it, wanted.stream))).collect()))
+    Ok((
+        wanted.bandwidth.0,
+        providers.map(|it| at(instance.provider_name(it), instance.node_of(it, wanted.stream))).collect(),
+    ))
 }
 
 pub fn explain(&Inquiry { arguments, doc, instance, .. }: &Inquiry, problem: Problem) -> Result<(), Error> {
     let line = |query: QueryId| {
-        let ((bandwidth, providers), own) = (bandwidth_and_providers(instance, problem, query)?, &instance.queries[query]);
+        let ((bandwidth, providers), own) =
+            (bandwidth_and_providers(instance, problem, query)?, &instance.queries[query]);
         Ok(Line { id: &own.id, at: instance.network.name(own.at), sql: &doc.queries[query].sql, bandwidth, providers })
     };
     let queries = instance.query_ids().map(line).collect::<Result<Vec<_>, Error>>()?;
@@ -62,8 +69,17 @@ pub fn explain(&Inquiry { arguments, doc, instance, .. }: &Inquiry, problem: Pro
         return output::json(&Explanation { problem, queries });
     }
     let row = |it: &Line| {
-        let more = if it.providers.len() == NAMED && problem.kind() != QueryKind::Join { ", and perhaps others" } else { "" };
-        vec![it.id.into(), it.at.into(), brief(it.bandwidth), format!("{}\n  from {}{more}", it.sql, it.providers.join(", "))]
+        let more =
+            if it.providers.len() == NAMED && problem.kind() != QueryKind::Join { ", and perhaps others" } else { "" };
+        vec![
+            it.id.into(),
+            it.at.into(),
+            brief(it.bandwidth),
+            format!("{}\n  from {}{more}", it.sql, it.providers.join(", ")),
+        ]
     };
-    output::headed_table(&["query", "at", "bytes/s", "what it asks for, and who can supply it"], queries.iter().map(row).collect())
+    output::headed_table(
+        &["query", "at", "bytes/s", "what it asks for, and who can supply it"],
+        queries.iter().map(row).collect(),
+    )
 }

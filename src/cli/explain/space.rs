@@ -32,13 +32,18 @@ struct Explanation<'a> {
 
 fn worths(inquiry: &Inquiry) -> Result<Vec<Worth>, Error> {
     let mut model = inquiry.doc.compile.unwrap_or_default();
-    let rules = Rewrite::ALL.into_iter().filter(|&rule| inquiry.instance.has_rewrites() && *model.rewrites.switch(rule));
+    let rules =
+        Rewrite::ALL.into_iter().filter(|&rule| inquiry.instance.has_rewrites() && *model.rewrites.switch(rule));
     let settings: Vec<_> = [None].into_iter().chain(rules.map(Some)).collect();
     let worth = |(done, &without): (usize, &Option<Rewrite>)| {
         let mut model = model;
         without.into_iter().for_each(|rule| *model.rewrites.switch(rule) = false);
         let instance = Arc::new(Instance::from_document(&InstanceDoc { compile: Some(model), ..inquiry.doc.clone() })?);
-        Ok(Worth { without, operators: instance.joint()?.space.operators.len(), joint: inquiry.solve(&instance, Problem::Joint, settings.len() - done)? })
+        Ok(Worth {
+            without,
+            operators: instance.joint()?.space.operators.len(),
+            joint: inquiry.solve(&instance, Problem::Joint, settings.len() - done)?,
+        })
     };
     settings.iter().enumerate().map(worth).collect()
 }
@@ -46,13 +51,15 @@ fn worths(inquiry: &Inquiry) -> Result<Vec<Worth>, Error> {
 fn print_space(space: &Space) -> Result<(), Error> {
     let number = |result: &ResultId| format!("#{}", result.index() + 1);
     let way = |&id: &OperatorId| {
-        let (operator, inputs) = (&space.operators[id], space.inputs[id].iter().map(number).collect::<Vec<_>>().join(", "));
+        let (operator, inputs) =
+            (&space.operators[id], space.inputs[id].iter().map(number).collect::<Vec<_>>().join(", "));
         let rule = operator.provenance.rule.map(|rule| format!(" ({})", rule.key())).unwrap_or_default();
         format!("{}{}{inputs}{rule}", operator.title(), if inputs.is_empty() { "" } else { " ← " })
     };
     let row = |result: ResultId| {
         let ways: Vec<_> = space.makers[result].iter().map(way).collect();
-        let sinks = space.readers[result].iter().map(|&reader| &space.operators[reader]).filter(|reader| reader.is_sink());
+        let sinks =
+            space.readers[result].iter().map(|&reader| &space.operators[reader]).filter(|reader| reader.is_sink());
         let answers: Vec<_> = sinks.map(|sink| sink.query()).collect();
         let answers = if answers.is_empty() { String::new() } else { format!("\nIt answers {}.", answers.join(", ")) };
         vec![number(&result), brief(space.maker(result).flow()), ways.join("\nor ") + &answers]
@@ -72,9 +79,17 @@ pub fn explain(inquiry: &Inquiry) -> Result<(), Error> {
     data.cuts.iter().try_for_each(|cut| output::paragraph(&format!("A cap cut the space: {cut}.")))?;
     let rules = worths(inquiry)?;
     let row = |it: &Worth| {
-        let (base, is_proved) = (&rules[0].joint, it.joint.status == Status::Optimal && rules[0].joint.status == Status::Optimal);
-        let rise = it.joint.cost.zip(base.cost).filter(|costs| it.without.is_some() && costs.1 > 0.0).map(|(own, base)| 100.0 * (own / base - 1.0));
-        let rise = rise.map_or(String::new(), |rise| format!("{}{:+.1}%", if is_proved { "" } else { "about " }, (rise * 1e3).round() / 1e3 + 0.0));
+        let (base, is_proved) =
+            (&rules[0].joint, it.joint.status == Status::Optimal && rules[0].joint.status == Status::Optimal);
+        let rise = it
+            .joint
+            .cost
+            .zip(base.cost)
+            .filter(|costs| it.without.is_some() && costs.1 > 0.0)
+            .map(|(own, base)| 100.0 * (own / base - 1.0));
+        let rise = rise.map_or(String::new(), |rise| {
+            format!("{}{:+.1}%", if is_proved { "" } else { "about " }, (rise * 1e3).round() / 1e3 + 0.0)
+        });
         let setting = it.without.map_or("as given".into(), |rule| format!("without {}", rule.key()));
         vec![setting, it.operators.to_string(), brief(it.joint.cost), it.joint.status.name().into(), rise]
     };

@@ -18,12 +18,21 @@ pub struct Axes<'m> {
     domains: Vec<Domain>,
     places: FxHashMap<TermId, AttributeId>,
     pub has_coins: bool,
+    /// Whether a column with stated values may also be NULL. That has no share, but decides what implies what.
+    pub has_nulls: bool,
 }
 
 impl<'m> Axes<'m> {
     /// The columns in `predicates` come in the order of their attributes, as the regions of the select problems do.
     pub fn new(meanings: &'m Meanings<'m>, predicates: &[TermId], chance: f64) -> Self {
-        let mut axes = Self { meanings, chance, domains: Vec::new(), places: FxHashMap::default(), has_coins: false };
+        let mut axes = Self {
+            meanings,
+            chance,
+            domains: Vec::new(),
+            places: FxHashMap::default(),
+            has_coins: false,
+            has_nulls: false,
+        };
         let mut columns: Vec<_> = predicates.iter().flat_map(|&predicate| meanings.columns_in(predicate)).collect();
         columns.sort_by_cached_key(|&column| (meanings.slots_of(column), meanings.origins(column)));
         columns.into_iter().for_each(|column| _ = axes.stated(column));
@@ -74,6 +83,16 @@ impl<'m> Axes<'m> {
         ))
     }
 
+    /// That the stated `column` has a value, or that it has none.
+    fn presence(&mut self, column: TermId, has_value: bool) -> Condition {
+        if !self.has_nulls {
+            return if has_value { Condition::All(Vec::new()) } else { Condition::Any(Vec::new()) };
+        }
+        let test = self.meanings.call(&Function::IsNull { negated: true }, vec![column]);
+        let place = Position::from(has_value);
+        Condition::Within(self.add(test, &Domain::Int { min: 0, max: 1 }), vec![(place, place + 1)])
+    }
+
     /// `other` gets each test that stated values do not settle.
     pub fn condition(&mut self, predicate: TermId, other: &mut dyn FnMut(&mut Self, TermId) -> Condition) -> Condition {
         let constant = |truth: bool| if truth { Condition::All(Vec::new()) } else { Condition::Any(Vec::new()) };
@@ -85,13 +104,15 @@ impl<'m> Axes<'m> {
             Term::Call(Function::Or, parts) => {
                 Condition::Any(parts.iter().map(|&part| self.condition(part, other)).collect())
             }
-            Term::Call(Function::IsNull { negated }, value) if self.stated(value[0]).is_some() => constant(*negated),
+            Term::Call(Function::IsNull { negated }, value) if self.stated(value[0]).is_some() => {
+                self.presence(value[0], *negated)
+            }
             Term::Within(_, set) if set.is_empty() => constant(false),
             Term::Within(value, set)
                 if let Some((axis, domain)) = self.stated(*value)
                     && let Some(runs) = set.runs_in(domain) =>
             {
-                Condition::Within(axis, runs)
+                Condition::All(vec![Condition::Within(axis, runs), self.presence(*value, true)])
             }
             _ => other(self, predicate),
         }

@@ -70,6 +70,8 @@ impl Builder<'_> {
     fn implications(&self, filters: Vec<TermId>) -> Implications {
         let (meanings, filters) = (self.meanings, sorted_set(filters));
         let mut axes = Axes::new(meanings, &filters, 0.5);
+        // The streams of an imported script are real tables. Those of the model have no NULL.
+        axes.has_nulls = meanings.world.spec.defaults.is_some();
         let sets = sorted_set(
             filters
                 .iter()

@@ -38,11 +38,9 @@ pub fn prove(
     model.rows.extend(limits);
     let (first_rows, ceiling) = (model.rows.clone(), 2.0 * model.costs.iter().sum::<f64>() + f64::MIN_POSITIVE.sqrt());
     let bound = branch_cut::solve(&Choosing { model, best, ceiling, bounded, context }, first_rows, context.limits)?;
-    Ok(if bound >= ceiling && best.cost().is_infinite() {
-        Solved::Infeasible
-    } else {
-        Solved::Bound(bound.min(best.cost()))
-    })
+    // The model may have lost the best plan itself, and then holds none at all.
+    let bound = if bound >= ceiling { best.cost() } else { bound.min(best.cost()) };
+    Ok(if bound.is_finite() { Solved::Bound(bound) } else { Solved::Infeasible })
 }
 
 /// A row about arcs that do not fit within one limit together.

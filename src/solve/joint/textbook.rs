@@ -9,7 +9,7 @@ use super::exact::conclude;
 use super::flow_model::FlowModel;
 use super::incumbent::Incumbent;
 use super::solution::Solution;
-use super::task::Task;
+use super::task::{Choice, Task};
 use crate::algo::lock;
 use crate::error::Error;
 use crate::ilp::branch_cut::Role;
@@ -30,8 +30,7 @@ fn commodities(task: &Task, context: &Context) -> Result<Commodities, Stop> {
 }
 
 /// Returns the variable of each column too.
-fn whole(flows: &FlowModel, units: impl Fn(f64) -> f64, most: f64) -> (Model, Vec<Variable>) {
-    let mut model = Model::default();
+fn whole(flows: &FlowModel, mut model: Model, units: impl Fn(f64) -> f64, most: f64) -> (Model, Vec<Variable>) {
     let variable = |(&cost, &role)| if role == Role::Implied { model.implied_binary(cost) } else { model.binary(cost) };
     let variables: Vec<_> = flows.costs.iter().zip(&flows.roles).map(variable).collect();
     for row in &flows.rows {
@@ -52,7 +51,27 @@ pub fn model(instance: &Instance, context: &Context) -> Result<Model, Stop> {
         return Err(Stop::TooLarge("some derivation needs a result too many times for one flow to describe it".into()));
     }
     let flows = FlowModel::new(&task, &commodities.list, false);
-    Ok(whole(&flows, |share| UNITS * share, UNITS * (1.0 + LIMIT_TOLERANCE)).0)
+    let (mut model, variables) =
+        whole(&flows, Model::with_names(), |share| UNITS * share, UNITS * (1.0 + LIMIT_TOLERANCE));
+    for (&variable, &(arc, sink)) in variables.iter().zip(&flows.meanings) {
+        let (space, names) = (task.space, &task.network.names);
+        let (verb, ids) = match task.choice(arc) {
+            Choice::Run(operator, node) => ("run", format!("{},{}", space.operators[operator].id, names[node])),
+            Choice::Transfer(result, link) => (
+                "send",
+                format!(
+                    "{},{},{}",
+                    space.maker(result).result(),
+                    names[task.links[link].from],
+                    names[task.links[link].to]
+                ),
+            ),
+        };
+        model.name(variable, || {
+            sink.map_or(format!("{verb}({ids})"), |sink| format!("{verb}_for({},{ids})", space.operators[sink].id))
+        });
+    }
+    Ok(model)
 }
 
 /// Solves `flows` again and again, until what HiGHS returns is a valid plan.
@@ -65,7 +84,7 @@ pub(super) fn solve_whole(
 ) -> Result<Solved, Error> {
     loop {
         let ((mut model, variables), objections) =
-            (whole(flows, |share| (UNITS * share).floor(), UNITS + 0.5), Mutex::new(Vec::new()));
+            (whole(flows, Model::default(), |share| (UNITS * share).floor(), UNITS + 0.5), Mutex::new(Vec::new()));
         model.stops_at_first_solution = wants_any_plan;
         let solved = model.minimise(None, context.limits, &|event| match event {
             Event::Solution(values) => {
