@@ -18,10 +18,11 @@ pub fn among(rows: &[&Row]) -> Option<String> {
     let known = rows.iter().find_map(|row| row.setting.known);
     let figures = |of: fn(&Row) -> Option<f64>, stored: Option<f64>| {
         let own = rows.iter().filter_map(move |row| Some((of(row)?, row.summary.solver.as_str())));
-        own.chain(published).chain(stored.map(|figure| (figure, "the library")))
+        own.chain(published).chain(stored.map(|figure| (figure, "the stored result")))
     };
     let (cost, finder) = figures(|row| row.summary.cost, known.map(|it| it.cost)).min_by(|a, b| a.0.total_cmp(&b.0))?;
-    let (bound, prover) = figures(claim, known.map(|it| it.bound)).max_by(|a, b| a.0.total_cmp(&b.0))?;
+    let infeasible = rows.iter().any(|row| row.setting.known_infeasible).then_some(f64::INFINITY);
+    let (bound, prover) = figures(claim, infeasible.or(known.map(|it| it.bound))).max_by(|a, b| a.0.total_cmp(&b.0))?;
     let proof = if bound.is_finite() { format!("no plan costs less than {bound}") } else { "there is no plan".into() };
     let (instance, problem) = (&rows[0].instance, rows[0].summary.problem);
     (bound > cost * (1.0 + 2.0 * OPTIMALITY_TOLERANCE)).then(|| {

@@ -10,6 +10,7 @@ use std::time::{Duration, SystemTime};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::places::Places;
 use super::process::{Family, Tail};
 use crate::algo::deadline::Deadline;
 use crate::algo::{digest, lock};
@@ -33,7 +34,10 @@ const HASHED_LIMIT: u64 = 256 << 20;
 #[serde(deny_unknown_fields)]
 pub struct External {
     pub name: String,
-    command: Vec<String>,
+    pub command: Vec<String>,
+    /// Patterns for the files that it depends on, besides those that `command` names.
+    #[serde(default)]
+    files: Vec<String>,
     problems: Option<Vec<Problem>>,
     #[serde(default)]
     exact: bool,
@@ -103,16 +107,28 @@ impl External {
             _ if self.parameters.keys().any(|name| PLACEHOLDERS.contains(&name.as_str())) => {
                 format!("a parameter may not be named {}", PLACEHOLDERS.join(", "))
             }
+            _ if self.files.iter().any(|pattern| pattern.starts_with("{data}")) => {
+                return Err(InputError::new("files", "a solver's files are relative to the suite, not to {data}"));
+            }
             _ => return Ok(()),
         };
         Err(InputError::new("command", cause))
     }
 
-    /// Changes with the command, and with each file of the suite's folder that it names.
-    pub fn fingerprint(&self, folder: &Path) -> String {
+    /// The hash of each file that `command` names or `files` matches, by its name in the suite's `folder`.
+    pub fn dependencies(&self, folder: &Path) -> Result<Vec<(String, String)>, Error> {
         let is_small = |path: &PathBuf| path.metadata().is_ok_and(|it| it.is_file() && it.len() < HASHED_LIMIT);
-        let files = self.command.iter().map(|word| folder.join(word)).filter(is_small);
-        let contents: Vec<_> = files.map(|path| digest(std::fs::read(path).unwrap_or_default(), 8)).collect();
+        let named = self.command.iter().map(|word| (word.clone(), folder.join(word))).filter(|file| is_small(&file.1));
+        let declared = Places { folder, data: None, warnings: Default::default() }.expand(&self.files);
+        let declared = declared.map_err(|error| InputError::new("files", error))?;
+        let hashed =
+            |(name, path): (String, PathBuf)| Ok((name, digest(std::fs::read(&path).map_err(Error::io(&path))?, 8)));
+        named.chain(declared).map(hashed).collect()
+    }
+
+    /// Changes with the command, and with each of its `dependencies`.
+    pub fn fingerprint(&self, dependencies: &[(String, String)]) -> String {
+        let contents: Vec<_> = dependencies.iter().map(|(_, hash)| hash).collect();
         digest(format!("{:?}", (&self.command, self.exact, &self.parameters, contents)), 8)
     }
 
@@ -223,7 +239,7 @@ impl Watch<'_> {
         }
         let reason =
             |error| if let Error::Input(error) = error { error.without_file().to_string() } else { error.to_string() };
-        let text = file::read_text(&self.plan).map_err(reason)?;
+        let text = file::read_own_text(&self.plan).map_err(reason)?;
         let plan = Plan::from_json(self.instance, &text).map_err(reason)?;
         let claims = serde_json::from_str(&text).unwrap_or(Claims { cost: None, bound: None });
         let costs = claims.cost.and_then(|claimed| Some((claimed.as_f64()?, check(self.instance, &plan).ok()?.cost?)));

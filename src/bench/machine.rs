@@ -1,8 +1,9 @@
 //! What the system says about itself.
 
+use std::collections::BTreeSet;
 use std::fs::read_to_string;
 
-use super::row::Machine;
+use super::row::{Machine, Row};
 
 pub fn field(file: &str, name: &str) -> Option<String> {
     let text = read_to_string(file).ok()?;
@@ -23,4 +24,18 @@ pub fn describe() -> Machine {
 /// A figure in kB, in bytes.
 pub fn bytes(file: &str, name: &str) -> Option<u64> {
     Some(field(file, name)?.strip_suffix(" kB")?.parse::<u64>().ok()? * 1024)
+}
+
+/// The kinds of machine that made `rows`.
+pub fn kinds<'a>(rows: impl IntoIterator<Item = &'a Row>) -> BTreeSet<String> {
+    rows.into_iter().filter_map(|row| row.setting.machine.as_ref()).map(Machine::kind).collect()
+}
+
+/// A warning, if this machine is about to add to the rows of another.
+pub fn resuming_elsewhere(rows: &[Row]) -> Option<String> {
+    let here = describe().kind();
+    let other = kinds(rows).into_iter().find(|kind| *kind != here)?;
+    Some(format!(
+        "it holds times from another machine ({other}), which cannot be compared with this one's ({here}); --fresh makes all runs here"
+    ))
 }

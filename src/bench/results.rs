@@ -3,15 +3,16 @@
 //! A shard appends to a file of its own, since a cluster's file system may not order appends from several machines.
 
 use std::fs::{self, File, TryLockError};
-use std::io::Write;
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
-use super::row::Row;
+use super::row::{Row, Setting};
 use crate::algo::deadline::Deadline;
+use crate::algo::digest;
 use crate::error::{Error, InputError};
 use crate::format::{file, json};
 
@@ -45,7 +46,7 @@ fn parse(text: &str) -> Result<(Vec<Row>, bool), InputError> {
 /// A tear may be inside a character, so this does not insist on valid UTF-8.
 fn read(path: &Path) -> Result<(Vec<Row>, bool), Error> {
     let lossily = || fs::read(path).map(|bytes| String::from_utf8_lossy(&bytes).into_owned()).map_err(Error::io(path));
-    let text = file::read_text(path).or_else(|_| lossily())?;
+    let text = file::read_own_text(path).or_else(|_| lossily())?;
     Ok(parse(&text).map_err(|error| error.in_file(path))?)
 }
 
@@ -57,9 +58,10 @@ fn shard_files(folder: &Path) -> Vec<PathBuf> {
     files
 }
 
-/// A run that was made again has another time.
-fn identity(row: &Row) -> Option<(String, u64)> {
-    Some((row.setting.run.clone()?, row.summary.seconds.to_bits()))
+/// A row that is saved again with another annotation, such as a newly known optimum, is another row.
+fn identity(row: &Row) -> Option<String> {
+    let annotation = Setting::default().annotated_like(&row.setting);
+    Some(digest(json::to_string(&(row.measurement()?, annotation)), 16))
 }
 
 /// Rows from several files, each once.
@@ -68,7 +70,7 @@ pub struct Collected {
     pub rows: Vec<Row>,
     /// The files whose last line is cut short.
     pub torn: Vec<PathBuf>,
-    seen: FxHashSet<(String, u64)>,
+    seen: FxHashSet<String>,
 }
 
 impl Collected {
@@ -107,6 +109,22 @@ impl Collected {
     }
 }
 
+/// Whether the lock was had in time. To go on where the file system has no locks could mix two writers' rows.
+fn wait_for_lock(try_lock: impl Fn() -> Result<(), TryLockError>, patience: Duration) -> io::Result<bool> {
+    let deadline = Deadline::after(patience);
+    loop {
+        match try_lock() {
+            Ok(()) => return Ok(true),
+            Err(TryLockError::WouldBlock) if deadline.passed() => return Ok(false),
+            Err(TryLockError::WouldBlock) => std::thread::sleep(Duration::from_millis(20)),
+            Err(TryLockError::Error(error)) => {
+                let advice = "put the results on a file system that has locks";
+                return Err(io::Error::new(error.kind(), format!("it cannot be locked: {error}; {advice}")));
+            }
+        }
+    }
+}
+
 /// A file of rows, locked against other writers.
 pub struct Journal {
     file: File,
@@ -118,12 +136,8 @@ impl Journal {
     fn lock(path: PathBuf, patience: Duration) -> Result<Option<Self>, Error> {
         path.parent().map_or(Ok(()), |folder| fs::create_dir_all(folder).map_err(Error::io(folder)))?;
         let file = File::options().create(true).append(true).open(&path).map_err(Error::io(&path))?;
-        let deadline = Deadline::after(patience);
-        while let Err(TryLockError::WouldBlock) = file.try_lock() {
-            if deadline.passed() {
-                return Ok(None);
-            }
-            std::thread::sleep(Duration::from_millis(20));
+        if !wait_for_lock(|| file.try_lock(), patience).map_err(Error::io(&path))? {
+            return Ok(None);
         }
         Ok(Some(Self { file, path }))
     }
@@ -199,4 +213,17 @@ pub fn merge(folder: &Path, others: &[PathBuf], patience: Duration) -> Result<Op
         collected.rows[own..].iter().try_for_each(|row| journal.append(row))?;
     }
     Ok(Some((journal, collected.rows)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_lock_that_the_file_system_cannot_give_is_an_error() {
+        let refusal = || Err(TryLockError::Error(io::ErrorKind::Unsupported.into()));
+        assert!(wait_for_lock(refusal, Duration::ZERO).unwrap_err().to_string().starts_with("it cannot be locked"));
+        assert!(!wait_for_lock(|| Err(TryLockError::WouldBlock), Duration::ZERO).unwrap());
+        assert!(wait_for_lock(|| Ok(()), Duration::ZERO).unwrap());
+    }
 }

@@ -47,6 +47,13 @@ pub struct Origin {
     pub easy: bool,
 }
 
+impl Origin {
+    /// `knob=value` for each knob that is set.
+    pub fn settings(&self) -> impl Iterator<Item = String> {
+        self.knobs.iter().map(|(knob, value)| format!("{knob}={}", value.to_string().trim_matches('"')))
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Machine {
     pub processor: String,
@@ -56,6 +63,13 @@ pub struct Machine {
     pub system: String,
     pub streamgrid: String,
     pub highs: String,
+}
+
+impl Machine {
+    /// Times from machines that differ in this cannot be compared. A scheduler changes the cores from job to job.
+    pub fn kind(&self) -> String {
+        format!("{} under {}", self.processor, self.system)
+    }
 }
 
 /// Only `instance`, the summary and `ended` are required, so that other programs can write rows.
@@ -85,7 +99,7 @@ pub struct Row {
     pub drawing: Option<Drawing>,
 }
 
-/// The best plan and the best bound that the library holds for an instance.
+/// The best plan and the best bound that the library or a table of optima holds for an instance.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Known {
     pub cost: f64,
@@ -95,6 +109,11 @@ pub struct Known {
 impl Known {
     pub fn optimum(self) -> Option<f64> {
         (self.bound >= self.cost * (1.0 - OPTIMALITY_TOLERANCE)).then_some(self.cost)
+    }
+
+    /// Whether the bound is above the cost, by more than both may be rounded.
+    pub fn is_crossed(self) -> bool {
+        self.bound > self.cost * (1.0 + 2.0 * OPTIMALITY_TOLERANCE)
     }
 }
 
@@ -119,22 +138,49 @@ pub struct Setting {
     pub seed: u64,
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub parameters: BTreeMap<String, String>,
+    /// A hash of an external solver's command and files.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub fingerprint: Option<String>,
     /// Whether the solver goes no further in its series if it does not finish this run.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub frontier: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub known: Option<Known>,
+    /// Whether a table of optima says that there is no plan.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub known_infeasible: bool,
     pub generated: Option<Origin>,
     /// The heading under which the report lists this run, for input that is not generated.
     pub collection: Option<String>,
-    /// The optimum that others have published.
+    /// The further collections that hold the instance.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub also_in: Vec<String>,
+    /// The optimum that the suite's table of optima states.
     pub published: Option<f64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub varied: Option<Varied>,
     pub machine: Option<Machine>,
 }
 
+impl Setting {
+    pub fn collections(&self) -> impl Iterator<Item = &str> {
+        self.collection.iter().chain(&self.also_in).map(String::as_str)
+    }
+
+    /// The same, with all that `other` says about the instance. A change in that is no reason to run again.
+    #[must_use]
+    pub fn annotated_like(self, other: &Self) -> Self {
+        let Self { known, known_infeasible, generated, collection, also_in, published, .. } = other.clone();
+        Self { known, known_infeasible, generated, collection, also_in, published, ..self }
+    }
+}
+
 impl Row {
+    /// The same for each copy of a row, and different for a run that was made again, since that has another time.
+    pub fn measurement(&self) -> Option<(&str, u64)> {
+        Some((self.setting.run.as_deref()?, self.summary.seconds.to_bits()))
+    }
+
     /// Rows with equal keys are about the same question.
     pub fn question(&self) -> (Problem, &str) {
         (self.summary.problem, self.setting.instance_hash.as_deref().unwrap_or(&self.instance))

@@ -10,6 +10,7 @@ use rustc_hash::FxHashMap;
 use super::results::{Journal, PLAN_FOLDER};
 use super::row::{Machine, Row, Setting, Varied};
 use super::schedule::{Course, Job};
+use super::setup::Setup;
 use super::source::Subject;
 use super::suite::{Entrant, Series, Suite};
 use super::worker::Assignment;
@@ -96,6 +97,17 @@ impl RunLog {
         superseded.into_iter().rev().try_for_each(|row| self.journal.append(row))
     }
 
+    /// Saves the row of `run` again if the suite now says something else about its instance, such as its optimum.
+    fn annotate(&mut self, run: &str, wanted: &Setting) -> Result<(), Error> {
+        let row = &mut self.rows[self.done[run]];
+        let setting = row.setting.clone().annotated_like(wanted);
+        if setting != row.setting {
+            row.setting = setting;
+            self.journal.append(row)?;
+        }
+        Ok(())
+    }
+
     /// Holds the row of `run` against the others on its instance, and saves the instance if that shows a fault.
     fn cross_check(&mut self, run: &str, case: &Case, folder: &Path) -> Result<Row, Error> {
         let (row, hash) = (&self.rows[self.done[run]], case.setting.instance_hash.clone().unwrap_or_default());
@@ -134,6 +146,7 @@ impl<'a> Bench<'a> {
     }
 
     pub fn run(self, job_list: &[Job]) -> Result<RunLog, Error> {
+        Setup::record(self.suite, self.folder, &lock(&self.log).rows)?;
         let (next, failed) = (AtomicUsize::new(0), AtomicBool::new(false));
         let job = || {
             let mut mine = std::iter::from_fn(|| {
@@ -160,8 +173,12 @@ impl<'a> Bench<'a> {
             for &variant in &series.variants {
                 let mut doc = json::parse(&case.text)?;
                 variant.apply(&mut doc);
-                let setting =
-                    Setting { varied: Some(Varied { variant, of: digest(&case.text, 8) }), ..Setting::default() };
+                let setting = Setting {
+                    varied: Some(Varied { variant, of: digest(&case.text, 8) }),
+                    collection: case.setting.collection.clone(),
+                    also_in: case.setting.also_in.clone(),
+                    ..Setting::default()
+                };
                 let varied = Case::new(
                     format!("{}, {}", case.name, variant.meaning()),
                     json::to_string(&doc),
@@ -184,7 +201,10 @@ impl<'a> Bench<'a> {
             return Ok(case.clone());
         }
         let setting = Setting {
-            generated: subject.source.origin(),
+            generated: subject.origin(),
+            collection: subject.collections.first().cloned(),
+            also_in: subject.collections.iter().skip(1).cloned().collect(),
+            known_infeasible: subject.known_infeasible,
             published: subject.published,
             known: subject.known,
             ..Setting::default()
@@ -198,7 +218,8 @@ impl<'a> Bench<'a> {
         let (mut last, policy, starter) = (None::<Step>, entrant.label_with_seed(), Entrant::starter()?);
         while let Some(question) = timeline.question(last.as_ref()) {
             let label = format!("{name}, step {} of {policy}", last.as_ref().map_or(0, |last| last.index + 1));
-            let case = Case::new(label.clone(), json::to_string(&question), label, Setting::default());
+            let setting = Setting { collection: series.collection.clone(), ..Setting::default() };
+            let case = Case::new(label.clone(), json::to_string(&question), label, setting);
             let step = |placed| Some(timeline.step((name, &policy), last.as_ref(), &question, placed));
             let row = self.run_case(series, &case, if last.is_some() { entrant } else { &starter }, step)?;
             last = Some(row.step.ok_or_else(|| Error::fault(format!("the saved row of {} has no step", case.name)))?);
@@ -234,7 +255,9 @@ impl<'a> Bench<'a> {
             }
         }
         self.progress.advanced(1);
-        lock(&self.log).cross_check(&run, case, self.folder)
+        let mut log = lock(&self.log);
+        log.annotate(&run, &case.setting)?;
+        log.cross_check(&run, case, self.folder)
     }
 
     fn make_run(
@@ -274,7 +297,7 @@ impl<'a> Bench<'a> {
             seed: entrant.seed,
             parameters: job.parameters,
             frontier: series.frontier,
-            collection: series.collection.clone(),
+            fingerprint: entrant.fingerprint.clone(),
             machine: Some(self.machine.clone()),
             ..case.setting.clone()
         };

@@ -34,6 +34,11 @@ pub struct Subject {
     pub source: Source,
     pub published: Option<f64>,
     pub known: Option<Known>,
+    pub known_infeasible: bool,
+    /// How a file was generated, as its table of optima says.
+    pub stated_origin: Option<Origin>,
+    /// Each collection of its suite that holds it.
+    pub collections: Vec<String>,
     /// The hash that the library states, or that a file had when its suite was read.
     pub hash: Option<String>,
     /// How many files of other names, earlier in its suite, have the same text.
@@ -42,7 +47,21 @@ pub struct Subject {
 
 impl Subject {
     pub fn new(name: String, source: Source) -> Self {
-        Self { name, source, published: None, known: None, hash: None, twin: 0 }
+        Self {
+            name,
+            source,
+            published: None,
+            known: None,
+            known_infeasible: false,
+            stated_origin: None,
+            collections: Vec::new(),
+            hash: None,
+            twin: 0,
+        }
+    }
+
+    pub fn origin(&self) -> Option<Origin> {
+        self.source.origin().or_else(|| self.stated_origin.clone())
     }
 
     pub fn text(&self) -> Result<String, Error> {
@@ -80,7 +99,7 @@ impl Source {
         Ok(digest(&text, 8))
     }
 
-    pub fn origin(&self) -> Option<Origin> {
+    fn origin(&self) -> Option<Origin> {
         let Self::Generated(recipe) = self else { return None };
         let family = Family::find(&recipe.family).ok()?;
         Some(Origin {

@@ -1,31 +1,31 @@
 mod knobs;
 
-use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::Duration;
 
 use self::knobs::KnobFlags;
 use super::{Exit, output};
-use crate::algo::digest;
+use crate::bench::proving::{self, Effort};
 use crate::bench::suite::Suite;
+use crate::bench::suite::optima::{self, Entry, Optimum};
 use crate::error::{Error, InputError};
-use crate::format::file;
-use crate::format::markup::slug;
 use crate::generate::{FAMILIES, Family, Knobs, Recipe};
 use crate::import::read_network;
+use crate::problem::Problem;
 use crate::solve::Registry;
 
 #[derive(clap::Args)]
 #[command(after_help = families(), allow_negative_numbers = true)]
 pub struct Arguments {
-    /// One of the families below; or a suite, as a file or by name, to write all its instances
+    /// One of the families below; or a suite, as a file or by name, to write all its instances and prove their optima
     family: String,
     /// How many queries, views or streams, as the family says
     #[arg(long, value_name = "N")]
     size: Option<usize>,
-    /// The same seed gives the same file on any machine
-    #[arg(long, value_name = "K", default_value_t = 1)]
-    seed: u64,
+    /// The same seed gives the same file on any machine [default: 1]
+    #[arg(long, value_name = "K")]
+    seed: Option<u64>,
     /// Use the network of this instance or network file
     #[arg(long, value_name = "FILE")]
     network: Option<PathBuf>,
@@ -37,6 +37,21 @@ pub struct Arguments {
     steps: Option<u16>,
     #[command(flatten, next_help_heading = "Knobs")]
     knobs: KnobFlags,
+    #[command(flatten, next_help_heading = "For a suite")]
+    proving: ProvingFlags,
+}
+
+#[derive(clap::Args, Default, PartialEq)]
+struct ProvingFlags {
+    /// For the proof of each optimum [default: the suite's]
+    #[arg(long, value_name = "SECONDS", value_parser = super::solve::time_limit)]
+    time_limit: Option<Duration>,
+    /// [default: the suite's, or the number of processors]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
+    threads: Option<u16>,
+    /// The folder that {data} stands for in the suite
+    #[arg(long, value_name = "DIR")]
+    data: Option<PathBuf>,
 }
 
 fn families() -> String {
@@ -50,38 +65,49 @@ fn families() -> String {
     )
 }
 
-/// Writes each instance of a suite, and `optima.csv` with what is known of each.
-fn write_suite(suite: &Suite, folder: &Path) -> Result<Exit, Error> {
-    let (mut table, mut files) = (String::from("file,problem,optimum,bound,hash\n"), BTreeMap::new());
-    for (problem, subject) in suite.series.iter().flat_map(|it| it.subjects.iter().map(|subject| (it.problem, subject)))
-    {
-        let text = subject.text()?;
-        let (hash, stem) = (digest(&text, 8), slug(subject.name.trim_end_matches(".json")));
-        let is_taken = *files.entry(stem.clone()).or_insert(hash.clone()) != hash;
-        let name = if is_taken { format!("{stem}-{hash}.json") } else { format!("{stem}.json") };
-        file::write_text(&folder.join(&name), &text)?;
-        let known = subject.known.map_or(",".into(), |it| {
-            format!("{}{},{}", if it.optimum().is_some() { "" } else { "<=" }, it.cost, it.bound)
-        });
-        table += &format!("{name},{problem},{known},{hash}\n");
+fn verdict(entry: &Entry) -> String {
+    match entry.optimum {
+        Optimum::Proved(optimum) => format!("the optimum is {}", output::brief(optimum)),
+        Optimum::Between(known) => {
+            format!("the optimum is between {} and {}", output::brief(known.bound), output::brief(known.cost))
+        }
+        Optimum::Infeasible => "there is no plan".into(),
+        Optimum::Open(_) => "no plan was found".into(),
     }
-    file::write_text(&folder.join("optima.csv"), &table)?;
-    output::remark(format_args!("wrote the instances and optima.csv to {}", folder.display()));
+}
+
+fn write_suite(name: &Path, folder: &Path, flags: ProvingFlags, registry: &Registry) -> Result<Exit, Error> {
+    let suite = Suite::load(name, flags.data.as_deref(), registry)?;
+    output::warnings(name, &suite.warnings);
+    let effort = Effort { time_limit: flags.time_limit, threads: flags.threads.map(usize::from) };
+    let entries = proving::write_suite(&suite, folder, effort, |entry| {
+        let problem = entry.problem.map_or("", Problem::name);
+        output::remark(format_args!("{} as {problem}: {}", entry.file, verdict(entry)));
+    })?;
+    let proved = entries.iter().filter(|entry| matches!(entry.optimum, Optimum::Proved(_) | Optimum::Infeasible));
+    output::remark(format_args!(
+        "wrote the instances and {} to {}; {} of its {} lines are proved",
+        optima::FILE_NAME,
+        folder.display(),
+        proved.count(),
+        entries.len()
+    ));
     Ok(Exit::Done)
 }
 
 pub fn run(
-    Arguments { family, size, seed, network, out, steps, knobs }: Arguments,
+    Arguments { family, size, seed, network, out, steps, knobs, proving }: Arguments,
     registry: &Registry,
 ) -> Result<Exit, Error> {
     let knobs = Knobs::from(knobs);
     if family.to_lowercase().ends_with(".toml") || Suite::is_built_in(family.as_ref()) {
-        if size.is_some() || network.is_some() || steps.is_some() || knobs != Knobs::default() {
-            return Err(
-                InputError::new("", "a suite states its own sizes, networks and knobs; give it only --out").into()
-            );
+        if size.is_some() || seed.is_some() || network.is_some() || steps.is_some() || knobs != Knobs::default() {
+            return Err(InputError::new("", "a suite states its own sizes, seeds, networks and knobs").into());
         }
-        return write_suite(&Suite::load(family.as_ref(), None, registry)?, &out);
+        return write_suite(family.as_ref(), &out, proving, registry);
+    }
+    if proving != ProvingFlags::default() {
+        return Err(InputError::new("", "--time-limit, --threads and --data are for a suite, not for a family").into());
     }
     let unit = Family::find(&family)?.unit;
     let size = size.ok_or_else(|| InputError::new("--size", format!("{family} needs it: the number of {unit}")))?;
@@ -89,7 +115,7 @@ pub fn run(
     let imported = network.map(|path| read_network(&path)).transpose()?;
     imported.iter().flat_map(|it| &it.remarks).for_each(|remark| output::remark(format_args!("network: {remark}")));
     let base = imported.map(|imported| Arc::new(imported.doc));
-    let recipe = Recipe { family, size, seed, knobs, base };
+    let recipe = Recipe { family, size, seed: seed.unwrap_or(1), knobs, base };
     if let Some(steps) = steps {
         recipe.timeline(steps.into())?.write(&out)?;
         output::remark(format_args!("wrote {} (steps: {steps})", out.display()));

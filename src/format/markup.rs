@@ -1,4 +1,4 @@
-//! Users' text in HTML and SVG.
+//! Users' text in HTML, SVG and CSV.
 
 pub const FONT: &str = "font-family=\"Helvetica, Arial, sans-serif\"";
 
@@ -28,4 +28,10 @@ pub fn shortened(text: &str, letters: usize) -> String {
 pub fn slug(text: &str) -> String {
     let words = text.split(|letter: char| !letter.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
     words.collect::<Vec<_>>().join("-").to_ascii_lowercase().chars().take(70).collect()
+}
+
+/// Text for a cell of a CSV file. A spreadsheet would run a cell that starts like a formula.
+pub fn inert(cell: &str) -> String {
+    let is_formula = cell.trim_start().starts_with(['=', '+', '-', '@']) && cell.parse::<f64>().is_err();
+    if is_formula { format!("'{cell}") } else { cell.into() }
 }

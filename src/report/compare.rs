@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use super::numbers::{figure, mean, percent, seconds, shifted_mean};
+use super::numbers::{figure, percent, seconds};
+use super::statistics::{mean, shifted_mean};
 use super::study::{excess, grouped};
 use crate::bench::contradiction;
 use crate::bench::row::Row;

@@ -1,90 +1,174 @@
 //! The report before it has a format. All text here is plain; each renderer escapes it.
 
+use std::collections::BTreeSet;
+
+use super::cell::Cell;
+use super::chart::Figure;
+use super::chart::cards::Grid;
 use crate::format::markup::slug;
 
 pub const TITLE: &str = "Optimal plans for stream grids, measured";
+pub const FIGURE_FOLDER: &str = "figures";
+pub const TABLE_FOLDER: &str = "tables";
+pub const DRAWING_FOLDER: &str = "drawings";
 /// Of a table, at one time. The page holds the rest as data, and the exports hold all.
 pub const SHOWN_ROWS: usize = 300;
 
+pub struct Document {
+    /// What a reader sees without unfolding anything.
+    pub opening: Vec<Block>,
+    pub sections: Vec<Section>,
+    pub exhibits: Vec<Exhibit>,
+    /// Whether each figure and table is a file too. Otherwise only the figures of the opening are.
+    pub exports: bool,
+}
+
+pub struct Section {
+    pub title: &'static str,
+    /// What it answers, in a line.
+    pub summary: &'static str,
+    pub is_unfolded: bool,
+    pub blocks: Vec<Block>,
+}
+
 pub enum Block {
-    Section(String),
-    Subsection(String),
+    Heading(String),
     Text(String),
+    /// In small print.
+    Note(String),
     List(Vec<String>),
     /// What a reader must not miss.
     Alert(String, Vec<String>),
-    Grid(Grid),
+    /// Problems by their complexity class, and the same as a picture for formats that cannot lay it out.
+    Grid(Grid, Figure),
     Table(Table),
     /// Side by side, with one caption.
     Figures(Vec<Figure>, String),
-    /// A table whose rows may open an exhibit of the gallery, by its number.
-    Catalogue(Table, Vec<Option<usize>>),
-    Gallery(Vec<Exhibit>),
+    /// One figure, laid out for a wide page and for a narrow one, with its caption.
+    Banner([Figure; 2], String),
 }
 
 impl Block {
-    pub fn table(&self) -> Option<&Table> {
-        if let Self::Table(table) | Self::Catalogue(table, _) = self { Some(table) } else { None }
+    pub fn text(text: impl Into<String>) -> Self {
+        Self::Text(text.into())
+    }
+
+    /// `None` if there are no figures.
+    pub fn figures(figures: Vec<Figure>, caption: impl Into<String>) -> Option<Self> {
+        (!figures.is_empty()).then(|| Self::Figures(figures, caption.into()))
+    }
+
+    /// `None` if there are no rows. Its files are called `name`.
+    pub fn table(name: impl Into<String>, headings: &[&'static str], rows: Vec<Vec<Cell>>) -> Option<Self> {
+        let table = Table { name: name.into(), headings: headings.to_vec(), rows, marks: Vec::new() };
+        (!table.rows.is_empty()).then_some(Self::Table(table))
+    }
+
+    pub fn all_figures(&self) -> &[Figure] {
+        match self {
+            Self::Figures(figures, _) => figures,
+            Self::Banner(figures, _) => figures,
+            Self::Grid(_, figure) => std::slice::from_ref(figure),
+            _ => &[],
+        }
     }
 }
 
-/// Each block, with a file name that tells its table from all others.
-pub fn named(blocks: &[Block]) -> impl Iterator<Item = (&Block, String)> {
-    let (mut section, mut subsection, mut counts) = ("", "", std::collections::BTreeMap::new());
-    blocks.iter().map(move |block| {
-        match block {
-            Block::Section(title) => (section, subsection) = (title, ""),
-            Block::Subsection(title) => subsection = title,
-            _ => {}
+/// `blocks` after the text that explains them, or nothing if there are none.
+pub fn explained(text: &str, blocks: impl IntoIterator<Item = Block>) -> Vec<Block> {
+    let mut blocks = Vec::from_iter(blocks);
+    if !blocks.is_empty() {
+        blocks.insert(0, Block::text(text));
+    }
+    blocks
+}
+
+/// Hands out safe, readable names, and none twice.
+#[derive(Default)]
+pub struct Names(BTreeSet<String>);
+
+impl Names {
+    pub fn claim(&mut self, wish: &str) -> String {
+        let plain = Some(slug(wish)).filter(|name| !name.is_empty()).unwrap_or_else(|| "unnamed".into());
+        let (mut name, mut number) = (plain.clone(), 1);
+        while !self.0.insert(name.clone()) {
+            number += 1;
+            name = format!("{plain}-{number}");
         }
-        let name = slug(&format!("{section} {subsection}"));
-        let count = counts.entry(name.clone()).or_insert(0);
-        *count += usize::from(block.table().is_some());
-        (block, if *count > 1 { format!("{name}_{count}") } else { name })
-    })
+        name
+    }
+}
+
+impl Document {
+    pub fn blocks(&self) -> impl Iterator<Item = &Block> {
+        self.opening.iter().chain(self.sections.iter().flat_map(|section| &section.blocks))
+    }
+
+    pub fn tables(&self) -> impl Iterator<Item = &Table> {
+        self.blocks().filter_map(|block| if let Block::Table(table) = block { Some(table) } else { None })
+    }
+
+    /// Makes the name of each figure and table that of a file.
+    pub fn name_files(&mut self) {
+        let (mut figure_names, mut table_names) = (Names::default(), Names::default());
+        table_names.claim("runs");
+        for block in self.opening.iter_mut().chain(self.sections.iter_mut().flat_map(|section| &mut section.blocks)) {
+            let figures: &mut [Figure] = match block {
+                Block::Figures(figures, _) => figures,
+                Block::Banner(figures, _) => figures,
+                Block::Grid(_, figure) => std::slice::from_mut(figure),
+                Block::Table(table) => {
+                    table.name = table_names.claim(&table.name);
+                    continue;
+                }
+                _ => continue,
+            };
+            for figure in figures {
+                figure.name = figure_names.claim(&figure.name);
+            }
+        }
+    }
 }
 
 /// Drawings of one instance.
 pub struct Exhibit {
+    /// The same in every report that has the instance.
+    pub address: String,
     pub title: String,
     pub svgs: Vec<String>,
+    /// Whether the page holds it. Otherwise it is a page of its own.
+    pub is_inline: bool,
 }
 
-pub struct Table {
-    /// A heading that starts with `>` is that of a column of numbers.
-    pub headings: &'static [&'static str],
-    pub rows: Vec<Vec<String>>,
-}
+impl Exhibit {
+    pub fn link(&self) -> String {
+        if self.is_inline { format!("#plans-{}", self.address) } else { self.file() }
+    }
 
-impl Table {
-    /// Each heading, and whether its column is aligned to the right.
-    pub fn columns(&self) -> impl Iterator<Item = (&'static str, bool)> {
-        self.headings.iter().map(|heading| (heading.trim_start_matches('>'), heading.starts_with('>')))
+    pub fn file(&self) -> String {
+        format!("{DRAWING_FOLDER}/{}.html", self.address)
     }
 }
 
-/// The table of complexity classes.
-pub struct Grid {
-    pub columns: &'static [&'static str],
-    pub rows: Vec<(&'static str, Vec<Card>)>,
+pub struct Table {
+    pub name: String,
+    pub headings: Vec<&'static str>,
+    /// At least one, and a column's cells are all of one kind.
+    pub rows: Vec<Vec<Cell>>,
+    /// For each row, in a table of instances.
+    pub marks: Vec<Mark>,
 }
 
-#[derive(Default)]
-pub struct Card {
-    pub class: &'static str,
-    pub subject: String,
-    /// Each a label and its finding.
-    pub evidence: Vec<(&'static str, String)>,
+#[derive(Clone, Default)]
+pub struct Mark {
+    pub is_unproved: bool,
+    /// Where its drawings are.
+    pub link: Option<String>,
 }
 
-pub struct Figure {
-    pub title: String,
-    pub svg: String,
-}
-
-impl Figure {
-    /// Titles hold users' text, so the name is a safe outline of the title plus a hash of all of it.
-    pub fn file_stem(&self) -> String {
-        format!("{}-{}", slug(&self.title), crate::algo::digest(&self.title, 3))
+impl Table {
+    /// Each heading, and whether its column holds numbers.
+    pub fn columns(&self) -> impl Iterator<Item = (&'static str, bool)> {
+        self.headings.iter().copied().zip(self.rows[0].iter().map(Cell::is_numeric))
     }
 }

@@ -1,7 +1,11 @@
 //! Growth laws, fitted to the logarithm of time by maximum likelihood with normal errors. A time-out says only that
 //! the time is longer (Tobin's censored regression); without any, this is least squares.
 
+use statrs::distribution::{Continuous, ContinuousCDF, Normal};
+
+use super::cell::{Cell, Data};
 use super::numbers::figure;
+use super::statistics::students_quantile;
 
 /// Shorter runs measure fixed costs, not growth.
 pub const SHORTEST_FITTED: f64 = 1e-3;
@@ -50,9 +54,9 @@ fn average(points: &[Point], term: impl Fn(&Point) -> f64) -> f64 {
 
 /// The logarithm of the chance that a standard normal variable is above `z`, and its mean if it is.
 fn upper_tail(z: f64) -> (f64, f64) {
-    let log_density = -z * z / 2.0 - (2.0 * std::f64::consts::PI).ln() / 2.0;
-    let log_tail =
-        if z < 30.0 { (libm::erfc(z / std::f64::consts::SQRT_2) / 2.0).ln() } else { log_density - (z + 1.0 / z).ln() };
+    let log_density = Normal::standard().ln_pdf(z);
+    // Far out, the chance itself is too small for a float.
+    let log_tail = if z < 30.0 { Normal::standard().sf(z).ln() } else { log_density - (z + 1.0 / z).ln() };
     (log_tail, (log_density - log_tail).exp())
 }
 
@@ -86,11 +90,6 @@ fn best_line(points: &[Point], fixed_slope: Option<f64>) -> Line {
     }
 }
 
-/// The 97.5% quantile of Student's t, to within 0.5% from two degrees of freedom on.
-fn t_quantile(freedom: f64) -> f64 {
-    1.96 + 2.3724 / freedom + 2.8227 / freedom.powi(2) + 3.6 / freedom.powi(3)
-}
-
 impl Law {
     fn abscissa(self, size: f64) -> f64 {
         if self == Self::Power { size.ln() } else { size }
@@ -102,7 +101,7 @@ impl Law {
             (best_line(&points, None), points.iter().copied().filter(|it| !it.2).collect());
         let (count, mean_x, mean_y) = (ended.len() as f64, average(&ended, |it| it.0), average(&ended, |it| it.1));
         // Without censoring, the slopes within this much likelihood are exactly those of the t interval.
-        let allowance = count / 2.0 * (t_quantile(count - 2.0).powi(2) / (count - 2.0)).ln_1p();
+        let allowance = count / 2.0 * (students_quantile(count - 2.0).powi(2) / (count - 2.0)).ln_1p();
         let edge = |sign: f64| {
             let (mut inside, mut outside) = (0.0, 50.0 / average(&ended, |it| (it.0 - mean_x).powi(2)).sqrt());
             for _ in 0..22 {
@@ -127,32 +126,37 @@ impl Fit {
         (self.line.intercept + self.line.slope * self.law.abscissa(size)).exp()
     }
 
-    /// The exponent, the base, or the size that doubles the time.
-    fn constant(&self, slope: f64) -> String {
+    /// The exponent of a power law; of an exponential, the growth in size that doubles the time.
+    fn constant(&self, slope: f64) -> f64 {
         match self.law {
-            Law::Power => format!("{slope:.2}"),
-            Law::Exponential if self.line.slope >= 0.01 => format!("{:.2}", slope.exp()),
-            Law::Exponential if slope > 0.0 => figure(std::f64::consts::LN_2 / slope, 2),
+            Law::Power => slope,
+            Law::Exponential => std::f64::consts::LN_2 / slope.max(0.0),
+        }
+    }
+
+    fn show(&self, constant: f64) -> String {
+        match self.law {
+            Law::Power => format!("{constant:.2}"),
+            Law::Exponential if constant.is_finite() => figure(constant, 2),
             Law::Exponential => "any".into(),
         }
     }
 
-    pub fn formula(&self) -> String {
+    /// n to the power b, or 2 to the power n/b. Its number is b.
+    pub fn formula(&self) -> Cell {
         let constant = self.constant(self.line.slope);
-        match self.law {
-            Law::Power => format!("n^{constant}"),
-            Law::Exponential if self.line.slope < 0.01 => format!("2^(n/{constant})"),
-            Law::Exponential => format!("{constant}^n"),
-        }
+        let (base, exponent) = match self.law {
+            Law::Power => ("n", self.show(constant)),
+            Law::Exponential if constant.is_finite() => ("2", format!("n/{}", self.show(constant))),
+            Law::Exponential => ("2", "0".into()),
+        };
+        Cell { text: base.into(), exponent: Some(exponent), data: Data::Number(Some(constant)) }
     }
 
-    pub fn interval(&self) -> String {
-        let [low, high] = self.slopes.map(|slope| self.constant(slope));
-        if self.law == Law::Exponential && self.line.slope < 0.01 {
-            format!("{high} to {low}")
-        } else {
-            format!("{low} to {high}")
-        }
+    /// Of the b in its formula.
+    pub fn interval(&self) -> Cell {
+        let [first, second] = self.slopes.map(|slope| self.constant(slope));
+        Cell::interval(Some([first.min(second), first.max(second)]), |constant| self.show(constant))
     }
 }
 
@@ -177,6 +181,10 @@ impl Growth {
             let better = (evidence.abs() > DECISIVE_LOG_LIKELIHOOD_RATIO).then_some(leader);
             Self { power, exponential, better, sizes: (sizes[0], timings.iter().map(|it| it.size).fold(0.0, f64::max)) }
         })
+    }
+
+    pub fn better_fit(&self) -> Option<Fit> {
+        self.better.map(|law| if law == Law::Power { self.power } else { self.exponential })
     }
 
     pub fn verdict(&self) -> &'static str {
@@ -236,10 +244,13 @@ mod tests {
     fn recovers_each_law_and_does_not_guess_from_too_little() {
         let sizes = [4.0, 8.0, 12.0, 16.0, 20.0];
         let cubic = noisy(&sizes, 0.01, |n| 1e-3 * n.powi(3)).unwrap();
-        assert_eq!((cubic.better, cubic.power.formula().as_str()), (Some(Law::Power), "n^3.00"));
+        assert_eq!((cubic.better, cubic.power.formula().exponent), (Some(Law::Power), Some("3.00".into())));
         assert!((cubic.power.seconds_at(10.0) - 1.0).abs() < 0.01);
         let doubling = noisy(&sizes, 0.01, |n| 1e-3 * n.exp2()).unwrap();
-        assert_eq!((doubling.better, doubling.exponential.formula().as_str()), (Some(Law::Exponential), "2.00^n"));
+        assert_eq!(
+            (doubling.better, doubling.exponential.formula().exponent),
+            (Some(Law::Exponential), Some("n/1".into()))
+        );
         assert_eq!(noisy(&[20.0, 21.0, 22.0, 23.0], 0.5, f64::exp2).unwrap().better, None);
         assert!(noisy(&sizes[..3], 0.0, f64::exp2).is_none());
     }

@@ -1,54 +1,62 @@
-//! The report: one self-contained HTML page, its Markdown twin, and each figure and table as files. All is made from
-//! saved rows alone.
+//! The report: one self-contained HTML page, the same as Markdown and LaTeX, and each figure and table as files. All is
+//! made from saved results alone.
 
+mod cell;
 mod chart;
 pub mod compare;
 mod document;
 pub mod draw;
-mod export;
+mod files;
 mod fit;
-mod html;
-mod markdown;
 mod numbers;
+pub mod options;
+mod render;
+mod scores;
 mod sections;
+mod statistics;
 mod study;
 
 use std::path::Path;
 
-use rayon::prelude::*;
+use rustc_hash::FxHashSet;
 
-use self::document::{Block, Figure};
+pub use self::files::PAGE_NAME;
+use self::options::Options;
 use self::study::Study;
 use crate::bench::row::Row;
+use crate::bench::setup::Setup;
 use crate::error::Error;
-use crate::format::{file, pdf};
 
-pub const PAGE_NAME: &str = "index.html";
-const TWIN_NAME: &str = "report.md";
-const FIGURE_FOLDER: &str = "figures";
-const TABLE_FOLDER: &str = "tables";
+/// What the one who asked for a report must be told.
+pub struct Remarks {
+    pub contradictions: Vec<String>,
+    pub warnings: Vec<String>,
+    pub is_complete: bool,
+}
 
-/// Writes the report into `folder`, and returns the contradictions among the rows.
-pub fn write(mut rows: Vec<Row>, folder: &Path) -> Result<Vec<String>, Error> {
-    // Each setting of a solver's parameters is a solver of its own here.
-    rows.iter_mut().for_each(|row| row.summary.solver = row.entrant());
-    let study = Study::new(&rows);
-    let blocks = sections::all(&study);
-    let save = |part: &str, name: String, bytes: &[u8]| {
-        file::write_whole(&folder.join(part).join(name), |out| out.write_all(bytes))
-    };
-    let figures =
-        blocks.iter().flat_map(|block| if let Block::Figures(figures, _) = block { &figures[..] } else { &[] });
-    figures.collect::<Vec<&Figure>>().par_iter().try_for_each(|figure| {
-        save(FIGURE_FOLDER, figure.file_stem() + ".svg", figure.svg.as_bytes())?;
-        save(FIGURE_FOLDER, figure.file_stem() + ".pdf", &pdf::from_svg(&figure.svg)?)
-    })?;
-    for (table, name) in document::named(&blocks).filter_map(|(block, name)| Some((block.table()?, name))) {
-        save(TABLE_FOLDER, format!("{name}.csv"), &export::csv(table))?;
-        save(TABLE_FOLDER, format!("{name}.tex"), export::latex(table).as_bytes())?;
+/// Writes the report into `folder`. The `wishes` replace those of the suite that the folder records.
+pub fn write(rows: Vec<Row>, folder: &Path, wishes: Options) -> Result<Remarks, Error> {
+    let setup = Setup::read(folder)?;
+    let (missing, rows) = (setup.missing(&rows), prepared(rows));
+    wishes.check(&rows.iter().map(|row| row.summary.solver.clone()).collect())?;
+    let options = setup.report.clone().overridden_by(wishes);
+    let study = Study::new(&rows, &options, &setup, missing);
+    files::write(&sections::document(&study), &study, folder)?;
+    Ok(Remarks {
+        warnings: sections::warnings(&study),
+        is_complete: study.missing.is_empty(),
+        contradictions: study.contradictions,
+    })
+}
+
+/// Keeps the last copy of a row that was saved again, and makes each setting of a solver's parameters a solver.
+fn prepared(mut rows: Vec<Row>) -> Vec<Row> {
+    let mut seen = FxHashSet::default();
+    rows.reverse();
+    rows.retain(|row| row.measurement().is_none_or(|(run, time)| seen.insert((run.to_owned(), time))));
+    rows.reverse();
+    for row in &mut rows {
+        row.summary.solver = row.entrant();
     }
-    save(TABLE_FOLDER, "runs.csv".into(), &export::runs_csv(&rows))?;
-    file::write_text(&folder.join(TWIN_NAME), &markdown::page(&blocks))?;
-    file::write_text(&folder.join(PAGE_NAME), &html::page(&blocks))?;
-    Ok(study.contradictions)
+    rows
 }

@@ -27,7 +27,11 @@ pub fn figure(value: f64, digits: usize) -> String {
 }
 
 pub fn seconds(value: f64) -> String {
-    if value < 0.1 { format!("{} ms", figure(1000.0 * value, 2)) } else { format!("{} s", figure(value, 2)) }
+    if value < 0.1 {
+        format!("{} ms", figure(1000.0 * value, 2))
+    } else {
+        format!("{} s", figure(value, if value < 1.0 { 2 } else { 3 }))
+    }
 }
 
 pub fn percent(share: f64) -> String {
@@ -35,29 +39,18 @@ pub fn percent(share: f64) -> String {
         f64::INFINITY => "unbounded".into(),
         value if value.abs() < 1e-4 => "0%".into(),
         value if value.abs() < 0.01 => "<0.01%".into(),
-        value => format!("{}%", figure(value, if value < 1.0 { 2 } else { 3 })),
+        value => format!("{}%", figure(value, if value.abs() < 1.0 { 2 } else { 3 })),
     }
 }
 
-pub fn mean(values: &[f64]) -> Option<f64> {
-    (!values.is_empty()).then(|| values.iter().sum::<f64>() / values.len() as f64)
+pub fn signed_percent(change: f64) -> String {
+    format!("{}{}", if change > 1e-4 { "+" } else { "" }, percent(change))
 }
 
-pub fn median(values: &[f64]) -> Option<f64> {
-    let mut sorted = values.to_vec();
-    sorted.sort_by(f64::total_cmp);
-    Some((sorted.get(values.len().checked_sub(1)? / 2)? + sorted[values.len() / 2]) / 2.0)
-}
-
-/// The geometric mean of `seconds` + 1, less 1. The shift keeps the shortest runs from ruling it.
-pub fn shifted_mean(seconds: &[f64]) -> Option<f64> {
-    mean(&seconds.iter().map(|time| time.ln_1p()).collect::<Vec<_>>()).map(f64::exp_m1)
-}
-
-pub fn largest(values: &[f64]) -> Option<f64> {
-    values.iter().copied().reduce(f64::max)
-}
-
-pub fn or_none<T>(value: Option<T>, show: impl FnOnce(T) -> String) -> String {
-    value.map_or_else(|| NONE.into(), show)
+/// "a", "a and b", "a, b and c".
+pub fn listed(items: &[String]) -> String {
+    match items {
+        [before @ .., last] if !before.is_empty() => format!("{} and {last}", before.join(", ")),
+        _ => items.concat(),
+    }
 }

@@ -41,7 +41,7 @@ fn a_suite_leaves_a_row_a_run_and_resumes_after_a_torn_line() {
         (first.len(), first[..4].iter().map(outline).collect::<Vec<_>>()),
         (6, expected.map(String::from).into())
     );
-    assert!(folder.read("out/report.md").contains("| no-sharing | files | 1 | 0 | 0 | 90.9% |"));
+    assert!(folder.read("out/report.md").contains("| no-sharing | 1 | 0 | 0 | 90.9% |"));
     let text = folder.read("out/results.jsonl");
     folder.write("out/results.jsonl", &text[..text.len() - 30]);
     folder.succeed("report out");
@@ -105,15 +105,11 @@ fn the_table_states_what_the_rows_show_and_users_text_stays_text() {
     let (folder, status) = report_on(&rows);
     let (page, twin) = (folder.read("index.html"), folder.read("report.md"));
     assert_eq!(status, 0);
-    for finding in [
-        "agreed on 1 of 1 small",
-        "9 streams of",
-        "the textbook ILP: 5",
-        "an exponential fits: 3.00^n",
-        "time-out at 10",
-        "does not prove it",
-    ] {
-        assert!(page.contains(finding) && twin.contains(finding), "{finding}");
+    for finding in ["each of the 1 small instance", "2<sup>n/0.63</sup>", "time-out at 10", "does not prove it"] {
+        assert!(page.replace("&#x2f;", "/").contains(finding) && twin.contains(finding), "{finding}");
+    }
+    for line in ["9 streams proved in 1.97 s", "textbook ILP: 5 streams"] {
+        assert!(page.contains(line) && folder.read("figures/complexity-classes.svg").contains(line), "{line}");
     }
     assert!(["<script>|", "<img", "[a](b)</td> ", " src=\"", "href=\"http"].iter().all(|raw| !page.contains(raw)));
     assert!(!twin.contains("<img") && twin.contains(r"\*\[a\](b)"));
@@ -121,7 +117,7 @@ fn the_table_states_what_the_rows_show_and_users_text_stays_text() {
         if figure.path().extension() == Some("pdf".as_ref()) {
             continue;
         }
-        assert!(twin.contains(figure.file_name().to_str().unwrap()));
+        assert!(page.contains(figure.file_name().to_str().unwrap()));
         roxmltree::Document::parse(&std::fs::read_to_string(figure.path()).unwrap()).unwrap();
     }
 }
@@ -142,6 +138,8 @@ fn the_committed_report_is_what_its_rows_give() {
     let (folder, committed) =
         (Folder::new(), |name: &str| std::fs::read_to_string(in_project("reports/reference").join(name)).unwrap());
     folder.write("results.jsonl", committed("results.jsonl"));
-    folder.succeed("report .");
+    std::fs::create_dir(folder.0.path().join("setup")).unwrap();
+    folder.write("setup/setup.json", committed("setup/setup.json"));
+    folder.succeed("report . --fail-if-missing");
     assert!(folder.read("report.md") == committed("report.md"), "run `streamgrid report reports/reference`");
 }

@@ -1,7 +1,7 @@
 //! The suite format, key for key. `docs/benchmarks.md` says what each means.
 
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use serde::Deserialize;
@@ -15,10 +15,12 @@ use crate::format::json;
 use crate::generate::Variant;
 use crate::import::{network, sql};
 use crate::problem::Problem;
+use crate::report::options::Options;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct SuiteDoc {
+    include: Option<String>,
     pub time_limit: Option<f64>,
     pub memory_limit: Option<String>,
     pub threads: Option<usize>,
@@ -29,6 +31,15 @@ pub struct SuiteDoc {
     pub runs: Vec<RunsDoc>,
     #[serde(default)]
     pub external: Vec<External>,
+    #[serde(default)]
+    pub report: Options,
+    /// The suite that it includes.
+    #[serde(skip)]
+    base: Option<Box<SuiteDoc>>,
+    #[serde(skip)]
+    pub path: PathBuf,
+    #[serde(skip)]
+    pub text: String,
 }
 
 #[derive(Deserialize)]
@@ -63,8 +74,38 @@ pub struct RunsDoc {
 }
 
 impl SuiteDoc {
+    fn read_alone(path: &Path) -> Result<Self, Error> {
+        file::read_with(path, |text| json::parse_toml(&text).map(|doc| Self { path: path.into(), text, ..doc }))
+    }
+
+    /// Reads the suite that it includes too, and takes from that each setting that it leaves out.
     pub fn read(path: &Path) -> Result<Self, Error> {
-        file::read_with(path, |text| json::parse_toml(&text))
+        let doc = Self::read_alone(path)?;
+        let Some(name) = &doc.include else { return Ok(doc) };
+        let refuse = |cause: &str| Err(InputError::new("include", cause).in_file(path).into());
+        if Path::new(name).file_name() != Some(name.as_ref()) {
+            return refuse("it must name a file in the same folder");
+        }
+        let base = Self::read_alone(&path.with_file_name(name))?;
+        if base.include.is_some() {
+            return refuse("an included suite may not include another");
+        }
+        Ok(Self {
+            time_limit: doc.time_limit.or(base.time_limit),
+            memory_limit: doc.memory_limit.or(base.memory_limit.clone()),
+            threads: doc.threads.or(base.threads),
+            repetitions: doc.repetitions.or(base.repetitions),
+            plans: doc.plans.or(base.plans),
+            drawings: doc.drawings.or(base.drawings),
+            report: base.report.clone().overridden_by(doc.report),
+            base: Some(Box::new(base)),
+            ..doc
+        })
+    }
+
+    /// The included suite, if there is one, and then this one.
+    pub fn parts(&self) -> impl Iterator<Item = &Self> {
+        self.base.as_deref().into_iter().chain([self])
     }
 }
 

@@ -1,6 +1,7 @@
 //! Suite files. Everything in one is checked before the first run starts.
 
 mod document;
+pub mod optima;
 mod subjects;
 
 use std::collections::BTreeMap;
@@ -12,11 +13,12 @@ use self::document::{RunsDoc, SuiteDoc, combinations};
 use super::external::{External, as_word};
 use super::library;
 use super::places::Places;
-use super::source::Subject;
+use super::source::{Source, Subject};
 use crate::analysis::timeline::{STARTER, Timeline};
 use crate::error::{Error, InputError, unknown};
 use crate::generate::Variant;
 use crate::problem::Problem;
+use crate::report::options::Options;
 use crate::solve::{Registry, SolverInfo};
 
 /// A solver with one setting of its parameters, and one seed.
@@ -27,23 +29,29 @@ pub struct Entrant {
     pub seed: u64,
     /// Of an external solver's command and files.
     pub fingerprint: Option<String>,
+    /// The hash of each of those files, by name.
+    pub files: BTreeMap<String, String>,
 }
 
 impl Entrant {
     /// The one that makes the first plan of each timeline.
     pub fn starter() -> Result<Self, Error> {
         let info = Registry::default().find(Problem::Migration, STARTER)?.0.clone();
-        Ok(Self { info, parameters: BTreeMap::new(), seed: 0, fingerprint: None })
+        Ok(Self { info, parameters: BTreeMap::new(), seed: 0, fingerprint: None, files: BTreeMap::new() })
+    }
+
+    /// Its name, with the parameters that the suite sets.
+    pub fn label(&self) -> String {
+        self.parameters.iter().fold(self.info.name.clone(), |label, (name, value)| format!("{label} {name}={value}"))
     }
 
     pub fn label_with_seed(&self) -> String {
-        let settings = self.parameters.iter().map(|(name, value)| format!(" {name}={value}"));
-        [self.info.name.clone()]
-            .into_iter()
-            .chain(settings)
-            .chain((self.seed > 0).then(|| format!(" seed={}", self.seed)))
-            .collect()
+        with_seed(self.label(), self.seed)
     }
+}
+
+pub fn with_seed(label: String, seed: u64) -> String {
+    if seed > 0 { format!("{label} seed={seed}") } else { label }
 }
 
 /// Instances of one problem in the order in which they are run, each with every entrant.
@@ -69,6 +77,9 @@ pub struct Suite {
     pub threads: Option<usize>,
     pub warnings: Vec<String>,
     pub folder: PathBuf,
+    pub report: Options,
+    /// The name and the text of its file, and of the one that it includes.
+    pub texts: Vec<(PathBuf, String)>,
     externals: Vec<External>,
     /// Holds the files of a built-in suite.
     _unpacked: Option<tempfile::TempDir>,
@@ -87,19 +98,64 @@ fn relocate(path: &Path, place: String) -> impl Fn(Error) -> Error {
     }
 }
 
-fn register(doc: &SuiteDoc, path: &Path, registry: &Registry) -> Result<Registry, Error> {
-    let (mut registry, folder) = (registry.clone(), folder_of(path)?);
-    for (index, external) in doc.external.iter().enumerate() {
-        let added =
-            external.validate(&folder).map_err(Error::from).and_then(|()| external.register(&folder, &mut registry));
-        added.map_err(relocate(path, format!("external[{index}]")))?;
+fn register(doc: &SuiteDoc, registry: &Registry) -> Result<Registry, Error> {
+    let (mut registry, folder) = (registry.clone(), folder_of(&doc.path)?);
+    for part in doc.parts() {
+        for (index, external) in part.external.iter().enumerate() {
+            let mut add = || {
+                external.validate(&folder)?;
+                external.dependencies(&folder)?;
+                external.register(&folder, &mut registry)
+            };
+            add().map_err(relocate(&part.path, format!("external[{index}]")))?;
+        }
     }
     Ok(registry)
 }
 
+/// Numbers the files that have the same text under different names.
+fn number_twins(series: &mut [Series]) {
+    let mut names = BTreeMap::<_, Vec<String>>::new();
+    for Series { problem, subjects, .. } in series {
+        for subject in subjects {
+            let Some(hash) = subject.hash.clone() else { continue };
+            let twins = names.entry((*problem, hash)).or_default();
+            subject.twin = twins.iter().position(|name| *name == subject.name).unwrap_or(twins.len());
+            twins.extend((subject.twin == twins.len()).then(|| subject.name.clone()));
+        }
+    }
+}
+
+/// An instance that several `[[runs]]` list is run once, so each listing gets all that any of them says about it.
+fn pool_annotations(series: &mut [Series]) {
+    let mut listings = BTreeMap::<_, Vec<(&mut Subject, &Option<String>)>>::new();
+    for Series { problem, subjects, collection, .. } in series {
+        for subject in subjects {
+            let file_hash = subject.hash.clone().filter(|_| !matches!(subject.source, Source::Generated(_)));
+            listings.entry((*problem, subject.name.clone(), file_hash)).or_default().push((subject, collection));
+        }
+    }
+    for same in listings.into_values() {
+        let mut collections = Vec::new();
+        for name in same.iter().filter_map(|(_, collection)| collection.as_ref()) {
+            if !collections.contains(name) {
+                collections.push(name.clone());
+            }
+        }
+        let published = same.iter().find_map(|(subject, _)| subject.published);
+        let known = same.iter().find_map(|(subject, _)| subject.known);
+        let origin = same.iter().find_map(|(subject, _)| subject.stated_origin.clone());
+        let infeasible = same.iter().any(|(subject, _)| subject.known_infeasible);
+        for (subject, _) in same {
+            (subject.published, subject.known, subject.known_infeasible) = (published, known, infeasible);
+            (subject.collections, subject.stated_origin) = (collections.clone(), origin.clone());
+        }
+    }
+}
+
 /// `registry` with the external solvers of the suite at `path`.
 pub fn with_externals(path: &Path, registry: &Registry) -> Result<Registry, Error> {
-    register(&SuiteDoc::read(path)?, path, registry)
+    register(&SuiteDoc::read(path)?, registry)
 }
 
 impl Suite {
@@ -129,31 +185,27 @@ impl Suite {
         if doc.threads.is_some_and(|threads| !(1..=1024).contains(&threads)) {
             return Err(refuse("threads", "must be between 1 and 1024"));
         }
-        if doc.runs.is_empty() {
+        if doc.parts().all(|part| part.runs.is_empty()) {
             return Err(refuse("", "the suite has no [[runs]]"));
         }
         let reader = Reader {
             doc: &doc,
-            registry: register(&doc, path, registry)?,
+            registry: register(&doc, registry)?,
             places: Places { folder: &folder, data, warnings: Default::default() },
         };
         let mut series = Vec::new();
-        for (index, runs) in doc.runs.iter().enumerate() {
-            series.extend(reader.series(runs).map_err(relocate(path, format!("runs[{index}]")))?);
+        for part in doc.parts() {
+            for (index, runs) in part.runs.iter().enumerate() {
+                series.extend(reader.series(runs).map_err(relocate(&part.path, format!("runs[{index}]")))?);
+            }
         }
         if series.iter().all(|series| series.subjects.is_empty() && series.timelines.is_empty()) {
             return Err(refuse("", "all its files are under {data}; pass --data with a folder that holds them"));
         }
-        let mut names = BTreeMap::<_, Vec<String>>::new();
-        for (problem, subject) in
-            series.iter_mut().flat_map(|it| it.subjects.iter_mut().map(|subject| (it.problem, subject)))
-        {
-            let Some(twins) = subject.hash.clone().map(|hash| names.entry((problem, hash)).or_default()) else {
-                continue;
-            };
-            subject.twin = twins.iter().position(|name| *name == subject.name).unwrap_or(twins.len());
-            twins.extend((subject.twin == twins.len()).then(|| subject.name.clone()));
-        }
+        let entrants = series.iter().flat_map(|series| &series.entrants).map(Entrant::label).collect();
+        doc.report.check(&entrants).map_err(|error| refuse(&format!("report.{}", error.place()), error.cause()))?;
+        number_twins(&mut series);
+        pool_annotations(&mut series);
         let warnings = reader.places.warnings.into_inner();
         Ok(Self {
             series,
@@ -161,7 +213,12 @@ impl Suite {
             threads: doc.threads,
             warnings,
             folder,
-            externals: doc.external,
+            report: doc.report.clone(),
+            texts: doc
+                .parts()
+                .map(|part| (part.path.file_name().unwrap_or_default().into(), part.text.clone()))
+                .collect(),
+            externals: doc.parts().flat_map(|part| part.external.clone()).collect(),
             _unpacked: unpacked,
         })
     }
@@ -260,12 +317,20 @@ impl Reader<'_> {
         let (repetitions, mut entrants) =
             (repetitions.ok_or_else(|| InputError::new("repetitions", "must be at least 1"))?, Vec::new());
         for info in solvers {
-            let external = self.doc.external.iter().find(|external| info.external && external.name == info.name);
-            let fingerprint = external.map(|external| external.fingerprint(self.places.folder));
+            let mut externals = self.doc.parts().flat_map(|part| &part.external);
+            let external = externals.find(|external| info.external && external.name == info.name);
+            let files = external.map_or(Ok(Vec::new()), |external| external.dependencies(self.places.folder))?;
+            let fingerprint = external.map(|external| external.fingerprint(&files));
             for setting in combinations(runs.parameters.get(&info.name).into_iter().flatten())? {
                 let parameters = setting.iter().map(|(name, value)| (name.clone(), as_word(value))).collect();
                 info.check(&parameters)?;
-                let entrant = Entrant { info: info.clone(), parameters, seed: 0, fingerprint: fingerprint.clone() };
+                let entrant = Entrant {
+                    info: info.clone(),
+                    parameters,
+                    seed: 0,
+                    fingerprint: fingerprint.clone(),
+                    files: files.iter().cloned().collect(),
+                };
                 entrants.extend((0..repetitions).map(|seed| Entrant { seed: seed.into(), ..entrant.clone() }));
             }
         }

@@ -4,12 +4,15 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::document::{RunsDoc, combinations};
+use super::optima::{self, Entry};
+use crate::algo::digest;
 use crate::analysis::timeline::Timeline;
 use crate::bench::places::Places;
 use crate::bench::source::{Reader, Source, Subject};
 use crate::error::{Error, InputError};
 use crate::format::document::InstanceDoc;
-use crate::format::json;
+use crate::format::markup::slug;
+use crate::format::{file, json};
 use crate::generate::{Family, Knobs, Recipe};
 use crate::import::{Imported, job, network, orlib, sql, steiner};
 use crate::model::statement::QueryKind;
@@ -24,7 +27,10 @@ impl RunsDoc {
             return refuse("every variant but one-way-latency and mean-latency is for placement and migration");
         }
         let timelines: Result<_, Error> = match (&self.timelines, self.steps) {
-            (None, None) => return Ok((self.batches(problem, places)?, Vec::new())),
+            (None, None) => {
+                return Ok((self.with_optima(self.batches(problem, places)?, problem, places)?, Vec::new()));
+            }
+            _ if self.optima.is_some() => return refuse("timelines have no `optima`"),
             _ if problem != Problem::Migration || !self.variants.is_empty() || self.files.is_some() => {
                 return refuse("timelines are for migration, without `files` or `variants`");
             }
@@ -46,6 +52,30 @@ impl RunsDoc {
         Ok((Vec::new(), timelines?))
     }
 
+    /// Gives each instance what the `optima` table says about it.
+    fn with_optima(&self, mut batches: Batches, problem: Problem, places: &Places) -> Result<Batches, Error> {
+        let Some(pattern) = &self.optima else { return Ok(batches) };
+        let mut table = Vec::<Entry>::new();
+        for (_, path) in places.expand(std::slice::from_ref(pattern))? {
+            table.extend(file::read_with(&path, |text| optima::parse(&text))?);
+        }
+        for subject in batches.iter_mut().flatten() {
+            let file = match &subject.source {
+                Source::File(path) => path.clone(),
+                Source::Imported(_) => PathBuf::from(&subject.name),
+                Source::Generated(_) => PathBuf::from(slug(&subject.name) + ".json"),
+            };
+            let hash = subject.hash.clone().map_or_else(|| subject.text().map(|text| digest(text, 8)), Ok)?;
+            match optima::find(&table, problem, &file, &hash) {
+                Ok(entry) => entry.apply_to(subject),
+                Err(lack) => {
+                    places.warn(format!("`optima` {lack} for {:?}, so no stored optimum is used", subject.name))
+                }
+            }
+        }
+        Ok(batches)
+    }
+
     fn batches(&self, problem: Problem, places: &Places) -> Result<Batches, Error> {
         let takes_sites = matches!(self.import, Some(Reader::Job | Reader::Sql));
         let has_sites = self.seeds.is_some() || self.networks.is_some();
@@ -61,8 +91,8 @@ impl RunsDoc {
         }
         match (&self.files, &self.family) {
             (Some(files), None) if !for_families && !files.is_empty() => Ok(vec![self.of_files(problem, files, places)?]),
-            (None, Some(family)) if self.import.is_none() && self.optima.is_none() => self.of_family(problem, family, places),
-            _ => Err(InputError::new("", "give either `library`, or `files` (with `import` and `optima`), or `family` (with `sizes`, `seeds`, `knobs` and `networks`)").into()),
+            (None, Some(family)) if self.import.is_none() => self.of_family(problem, family, places),
+            _ => Err(InputError::new("", "give either `library`, or `files` (with `import`), or `family` (with `sizes`, `seeds`, `knobs` and `networks`)").into()),
         }
     }
 
@@ -102,7 +132,6 @@ impl RunsDoc {
     }
 
     fn of_files(&self, problem: Problem, patterns: &[String], places: &Places) -> Result<Vec<Subject>, Error> {
-        let optima = self.optima.as_ref().map(|pattern| places.optima(pattern)).transpose()?.unwrap_or_default();
         let (files, text) =
             (places.expand(patterns)?, |imported: Imported| Source::Imported(json::to_string(&imported.doc)));
         let checked = |name: String, source: Source, file: &Path| {
@@ -119,16 +148,12 @@ impl RunsDoc {
             return self.on_networks(files, places)?.into_iter().map(subject).collect();
         }
         let subject = |(name, path): (String, PathBuf)| {
-            let published = optima.iter().find(|entry| path.ends_with(&entry.0)).map(|entry| entry.1);
-            if published.is_none() && self.optima.is_some() {
-                places.warn(format!("`optima` has no line for {name:?}, so no published optimum is checked"));
-            }
             let source = match self.import {
                 Some(Reader::Orlib) => text(orlib::read(&path)?),
                 Some(Reader::Steiner) => text(steiner::read(&path)?),
                 _ => Source::File(path.clone()),
             };
-            Ok(Subject { published, ..checked(name, source, &path)? })
+            checked(name, source, &path)
         };
         files.into_iter().map(subject).collect()
     }

@@ -1,12 +1,11 @@
 //! What each unsaid assumption of Table 2 is worth.
 
-use std::collections::BTreeMap;
-
 use super::savings::{comparisons, saving_row};
 use crate::generate::Variant;
 use crate::problem::Problem;
-use crate::report::document::{Block, Table};
-use crate::report::numbers::{largest, mean, or_none, percent};
+use crate::report::cell::{Cell, cells};
+use crate::report::document::{Block, explained};
+use crate::report::statistics::{largest, mean, shifted_mean};
 use crate::report::study::{Question, Study, grouped};
 
 const PAIRS: [(&str, Problem, Problem); 3] = [
@@ -18,28 +17,25 @@ const PAIRS: [(&str, Problem, Problem); 3] = [
 pub fn blocks(study: &Study) -> Vec<Block> {
     let mut rows = Vec::new();
     for (freedom, looser, stricter) in PAIRS {
-        let all = comparisons(study, looser, stricter);
-        rows.extend(
-            grouped(&all, |it| it.question.source())
-                .into_iter()
-                .map(|(source, group)| saving_row(freedom, source, &group)),
-        );
+        let by_source = comparisons(study, looser, stricter);
+        rows.extend(by_source.iter().map(|(source, group)| saving_row(freedom, source, group)));
     }
     let text = "Table 2 assumes that only nodes with queries forward data, that pieces are whole, and that joins run at sources. Each \
                 instance here was proved with and without that assumption; the saving is 1 − the freer optimum / the stricter one.";
-    let headings = &["Freedom", "Instances from", ">Instances", ">Saves on", ">Mean saving", ">Largest"];
-    let freedoms = (!rows.is_empty()).then(|| [Block::Text(text.into()), Block::Table(Table { headings, rows })]);
-    freedoms.into_iter().chain(asymmetry(study)).flatten().collect()
+    let headings = ["Freedom", "Instances from", "Instances", "Saves on", "Mean saving", "Largest saving"];
+    explained(text, Block::table("what each freedom saves", &headings, rows))
+        .into_iter()
+        .chain(asymmetry(study))
+        .collect()
 }
 
 /// A problem, a source and the kind of asymmetry; the change of the optimum; and Prim's excess.
-type Effect<'a> = ((Problem, &'a str, &'a str), f64, Option<f64>);
+type Effect<'a> = ((Problem, String, &'a str), f64, Option<f64>);
 
-fn asymmetry<'a>(study: &Study<'a>) -> Option<[Block; 2]> {
-    let originals: BTreeMap<_, _> =
-        study.questions.iter().map(|question| (question.rows[0].question(), question)).collect();
+fn asymmetry<'a>(study: &Study<'a>) -> Vec<Block> {
+    let originals = study.originals();
     let pair = |question: &Question<'a>| {
-        let varied = question.rows[0].setting.varied.as_ref().filter(|varied| varied.variant.is_about_symmetry())?;
+        let varied = question.sample().setting.varied.as_ref().filter(|varied| varied.variant.is_about_symmetry())?;
         let original = *originals.get(&(question.problem, &varied.of))?;
         let (uneven, even, kind) = if varied.variant == Variant::MeanLatency {
             (original, question, "measured")
@@ -49,29 +45,31 @@ fn asymmetry<'a>(study: &Study<'a>) -> Option<[Block; 2]> {
         let [optimum, even_optimum] = [uneven, even].map(|it| it.optimum.filter(|&optimum| optimum > 0.0));
         let prim = uneven.rows.iter().find(|row| row.setting.guarantee.as_deref() == Some("conditional"));
         Some((
-            (question.problem, original.source(), kind),
+            (question.problem, original.sources().join(", "), kind),
             optimum? / even_optimum? - 1.0,
             prim.and_then(|row| uneven.excess(row)),
         ))
     };
-    let row = |((problem, source, kind), group): ((Problem, &str, &str), Vec<Effect>)| {
+    let row = |((problem, source, kind), group): ((Problem, String, &str), Vec<Effect>)| {
         let (changes, excesses): (Vec<_>, Vec<_>) =
             (group.iter().map(|it| it.1).collect(), group.iter().filter_map(|it| it.2).collect());
-        let figures = [mean(&changes), mean(&excesses), largest(&excesses)].map(|share| or_none(share, percent));
-        [&[problem.to_string(), source.into(), kind.into(), group.len().to_string()][..], &figures].concat()
+        let [change, excess, worst] =
+            [Cell::change(mean(&changes)), Cell::share(shifted_mean(&excesses)), Cell::share(largest(&excesses))];
+        cells![problem, source, kind, group.len(), change, excess, worst]
     };
-    let rows: Vec<_> = grouped(study.variants.iter().filter_map(pair), |it| it.0).into_iter().map(row).collect();
-    let text = "It also assumes symmetric latency. Simulated asymmetry makes each link up to 80% faster one way and as much slower the other, \
+    let rows: Vec<_> =
+        grouped(study.variants.iter().filter_map(pair), |it| it.0.clone()).into_iter().map(row).collect();
+    let text = "Table 2 also assumes symmetric latency. Simulated asymmetry makes each link up to 80% faster one way and as much slower the other, \
                 which keeps its round trip. Measured asymmetry is a table's own, against the mean of both directions; where the table holds \
                 round trips, it shows how measurements differ, not one-way delay. Prim's algorithm is then only a heuristic.";
-    let headings = &[
+    let headings = [
         "Problem",
         "Instances from",
         "Asymmetry",
-        ">Instances",
-        ">Mean change of the optimum",
-        ">Prim's mean excess",
-        ">Its worst",
+        "Instances",
+        "Mean change of the optimum",
+        "Prim's mean excess",
+        "Its worst",
     ];
-    (!rows.is_empty()).then(|| [Block::Text(text.into()), Block::Table(Table { headings, rows })])
+    explained(text, Block::table("asymmetry", &headings, rows))
 }

@@ -1,113 +1,219 @@
-//! Table 2 of stream-grids, with the evidence for each cell.
+//! Table 2 of Mukherjee et al., with the evidence for each cell, and the same for the other problems.
 
 use crate::problem::Problem;
-use crate::report::document::{Block, Card, Grid};
-use crate::report::fit::{Growth, Law};
+use crate::report::cell::{Cell, cells};
+use crate::report::chart::cards::{Card, Grid};
+use crate::report::chart::panels::{Panel, Panels};
+use crate::report::chart::{Style, Trace};
+use crate::report::document::{Block, explained};
+use crate::report::fit::SHORTEST_FITTED;
 use crate::report::numbers::{seconds, whole};
-use crate::report::study::{Question, Series, Study};
+use crate::report::study::{Question, Series, Study, was_stopped};
 
 const WITNESSES: [&str; 3] = ["auto", "ilp-textbook", "brute-force"];
-const OTHER_FAMILIES: usize = 3;
+/// The cells of Table 2, with those in P first.
+pub const TABLE_2: [(Problem, &str); 5] = [
+    (Problem::ProjectComposable, "Projects, composable"),
+    (Problem::ProjectNoncomposable, "Projects, non-composable"),
+    (Problem::SelectNoncomposable, "Selects, non-composable"),
+    (Problem::SelectComposable, "Selects, composable"),
+    (Problem::Join, "Joins"),
+];
 
-pub fn blocks(study: &Study) -> Vec<Block> {
-    let has_witnesses = |question: &Question| WITNESSES.iter().all(|solver| question.row(solver).is_some());
-    if !study.series.iter().any(|series| series.solver == "auto") && !study.questions.iter().any(has_witnesses) {
+pub fn is_hard(problem: Problem) -> bool {
+    !problem.facts().class.name().starts_with('P')
+}
+
+/// The series that speaks for a problem: the first of `auto` on a family that is not easy.
+pub fn leading<'a>(study: &'a Study, problem: Problem) -> Option<&'a Series<'a>> {
+    study.series.iter().find(|series| series.problem == problem && series.solver == "auto" && !series.origin.easy)
+}
+
+fn textbook<'a>(study: &'a Study, leading: &Series) -> Option<&'a Series<'a>> {
+    let wanted = (leading.problem, &leading.family, "ilp-textbook");
+    study.series.iter().find(|series| (series.problem, &series.family, series.solver) == wanted)
+}
+
+/// On how many instances the three methods agreed, and how many all three proved.
+pub fn agreement(study: &Study, problem: Problem) -> (usize, usize) {
+    let is_proved_by = |question: &Question, solver| question.row(solver).is_some_and(|row| row.is_proved());
+    let proved = study.of(problem).filter(|question| WITNESSES.iter().all(|solver| is_proved_by(question, solver)));
+    (proved.clone().filter(|question| !question.contradicted).count(), proved.count())
+}
+
+/// A suite about heuristics also runs `auto` on growing sizes, but not the baseline.
+fn has_evidence(study: &Study, problem: Problem) -> bool {
+    let is_study_of_growth = |series| textbook(study, series).is_some() || series.is_frontier();
+    leading(study, problem).is_some_and(is_study_of_growth) || agreement(study, problem).1 > 0
+}
+
+pub fn has_table_2(study: &Study) -> bool {
+    TABLE_2.iter().any(|&(problem, _)| has_evidence(study, problem))
+}
+
+pub fn opening(study: &Study) -> Vec<Block> {
+    if !has_table_2(study) {
         return Vec::new();
     }
-    let card = |problem: Problem| card(study, problem, problem.facts().class.name());
+    let card = |problem| card(study, problem);
     let no_join = Card { subject: "No such problem: a join always combines streams.".into(), ..Card::default() };
     let rows = vec![
-        ("Composable", vec![card(Problem::ProjectComposable), card(Problem::SelectComposable), card(Problem::Join)]),
+        ("Composable", [Problem::ProjectComposable, Problem::SelectComposable, Problem::Join].map(card).into()),
         ("Non-composable", vec![card(Problem::ProjectNoncomposable), card(Problem::SelectNoncomposable), no_join]),
     ];
-    let placements = [Problem::Placement, Problem::Migration];
-    let has_placements = placements.iter().any(|&problem| study.of(problem).next().is_some());
-    let freer = [Problem::ProjectRelayed, Problem::SelectCarved, Problem::JoinRelayed];
-    let has_freer = freer.iter().any(|it| study.of(*it).next().is_some());
-    let freer = Grid {
-        columns: &["Projects with relays", "Selects with carving", "Joins anywhere"],
-        rows: vec![("Without the unsaid assumptions", freer.map(card).into())],
-    };
-    let mixed = Grid {
-        columns: &["From nothing", "From a current placement"],
-        rows: vec![("Any mix of queries, under limits", placements.map(card).into())],
-    };
-    let table = [
-        Block::Grid(Grid { columns: &["Projects", "Selects", "Joins"], rows }),
-        Block::Text(
-            "Timing illustrates a complexity class and does not prove it. The classes are those of Table 2 in \"On the \
-             Complexity of Multi-Query Optimization in Stream Grids\" (Mukherjee, Srinivasa and Ramamritham), and rest on \
-             its algorithms and reductions. A good solver can look polynomial on an NP-hard problem over any range that \
-             fits in a benchmark, and a poor model can look exponential on a problem in P."
-                .into(),
-        ),
-        Block::Text(
-            "* For conjunctions of one-attribute conditions, or a fixed number of attributes. For arbitrary conditions over \
-             unboundedly many attributes, containment is coNP-hard and a region's share is #P-hard. Carving is in P only for a \
-             fixed number of attributes."
-                .into(),
-        ),
-    ];
-    table
-        .into_iter()
-        .chain(has_freer.then_some(Block::Grid(freer)))
-        .chain(has_placements.then_some(Block::Grid(mixed)))
-        .collect()
+    let grid = Grid { columns: &["Projects (pick columns)", "Selects (pick rows)", "Joins (combine streams)"], rows };
+    let figure = grid.figure("complexity classes", "How hard it is to find the cheapest plan");
+    let terms = "A composable query may put its result together from several other queries, or from views, which are \
+                 results that a machine already holds. P: a known algorithm takes polynomial time \
+                 (P*: for simple conditions). NP-hard: none is known. Each curve is time against size n, on linear axes. The \
+                 textbook ILP is the plain integer linear program, solved by HiGHS.";
+    [Block::Grid(grid, figure), Block::Note(terms.into())].into_iter().chain(growth_figure(study)).collect()
 }
 
-fn card(study: &Study, problem: Problem, class: &'static str) -> Card {
-    let mut evidence = vec![("Agreement", agreement(study, problem))];
-    let hard = |solver: &'static str| {
-        study.series.iter().filter(move |it| it.problem == problem && it.solver == solver && !it.origin.easy)
+fn card(study: &Study, problem: Problem) -> Card {
+    let mut card = Card {
+        class: problem.facts().class.name(),
+        is_hard: is_hard(problem),
+        subject: problem.to_string(),
+        ..Card::default()
     };
-    // The suite lists first the family that should speak for a cell.
-    match hard("auto").next() {
-        Some(series) => {
-            let textbook = hard("ilp-textbook").find(|other| other.family == series.family);
-            evidence.push(("Largest proved", largest(series, textbook)));
-            let reach =
-                |it: &Series| Some(format!("{} {} of {}", whole(it.largest_proved()?.0), it.origin.unit, it.family));
-            let others: Vec<_> = hard("auto").skip(1).filter_map(reach).take(OTHER_FAMILIES).collect();
-            evidence.extend((!others.is_empty()).then(|| ("On other families", others.join("; "))));
-            evidence.push(("Growth", series.growth.map_or("too few sizes to fit".into(), |it| growth(&it))));
-        }
-        None => evidence.push(("Largest proved and growth", "no series of sizes was run".into())),
-    }
-    Card { class, subject: problem.to_string(), evidence }
-}
-
-fn agreement(study: &Study, problem: Problem) -> String {
-    let proved_by_all =
-        study.of(problem).filter(|it| WITNESSES.iter().all(|solver| it.row(solver).is_some_and(|row| row.is_proved())));
-    let (agreed, total) =
-        proved_by_all.fold((0, 0), |(agreed, total), it| (agreed + usize::from(!it.contradicted), total + 1));
-    match total {
-        0 => "no instance was proved by the algorithm, the ILP and brute force alike".into(),
-        _ => format!("the algorithm, the ILP and brute force agreed on {agreed} of {total} small instances"),
-    }
-}
-
-fn largest(series: &Series, textbook: Option<&Series>) -> String {
-    let Some((size, is_last)) = series.largest_proved() else { return format!("no size of {}", series.family) };
-    let limit = series.time_limit().map_or(String::new(), |limit| format!(" within {}", seconds(limit)));
-    let baseline = textbook.map_or(String::new(), |it| {
-        format!("; the textbook ILP: {}", it.largest_proved().map_or("none".into(), |size| whole(size.0)))
+    let Some(series) = leading(study, problem) else {
+        let (agreed, proved) = agreement(study, problem);
+        card.lines.extend((proved > 0).then(|| format!("three methods agreed on {agreed} of {proved}").into()));
+        card.lines.push("no series of sizes was run".into());
+        return card;
+    };
+    let sized = |size: usize| format!("{} {}", whole(size), series.origin.unit);
+    card.curve = series.medians();
+    card.lines.push(match series.largest_proved() {
+        Some((size, time)) => format!("{} proved in {}", sized(size), seconds(time)).into(),
+        None => "no size was proved throughout".into(),
     });
-    format!(
-        "{} {} of {}{limit}{}{baseline}",
-        whole(size),
-        series.origin.unit,
-        series.family,
-        if is_last { ", the largest tried" } else { "" }
-    )
+    card.lines.push(match series.growth.map(|growth| growth.better_fit()) {
+        Some(Some(fit)) => fit.formula().prefixed("time grows as "),
+        Some(None) => "time follows no clear law".into(),
+        None => "too few sizes to fit a law".into(),
+    });
+    let reach = |baseline: &Series| baseline.largest_proved().map_or("no size".into(), |(size, _)| sized(size));
+    card.lines.extend(textbook(study, series).map(|baseline| format!("textbook ILP: {}", reach(baseline)).into()));
+    card
 }
 
-fn growth(growth: &Growth) -> String {
-    let [power, exponential] =
-        [growth.power, growth.exponential].map(|fit| format!("{} (R² {:.2})", fit.formula(), fit.r_squared));
-    match growth.better {
-        Some(Law::Power) => format!("a power law fits: {power}, against {exponential}"),
-        Some(Law::Exponential) => format!("an exponential fits: {exponential}, against {power}"),
-        None => format!("the data do not tell {power} from {exponential}"),
-    }
+/// With the reach in another unit, where another family has one.
+fn fuller_card(study: &Study, problem: Problem) -> Card {
+    let (mut card, unit) = (card(study, problem), leading(study, problem).map(|series| &series.origin.unit));
+    let is_other =
+        |series: &&Series| series.problem == problem && series.solver == "auto" && Some(&series.origin.unit) != unit;
+    let others = study
+        .series
+        .iter()
+        .filter(is_other)
+        .filter_map(|series| Some((series.largest_proved()?.0, &series.origin.unit)));
+    card.lines.extend(others.max().map(|(size, unit)| format!("in another family: {} {unit}", whole(size)).into()));
+    card
+}
+
+/// Time against size for the five cells, on the same axes.
+fn growth_figure(study: &Study) -> Option<Block> {
+    let trace = |series: &Series| {
+        let line = series.medians().into_iter().map(|(size, time)| (size, time.max(SHORTEST_FITTED))).collect();
+        let censored = series.points(was_stopped);
+        Trace { line, censored, ..study.trace(series.solver) }
+    };
+    let panel = |&(problem, title): &(Problem, &str)| {
+        let series = leading(study, problem)?;
+        let traces = std::iter::once(series).chain(textbook(study, series)).map(trace).collect();
+        Some(Panel { title: title.into(), unit: series.origin.unit.clone(), traces })
+    };
+    let side = |hard: bool| Vec::from_iter(TABLE_2.iter().filter(|cell| is_hard(cell.0) == hard).filter_map(panel));
+    let mut groups = vec![("In P: polynomial algorithms", side(false)), ("NP-hard: exact search", side(true))];
+    groups.retain(|(_, panels)| !panels.is_empty());
+    let named = |solver: &str, meaning: &str| Trace {
+        name: format!("{} ({meaning})", study.label(solver)).into(),
+        ..study.trace(solver)
+    };
+    let stopped = Trace {
+        name: "stopped at its limit".into(),
+        style: Style::GREY,
+        censored: vec![(0.0, 0.0)],
+        ..Trace::default()
+    };
+    let panels = Panels {
+        name: "p and np hard",
+        title: "Time to prove the optimum, as the instance grows",
+        y_label: "seconds",
+        key: vec![named("auto", "our best exact method"), named("ilp-textbook", "the integer program"), stopped],
+        groups,
+    };
+    let caption = "All panels have the same logarithmic axes, on which polynomial growth is a straight line and exponential \
+                   growth is a wall. A line joins the median times of the sizes at which every instance was proved. \
+                   Times under 1 ms are drawn at 1 ms.";
+    (!panels.groups.is_empty()).then(|| Block::Banner([panels.wide(), panels.narrow()], caption.into()))
+}
+
+pub fn blocks(study: &Study) -> Vec<Block> {
+    let grid = |name, title, columns, heading, problems: [Problem; 3]| {
+        let grid = Grid { columns, rows: vec![(heading, problems.map(|problem| fuller_card(study, problem)).into())] };
+        let figure = grid.figure(name, title);
+        problems.iter().any(|&problem| has_evidence(study, problem)).then_some(Block::Grid(grid, figure))
+    };
+    let freer = grid(
+        "complexity with more freedom",
+        "With the assumptions of Table 2 lifted",
+        &["Projects, if any node may relay", "Selects, if any part may be sent", "Joins, on any node"],
+        "With more freedom",
+        [Problem::ProjectRelayed, Problem::SelectCarved, Problem::JoinRelayed],
+    );
+    let mixed = grid(
+        "complexity under limits",
+        "Any mix of queries, under limits",
+        &["Place given operators", "Move them as things change", "Choose the operators too"],
+        "Any queries, under limits",
+        [Problem::Placement, Problem::Migration, Problem::Joint],
+    );
+    let headings = [
+        "Problem",
+        "Class",
+        "Family",
+        "Largest proved",
+        "Its unit",
+        "Time",
+        "Better fit",
+        "ILP's largest",
+        "Small instances",
+        "Agreed",
+    ];
+    let rows =
+        Problem::ALL.iter().filter(|&&problem| has_evidence(study, problem)).map(|&problem| evidence(study, problem));
+    let caution = "Timing illustrates a complexity class and does not prove it. A good solver can look polynomial on an NP-hard \
+                   problem over any range that fits in a benchmark, and a poor model can look exponential on a problem in P. The \
+                   first five classes are those of Table 2 in \"On the Complexity of Multi-Query Optimization in Stream Grids\" \
+                   (Mukherjee, Srinivasa and Ramamritham), and rest on its algorithms and reductions.";
+    let notes = [
+        "A family is a generator of instances. The time is that of the slowest instance of the largest size. The small instances \
+         are those that auto, the textbook ILP and brute force all proved; the last column counts those with one answer.",
+        "P* holds for conjunctions of one-attribute conditions, or for a fixed number of attributes. For arbitrary conditions \
+         over unboundedly many attributes, containment is coNP-hard and a region's share is #P-hard. Carving is in P only for a \
+         fixed number of attributes.",
+    ];
+    let Some(table) = Block::table("complexity classes", &headings, rows.collect()) else { return Vec::new() };
+    explained(caution, freer.into_iter().chain(mixed).chain([table]).chain(notes.map(|note| Block::Note(note.into()))))
+}
+
+fn evidence(study: &Study, problem: Problem) -> Vec<Cell> {
+    let (series, (agreed, proved)) = (leading(study, problem), agreement(study, problem));
+    let largest = series.and_then(Series::largest_proved);
+    let baseline = series.and_then(|series| textbook(study, series)?.largest_proved());
+    cells![
+        problem,
+        problem.facts().class.name(),
+        series.map(|series| series.family.clone()),
+        Cell::count(largest.map(|(size, _)| size)),
+        series.map(|series| series.origin.unit.clone()),
+        Cell::seconds(largest.map(|(_, time)| time)),
+        series.and_then(|series| Some(series.growth?.verdict().to_owned())),
+        Cell::count(baseline.map(|(size, _)| size)),
+        proved,
+        agreed,
+    ]
 }

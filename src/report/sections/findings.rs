@@ -1,86 +1,128 @@
-//! What the rows show, in sentences.
+//! What the rows show, in a few sentences.
 
+use super::classes::{self, TABLE_2};
+use super::{joint, pairs, solvers};
 use crate::bench::row::Ended;
 use crate::problem::Problem;
 use crate::report::document::Block;
-use crate::report::numbers::{counted, mean, percent, whole};
-use crate::report::study::{Study, grouped, is_guess};
+use crate::report::numbers::{counted, figure, listed, percent, whole};
+use crate::report::scores::{Entry, ranking};
+use crate::report::study::Study;
 
-const NAMED: usize = 6;
-const MEANS: &str = "A mean excess here is the geometric mean of cost / optimum, less one, on that many runs. Solvers did not all run on \
-    the same instances, and one that is exact under a condition counts only where the condition fails.";
+/// With heuristics for more problems than this, one sentence covers all.
+const PROBLEMS_TOLD_APART: usize = 2;
+const HEURISTICS_NAMED: usize = 4;
 
 pub fn blocks(study: &Study) -> Vec<Block> {
-    let count = |ended: &[Ended]| study.rows.iter().filter(|row| ended.contains(&row.ended)).count();
-    let cross_checked = study
-        .questions
-        .iter()
-        .filter(|it| it.bound.is_some() && (it.rows.len() > 1 || it.rows[0].setting.known.is_some()));
-    let agreement = match (study.contradictions.len(), cross_checked.count()) {
-        (0, 0) => String::new(),
-        (0, checked) => {
-            format!(" No bound is above another solver's plan, on the {} with both.", counted(checked, "instance"))
-        }
-        (contradicted, _) => format!(" The answers contradict each other on {}.", counted(contradicted, "instance")),
-    };
-    let overview = format!(
-        "Of {}, {} reached the time limit, {} the memory limit, and {} crashed or gave a wrong answer.{agreement}",
-        counted(study.rows.len(), "run"),
-        whole(count(&[Ended::Timeout])),
-        whole(count(&[Ended::Memory])),
-        whole(count(&[Ended::Crashed, Ended::Rejected])),
-    );
-    [Block::List(
-        std::iter::once(overview)
-            .chain(Problem::ALL.iter().filter_map(|&problem| of_problem(study, problem)))
-            .collect(),
-    )]
-    .into_iter()
-    .chain(study.questions.iter().flat_map(|it| &it.rows).any(|row| is_guess(row)).then(|| Block::Text(MEANS.into())))
-    .collect()
+    let findings = reach(study).into_iter().chain(heuristics(study)).chain(joint::finding(study));
+    let findings = findings.chain(solvers::finding(study)).chain(agreement(study)).chain([endings(study)]);
+    vec![Block::Heading("Findings".into()), Block::List(findings.collect())]
 }
 
-fn of_problem(study: &Study, problem: Problem) -> Option<String> {
-    let (total, proved) =
-        (study.of(problem).count(), study.of(problem).filter(|question| question.is_proved()).count());
-    let series = study.series.iter().filter(|series| series.problem == problem && !series.origin.easy);
-    let first_family: Vec<_> =
-        grouped(series, |series| &series.family).into_iter().next().map_or(Vec::new(), |family| family.1);
-    let furthest =
-        first_family.iter().rev().filter_map(|series| Some((series.largest_proved()?.0, series))).max_by_key(|it| it.0);
-    let reach = furthest
-        .map(|(size, it)| format!("; {} proves {} {} of {}", it.solver, whole(size), it.origin.unit, it.family));
-    let judged = study.of(problem).filter(|question| question.optimum.is_some());
-    let attempts = judged.flat_map(|it| {
-        it.rows.iter().filter(|row| is_guess(row)).map(move |row| (&row.summary.solver, it.excess(row)))
-    });
-    let score = |(solver, attempts): (&String, Vec<(&String, Option<f64>)>)| {
-        let excesses: Vec<_> = attempts.iter().filter_map(|attempt| attempt.1).collect();
-        let missed =
-            (excesses.len() < attempts.len()).then(|| format!(" (no plan on {})", attempts.len() - excesses.len()));
-        // One huge ratio would decide an arithmetic mean.
-        let mean = mean(&excesses.iter().map(|excess| excess.ln_1p()).collect::<Vec<_>>()).map(f64::exp_m1);
-        (
-            mean.unwrap_or(f64::INFINITY),
-            format!(
-                "{solver}{}{}",
-                mean.map_or(String::new(), |it| format!(" {} on {}", percent(it), whole(excesses.len()))),
-                missed.unwrap_or_default()
-            ),
-        )
+fn reach(study: &Study) -> Option<String> {
+    let largest = |hard: bool| {
+        let cells = TABLE_2.iter().filter(move |cell| classes::is_hard(cell.0) == hard);
+        cells.filter_map(|&(problem, _)| {
+            let series = classes::leading(study, problem)?;
+            Some((series.largest_proved()?.0, &series.origin.unit, problem))
+        })
     };
-    let mut scores: Vec<_> = grouped(attempts, |attempt| attempt.0).into_iter().map(score).collect();
-    scores.sort_by(|a, b| a.0.total_cmp(&b.0));
-    let more = (scores.len() > NAMED).then(|| format!("and {} more", scores.len() - NAMED));
-    let scores: Vec<_> = scores.into_iter().take(NAMED).map(|score| score.1).chain(more).collect();
-    let heuristics = (!scores.is_empty()).then(|| format!(" Mean excess: {}.", scores.join(", ")));
-    (total > 0).then(|| {
+    let (size, unit, _) = largest(false).min().filter(|_| classes::has_table_2(study))?;
+    let hard: Vec<_> =
+        largest(true).map(|(size, unit, problem)| format!("{} {unit} for {problem}", whole(size))).collect();
+    let contrast = (!hard.is_empty()).then(|| format!(" The NP-hard ones reached {}.", listed(&hard)));
+    Some(format!(
+        "The problems in P were proved optimal for {} {unit} or more.{}",
+        whole(size),
+        contrast.unwrap_or_default()
+    ))
+}
+
+fn heuristics<'a>(study: &'a Study) -> Vec<String> {
+    let mut rankings: Vec<_> = Problem::ALL.iter().map(|&problem| (problem, ranking(study.of(problem)))).collect();
+    rankings.retain(|(_, entries)| entries.iter().any(|entry| entry.score.runs > 0));
+    if rankings.len() <= PROBLEMS_TOLD_APART {
+        return rankings.iter().map(|(problem, entries)| of_one_problem(study, *problem, entries)).collect();
+    }
+    let best = rankings.iter().filter(|(problem, _)| classes::is_hard(*problem));
+    let leader = |(problem, entries): &(Problem, Vec<Entry<'a>>)| {
+        let entry = entries.iter().find(|entry| entry.attempts[0].rows[0].is_heuristic())?;
+        Some((entry.score.mean()?, *problem, entry.solver))
+    };
+    let best: Vec<_> = best.filter_map(leader).collect();
+    let by_excess = |a: &&(f64, _, _), b: &&(f64, _, _)| a.0.total_cmp(&b.0);
+    let describe = |&(excess, problem, solver): &(f64, Problem, &str)| {
+        format!("{} ({} for {problem})", percent(excess), study.label(solver))
+    };
+    let range = best.iter().min_by(by_excess).zip(best.iter().max_by(by_excess)).map(|(closest, furthest)| {
         format!(
-            "{problem} is settled on {} of {}{}.{}",
-            whole(proved),
-            counted(total, "instance"),
-            reach.unwrap_or_default(),
-            heuristics.unwrap_or_default()
+            "On the NP-hard problems, the best heuristic's mean excess ranges from {} to {}.",
+            describe(closest),
+            describe(furthest)
+        )
+    });
+    Vec::from_iter(range)
+}
+
+fn of_one_problem(study: &Study, problem: Problem, entries: &[Entry]) -> String {
+    let describe = |Entry { solver, score, .. }: &Entry| {
+        let missed = format!("no plan in {} of {}", whole(score.without_plan), counted(score.runs, "run"));
+        let result = match (score.mean(), score.without_plan) {
+            (None, 0) => "no optimum to compare with".into(),
+            (None, _) => missed,
+            (Some(excess), 0) => format!("{} above the optimum", percent(excess)),
+            (Some(excess), _) => format!("{missed}, and {} above the optimum in the rest", percent(excess)),
+        };
+        format!("{} ({result})", study.label(solver))
+    };
+    let named: Vec<_> = entries.iter().take(HEURISTICS_NAMED).map(describe).collect();
+    let [first, second, ..] = entries else { return format!("For {problem}, the one heuristic is {}.", named[0]) };
+    let duel = pairs::duel(study, problem, [first.solver, second.solver]);
+    let verdict = (duel.instances() > 0).then(|| {
+        format!(
+            " Against the second, the first won on {}, tied on {} and lost on {} ({}).",
+            counted(duel.wins, "instance"),
+            whole(duel.ties),
+            whole(duel.losses),
+            if duel.p_value < 1e-3 { "p < 0.001".into() } else { format!("p = {}", figure(duel.p_value, 2)) }
+        )
+    });
+    format!(
+        "For {problem}, the best heuristic is {}, then {}.{}",
+        named[0],
+        listed(&named[1..]),
+        verdict.unwrap_or_default()
+    )
+}
+
+fn agreement(study: &Study) -> Option<String> {
+    if !study.contradictions.is_empty() {
+        return Some(format!(
+            "The answers contradict each other on {}.",
+            counted(study.contradictions.len(), "instance")
+        ));
+    }
+    let agreed: usize = Problem::ALL.iter().map(|&problem| classes::agreement(study, problem).0).sum();
+    (agreed > 0).then(|| {
+        format!(
+            "auto, the textbook ILP and brute force gave the same answer on each of the {} that all three proved.",
+            counted(agreed, "small instance")
         )
     })
+}
+
+fn endings(study: &Study) -> String {
+    let count = |ended: &[Ended]| match study.runs().filter(|row| ended.contains(&row.ended)).count() {
+        0 => "none".into(),
+        count => whole(count),
+    };
+    let questions = || study.questions.iter().chain(&study.worst);
+    format!(
+        "Of {}, {} reached a limit on time or memory, and {} crashed or gave a wrong answer. The answer is proved for {} of {}.",
+        counted(study.runs().count(), "run"),
+        count(&[Ended::Timeout, Ended::Memory]),
+        count(&[Ended::Crashed, Ended::Rejected]),
+        whole(questions().filter(|question| question.is_proved()).count()),
+        counted(questions().count(), "instance"),
+    )
 }

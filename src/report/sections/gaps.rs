@@ -1,110 +1,183 @@
 //! How far heuristics are from proved optima.
 
-use crate::bench::row::Row;
-use crate::report::chart::{Axis, Chart, Trace, staircase};
-use crate::report::document::{Block, Figure, Table};
-use crate::report::numbers::{largest, mean, median, or_none, percent};
-use crate::report::study::{Question, Study, excess, grouped, is_guess};
+use crate::problem::Problem;
+use crate::report::cell::{Cell, cells};
+use crate::report::chart::dots::{Dot, DotChart};
+use crate::report::chart::{Axis, Chart, Figure, Spacing, Trace, staircase};
+use crate::report::document::{Block, explained};
+use crate::report::numbers::{NONE, counted, percent, whole};
+use crate::report::scores::{Entry, Score, mean_time, ranking};
+use crate::report::study::{Study, by_source};
 
-/// The chart's left edge, in percent. Optimal plans are drawn there.
+/// The left edge of the chart of shares, in percent. Optimal plans are drawn there.
 const SMALLEST_SHOWN: f64 = 0.01;
+/// A longer chart of all heuristics is set in two columns.
+const LINES_IN_A_COLUMN: usize = 18;
+const COLUMN_WIDTH: f64 = 460.0;
 
-/// One answer that came without a proof of its own.
-struct Attempt<'a> {
-    question: &'a Question<'a>,
-    row: &'a Row,
+/// For mean excesses in percent. A linear axis would hide the good heuristics among the poor.
+pub fn excess_axis(means: &[f64]) -> Axis {
+    let (least, most) = means.iter().fold((f64::INFINITY, 0.0_f64), |(least, most), &it| (least.min(it), most.max(it)));
+    let spacing = if most > 10.0 && most > 20.0 * least { Spacing::Stretched } else { Spacing::Linear };
+    Axis { label: "excess over the optimum (%)".into(), spacing }
 }
 
-impl Attempt<'_> {
-    fn excess(&self) -> Option<f64> {
-        self.question.excess(self.row)
-    }
+/// The problems that have a heuristic, each with its ranking.
+fn rankings<'a>(study: &'a Study) -> Vec<(Problem, Vec<Entry<'a>>)> {
+    let all = Problem::ALL.iter().map(|&problem| (problem, ranking(study.of(problem))));
+    all.filter(|(_, entries)| !entries.is_empty()).collect()
+}
 
-    fn excess_over_bound(&self) -> Option<f64> {
-        let bound = self.question.bound.filter(|&bound| bound > 0.0 && self.question.optimum.is_none());
-        Some(excess(self.row.summary.cost?, bound?))
-    }
+fn dots(study: &Study, entries: &[Entry]) -> Vec<Dot> {
+    let dot = |Entry { solver, score, .. }: &Entry| Dot {
+        name: study.label(solver),
+        style: study.trace(solver).style,
+        estimate: score.excess.map(|estimate| estimate.map(|excess| 100.0 * excess)),
+        value: score.mean().map_or(NONE.into(), percent),
+        caveat: (score.without_plan > 0)
+            .then(|| format!("no plan in {} of {}", whole(score.without_plan), counted(score.runs, "run"))),
+    };
+    entries.iter().filter(|entry| entry.score.runs > 0).map(dot).collect()
+}
+
+fn dot_chart(name: String, title: String, groups: Vec<(String, Vec<Dot>)>) -> DotChart {
+    let means = groups.iter().flat_map(|(_, dots)| dots).filter_map(|dot| Some(dot.estimate?.mean));
+    DotChart { name, title, axis: excess_axis(&means.collect::<Vec<_>>()), groups }
+}
+
+/// Every heuristic in one view.
+pub fn opening(study: &Study) -> Vec<Block> {
+    let mut groups: Vec<_> =
+        rankings(study).iter().map(|(problem, entries)| (problem.to_string(), dots(study, entries))).collect();
+    groups.retain(|(_, dots)| !dots.is_empty());
+    let lines = |groups: &[(String, Vec<Dot>)]| groups.iter().map(|(_, dots)| 1 + dots.len()).sum::<usize>();
+    let title = "How far each heuristic is from the optimum";
+    let figures = if groups.is_empty() {
+        Vec::new()
+    } else if groups.len() == 1 || lines(&groups) <= LINES_IN_A_COLUMN {
+        let width = study.options.figure_size.unwrap_or_default().width;
+        vec![dot_chart("gaps".into(), title.into(), groups).figure(width)]
+    } else {
+        // The lines with a caveat are in the later problems, and are higher.
+        let middle = (1..groups.len()).find(|&split| lines(&groups[..split]) >= lines(&groups[split..]));
+        let rest = groups.split_off(middle.unwrap_or(groups.len() - 1));
+        let charts = [
+            dot_chart("gaps".into(), title.into(), groups),
+            dot_chart("gaps continued".into(), "The same, continued".into(), rest),
+        ];
+        charts.map(|chart| chart.figure(COLUMN_WIDTH)).into()
+    };
+    let caption = "A heuristic finds a plan without proving it best. Its excess is cost / optimum − 1. A dot is the mean excess, and its \
+                   bar the 95% confidence interval; a mean excess is geometric throughout this report. A hollow dot leaves out the runs \
+                   that found no plan, and ranks after the solvers that always found one.";
+    Vec::from_iter(Block::figures(figures, caption))
 }
 
 pub fn blocks(study: &Study) -> Vec<Block> {
-    let attempts = study.questions.iter().flat_map(|question| {
-        question.rows.iter().filter(|row| is_guess(row)).map(move |row| Attempt { question, row })
-    });
-    let mut by_problem = grouped(attempts, |attempt| attempt.question.problem);
-    by_problem.sort_by_key(|problem| problem.0);
-    let mut blocks = Vec::from_iter((!by_problem.is_empty()).then(|| {
-        Block::Text(
-            "The excess of a plan is (cost − optimum) / optimum, against a proved optimum. Only the last column is against a bound instead, on the \
-             runs whose optimum is not known, and so is an upper estimate. A solver that is exact only \
-             under a condition, as Prim's algorithm is for symmetric distances, appears here for the instances that break it."
-                .into(),
-        )
-    }));
-    for (problem, attempts) in by_problem {
-        let by_solver = grouped(&attempts, |attempt| &attempt.row.summary.solver);
-        let mut rows = Vec::new();
-        for (solver, attempts) in &by_solver {
-            let by_source = grouped(attempts.iter().copied(), |attempt| attempt.question.source());
-            rows.extend(by_source.iter().map(|(source, attempts)| table_row(solver, source, attempts)));
+    let mut blocks = Vec::new();
+    for (problem, entries) in rankings(study) {
+        blocks.push(Block::Heading(problem.to_string()));
+        if entries.iter().any(|entry| entry.score.excess.is_some()) {
+            let means = dot_chart(
+                format!("gap {problem}"),
+                format!("{problem}: mean excess"),
+                vec![(String::new(), dots(study, &entries))],
+            );
+            let figures = vec![
+                shares(study, problem, &entries),
+                means.figure(study.options.figure_size.unwrap_or_default().width),
+            ];
+            let caption = "In the first chart, higher and further left is better. A curve starts at the share of runs that were \
+                           optimal, and ends at the share that found a plan.";
+            blocks.extend(Block::figures(figures, caption));
         }
-        let headings = &[
-            "Solver",
-            "Instances from",
-            ">With an optimum",
-            ">Optimal",
-            ">No plan",
-            ">Mean excess",
-            ">Median",
-            ">Worst",
-            ">Optimum unknown",
-            ">Their mean excess over a bound",
-        ];
-        let caption = "Higher and further left is better. A curve starts at the share of instances solved optimally.";
-        blocks.push(Block::Subsection(problem.to_string()));
-        if attempts.iter().any(|attempt| attempt.excess().is_some()) {
-            blocks.push(Block::Figures(
-                vec![chart(&format!("{problem}: excess over the optimum"), &by_solver)],
-                caption.into(),
-            ));
-        }
-        blocks.push(Block::Table(Table { headings, rows }));
+        blocks.extend(tables(study, problem, &entries));
     }
-    blocks
+    let text = "Each heuristic is scored on the instances whose optimum is proved. The ranking goes first by how often it missed a plan \
+                that exists, and then by its mean excess. Heuristics did not always run on the same instances; the pairs in the next \
+                section did. A solver that is exact only under a condition, as Prim's algorithm is for symmetric distances, appears for the \
+                instances that break it.";
+    explained(text, blocks)
 }
 
-fn table_row(solver: &str, source: &str, attempts: &[&Attempt]) -> Vec<String> {
-    let judged = attempts.iter().filter(|attempt| attempt.question.optimum.is_some()).count();
-    let excesses: Vec<_> = attempts.iter().filter_map(|attempt| attempt.excess()).collect();
-    let counts = [judged, excesses.iter().filter(|&&excess| excess == 0.0).count(), judged - excesses.len()]
-        .map(|count| count.to_string());
-    let statistics = [mean, median, largest].map(|statistic| or_none(statistic(&excesses), percent));
-    let over_bounds: Vec<_> = attempts.iter().filter_map(|attempt| attempt.excess_over_bound()).collect();
-    let unjudged = [
-        attempts.iter().filter(|attempt| !attempt.question.is_proved()).count().to_string(),
-        or_none(mean(&over_bounds), percent),
-    ];
-    [&[solver.into(), source.into()][..], &counts, &statistics, &unjudged].concat()
+fn tables(study: &Study, problem: Problem, entries: &[Entry]) -> Vec<Block> {
+    let (mut overall, mut each_source, mut open) = (Vec::new(), Vec::new(), Vec::new());
+    for Entry { solver, attempts, score } in entries {
+        overall.push(
+            [
+                cells![study.label(solver)],
+                score_cells(score),
+                cells![Cell::seconds(mean_time(attempts).map(|time| time.mean))],
+            ]
+            .concat(),
+        );
+        for (source, attempts) in by_source(attempts, |attempt| attempt.question) {
+            let score = Score::of(attempts);
+            each_source
+                .extend((score.runs > 0).then(|| [cells![study.label(solver), source], score_cells(&score)].concat()));
+        }
+        if score.unjudged > 0 {
+            open.push(cells![
+                study.label(solver),
+                score.unjudged,
+                score.unjudged_without_plan,
+                Cell::share(score.excess_over_bound)
+            ]);
+        }
+    }
+    let scores = ["Runs", "Optimal", "No plan", "Mean excess", "95% interval", "Median excess", "Worst excess"];
+    let open = Block::table(
+        format!("gap to bound {problem}"),
+        &["Solver", "Runs", "Missed a known plan", "Mean excess over the bound"],
+        open,
+    );
+    let unproved =
+        "Where no optimum is proved, a plan can only be held against the best bound, which overstates its excess.";
+    let overall = Block::table(format!("gap {problem}"), &[&["Solver"][..], &scores, &["Mean time"]].concat(), overall);
+    let has_several_sources = each_source.iter().any(|row| row[1] != each_source[0][1]);
+    let each_source = Block::table(
+        format!("gap by source {problem}"),
+        &[&["Solver", "Instances from"][..], &scores].concat(),
+        each_source,
+    );
+    let each_source = explained("The same for each family or collection:", each_source.filter(|_| has_several_sources));
+    overall.into_iter().chain(each_source).chain(explained(unproved, open)).collect()
 }
 
-fn chart(title: &str, by_solver: &[(&String, Vec<&Attempt>)]) -> Figure {
-    let shown = |attempt: &&Attempt| {
-        attempt.excess().map(|excess| (100.0 * excess).max(SMALLEST_SHOWN)).filter(|it| it.is_finite())
+fn score_cells(score: &Score) -> Vec<Cell> {
+    cells![
+        score.runs,
+        score.optimal,
+        score.without_plan,
+        Cell::share(score.mean()),
+        Cell::interval(score.interval(), percent),
+        Cell::share(score.median),
+        Cell::share(score.worst),
+    ]
+}
+
+/// The share of each solver's runs that are within an excess.
+fn shares(study: &Study, problem: Problem, entries: &[Entry]) -> Figure {
+    let excesses = |entry: &Entry| {
+        let all = entry.attempts.iter().flat_map(|it| it.rows.iter().filter_map(|row| it.question.excess(row)));
+        let mut shown: Vec<_> =
+            all.map(|excess| (100.0 * excess).max(SMALLEST_SHOWN)).filter(|it| it.is_finite()).collect();
+        shown.sort_by(f64::total_cmp);
+        shown
     };
-    let right_edge = 1.5 * by_solver.iter().flat_map(|solver| &solver.1).filter_map(shown).fold(1.0, f64::max);
-    let trace = |(style, (solver, attempts)): (usize, &(&String, Vec<&Attempt>))| {
-        let judged = attempts.iter().filter(|attempt| attempt.question.optimum.is_some()).count().max(1) as f64;
-        let mut excesses: Vec<_> = attempts.iter().filter_map(shown).collect();
-        excesses.sort_by(f64::total_cmp);
-        let share_within = |excess: f64| 100.0 * excesses.partition_point(|&other| other <= excess) as f64 / judged;
+    let right_edge = 1.5 * entries.iter().flat_map(excesses).fold(1.0, f64::max);
+    let trace = |entry: &Entry| {
+        let (excesses, runs) = (excesses(entry), entry.score.runs as f64);
+        let share_within = |excess: f64| 100.0 * excesses.partition_point(|&other| other <= excess) as f64 / runs;
         let steps = [SMALLEST_SHOWN].iter().chain(&excesses).map(|&excess| (excess, share_within(excess)));
         let line = staircase(&steps.collect::<Vec<_>>(), right_edge);
-        Trace { name: solver.to_string(), style, points: vec![line[0]], line, ..Trace::default() }
+        Trace { points: vec![line[0]], line, ..study.trace(entry.solver) }
     };
-    Chart {
-        title: title.into(),
-        x: Axis { label: "excess (%)".into(), logarithmic: true },
-        y: Axis { label: "instances within that excess (%)".into(), logarithmic: false },
-        traces: by_solver.iter().enumerate().map(trace).collect(),
-    }
-    .figure()
+    study.figure(Chart {
+        name: format!("gap distribution {problem}"),
+        title: format!("{problem}: distribution of the excess"),
+        x: Axis::logarithmic("excess over the optimum (%)"),
+        y: Axis::linear("runs within that excess (%)"),
+        traces: entries.iter().filter(|entry| entry.score.runs > 0).map(trace).collect(),
+    })
 }

@@ -2,8 +2,8 @@
 
 use crate::bench::row::{Moment, Row};
 use crate::problem::Problem;
-use crate::report::chart::{Axis, Chart, Trace, staircase};
-use crate::report::document::{Block, Figure};
+use crate::report::chart::{Axis, Chart, Figure, Trace, staircase};
+use crate::report::document::Block;
 use crate::report::study::{Question, Study, grouped};
 
 const SOLVERS: usize = 6;
@@ -16,17 +16,17 @@ pub fn blocks(study: &Study) -> Vec<Block> {
     let of_problem = |&problem: &Problem| {
         let questions =
             study.of(problem).map(|question| (question.rows.iter().map(activity).fold(0.0, f64::max), question));
-        chart(questions.filter(|it| it.0 > 0.0).max_by(|a, b| a.0.total_cmp(&b.0))?.1)
+        chart(study, questions.filter(|it| it.0 > 0.0).max_by(|a, b| a.0.total_cmp(&b.0))?.1)
     };
     let figures: Vec<_> = Problem::ALL.iter().filter_map(of_problem).collect();
     let caption = "A solid line is the best plan so far, and a dashed one the bound; a proof is where they meet. Plans above twice the best are drawn at 200%.";
-    Vec::from_iter((!figures.is_empty()).then(|| Block::Figures(figures, caption.into())))
+    Vec::from_iter(Block::figures(figures, caption))
 }
 
-fn chart(question: &Question) -> Option<Figure> {
+fn chart(study: &Study, question: &Question) -> Option<Figure> {
     let (best, mut traces) = (question.cost.filter(|&cost| cost > 0.0)?, Vec::new());
     let by_solver = grouped(question.rows.iter().filter(|row| !row.history.is_empty()), |row| &row.summary.solver);
-    for (style, (solver, rows)) in by_solver.into_iter().take(SOLVERS).enumerate() {
+    for (solver, rows) in by_solver.into_iter().take(SOLVERS) {
         let steps = |of: fn(&Moment) -> Option<f64>| {
             let point = |it: &Moment| Some((it.seconds.max(EARLIEST), 100.0 * (of(it)? / best).min(HIGHEST)));
             staircase(
@@ -35,23 +35,19 @@ fn chart(question: &Question) -> Option<Figure> {
             )
         };
         let (plans, bounds) = (steps(|it| it.cost), steps(|it| it.bound));
-        traces.push(Trace {
-            name: solver.clone(),
-            style,
-            points: Vec::from_iter(plans.last().copied()),
-            line: plans,
-            ..Trace::default()
-        });
+        traces.push(Trace { points: Vec::from_iter(plans.last().copied()), line: plans, ..study.trace(solver) });
         traces.extend((!bounds.is_empty()).then(|| Trace {
             name: "its bound".into(),
-            style,
             dashes: "5 3",
             line: bounds,
-            ..Trace::default()
+            ..study.trace(solver)
         }));
     }
-    let title = format!("{} over time: {}", question.problem, question.rows[0].instance);
-    Some(
-        Chart { title, x: Axis::logarithmic("seconds"), y: Axis::linear("% of the best plan's cost"), traces }.figure(),
-    )
+    Some(study.figure(Chart {
+        name: format!("plan and bound {}", question.problem),
+        title: format!("{} on {}", question.problem, question.sample().instance),
+        x: Axis::logarithmic("seconds"),
+        y: Axis::linear("% of the best plan's cost"),
+        traces,
+    }))
 }

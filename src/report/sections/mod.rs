@@ -1,5 +1,6 @@
 //! What the report says, a section a file. A section without data is left out.
 
+mod alerts;
 mod assumptions;
 mod classes;
 mod collections;
@@ -7,63 +8,66 @@ mod findings;
 mod gaps;
 mod histories;
 mod instances;
+mod joint;
 mod limits;
+mod pairs;
 mod runs;
 mod savings;
 mod scaling;
 mod solvers;
+mod sweeps;
 mod timelines;
-pub mod worst;
+mod unfinished;
+mod worst;
 
-use super::document::Block;
+pub use alerts::warnings;
+
+use super::document::{Block, Document, Section};
 use super::study::Study;
 
-const ALERT_ITEMS: usize = 20;
+const INTRODUCTION: &str = "A stream grid is a network of machines that run standing queries over streams of data. A plan says \
+    which machine sends what to which, and it costs the bandwidth × latency of its links, so queries save by sharing.";
 
-pub fn all(study: &Study) -> Vec<Block> {
-    let broken =
-        study.questions.iter().chain(&study.variants).chain(&study.worst).flat_map(|it| it.rows.iter().copied());
-    let broken = broken.chain(study.rows.iter().filter(|row| row.step.is_some())).filter(|row| row.has_failed());
-    let broken = broken.map(|row| {
-        format!(
-            "{} on {}: {}",
-            row.summary.solver,
-            row.instance,
-            row.summary.note.as_deref().unwrap_or("no reason given")
-        )
-    });
-    let alerts = [
-        alert("These results contradict each other, so at least one solver is wrong.", study.contradictions.clone()),
-        alert("These runs crashed, or gave an answer that the checker rejected.", broken.collect()),
+pub fn document(study: &Study) -> Document {
+    let classes = classes::opening(study);
+    // Without the classes to lead with, a report is about its heuristics.
+    let is_about_heuristics = classes.is_empty();
+    let opening = [
+        alerts::blocks(study),
+        vec![Block::text(INTRODUCTION)],
+        classes,
+        gaps::opening(study),
+        findings::blocks(study),
     ];
-    let sections = [
-        ("Findings", findings::blocks(study)),
-        ("Complexity classes", classes::blocks(study)),
-        ("Scaling", scaling::blocks(study)),
-        ("Solvers compared", solvers::blocks(study)),
-        ("Heuristics", gaps::blocks(study)),
-        ("Plan and bound over time", histories::blocks(study)),
-        ("Worst known cases", worst::blocks(study)),
-        ("What composition saves", savings::blocks(study)),
-        ("What each assumption costs", assumptions::blocks(study)),
-        ("Merging and constraints", limits::blocks(study)),
-        ("Migration over time", timelines::blocks(study)),
-        ("Collections", collections::blocks(study)),
-        ("Instances", instances::blocks(study)),
-        ("Runs and method", runs::blocks(study)),
+    let (catalogue, exhibits) = instances::blocks(study);
+    let folded = |title, summary, blocks| Section { title, summary, blocks, is_unfolded: false };
+    let main = |title, summary, blocks| Section { is_unfolded: is_about_heuristics, ..folded(title, summary, blocks) };
+    let mut sections = vec![
+        folded("Complexity classes", "The other problems, and the evidence for each", classes::blocks(study)),
+        folded("Scaling", "Time to a proof as instances grow, family by family", scaling::blocks(study)),
+        main("Heuristics", "How far each is from the optimum", gaps::blocks(study)),
+        main("Heuristics in pairs", "Wins, ties and losses on the same instances", pairs::blocks(study)),
+        main("Size and knobs", "How a heuristic's excess and time change with the instance", sweeps::blocks(study)),
+        folded(
+            "Choosing together",
+            "What choosing sharing, join order and placement at once saves",
+            joint::blocks(study),
+        ),
+        folded("Solvers compared", "Which is fastest, and where auto loses", solvers::blocks(study)),
+        folded("Plan and bound over time", "How a proof closes in", histories::blocks(study)),
+        folded("Worst known cases", "The instances on which each heuristic does worst", worst::blocks(study)),
+        folded("What composition saves", "Putting a result together from several providers", savings::blocks(study)),
+        folded("What each assumption costs", "Relays, carving, join sites and symmetry", assumptions::blocks(study)),
+        folded("Merging and constraints", "What each is worth in placement", limits::blocks(study)),
+        folded("Migration over time", "Policies along timelines of failures and load", timelines::blocks(study)),
+        folded("Collections", "How much of each named set of instances was proved", collections::blocks(study)),
+        folded("Instances", "Each one, with drawings of its plans", catalogue),
+        folded("Unfinished runs", "Those that reached a limit, or are missing", unfinished::blocks(study)),
+        folded("Runs and method", "The machine, the solvers' settings and the statistics", runs::blocks(study)),
     ];
-    let sections = sections.into_iter().filter(|section| !section.1.is_empty());
-    alerts
-        .into_iter()
-        .flatten()
-        .chain(sections.flat_map(|(title, blocks)| std::iter::once(Block::Section(title.into())).chain(blocks)))
-        .collect()
-}
-
-fn alert(title: &str, mut items: Vec<String>) -> Option<Block> {
-    if items.len() > ALERT_ITEMS {
-        let more = items.split_off(ALERT_ITEMS).len();
-        items.push(format!("and {more} more"));
-    }
-    (!items.is_empty()).then(|| Block::Alert(title.into(), items))
+    sections.retain(|section| !section.blocks.is_empty());
+    let (opening, exports) = (opening.into_iter().flatten().collect(), study.options.exports.unwrap_or(true));
+    let mut document = Document { opening, sections, exhibits, exports };
+    document.name_files();
+    document
 }

@@ -3,20 +3,21 @@
 use std::collections::BTreeSet;
 
 use crate::bench::row::{Ended, Row};
+use crate::bench::setup::SolverRecord;
 use crate::engine::Status;
-use crate::report::document::{Block, Table};
+use crate::report::cell::{Cell, cells};
+use crate::report::document::{Block, explained};
 use crate::report::fit::{FEWEST_SIZES, SHORTEST_FITTED};
-use crate::report::numbers::{figure, or_none, seconds, whole};
+use crate::report::numbers::{counted, seconds};
 use crate::report::study::{Study, grouped};
 
-fn distinct(rows: &[Row], describe: impl Fn(&Row) -> Option<String>) -> String {
-    let found: Vec<_> = rows.iter().filter_map(describe).collect::<BTreeSet<_>>().into_iter().collect();
+fn distinct(study: &Study, describe: impl Fn(&Row) -> Option<String>) -> String {
+    let found = Vec::from_iter(study.runs().filter_map(describe).collect::<BTreeSet<_>>());
     if found.is_empty() { "not recorded".into() } else { found.join(" or ") }
 }
 
 pub fn blocks(study: &Study) -> Vec<Block> {
-    let rows = study.rows;
-    let machine = distinct(rows, |row| {
+    let machine = distinct(study, |row| {
         let it = row.setting.machine.as_ref()?;
         Some(format!(
             "{}, {} cores, {}; streamgrid {} with HiGHS {}",
@@ -24,56 +25,89 @@ pub fn blocks(study: &Study) -> Vec<Block> {
         ))
     });
     let setting = format!(
-        "{} runs, each in a process of its own. Machine: {machine}. Threads: {}. Time limit: {}. A time is wall time in the solver, \
-         with model building, and without reading or checking. Every cost is the checker's figure.",
-        whole(rows.len()),
-        distinct(rows, |row| row.setting.threads.map(|threads| threads.to_string())),
-        distinct(rows, |row| row.setting.time_limit.map(seconds)),
+        "{}, each in a process of its own. Machine: {machine}. Threads: {}. Time limit: {}.",
+        counted(study.runs().count(), "run"),
+        distinct(study, |row| row.setting.threads.map(|threads| threads.to_string())),
+        distinct(study, |row| row.setting.time_limit.map(seconds)),
     );
-    let fitting = format!(
-        "Both growth laws are fitted to the logarithm of time by maximum likelihood, with each time-out as a time that is only \
-         known to be longer. They use the sizes from which on the median is at least {}, and need proofs at {FEWEST_SIZES} such sizes. An \
-         interval is that of the exponent, the base or the doubling size, from the likelihood's profile. One law is called the \
-         better only if it is about twenty times as likely. In a frontier series, a solver is not run past its first instance \
-         without a proof. Where a run was made again, with other limits or a changed program, the latest counts, except in this table.",
-        seconds(SHORTEST_FITTED)
+    let method = vec![
+        "A time is wall time in the solver. It includes building the model, but not reading the instance or checking the plan. \
+         Every cost is the checker's figure."
+            .into(),
+        "If a run was made again, with other limits or a changed program, only the latest counts.".into(),
+        "A mean excess is the geometric mean of cost / optimum, less one. Its interval is Student's, on the logarithms. The seeds \
+         of one solver on one instance are averaged first, so each instance counts once. In a pair, their median counts."
+            .into(),
+        "Wilcoxon's test is two-sided, on the logarithm of the ratio of costs. Ties are left out. It is exact for up to 100 \
+         differences, and uses the normal approximation beyond."
+            .into(),
+        format!(
+            "Both laws of growth are fitted to the logarithm of time by maximum likelihood. A time-out counts as a time that is \
+             only known to be longer. Sizes whose median is under {} measure fixed costs and are left out, with all smaller \
+             ones. A fit needs proofs at {FEWEST_SIZES} sizes. Its interval comes from the likelihood's profile. One law is called \
+             the better only if it is about twenty times as likely.",
+            seconds(SHORTEST_FITTED)
+        ),
+        "In a frontier series, the sizes rise and a solver stops after the first instance that it does not finish.".into(),
+    ];
+    let settings = explained(
+        "These solvers are programs of their own, or have parameters. The defaults are included.",
+        settings(study),
     );
-    let mut by_solver = grouped(rows, |row| (row.summary.problem, &row.summary.solver));
-    by_solver.sort_by_key(|solver| solver.0.0);
+    [Block::Text(setting), Block::List(method)].into_iter().chain(endings(study)).chain(settings).collect()
+}
+
+fn endings(study: &Study) -> Option<Block> {
+    let mut by_solver = grouped(study.shown_runs(), |row| (row.summary.problem, &row.summary.solver));
+    by_solver.sort_by_key(|((problem, _), _)| *problem);
     let table_row = |((problem, solver), rows): ((crate::Problem, &String), Vec<&Row>)| {
-        let count = |matches: &dyn Fn(&Row) -> bool| rows.iter().filter(|row| matches(row)).count().to_string();
+        let count = |matches: &dyn Fn(&Row) -> bool| rows.iter().filter(|row| matches(row)).count();
         let unproved = |row: &Row, ended: &[Ended]| !row.is_proved() && ended.contains(&row.ended);
         let peak = rows.iter().filter_map(|row| row.peak_memory).max();
-        vec![
-            problem.to_string(),
-            solver.clone(),
-            rows.len().to_string(),
+        cells![
+            problem,
+            study.label(solver),
+            rows.len(),
             count(&Row::is_proved),
             count(&|row| unproved(row, &[Ended::Finished]) && row.summary.status == Status::Feasible),
             count(&|row| unproved(row, &[Ended::Finished]) && row.summary.status == Status::Unknown),
             count(&|row| unproved(row, &[Ended::Timeout])),
             count(&|row| unproved(row, &[Ended::Memory])),
             count(&|row| unproved(row, &[Ended::Crashed, Ended::Rejected])),
-            or_none(rows.iter().filter_map(|row| row.cpu_seconds).reduce(|a, b| a + b), seconds),
-            or_none(peak, |bytes| figure(bytes as f64 / 1_048_576.0, 3)),
+            Cell::seconds(rows.iter().filter_map(|row| row.cpu_seconds).reduce(|a, b| a + b)),
+            Cell::number(peak.map(|bytes| bytes as f64 / 1_048_576.0), 3),
         ]
     };
-    let headings = &[
+    let headings = [
         "Problem",
         "Solver",
-        ">Runs",
-        ">Proved",
-        ">Plan only",
-        ">No answer",
-        ">Time-out",
-        ">Out of memory",
-        ">Failed",
-        ">CPU time",
-        ">Peak MiB",
+        "Runs",
+        "Proved",
+        "Plan only",
+        "No answer",
+        "Timed out",
+        "Out of memory",
+        "Failed",
+        "CPU time",
+        "Peak MiB",
     ];
-    vec![
-        Block::Text(setting),
-        Block::Text(fitting),
-        Block::Table(Table { headings, rows: by_solver.into_iter().map(table_row).collect() }),
-    ]
+    Block::table("runs by solver", &headings, by_solver.into_iter().map(table_row).collect())
+}
+
+fn settings(study: &Study) -> Option<Block> {
+    let words = |words: Vec<String>| (!words.is_empty()).then(|| words.join(" "));
+    let row = |solver: &SolverRecord| {
+        let parameters = solver.parameters.iter().map(|(name, value)| format!("{name}={value}")).collect();
+        let files = solver.files.keys().cloned().collect();
+        cells![
+            solver.problem,
+            study.label(&solver.name),
+            words(parameters),
+            words(solver.command.clone()),
+            words(files)
+        ]
+    };
+    let shown = study.setup.solvers.iter().filter(|solver| study.options.rank(&solver.name).is_some());
+    let rows = shown.filter(|solver| !solver.parameters.is_empty() || !solver.command.is_empty()).map(row);
+    Block::table("solver settings", &["Problem", "Solver", "Parameters", "Command", "Depends on"], rows.collect())
 }

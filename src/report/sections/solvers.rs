@@ -4,14 +4,18 @@ use std::collections::BTreeMap;
 
 use crate::bench::row::Row;
 use crate::problem::Problem;
-use crate::report::chart::{Axis, Chart, Trace, staircase};
-use crate::report::document::{Block, Figure, Table};
-use crate::report::numbers::{NONE, counted, mean, median, or_none, seconds, shifted_mean};
+use crate::report::cell::{Cell, cells};
+use crate::report::chart::{Axis, Chart, Figure, Trace, staircase};
+use crate::report::document::{Block, explained};
+use crate::report::numbers::{counted, whole};
+use crate::report::statistics::{mean, median, shifted_mean};
 use crate::report::study::{Question, Study, excess, family_name, grouped, is_guess};
 
 /// Ratios of shorter times are noise.
 const SHORTEST: f64 = 1e-3;
 const SOURCES_NAMED: usize = 3;
+/// Another solver is clearly faster than `auto` if it saves both this factor and these seconds.
+const CLEAR_LEAD: (f64, f64) = (2.0, 0.1);
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Goal {
@@ -41,8 +45,8 @@ struct Contest<'a> {
 /// By family: each solver that a frontier stopped, at which size, and its limit.
 type Dropouts<'a> = BTreeMap<(Problem, String), BTreeMap<&'a str, (usize, f64)>>;
 
-/// An instance's source, and its trials by solver.
-type Entry<'a> = (Goal, &'a str, BTreeMap<&'a str, Trial>);
+/// An instance's sources, and its trials by solver.
+type Entry<'a> = (Goal, Vec<&'a str>, BTreeMap<&'a str, Trial>);
 
 fn limit(row: &Row) -> f64 {
     row.setting.time_limit.unwrap_or(row.summary.seconds)
@@ -89,12 +93,15 @@ fn trials<'a>(question: &Question<'a>, goal: Goal, dropouts: &Dropouts<'a>) -> B
 fn contests<'a>(study: &Study<'a>, problem: Problem, dropouts: &Dropouts<'a>) -> Vec<Contest<'a>> {
     let of_goal = |goal| {
         let questions = study.of(problem).filter(move |it| goal == Goal::Proof || it.cost.is_some());
-        questions.map(move |question| (goal, question.source(), trials(question, goal, dropouts)))
+        questions.map(move |question| (goal, question.sources(), trials(question, goal, dropouts)))
     };
     let entries = [Goal::Proof, Goal::BestPlan].into_iter().flat_map(of_goal).filter(|entry| !entry.2.is_empty());
     let lineups = grouped(entries, |entry| (entry.0, entry.2.keys().copied().collect::<Vec<_>>()));
     let contest = |((goal, solvers), entries): ((Goal, Vec<&'a str>), Vec<Entry>)| {
-        let mut sources: Vec<_> = grouped(&entries, |entry| entry.1).into_iter().map(|source| source.0).collect();
+        let mut sources: Vec<_> = grouped(entries.iter().flat_map(|entry| entry.1.clone()), |source| *source)
+            .into_iter()
+            .map(|source| source.0)
+            .collect();
         if sources.len() > SOURCES_NAMED {
             sources.splice(SOURCES_NAMED - 1.., ["others"]);
         }
@@ -115,35 +122,61 @@ pub fn blocks(study: &Study) -> Vec<Block> {
         if contests.is_empty() {
             continue;
         }
-        blocks.push(Block::Subsection(problem.to_string()));
-        // Heuristics have their chart in the next section, unless they are all there is to compare.
+        blocks.push(Block::Heading(problem.to_string()));
+        // Heuristics have charts of their own, unless they are all there is to compare.
         let rivalries = contests.iter().filter(|contest| contest.solvers.len() > 1);
         let weight =
             |contest: &&Contest| contest.trials.iter().flatten().map(|it| it.seconds.min(it.limit)).sum::<f64>();
         let main = rivalries.max_by(|a, b| b.goal.cmp(&a.goal).then(weight(a).total_cmp(&weight(b))));
-        blocks.extend(main.map(|contest| contest.figures(problem)));
-        let headings = &[
-            ">Group",
-            "Instances from",
-            "Goal",
-            "Solver",
-            ">Instances",
-            ">Reached",
-            ">Fastest on",
-            ">Shifted mean",
-            ">PAR2",
-        ];
-        blocks.push(Block::Table(Table {
-            headings,
-            rows: contests.iter().zip(1..).flat_map(|(contest, group)| contest.table_rows(group)).collect(),
-        }));
+        blocks.extend(main.map(|contest| contest.figures(study, problem)));
+        let headings =
+            ["Group", "Instances from", "Goal", "Solver", "Instances", "Reached", "Fastest on", "Shifted mean", "PAR2"];
+        let rows = contests.iter().zip(1..).flat_map(|(contest, group)| contest.table_rows(study, group));
+        blocks.extend(Block::table(format!("speed {problem}"), &headings, rows.collect()));
     }
-    let text = "A group is the instances that the same solvers ran on. The goal of an exact solver is a proof. A run that misses it is \
-                censored, and so is one that a frontier skipped: it counts as its time limit in the shifted geometric mean (shift 1 s), \
-                which is then a lower bound, and as twice the limit in PAR2, the penalised mean. The goal of a heuristic is the best plan \
-                known, and its mean is of the time that it took. Times under 1 ms tie for the fastest. Of repetitions, the median counts.";
-    blocks.splice(..0, (!blocks.is_empty()).then(|| Block::Text(text.into())));
-    blocks
+    let text = "A group is the instances that the same solvers ran on. An exact solver's goal is a proof, and a heuristic's is the best \
+                plan known. The shifted mean is the geometric mean of time + 1 s, less 1 s. An exact run that misses its goal, or that a \
+                frontier skipped, counts there as its time limit, so the mean is then a lower bound. PAR2 is the plain mean in which such \
+                a run counts as twice its limit. Times under 1 ms tie for the fastest. Of several seeds, the median counts.";
+    let losses = losses(study).map(|(question, auto, rival, how)| {
+        let times = [auto, rival].map(|row| Cell::seconds(row.summary.seconds));
+        [cells![auto.instance.as_str(), question.problem, study.label(&rival.summary.solver), how], times.into()]
+            .concat()
+    });
+    let losses = Block::table(
+        "where auto loses",
+        &["Instance", "Problem", "Solver", "It had", "auto's time", "Its time"],
+        losses.collect(),
+    );
+    let losses = explained("On these instances, another solver did better than auto.", losses);
+    losses.into_iter().chain(explained(text, blocks)).collect()
+}
+
+/// Each instance on which `auto` lost, with its run, the winner's, and what that had.
+fn losses<'a>(study: &'a Study) -> impl Iterator<Item = (&'a Question<'a>, &'a Row, &'a Row, &'static str)> {
+    study.questions.iter().filter_map(|question| {
+        let auto = question.row("auto")?;
+        let cost = |row: &Row| row.summary.cost.unwrap_or(f64::INFINITY);
+        let rivals = || question.rows.iter().copied().filter(|row| row.summary.solver != "auto");
+        let is_faster = |row: &&Row| {
+            let (own, autos) = (row.summary.seconds, auto.summary.seconds);
+            row.is_proved() && autos > CLEAR_LEAD.0 * own && autos > own + CLEAR_LEAD.1
+        };
+        let proved = rivals().find(|row| row.is_proved() && !auto.is_proved()).map(|row| (row, "the only proof"));
+        let cheaper = rivals().find(|row| excess(cost(auto), cost(row)) > 0.0).map(|row| (row, "a cheaper plan"));
+        let (rival, how) = proved.or(cheaper).or(rivals().find(is_faster).map(|row| (row, "a faster proof")))?;
+        Some((question, auto, rival, how))
+    })
+}
+
+pub fn finding(study: &Study) -> Option<String> {
+    let contested = study.questions.iter().filter(|question| question.row("auto").is_some() && question.rows.len() > 1);
+    let lost = Some(losses(study).count()).filter(|&lost| lost > 0)?;
+    Some(format!(
+        "Another solver beat auto on {} of the {} that it shared with one: by a proof, a cheaper plan, or half the time.",
+        whole(lost),
+        counted(contested.count(), "instance")
+    ))
 }
 
 fn fastest(trials: &[Trial]) -> f64 {
@@ -163,7 +196,7 @@ impl Contest<'_> {
         figures
     }
 
-    fn table_rows(&self, group: usize) -> impl Iterator<Item = Vec<String>> {
+    fn table_rows(&self, study: &Study, group: usize) -> impl Iterator<Item = Vec<Cell>> {
         self.solvers.iter().enumerate().map(move |(at, solver)| {
             let penalised = |factor: f64| {
                 let time =
@@ -172,63 +205,76 @@ impl Contest<'_> {
             };
             let ratios = self.sorted(at, |own, fastest| own / fastest);
             let wins = (self.solvers.len() > 1).then(|| ratios.partition_point(|&ratio| ratio <= 1.0));
-            let counts =
-                [Some(self.trials.len()), Some(ratios.len()), wins].map(|count| or_none(count, |it| it.to_string()));
-            let times = match self.goal {
+            let [time, penalised] = match self.goal {
                 Goal::Proof => {
                     let at_least = if ratios.len() < self.trials.len() { "≥ " } else { "" };
                     [
-                        format!("{at_least}{}", or_none(shifted_mean(&penalised(1.0)), seconds)),
-                        or_none(mean(&penalised(2.0)), seconds),
+                        Cell::seconds(shifted_mean(&penalised(1.0))).prefixed(at_least),
+                        Cell::seconds(mean(&penalised(2.0))),
                     ]
                 }
                 Goal::BestPlan => {
                     let spent: Vec<_> = self.trials.iter().map(|trials| trials[at].spent).collect();
-                    [or_none(shifted_mean(&spent), seconds), NONE.into()]
+                    [Cell::seconds(shifted_mean(&spent)), Cell::seconds(None)]
                 }
             };
-            [
-                &[group.to_string(), self.sources.clone(), self.goal_name().into(), solver.to_string()][..],
-                &counts,
-                &times,
+            let (sources, label) = (self.sources.as_str(), study.label(solver));
+            cells![
+                group,
+                sources,
+                self.goal_name(),
+                label,
+                self.trials.len(),
+                ratios.len(),
+                Cell::count(wins),
+                time,
+                penalised
             ]
-            .concat()
         })
     }
 
-    fn chart(&self, title: String, (x, y): (&str, &str), scale: f64, figure: impl Fn(f64, f64) -> f64) -> Figure {
+    fn chart(
+        &self,
+        study: &Study,
+        title: String,
+        (x, y): (&str, &str),
+        scale: f64,
+        figure: impl Fn(f64, f64) -> f64,
+    ) -> Figure {
         let curves: Vec<_> = (0..self.solvers.len()).map(|solver| self.sorted(solver, &figure)).collect();
         let right_edge = 1.5 * curves.iter().flatten().copied().fold(SHORTEST, f64::max);
-        let trace = |(style, (solver, curve)): (usize, (&&str, &Vec<f64>))| {
+        let trace = |(solver, curve): (&&str, &Vec<f64>)| {
             let steps: Vec<_> =
                 curve.iter().map(|&x| (x, scale * curve.partition_point(|&other| other <= x) as f64)).collect();
             Trace {
-                name: solver.to_string(),
-                style,
                 points: Vec::from_iter(steps.last().copied()),
                 line: staircase(&steps, right_edge),
-                ..Trace::default()
+                ..study.trace(solver)
             }
         };
-        let traces = self.solvers.iter().zip(&curves).enumerate().map(trace).collect();
-        Chart { title, x: Axis::logarithmic(x), y: Axis::linear(y), traces }.figure()
+        let traces = self.solvers.iter().zip(&curves).map(trace).collect();
+        study.figure(Chart { name: title.clone(), title, x: Axis::logarithmic(x), y: Axis::linear(y), traces })
     }
 
-    fn figures(&self, problem: Problem) -> Block {
+    fn figures(&self, study: &Study, problem: Problem) -> Block {
         let (count, goal) = (self.trials.len(), self.goal_name());
         let ratios = ("time, as a multiple of the fastest solver's", "instances within that multiple (%)");
-        let profile =
-            self.chart(format!("{problem}: performance profile"), ratios, 100.0 / count as f64, |own, fastest| {
-                own / fastest
-            });
+        let profile = self.chart(
+            study,
+            format!("Performance profile: {problem}"),
+            ratios,
+            100.0 / count as f64,
+            |own, fastest| own / fastest,
+        );
         let cactus = self.chart(
-            format!("{problem}: cactus plot"),
+            study,
+            format!("Cactus plot: {problem}"),
             (&format!("seconds to {goal}"), "instances within that time"),
             1.0,
             |own, _| own,
         );
         let caption = format!(
-            "{} from {}. Higher and further left is better; a censored run keeps its curve from the top.",
+            "{} from {}. Higher and further left is better; a run that missed its goal keeps its curve from the top.",
             counted(count, "instance"),
             self.sources
         );

@@ -1,8 +1,8 @@
 //! The worst known instance of each heuristic, beside what is proved about it.
 
 use crate::problem::Problem;
-use crate::report::document::{Block, Table};
-use crate::report::numbers::{NONE, figure, or_none};
+use crate::report::cell::{Cell, cells};
+use crate::report::document::{Block, explained};
 use crate::report::study::{Study, is_guess};
 
 /// `docs/complexity.md` has the arguments.
@@ -27,33 +27,28 @@ pub fn blocks(study: &Study) -> Vec<Block> {
         study.worst.iter().filter_map(|it| Some((it, it.optimum.filter(|&optimum| optimum > 0.0)?)))
     {
         for row in question.rows.iter().filter(|row| row.summary.solver != "auto") {
-            let (solver, ratio) =
-                (&row.summary.solver, row.summary.cost.map_or(NONE.into(), |cost| figure(cost / optimum, 3)));
+            let solver = &row.summary.solver;
             let elsewhere =
                 study.of(question.problem).filter_map(|it| it.excess(it.row(solver).filter(|row| is_guess(row))?));
-            rows.push(vec![
-                question.problem.to_string(),
-                solver.clone(),
-                ratio,
-                or_none(elsewhere.reduce(f64::max), |excess| figure(1.0 + excess, 3)),
-                proven_bound(question.problem, solver).unwrap_or(NONE).into(),
-                row.instance.clone(),
+            rows.push(cells![
+                question.problem,
+                study.label(solver),
+                Cell::number(row.summary.cost.map(|cost| cost / optimum), 3),
+                Cell::number(elsewhere.reduce(f64::max).map(|excess| 1.0 + excess), 3),
+                proven_bound(question.problem, solver).map(String::from),
+                row.instance.as_str(),
             ]);
         }
     }
     let text = "streamgrid hunt found or shrank these instances. A ratio is cost / optimum, measured in this run. It is a \
                 lower bound on the solver's worst case, and only as good as the search: a larger instance can be worse.";
-    let headings = &[
+    let headings = [
         "Problem",
         "Solver",
-        ">On the small instance",
-        ">Worst elsewhere in this report",
+        "On the small instance",
+        "Worst elsewhere in this report",
         "Proven to be at most",
         "Small instance",
     ];
-    (!rows.is_empty())
-        .then(|| [Block::Text(text.into()), Block::Table(Table { headings, rows })])
-        .into_iter()
-        .flatten()
-        .collect()
+    explained(text, Block::table("worst cases", &headings, rows))
 }

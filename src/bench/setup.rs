@@ -1,0 +1,261 @@
+//! What a results folder records about how it was made: the suite, its solvers, and the runs that it asks for.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+
+use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
+
+use super::row::Row;
+use super::suite::{Entrant, Series, Suite};
+use crate::error::Error;
+use crate::format::{file, json};
+use crate::generate::Variant;
+use crate::problem::Problem;
+use crate::report::options::Options;
+
+pub const FOLDER: &str = "setup";
+const FILE_NAME: &str = "setup.json";
+
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Setup {
+    /// The suite's `[report]`.
+    pub report: Options,
+    pub solvers: Vec<SolverRecord>,
+    planned: Vec<Planned>,
+}
+
+/// A solver with one setting of its parameters.
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub struct SolverRecord {
+    pub problem: Problem,
+    /// With the parameters that the suite sets, as the report names it.
+    pub name: String,
+    pub guarantee: String,
+    /// A built-in solver's method, in a line.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub method: Option<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub command: Vec<String>,
+    /// All of them, with the defaults.
+    pub parameters: BTreeMap<String, String>,
+    /// The hash of each file that it depends on.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub files: BTreeMap<String, String>,
+}
+
+/// A series, as far as it takes to tell which of its runs were made.
+#[derive(PartialEq, Serialize, Deserialize)]
+struct Planned {
+    problem: Problem,
+    time_limit: f64,
+    frontier: bool,
+    entrants: Vec<PlannedEntrant>,
+    /// Each name. A file also has its hash, and is known by that.
+    instances: Vec<(String, Option<String>)>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    variants: Vec<Variant>,
+    /// Each name, with its number of stages.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    timelines: Vec<(String, usize)>,
+}
+
+#[derive(PartialEq, Serialize, Deserialize)]
+struct PlannedEntrant {
+    name: String,
+    seed: u64,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    fingerprint: Option<String>,
+}
+
+/// A run that the suite asks for, and that no row records.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+pub struct Missing {
+    pub problem: Problem,
+    pub instance: String,
+    pub solver: String,
+}
+
+fn path(folder: &Path) -> PathBuf {
+    folder.join(FOLDER).join(FILE_NAME)
+}
+
+impl Setup {
+    /// Empty for results that have none.
+    pub fn read(folder: &Path) -> Result<Self, Error> {
+        let path = path(folder);
+        if !path.is_file() {
+            return Ok(Self::default());
+        }
+        Ok(json::parse(&file::read_own_text(&path)?).map_err(|error| error.in_file(&path))?)
+    }
+
+    /// Saves a copy of the suite and its setup. The solvers of earlier suites stay on record while `rows` has their runs.
+    pub fn record(suite: &Suite, folder: &Path, rows: &[Row]) -> Result<(), Error> {
+        let mut setup = Self { report: suite.report.clone(), ..Self::default() };
+        for series in suite.series.iter().filter(|series| !series.subjects.is_empty() || !series.timelines.is_empty()) {
+            setup.planned.push(Planned::of(series));
+            for entrant in &series.entrants {
+                setup.add_solver(SolverRecord::of(entrant, suite));
+            }
+        }
+        let ran: BTreeSet<_> = rows.iter().map(|row| (row.summary.problem, row.entrant())).collect();
+        for earlier in Self::read(folder).unwrap_or_default().solvers {
+            if ran.contains(&(earlier.problem, earlier.name.clone())) {
+                setup.add_solver(earlier);
+            }
+        }
+        for (name, text) in &suite.texts {
+            file::write_text(&folder.join(FOLDER).join(name), text)?;
+        }
+        setup.write(folder)
+    }
+
+    /// Adds to the setup of `folder` those of `others`, whose results are merged into it, with their suites.
+    pub fn merge(folder: &Path, others: &[PathBuf]) -> Result<(), Error> {
+        let mut setup = Self::read(folder)?;
+        for other in others.iter().filter(|other| path(other).is_file()) {
+            let Self { report, solvers, mut planned } = Self::read(other)?;
+            if setup.report == Options::default() {
+                setup.report = report;
+            }
+            solvers.into_iter().for_each(|solver| setup.add_solver(solver));
+            planned.retain(|series| !setup.planned.contains(series));
+            setup.planned.extend(planned);
+            copy_suites(&other.join(FOLDER), &folder.join(FOLDER))?;
+            setup.write(folder)?;
+        }
+        Ok(())
+    }
+
+    fn write(&self, folder: &Path) -> Result<(), Error> {
+        file::write_whole(&path(folder), |out| json::write(out, self))
+    }
+
+    fn add_solver(&mut self, solver: SolverRecord) {
+        if !self.solvers.iter().any(|known| (known.problem, &known.name) == (solver.problem, &solver.name)) {
+            self.solvers.push(solver);
+        }
+    }
+
+    /// Of a frontier series, only the next run of each solver is known to be missing.
+    pub fn missing(&self, rows: &[Row]) -> Vec<Missing> {
+        let index = RowIndex::new(rows);
+        let missing = self.planned.iter().flat_map(|series| {
+            let index = &index;
+            series.entrants.iter().flat_map(move |entrant| {
+                let solver = entrant.label();
+                let missing = move |instance| Missing { problem: series.problem, instance, solver: solver.clone() };
+                series.missing(entrant, index).into_iter().map(missing)
+            })
+        });
+        missing.collect::<BTreeSet<_>>().into_iter().collect()
+    }
+}
+
+/// Two different suites of one name are both kept.
+fn copy_suites(from: &Path, to: &Path) -> Result<(), Error> {
+    for entry in std::fs::read_dir(from).map_err(Error::io(from))?.flatten() {
+        let name = entry.file_name().to_string_lossy().into_owned();
+        if name == FILE_NAME || !entry.path().is_file() {
+            continue;
+        }
+        let text = file::read_own_text(&entry.path())?;
+        let is_taken = file::read_own_text(&to.join(&name)).is_ok_and(|other| other != text);
+        let name = if is_taken { format!("{}-{name}", crate::algo::digest(&text, 3)) } else { name };
+        file::write_text(&to.join(name), &text)?;
+    }
+    Ok(())
+}
+
+impl SolverRecord {
+    fn of(entrant: &Entrant, suite: &Suite) -> Self {
+        let (info, external) = (&entrant.info, suite.external(&entrant.info));
+        Self {
+            problem: info.problem,
+            name: entrant.label(),
+            guarantee: info.guarantee.name().into(),
+            method: external.is_none().then(|| info.summary.clone()),
+            command: external.map(|external| external.command.clone()).unwrap_or_default(),
+            parameters: info.parameters.clone().into_iter().chain(entrant.parameters.clone()).collect(),
+            files: entrant.files.clone(),
+        }
+    }
+}
+
+impl PlannedEntrant {
+    fn label(&self) -> String {
+        super::suite::with_seed(self.name.clone(), self.seed)
+    }
+}
+
+/// An instance's name or hash, or the hash of the instance that a variant changes.
+type InstanceKey<'a> = (&'a str, Option<&'static str>);
+
+struct RowIndex<'a> {
+    runs: FxHashMap<(Problem, InstanceKey<'a>, String, u64), Vec<&'a Row>>,
+    /// Timeline, policy and stage.
+    steps: BTreeSet<(&'a str, &'a str, usize)>,
+}
+
+impl<'a> RowIndex<'a> {
+    fn new(rows: &'a [Row]) -> Self {
+        let mut index = Self { runs: FxHashMap::default(), steps: BTreeSet::new() };
+        for row in rows {
+            index.steps.extend(row.step.as_ref().map(|step| (&*step.timeline, &*step.policy, step.index)));
+            let varied = row.setting.varied.as_ref().map(|varied| (&*varied.of, Some(varied.variant.meaning())));
+            for key in [(&*row.instance, None), (row.question().1, None)].into_iter().chain(varied) {
+                index.runs.entry((row.summary.problem, key, row.entrant(), row.setting.seed)).or_default().push(row);
+            }
+        }
+        index
+    }
+}
+
+impl Planned {
+    fn of(series: &Series) -> Self {
+        let entrant =
+            |it: &Entrant| PlannedEntrant { name: it.label(), seed: it.seed, fingerprint: it.fingerprint.clone() };
+        Self {
+            problem: series.problem,
+            time_limit: series.time_limit.as_secs_f64(),
+            frontier: series.frontier,
+            entrants: series.entrants.iter().map(entrant).collect(),
+            instances: series.subjects.iter().map(|subject| (subject.name.clone(), subject.hash.clone())).collect(),
+            variants: series.variants.clone(),
+            timelines: series.timelines.iter().map(|(name, timeline)| (name.clone(), timeline.stages.len())).collect(),
+        }
+    }
+
+    /// The names of the instances on which `entrant` has yet to run.
+    fn missing<'a>(&'a self, entrant: &PlannedEntrant, index: &'a RowIndex<'a>) -> Vec<String> {
+        let find = |key: InstanceKey<'a>| {
+            let rows = index.runs.get(&(self.problem, key, entrant.name.clone(), entrant.seed))?;
+            rows.iter().copied().rfind(|row| {
+                let is_same_program =
+                    row.setting.fingerprint.is_none() || row.setting.fingerprint == entrant.fingerprint;
+                is_same_program && row.setting.time_limit == Some(self.time_limit)
+            })
+        };
+        let mut missing = Vec::new();
+        for (name, hash) in &self.instances {
+            let row = find((hash.as_ref().unwrap_or(name), None));
+            missing.extend(row.is_none().then(|| name.clone()));
+            for meaning in self.variants.iter().map(|variant| variant.meaning()) {
+                if row.and_then(|row| find((row.question().1, Some(meaning)))).is_none() {
+                    missing.push(format!("{name}, {meaning}"));
+                }
+            }
+            if self.frontier && !row.is_some_and(Row::is_complete) {
+                break;
+            }
+        }
+        let policy = entrant.label();
+        for (name, stages) in &self.timelines {
+            let absent = (0..*stages).filter(|&stage| !index.steps.contains(&(name, &policy, stage)));
+            missing.extend(absent.map(|stage| format!("{name}, step {stage}")));
+        }
+        missing
+    }
+}

@@ -1,0 +1,256 @@
+//! Tables of optima: those that others have published, and those that `generate SUITE.toml` writes.
+
+use std::path::Path;
+
+use csv::StringRecord;
+use serde_json::Value;
+
+use crate::bench::row::{Known, Origin};
+use crate::bench::source::Subject;
+use crate::error::{Error, InputError, unknown};
+use crate::format::file;
+use crate::generate::Family;
+use crate::problem::Problem;
+
+pub const FILE_NAME: &str = "optima.csv";
+const COLUMNS: [&str; 10] =
+    ["file", "problem", "optimum", "bound", "hash", "family", "size", "seed", "knobs", "network"];
+const INFEASIBLE: &str = "infeasible";
+const AT_MOST: &str = "<=";
+
+/// What is known about an instance's optimum.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Optimum {
+    Proved(f64),
+    Between(Known),
+    Infeasible,
+    /// No plan is known, but there may be a bound.
+    Open(Option<f64>),
+}
+
+impl From<Known> for Optimum {
+    fn from(known: Known) -> Self {
+        known.optimum().map_or(Self::Between(known), Self::Proved)
+    }
+}
+
+/// One line of a table.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Entry {
+    pub file: String,
+    /// Without one, the line holds for the problem of the runs that read it.
+    pub problem: Option<Problem>,
+    pub optimum: Optimum,
+    pub hash: Option<String>,
+    pub origin: Option<Origin>,
+}
+
+impl Entry {
+    pub fn apply_to(&self, subject: &mut Subject) {
+        match self.optimum {
+            Optimum::Proved(optimum) => subject.published = Some(optimum),
+            Optimum::Between(known) => subject.known = Some(known),
+            Optimum::Infeasible => subject.known_infeasible = true,
+            Optimum::Open(_) => {}
+        }
+        subject.stated_origin.clone_from(&self.origin);
+    }
+
+    fn cells(&self) -> [String; COLUMNS.len()] {
+        let (optimum, bound) = match self.optimum {
+            Optimum::Proved(optimum) => (optimum.to_string(), Some(optimum)),
+            Optimum::Between(Known { cost, bound }) => (format!("{AT_MOST}{cost}"), Some(bound)),
+            Optimum::Infeasible => (INFEASIBLE.into(), None),
+            Optimum::Open(bound) => (String::new(), bound),
+        };
+        let of_origin = |cell: fn(&Origin) -> String| self.origin.as_ref().map(cell).unwrap_or_default();
+        [
+            self.file.clone(),
+            self.problem.map(|problem| problem.to_string()).unwrap_or_default(),
+            optimum,
+            bound.map(|bound| bound.to_string()).unwrap_or_default(),
+            self.hash.clone().unwrap_or_default(),
+            of_origin(|origin| origin.family.clone()),
+            of_origin(|origin| origin.size.to_string()),
+            of_origin(|origin| origin.seed.to_string()),
+            of_origin(|origin| origin.settings().collect::<Vec<_>>().join(" ")),
+            of_origin(|origin| crate::format::markup::inert(origin.network.as_deref().unwrap_or(""))),
+        ]
+    }
+}
+
+/// The line about an instance: the one with its `hash`, or else the one that names its `file`. The error is a warning.
+pub fn find<'a>(table: &'a [Entry], problem: Problem, file: &Path, hash: &str) -> Result<&'a Entry, &'static str> {
+    let candidates = || table.iter().filter(|entry| entry.problem.is_none_or(|stated| stated == problem));
+    if let Some(entry) = candidates().find(|entry| entry.hash.as_deref() == Some(hash)) {
+        return Ok(entry);
+    }
+    // The longest name is the most exact: `b/x.json` goes before `x.json`.
+    match candidates().filter(|entry| file.ends_with(&entry.file)).max_by_key(|entry| entry.file.len()) {
+        Some(entry) if entry.hash.is_none() => Ok(entry),
+        Some(_) => Err("has another hash"),
+        None => Err("has no line"),
+    }
+}
+
+pub fn write(path: &Path, entries: &[Entry]) -> Result<(), Error> {
+    file::write_whole(path, |out| {
+        let mut writer = csv::Writer::from_writer(out);
+        writer.write_record(COLUMNS)?;
+        entries.iter().try_for_each(|entry| writer.write_record(entry.cells()))?;
+        writer.flush()
+    })
+}
+
+/// A table of two columns is a file name and an optimum, with any heading or none. A wider one names its columns.
+pub fn parse(text: &str) -> Result<Vec<Entry>, InputError> {
+    let mut reader = csv::ReaderBuilder::new()
+        .has_headers(false)
+        .comment(Some(b'#'))
+        .trim(csv::Trim::All)
+        .flexible(true)
+        .from_reader(text.as_bytes());
+    let mut records = reader.records().collect::<Result<Vec<_>, _>>().map_err(|why| InputError::new("", why))?;
+    records.retain(|record| record.iter().any(|cell| !cell.is_empty()));
+    let at_line = |record: &StringRecord, cause: String| {
+        InputError::new(format_args!("line {}", record.position().map_or(0, csv::Position::line)), cause)
+    };
+    let Some(first) = records.first() else { return Ok(Vec::new()) };
+    let (columns, heading_lines) = columns(first).map_err(|cause| at_line(first, cause))?;
+    let mut entries = Vec::<Entry>::new();
+    for record in &records[heading_lines..] {
+        let entry = entry(&columns, record).map_err(|cause| at_line(record, cause))?;
+        let is_same_question = |earlier: &&Entry| earlier.file == entry.file && earlier.problem == entry.problem;
+        if entries.iter().filter(is_same_question).any(|earlier| earlier.optimum != entry.optimum) {
+            return Err(at_line(record, format!("an earlier line gives {:?} another optimum", entry.file)));
+        }
+        entries.push(entry);
+    }
+    Ok(entries)
+}
+
+/// The name of each column, and how many lines the heading takes.
+fn columns(first: &StringRecord) -> Result<(Vec<String>, usize), String> {
+    let names: Vec<_> = first.iter().map(str::to_lowercase).collect();
+    let has = |column: &str| names.iter().any(|name| name == column);
+    if has("file") && has("optimum") {
+        for (place, name) in names.iter().enumerate().filter(|(_, name)| !name.is_empty()) {
+            if !COLUMNS.contains(&name.as_str()) {
+                return Err(unknown("column", name, COLUMNS));
+            } else if names[..place].contains(name) {
+                return Err(format!("the column {name:?} is there twice"));
+            }
+        }
+        return Ok((names, 1));
+    }
+    if names.len() != 2 {
+        return Err("expected a file name, a comma and a number; or headings, among them `file` and `optimum`".into());
+    }
+    let is_heading = names[1].starts_with(char::is_alphabetic) && names[1] != INFEASIBLE;
+    Ok((vec!["file".into(), "optimum".into()], usize::from(is_heading)))
+}
+
+fn entry(columns: &[String], record: &StringRecord) -> Result<Entry, String> {
+    let has_heading = |place: usize| columns.get(place).is_some_and(|name| !name.is_empty());
+    if let Some((_, stray)) = record.iter().enumerate().find(|&(place, cell)| !cell.is_empty() && !has_heading(place)) {
+        return Err(format!("{stray:?} stands in a column that has no heading"));
+    }
+    let cell = |name: &str| record.get(columns.iter().position(|column| column == name)?).filter(|it| !it.is_empty());
+    if columns.iter().position(|column| column == "optimum") >= Some(record.len()) {
+        return Err("the line ends before its optimum".into());
+    }
+    let bound = cell("bound").map(|text| cost("bound", text)).transpose()?;
+    let optimum = match cell("optimum") {
+        None => Optimum::Open(bound),
+        Some(text) if text.eq_ignore_ascii_case(INFEASIBLE) => Optimum::Infeasible,
+        Some(text) => {
+            let unproved = text.strip_prefix(AT_MOST);
+            let known = Known { cost: cost("optimum", unproved.unwrap_or(text))?, bound: bound.unwrap_or(0.0) };
+            if known.is_crossed() {
+                return Err(format!("the bound {} is above the cost {}", known.bound, known.cost));
+            } else if unproved.is_some() {
+                Optimum::Between(known)
+            } else if bound.is_some() && known.optimum().is_none() {
+                return Err(format!("the bound does not prove the optimum; write {AT_MOST}{text} for a plan's cost"));
+            } else {
+                Optimum::Proved(known.cost)
+            }
+        }
+    };
+    Ok(Entry {
+        file: cell("file").ok_or("the file name is empty")?.into(),
+        problem: cell("problem").map(str::parse).transpose().map_err(|error: InputError| error.to_string())?,
+        optimum,
+        hash: cell("hash").map(String::from),
+        origin: cell("family").map(|family| origin(family, cell)).transpose()?,
+    })
+}
+
+fn cost(column: &str, text: &str) -> Result<f64, String> {
+    let number = text.trim().parse::<f64>().ok().filter(|number| number.is_finite() && *number >= 0.0);
+    number.ok_or_else(|| format!("the {column} must be a number, zero or more, but is {text:?}"))
+}
+
+fn origin<'a>(family: &str, cell: impl Fn(&str) -> Option<&'a str>) -> Result<Origin, String> {
+    let family = Family::find(family).map_err(|error| error.to_string())?;
+    let knob = |setting: &str| {
+        let (name, value) = setting.split_once('=').ok_or_else(|| format!("{setting:?} is not knob=value"))?;
+        Ok((name.to_owned(), serde_json::from_str(value).unwrap_or_else(|_| Value::from(value))))
+    };
+    Ok(Origin {
+        family: family.name.into(),
+        size: cell("size").and_then(|size| size.parse().ok()).ok_or("the size must be a whole number")?,
+        unit: family.unit.into(),
+        seed: cell("seed").and_then(|seed| seed.parse().ok()).ok_or("the seed must be a whole number")?,
+        knobs: cell("knobs").unwrap_or("").split_whitespace().map(knob).collect::<Result<_, String>>()?,
+        network: cell("network").map(String::from),
+        easy: family.easy,
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn optima(text: &str) -> Vec<Optimum> {
+        parse(text).unwrap().into_iter().map(|entry| entry.optimum).collect()
+    }
+
+    #[test]
+    fn reads_two_columns_and_named_ones() {
+        for heading in ["", "# a remark\n", "name,best\n", "File , Optimum,\n"] {
+            assert_eq!(optima(&format!("{heading}a.txt, 429\n,\n")), [Optimum::Proved(429.0)], "{heading}");
+        }
+        let expected = [Optimum::Between(Known { cost: 9.0, bound: 7.0 }), Optimum::Infeasible, Optimum::Open(None)];
+        assert_eq!(optima("bound,optimum,file\n7,<=9,a\n,infeasible,b\n,,c"), expected);
+    }
+
+    #[test]
+    fn refuses_what_it_could_misread() {
+        let slips = [
+            ("a,1,5", "line 1: expected a file name"),
+            ("a,1\nb,1,5", "line 2: \"5\" stands in a column"),
+            ("a,\"1,500\"", "line 1: the optimum must be a number"),
+            ("a,1\nb", "line 2: the line ends before"),
+            ("a,1\na,2", "line 2: an earlier line"),
+            ("file,optimum,bond\n", "line 1: unknown column \"bond\"; did you mean \"bound\""),
+            ("file,optimum,bound\na,5,4", "line 2: the bound does not prove"),
+            ("file,optimum,bound\na,<=5,6", "line 2: the bound 6 is above"),
+            ("file,optimum,problem\na,5,jion", "line 2: unknown problem"),
+        ];
+        for (text, cause) in slips {
+            let error = parse(text).unwrap_err().to_string();
+            assert!(error.starts_with(cause), "{error}");
+        }
+    }
+
+    #[test]
+    fn a_line_is_used_only_for_its_own_problem_and_content() {
+        let table = parse("file,problem,optimum,hash\na,join,1,aa\na,placement,2,aa\nb,join,3,\nx/b,join,4,").unwrap();
+        let found = |problem, file: &str, hash| find(&table, problem, file.as_ref(), hash).map(|entry| entry.optimum);
+        assert_eq!(found(Problem::Placement, "renamed", "aa"), Ok(Optimum::Proved(2.0)));
+        assert_eq!(found(Problem::Join, "a", "edited"), Err("has another hash"));
+        assert_eq!(found(Problem::Join, "/x/b", "any"), Ok(Optimum::Proved(4.0)));
+        assert_eq!(found(Problem::Placement, "b", "any"), Err("has no line"));
+    }
+}

@@ -1,0 +1,102 @@
+//! The cards of a table of complexity classes: their small curves, and the whole table as a picture.
+
+use super::figure::{Figure, MUTED, cell_text, polyline, text, text_width};
+use super::scale::{Scale, Spacing};
+use super::style::Style;
+use crate::report::cell::Cell;
+
+const CURVE: (f64, f64) = (84.0, 58.0);
+const CARD_WIDTH: f64 = 346.0;
+const LINE: f64 = 17.0;
+const ROW_HEADING: f64 = 112.0;
+const GAP: f64 = 6.0;
+
+/// A table of complexity classes.
+pub struct Grid {
+    pub columns: &'static [&'static str],
+    pub rows: Vec<(&'static str, Vec<Card>)>,
+}
+
+#[derive(Default)]
+pub struct Card {
+    /// Empty where there is no such problem.
+    pub class: &'static str,
+    pub is_hard: bool,
+    pub subject: String,
+    pub lines: Vec<Cell>,
+    /// Size and time.
+    pub curve: Vec<(f64, f64)>,
+}
+
+impl Card {
+    /// On linear axes, where an exponential is plain to see. The top left corner is at the origin.
+    fn curve(&self) -> Option<String> {
+        let x = Scale::new(&Spacing::Linear, self.curve.iter().map(|point| point.0), (0.0, CURVE.0));
+        let y = Scale::new(&Spacing::Linear, self.curve.iter().map(|point| point.1), (CURVE.1, 0.0));
+        let points: Vec<_> = self.curve.iter().map(|&(size, time)| (x.clamped(size), y.clamped(time))).collect();
+        (points.len() > 1).then(|| {
+            format!(
+                "<path d=\"M1 0V{}H{}\" fill=\"none\" stroke=\"#98a2b3\"/>\
+                 <path d=\"{}\" fill=\"none\" stroke=\"{}\" stroke-width=\"2\" stroke-linejoin=\"round\"/>",
+                CURVE.1 - 1.0,
+                CURVE.0,
+                polyline(&points),
+                Style::default().colour()
+            )
+        })
+    }
+
+    pub fn curve_svg(&self) -> Option<String> {
+        let (width, height) = CURVE;
+        self.curve().map(|curve| {
+            format!(
+                "<svg class=\"curve\" width=\"{width}\" height=\"{height}\" viewBox=\"0 0 {width} {height}\" role=\"img\">\
+                 <title>Time to a proof against size, on linear axes</title>{curve}</svg>"
+            )
+        })
+    }
+
+    fn draw(&self, height: f64) -> String {
+        let (paper, ink) = match (self.class, self.is_hard) {
+            ("", _) => ("#f3f4f6", "#566170"),
+            (_, true) => ("#fdefe4", "#a84300"),
+            (_, false) => ("#e7f3fb", "#0b5cad"),
+        };
+        let mut svg = format!("<rect width=\"{CARD_WIDTH}\" height=\"{height}\" rx=\"6\" fill=\"{paper}\"/>");
+        svg += &text(10.0, 25.0, &format!("font-size=\"20\" font-weight=\"bold\" fill=\"{ink}\""), self.class);
+        let indent = if self.class.is_empty() { 10.0 } else { 20.0 + 1.85 * text_width(self.class) };
+        svg += &text(indent, 25.0, MUTED, &self.subject);
+        svg.extend(self.lines.iter().zip(0..).map(|(line, at)| cell_text(10.0, 46.0 + LINE * f64::from(at), "", line)));
+        let (left, top) = (CARD_WIDTH - CURVE.0 - 8.0, height - CURVE.1 - 8.0);
+        svg.extend(self.curve().map(|curve| format!("<g transform=\"translate({left} {top})\">{curve}</g>")));
+        svg
+    }
+}
+
+impl Grid {
+    pub fn figure(&self, name: &str, title: &str) -> Figure {
+        let lines = self.rows.iter().flat_map(|(_, cards)| cards).map(|card| card.lines.len()).fold(3, usize::max);
+        let height = 41.0 + LINE * lines as f64;
+        let left = |column: usize| ROW_HEADING + (CARD_WIDTH + GAP) * column as f64;
+        let top = |row: usize| 22.0 + (height + GAP) * row as f64;
+        let bold = "font-weight=\"bold\"";
+        let mut body: String =
+            self.columns.iter().enumerate().map(|(at, name)| text(left(at) + 10.0, 15.0, bold, name)).collect();
+        for (row, (heading, cards)) in self.rows.iter().enumerate() {
+            let lines = textwrap::wrap(heading, 15);
+            body.extend(
+                lines.iter().zip(0..).map(|(line, at)| text(2.0, top(row) + 25.0 + 15.0 * f64::from(at), bold, line)),
+            );
+            for (column, card) in cards.iter().enumerate() {
+                body += &format!("<g transform=\"translate({} {})\">{}</g>", left(column), top(row), card.draw(height));
+            }
+        }
+        Figure {
+            name: name.into(),
+            title: title.into(),
+            width: left(self.columns.len()),
+            height: top(self.rows.len()),
+            body,
+        }
+    }
+}

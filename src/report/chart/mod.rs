@@ -1,0 +1,14 @@
+//! Charts as SVG that stands alone, so that a figure can go straight into a paper.
+
+pub mod cards;
+pub mod dots;
+mod figure;
+mod lines;
+pub mod panels;
+mod scale;
+mod style;
+
+pub use figure::Figure;
+pub use lines::{Chart, Trace, staircase};
+pub use scale::{Axis, Spacing, short};
+pub use style::{Palette, Style};

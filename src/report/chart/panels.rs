@@ -1,0 +1,99 @@
+//! Small charts on the same logarithmic axes, in groups with a line between them.
+
+use super::figure::{Figure, MIDDLE, MUTED, text};
+use super::lines::{Trace, frame, legend, y_labels};
+use super::scale::{Scale, Spacing};
+
+const LEFT: f64 = 58.0;
+const GAP: f64 = 12.0;
+/// Above a plot for its headings, and below it for its axis.
+const ABOVE: f64 = 38.0;
+const BELOW: f64 = 36.0;
+
+pub struct Panel {
+    pub title: String,
+    /// What its horizontal axis counts.
+    pub unit: String,
+    pub traces: Vec<Trace>,
+}
+
+pub struct Panels {
+    pub name: &'static str,
+    pub title: &'static str,
+    pub y_label: &'static str,
+    pub groups: Vec<(&'static str, Vec<Panel>)>,
+    pub key: Vec<Trace>,
+}
+
+impl Panels {
+    fn data(&self) -> impl Iterator<Item = (f64, f64)> {
+        self.groups.iter().flat_map(|(_, panels)| panels).flat_map(|panel| &panel.traces).flat_map(Trace::data)
+    }
+
+    fn y_scale(&self, top: f64, height: f64) -> Scale {
+        Scale::new(&Spacing::Logarithmic, self.data().map(|point| point.1), (top + ABOVE + height, top + ABOVE))
+    }
+
+    fn draw(&self, panel: &Panel, (left, right): (f64, f64), y: &Scale) -> String {
+        let sizes = self.data().map(|point| point.0).chain([1.0]);
+        let (x, (bottom, top)) = (Scale::new(&Spacing::Logarithmic, sizes, (left, right)), y.pixels);
+        let middle = (left + right) / 2.0;
+        frame(&x, y)
+            + &text(middle, top - 6.0, MIDDLE, &panel.title)
+            + &text(middle, bottom + 28.0, &format!("{MIDDLE} {MUTED}"), &panel.unit)
+            + &String::from_iter(panel.traces.iter().rev().map(|trace| trace.draw(&x, y, 0.0)))
+    }
+
+    fn finish(&self, name: String, width: f64, height: f64, body: String) -> Figure {
+        let (key, key_height) = legend(&self.key, width);
+        let body = format!("{body}<g transform=\"translate(0 {height:.1})\">{key}</g>");
+        Figure { name, title: self.title.into(), width, height: height + key_height, body }
+    }
+
+    /// All in one row.
+    pub fn wide(&self) -> Figure {
+        const PLOT: (f64, f64) = (196.0, 150.0);
+        let (y, height) = (self.y_scale(0.0, PLOT.1), ABOVE + PLOT.1 + BELOW);
+        let (mut body, mut left) = (y_labels(&y, LEFT, self.y_label), LEFT);
+        for (number, (heading, panels)) in self.groups.iter().enumerate() {
+            if number > 0 {
+                body += &divider(&format!("M{:.1} 2V{:.1}", left + GAP / 2.0, height - 4.0));
+                left += 2.0 * GAP;
+            }
+            body += &text(left, 14.0, "font-weight=\"bold\"", heading);
+            for panel in panels {
+                body += &self.draw(panel, (left, left + PLOT.0), &y);
+                left += PLOT.0 + GAP;
+            }
+        }
+        self.finish(self.name.into(), left.max(420.0), height, body)
+    }
+
+    /// Two to a row, for a phone or one column of a paper.
+    pub fn narrow(&self) -> Figure {
+        const PLOT: (f64, f64) = (150.0, 96.0);
+        let (width, mut body, mut top) = (LEFT + 2.0 * (PLOT.0 + GAP), String::new(), 0.0);
+        for (number, (heading, panels)) in self.groups.iter().enumerate() {
+            if number > 0 {
+                body += &divider(&format!("M2 {:.1}H{:.1}", top + 3.0, width - 2.0));
+                top += 10.0;
+            }
+            body += &text(2.0, top + 14.0, "font-weight=\"bold\"", heading);
+            for (row, pair) in panels.chunks(2).enumerate() {
+                // Only a group's first row has a heading to make room for.
+                top -= if row > 0 { 18.0 } else { 0.0 };
+                let y = self.y_scale(top, PLOT.1);
+                body += &y_labels(&y, LEFT, self.y_label);
+                for (panel, left) in pair.iter().zip([LEFT, LEFT + PLOT.0 + GAP]) {
+                    body += &self.draw(panel, (left, left + PLOT.0), &y);
+                }
+                top += ABOVE + PLOT.1 + BELOW;
+            }
+        }
+        self.finish(format!("{} narrow", self.name), width, top, body)
+    }
+}
+
+fn divider(path: &str) -> String {
+    format!("<path class=\"rule\" d=\"{path}\" stroke=\"#1c2430\" stroke-width=\"2\" stroke-dasharray=\"7 4\"/>")
+}

@@ -1,0 +1,112 @@
+//! The report as one HTML page, with nothing to fetch. Its script only sorts, filters and opens.
+
+use minijinja::value::{Serde, Value};
+use minijinja::{Environment, UndefinedBehavior};
+use serde_json::{Value as Json, json};
+
+use crate::error::Error;
+use crate::format::markup::slug;
+use crate::report::cell::Cell;
+use crate::report::chart::Figure;
+use crate::report::chart::cards::Card;
+use crate::report::document::{Block, Document, Exhibit, FIGURE_FOLDER, SHOWN_ROWS, TABLE_FOLDER, TITLE, Table};
+
+/// The template escapes every value but those that it marks as safe, which are SVG and JSON that we have escaped.
+fn render(template: &str, context: &Json) -> Result<String, Error> {
+    let mut templates = Environment::new();
+    templates.set_undefined_behavior(UndefinedBehavior::SemiStrict);
+    templates.add_global("style", Value::from_safe_string(include_str!("page.css").into()));
+    templates.add_global("script", Value::from_safe_string(include_str!("page.js").into()));
+    let sources = [
+        ("frame.html", include_str!("frame.html")),
+        ("page.html", include_str!("page.html")),
+        ("plans.html", include_str!("plans.html")),
+    ];
+    let added = sources.into_iter().try_for_each(|(name, source)| templates.add_template(name, source));
+    let rendered = added.and_then(|()| templates.get_template(template)?.render(Serde(context)));
+    rendered.map_err(|error| Error::fault(format!("could not make the page: {error}")))
+}
+
+pub fn page(document: &Document) -> Result<String, Error> {
+    let blocks = |blocks: &[Block]| Json::from_iter(blocks.iter().map(block));
+    let sections = document.sections.iter().map(|it| {
+        json!({"id": slug(it.title), "title": it.title, "summary": it.summary, "unfolded": it.is_unfolded, "blocks": blocks(&it.blocks)})
+    });
+    let context = json!({
+        "title": TITLE,
+        "exports": document.exports,
+        "figure_folder": FIGURE_FOLDER,
+        "table_folder": TABLE_FOLDER,
+        "opening": blocks(&document.opening),
+        "sections": Json::from_iter(sections),
+        "exhibits": Json::from_iter(document.exhibits.iter().filter(|exhibit| exhibit.is_inline).map(exhibit)),
+    });
+    render("page.html", &context)
+}
+
+/// For drawings that the page has no room for.
+pub fn exhibit_page(it: &Exhibit) -> Result<String, Error> {
+    render("plans.html", &exhibit(it))
+}
+
+fn exhibit(exhibit: &Exhibit) -> Json {
+    json!({"address": exhibit.address, "title": exhibit.title, "svgs": exhibit.svgs})
+}
+
+fn figure(figure: &Figure) -> Json {
+    json!({"name": figure.name, "svg": figure.titled_svg()})
+}
+
+fn cell(cell: &Cell) -> Json {
+    json!({"text": cell.text, "exponent": cell.exponent, "numeric": cell.is_numeric(), "value": cell.value()})
+}
+
+fn card(card: &Card) -> Json {
+    let lines = Json::from_iter(card.lines.iter().map(cell));
+    json!({"class": card.class, "hard": card.is_hard, "subject": card.subject, "lines": lines, "curve": card.curve_svg()})
+}
+
+fn block(block: &Block) -> Json {
+    match block {
+        Block::Heading(text) => json!({"kind": "heading", "text": text}),
+        Block::Text(text) => json!({"kind": "text", "text": text}),
+        Block::Note(text) => json!({"kind": "note", "text": text}),
+        Block::List(items) => json!({"kind": "list", "entries": items}),
+        Block::Alert(text, items) => json!({"kind": "alert", "text": text, "entries": items}),
+        Block::Grid(grid, picture) => {
+            let rows = grid
+                .rows
+                .iter()
+                .map(|(name, cards)| json!({"name": name, "cards": Json::from_iter(cards.iter().map(card))}));
+            json!({"kind": "grid", "name": picture.name, "columns": grid.columns, "rows": Json::from_iter(rows)})
+        }
+        Block::Table(it) => table(it),
+        Block::Figures(figures, text) => {
+            json!({"kind": "figures", "figures": Json::from_iter(figures.iter().map(figure)), "text": text})
+        }
+        Block::Banner(figures, text) => {
+            json!({"kind": "banner", "figures": figures.each_ref().map(figure), "text": text})
+        }
+    }
+}
+
+fn table(table: &Table) -> Json {
+    let marks = table.marks.iter().cloned().chain(std::iter::repeat_with(Default::default));
+    let mut rows = table.rows.iter().zip(marks);
+    let shown = rows.by_ref().take(SHOWN_ROWS).map(|(cells, mark)| {
+        json!({"cells": Json::from_iter(cells.iter().map(cell)), "unproved": mark.is_unproved, "link": mark.link})
+    });
+    let shown = Json::from_iter(shown);
+    let stored_cell =
+        |cell: &Cell| cell.exponent.as_ref().map_or(json!(cell.text), |it| json!([cell.text, it, cell.value()]));
+    let stored =
+        rows.map(|(cells, mark)| json!([Json::from_iter(cells.iter().map(stored_cell)), mark.is_unproved, mark.link]));
+    json!({
+        "kind": "table",
+        "name": table.name,
+        "marked": !table.marks.is_empty(),
+        "columns": Json::from_iter(table.columns().map(|(heading, numeric)| json!({"heading": heading, "numeric": numeric}))),
+        "rows": shown,
+        "stored": Json::from_iter(stored).to_string().replace('<', "\\u003c"),
+    })
+}

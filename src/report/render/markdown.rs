@@ -1,0 +1,78 @@
+//! The report as Markdown, with its figures as files beside it.
+
+use crate::report::cell::Cell;
+use crate::report::chart::Figure;
+use crate::report::document::{Block, Document, FIGURE_FOLDER, SHOWN_ROWS, TABLE_FOLDER, TITLE, Table};
+
+fn escape(text: &str) -> String {
+    let mut escaped = String::with_capacity(text.len());
+    for letter in text.chars() {
+        match letter {
+            '<' => escaped.push_str("&lt;"),
+            '>' => escaped.push_str("&gt;"),
+            '&' => escaped.push_str("&amp;"),
+            '\\' | '`' | '*' | '_' | '[' | ']' | '|' | '#' | '~' | '$' | '!' => escaped.extend(['\\', letter]),
+            _ => escaped.push(if letter.is_control() { ' ' } else { letter }),
+        }
+    }
+    escaped
+}
+
+fn row(cells: impl IntoIterator<Item = impl AsRef<str>>) -> String {
+    cells.into_iter().fold("|".to_owned(), |row, cell| format!("{row} {} |", cell.as_ref()))
+}
+
+fn cell(cell: &Cell) -> String {
+    escape(&cell.text)
+        + &cell.exponent.as_ref().map_or(String::new(), |exponent| format!("<sup>{}</sup>", escape(exponent)))
+}
+
+fn image(figure: &Figure) -> String {
+    format!("![{}]({FIGURE_FOLDER}/{}.svg)", escape(&figure.title), figure.name)
+}
+
+fn table(table: &Table, has_files: bool) -> Vec<String> {
+    let rule = row(table.columns().map(|(_, numeric)| if numeric { "---:" } else { "---" }));
+    let rows = table.rows.iter().take(SHOWN_ROWS).map(|cells| row(cells.iter().map(cell)));
+    let whole = if has_files {
+        format!("{TABLE_FOLDER}/{}.csv", table.name)
+    } else {
+        format!("index.html#table-{}", table.name)
+    };
+    let rest = (table.rows.len() > SHOWN_ROWS).then(|| format!("\n[All {} rows]({whole})", table.rows.len()));
+    [row(&table.headings), rule].into_iter().chain(rows).chain(rest).collect()
+}
+
+/// Without files, there are no figures.
+fn lines(block: &Block, has_files: bool) -> Vec<String> {
+    let bullets = |mark: &'static str, items: &[String]| {
+        Vec::from_iter(items.iter().map(|item| format!("{mark} {}", escape(item))))
+    };
+    match block {
+        Block::Heading(title) => vec![format!("### {}", escape(title))],
+        Block::Text(text) | Block::Note(text) => vec![escape(text)],
+        Block::List(items) => bullets("-", items),
+        Block::Alert(title, items) => [vec![format!("> **{}**\n>", escape(title))], bullets("> -", items)].concat(),
+        Block::Table(it) => table(it, has_files),
+        Block::Grid(..) | Block::Figures(..) | Block::Banner(..) if !has_files => Vec::new(),
+        Block::Grid(_, figure) => vec![image(figure)],
+        Block::Banner([wide, _], caption) => vec![image(wide), String::new(), escape(caption)],
+        Block::Figures(figures, caption) => figures.iter().map(image).chain([String::new(), escape(caption)]).collect(),
+    }
+}
+
+pub fn page(document: &Document) -> String {
+    let blocks = |blocks: &[Block], has_files: bool| -> String {
+        let each = blocks.iter().map(|block| lines(block, has_files)).filter(|lines| !lines.is_empty());
+        each.map(|lines| format!("\n{}\n", lines.join("\n"))).collect()
+    };
+    let mut page = format!("# {TITLE}\n{}", blocks(&document.opening, true));
+    if !document.exports {
+        page += "\nThe charts of the sections below are in [index.html](index.html).\n";
+    }
+    for section in &document.sections {
+        let body = blocks(&section.blocks, document.exports);
+        page.extend((!body.is_empty()).then(|| format!("\n## {}\n{body}", escape(section.title))));
+    }
+    page
+}

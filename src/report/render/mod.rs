@@ -1,0 +1,6 @@
+//! The document in each format.
+
+pub mod csv;
+pub mod html;
+pub mod latex;
+pub mod markdown;

@@ -1,0 +1,49 @@
+//! What makes the rest of the report less than it seems.
+
+use crate::bench::machine;
+use crate::report::document::Block;
+use crate::report::numbers::{counted, listed};
+use crate::report::study::Study;
+
+const LISTED: usize = 20;
+
+/// For the terminal too.
+pub fn warnings(study: &Study) -> Vec<String> {
+    let machines = Vec::from_iter(machine::kinds(study.runs()));
+    let mixed = (machines.len() > 1).then(|| {
+        format!(
+            "The runs were made on {} machines, so their times cannot be compared: {}.",
+            machines.len(),
+            listed(&machines)
+        )
+    });
+    let missing = (!study.missing.is_empty()).then(|| {
+        format!(
+            "The suite is not complete: {} {} missing, which the report lists under \"Unfinished runs\". Run the same bench command again to make them.",
+            counted(study.missing.len(), "run"),
+            if study.missing.len() == 1 { "is" } else { "are" },
+        )
+    });
+    missing.into_iter().chain(mixed).collect()
+}
+
+pub fn blocks(study: &Study) -> Vec<Block> {
+    let broken = study.runs().filter(|row| row.has_failed()).map(|row| {
+        let reason = row.summary.note.as_deref().unwrap_or("no reason given");
+        format!("{} on {}: {reason}", study.label(&row.summary.solver), row.instance)
+    });
+    let alerts = [
+        alert("These results contradict each other, so at least one solver is wrong.", study.contradictions.clone()),
+        alert("These runs crashed, or gave an answer that the checker rejected.", broken.collect()),
+        alert("Read these results with care.", warnings(study)),
+    ];
+    alerts.into_iter().flatten().collect()
+}
+
+fn alert(title: &str, mut items: Vec<String>) -> Option<Block> {
+    if items.len() > LISTED {
+        let more = items.split_off(LISTED).len();
+        items.push(format!("and {more} more"));
+    }
+    (!items.is_empty()).then(|| Block::Alert(title.into(), items))
+}

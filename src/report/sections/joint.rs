@@ -1,0 +1,115 @@
+//! What choosing sharing, join order and placement together saves over choosing them in turn.
+
+use std::collections::BTreeMap;
+
+use super::savings::saving;
+use crate::problem::Problem;
+use crate::report::cell::{Cell, cells};
+use crate::report::chart::Axis;
+use crate::report::chart::dots::{Dot, DotChart};
+use crate::report::document::{Block, explained};
+use crate::report::numbers::{NONE, counted, listed, percent, whole};
+use crate::report::scores::Attempt;
+use crate::report::statistics::{Estimate, largest};
+use crate::report::study::{Question, Study, by_source, grouped};
+
+/// The `placement` plan of the same instance.
+const AS_WRITTEN: &str = "placement as written";
+const IN_TURN: [&str; 2] = ["rewrite-then-place", "incremental"];
+
+/// `auto` against one other way, on one instance.
+#[derive(Clone, Copy)]
+struct Comparison<'a> {
+    question: &'a Question<'a>,
+    rival: &'a str,
+    /// Negative if the rival is cheaper, and `None` if it has no plan.
+    saved: Option<f64>,
+}
+
+fn comparisons<'a>(study: &'a Study) -> Vec<(&'a str, Vec<Comparison<'a>>)> {
+    let as_written: BTreeMap<_, _> = study.of(Problem::Placement).map(|it| (it.sample().question().1, it)).collect();
+    let mut all = Vec::new();
+    for question in study.of(Problem::Joint) {
+        let Some(together) = Attempt::by(question, "auto").map(|it| it.cost()).filter(|it| it.is_finite()) else {
+            continue;
+        };
+        let placed = as_written.get(question.sample().question().1).filter(|it| it.is_proved());
+        let placed = placed.map(|it| (AS_WRITTEN, it.optimum.unwrap_or(f64::INFINITY)));
+        for (rival, cost) in placed.into_iter().chain(Attempt::guesses(question).map(|it| (it.solver, it.cost()))) {
+            let saved = if cost >= together { saving(together, cost) } else { -saving(cost, together) };
+            all.push(Comparison { question, rival, saved: cost.is_finite().then_some(saved) });
+        }
+    }
+    grouped(all, |comparison| comparison.rival)
+}
+
+fn savings<'a>(comparisons: impl IntoIterator<Item = &'a Comparison<'a>>) -> Vec<f64> {
+    comparisons.into_iter().filter_map(|comparison| comparison.saved).collect()
+}
+
+pub fn finding(study: &Study) -> Option<String> {
+    let describe = |(rival, comparisons): &(&str, Vec<Comparison>)| {
+        let way = match *rival {
+            "rewrite-then-place" => "rewriting each query and then placing it",
+            _ => "adding the queries one at a time",
+        };
+        Some(format!("{} over {way}", percent(Estimate::of(&savings(comparisons))?.mean)))
+    };
+    let parts: Vec<_> = comparisons(study).iter().filter(|it| IN_TURN.contains(&it.0)).filter_map(describe).collect();
+    (!parts.is_empty())
+        .then(|| format!("Choosing sharing, join order and placement together saved on average {}.", listed(&parts)))
+}
+
+pub fn blocks(study: &Study) -> Vec<Block> {
+    let (mut dots, mut rows) = (Vec::new(), Vec::new());
+    for (rival, comparisons) in comparisons(study) {
+        let saved = savings(&comparisons);
+        let (estimate, missed) = (Estimate::of(&saved), comparisons.len() - saved.len());
+        dots.push(Dot {
+            name: study.label(rival),
+            style: study.trace(rival).style,
+            estimate: estimate.map(|estimate| estimate.map(|share| 100.0 * share)),
+            value: estimate.map_or(NONE.into(), |estimate| percent(estimate.mean)),
+            caveat: (missed > 0)
+                .then(|| format!("no plan on {} of {}", whole(missed), counted(comparisons.len(), "instance"))),
+        });
+        for (source, group) in by_source(&comparisons, |comparison| comparison.question) {
+            let saved = savings(group.iter().copied());
+            rows.push(cells![
+                study.label(rival),
+                source,
+                group.len(),
+                group.iter().filter(|comparison| comparison.question.optimum.is_some()).count(),
+                group.len() - saved.len(),
+                saved.iter().filter(|&&share| share > 0.0).count(),
+                saved.iter().filter(|&&share| share < 0.0).count(),
+                Cell::share(Estimate::of(&saved).map(|estimate| estimate.mean)),
+                Cell::share(largest(&saved)),
+            ]);
+        }
+    }
+    let headings = [
+        "Against",
+        "Instances from",
+        "Instances",
+        "Proved",
+        "It has no plan",
+        "Saves on",
+        "Loses on",
+        "Mean saving",
+        "Largest saving",
+    ];
+    let Some(table) = Block::table("choosing together", &headings, rows) else { return Vec::new() };
+    let chart = DotChart {
+        name: "choosing together".into(),
+        title: "What auto saves in joint, against each other way".into(),
+        axis: Axis::linear("mean saving (%)"),
+        groups: vec![(String::new(), dots)],
+    };
+    let figure = chart.figure(study.options.figure_size.unwrap_or_default().width);
+    let text = "The problem joint chooses what is shared, the order of joins and the placement together. The usual practice chooses in \
+                turn: rewrite-then-place plans each query alone and then places the result, and incremental adds one query at a time and \
+                reuses what already flows. local-search chooses together, but without a proof. \"Placement as written\" is the best \
+                placement of the queries without any rewriting. A saving is 1 − auto's cost / the other's.";
+    explained(text, [Block::Figures(vec![figure], "A bar is the 95% confidence interval of the mean.".into()), table])
+}
