@@ -3,8 +3,10 @@ use std::path::{Path, PathBuf};
 use super::choice::one_of;
 use super::{Exit, output};
 use crate::error::Error;
-use crate::import::network::{Decimal, Delimiter, Format, Repeats, Settings, Unit, Zero};
+use crate::import::network::{Decimal, Delimiter, Format, Repeats, Settings, SideTables, Unit, Zero};
 use crate::import::{Imported, job, network, orlib, read_network, sql, steiner};
+
+const LIMITS: &str = "Limits and prices";
 
 #[derive(clap::Args)]
 #[command(
@@ -26,16 +28,16 @@ struct Files {
 
 #[derive(clap::Subcommand)]
 enum Source {
-    /// GraphML, GML, node-link JSON, an edge list or a latency table; the instance has only a network
+    /// GraphML, GML, SNDlib, BRITE, Inet, JSON (NetworkX, TopoHub, YAFS, iFogSim, records), an edge list or a latency table (CSV, Markdown); the instance has only a network
     #[command(
         allow_negative_numbers = true,
-        after_help = "Examples:\n  streamgrid import network Abilene.gml --out network.json\n  streamgrid import network pings.csv --latency-key avg_rtt --round-trip --out network.json"
+        after_help = "Examples:\n  streamgrid import network Abilene.gml --out network.json\n  streamgrid import network pings.csv --latency-key avg_rtt --round-trip --out network.json\n  streamgrid import network network.json --links prices.csv --price-unit '$/GB' --nodes machines.csv --out priced.json"
     )]
     Network {
         #[command(flatten)]
         files: Files,
         #[command(flatten)]
-        settings: NetworkFlags,
+        settings: Box<NetworkFlags>,
     },
     /// Schemas, views and queries in CQL, Flink SQL or ksqlDB's SQL, on a network
     #[command(
@@ -68,7 +70,7 @@ enum Source {
         #[arg(long, value_name = "K", default_value_t = 1)]
         seed: u64,
     },
-    /// An OR-Library set-cover file; its optimum is the instance's under select-composable
+    /// An OR-Library set-cover file, in the layout of scp41 or of rail516; its optimum is the instance's under select-composable
     #[command(after_help = "Example:\n  streamgrid import orlib scp41.txt --out instance.json")]
     Orlib(Files),
     /// A SteinLib or PACE file; its optimum is the instance's under project-relayed
@@ -92,15 +94,27 @@ pub fn run(Arguments { format }: Arguments) -> Result<Exit, Error> {
     let (imported, out) = match &format {
         Source::Orlib(files) => (orlib::read(files.source()?)?, &files.out),
         Source::Steiner(files) => (steiner::read(files.source()?)?, &files.out),
-        Source::Network { files, settings } => (network::read(files.source()?, &settings.clone().into())?, &files.out),
+        Source::Network { files, settings } => {
+            settings
+                .links
+                .iter()
+                .chain(&settings.nodes)
+                .try_for_each(|table| output::check_target(&files.out, Some(table)))?;
+            (network::read(files.source()?, &(**settings).clone().into())?, &files.out)
+        }
         Source::Job { files, network, seed } => {
             let network = network.as_ref().map(|network| base(network, &files.out)).transpose()?;
             (job::read(files.source()?, network.as_ref(), *seed)?, &files.out)
         }
         Source::Sql { files, network, out, flags } => {
             let files = sql::files(files)?;
-            files.iter().chain(&flags.settings).try_for_each(|file| output::check_target(out, Some(file)))?;
-            (sql::read(&files, &base(network, out)?, &flags.clone().into())?, out)
+            let flags = sql::Flags::from(flags.clone());
+            files
+                .iter()
+                .chain(&flags.settings)
+                .chain(&sql::side_tables(&flags)?)
+                .try_for_each(|file| output::check_target(out, Some(file)))?;
+            (sql::read(&files, &base(network, out)?, &flags)?, out)
         }
     };
     imported.doc.write(out)?;
@@ -112,7 +126,7 @@ pub fn run(Arguments { format }: Arguments) -> Result<Exit, Error> {
 #[derive(Clone, clap::Args)]
 struct NetworkFlags {
     /// [default: told from the content]
-    #[arg(long, value_parser = one_of::<Format>(&["graphml", "gml", "node-link", "rows", "square"]))]
+    #[arg(long, value_parser = one_of::<Format>(&["graphml", "gml", "node-link", "sndlib", "brite", "inet", "rows", "square"]))]
     format: Option<Format>,
     /// The file's latencies are round trips: halve them
     #[arg(long)]
@@ -120,14 +134,14 @@ struct NetworkFlags {
     /// The attribute or column that holds the latency; a column without a name goes by its number, from 1
     #[arg(long, value_name = "NAME")]
     latency_key: Option<String>,
-    /// The column that holds the sender
+    /// The column or the JSON key that holds the sender
     #[arg(long, value_name = "NAME")]
     from_key: Option<String>,
-    /// The column that holds the receiver
+    /// The column or the JSON key that holds the receiver
     #[arg(long, value_name = "NAME")]
     to_key: Option<String>,
-    /// The unit of the latencies [default: the one that the file names, else ms]
-    #[arg(long, value_parser = one_of::<Unit>(&["s", "ms", "us", "ns", "km"]))]
+    /// The unit of the latencies; a length takes 1 ms for 200 km [default: the one that the file names, else ms]
+    #[arg(long, value_parser = one_of::<Unit>(&["s", "ms", "us", "ns", "km", "m", "mi"]))]
     unit: Option<Unit>,
     /// What a zero between two nodes of a table means
     #[arg(long, value_parser = one_of::<Zero>(&["missing", "zero"]))]
@@ -150,39 +164,66 @@ struct NetworkFlags {
     /// The latency of a link that has neither a measurement nor coordinates at both ends [default: estimated]
     #[arg(long, value_name = "MS")]
     default_latency: Option<f64>,
+    /// Leave out this column or attribute; repeat the flag for several
+    #[arg(long, value_name = "NAME")]
+    ignore: Vec<String>,
+    /// A side table of prices and bandwidths, by sender and receiver; a later one wins
+    #[arg(long, value_name = "FILE", help_heading = LIMITS)]
+    links: Vec<PathBuf>,
+    /// A side table of cores, memory and prices, by node; a later one wins
+    #[arg(long, value_name = "FILE", help_heading = LIMITS)]
+    nodes: Vec<PathBuf>,
+    /// The name in a table of --links that stands for every node that it does not name, such as internet
+    #[arg(long, value_name = "NAME", help_heading = LIMITS, requires = "links")]
+    others: Option<String>,
+    /// The attribute or column that holds a link's bandwidth
+    #[arg(long, value_name = "NAME", help_heading = LIMITS)]
+    bandwidth_key: Option<String>,
+    /// Such as Mbit/s, for bandwidths that name no unit
+    #[arg(long, value_name = "UNIT", help_heading = LIMITS)]
+    bandwidth_unit: Option<String>,
+    /// The attribute or column that holds a link's price
+    #[arg(long, value_name = "NAME", help_heading = LIMITS)]
+    price_key: Option<String>,
+    /// Such as '$/GB', for prices of links that name no unit
+    #[arg(long, value_name = "UNIT", help_heading = LIMITS)]
+    price_unit: Option<String>,
+    /// Such as GiB, for memory that names no unit
+    #[arg(long, value_name = "UNIT", help_heading = LIMITS)]
+    memory_unit: Option<String>,
+    /// Such as '$/core-hour', for prices of nodes that name no unit
+    #[arg(long, value_name = "UNIT", help_heading = LIMITS)]
+    node_price_unit: Option<String>,
+    /// What to call the unit of costs, where no price is converted
+    #[arg(long, value_name = "TEXT", help_heading = LIMITS)]
+    cost_unit: Option<String>,
 }
 
 impl From<NetworkFlags> for Settings {
     fn from(flags: NetworkFlags) -> Self {
-        let NetworkFlags {
-            format,
-            round_trip,
-            latency_key,
-            from_key,
-            to_key,
-            unit,
-            zero,
-            missing,
-            delimiter,
-            decimal,
-            repeats,
-            directed,
-            default_latency,
-        } = flags;
         Self {
-            format,
-            round_trip,
-            latency_key,
-            from_key,
-            to_key,
-            unit,
-            zero,
-            missing,
-            delimiter,
-            decimal,
-            repeats,
-            directed,
-            default_latency,
+            format: flags.format,
+            round_trip: flags.round_trip,
+            latency_key: flags.latency_key,
+            from_key: flags.from_key,
+            to_key: flags.to_key,
+            unit: flags.unit,
+            zero: flags.zero,
+            missing: flags.missing,
+            delimiter: flags.delimiter,
+            decimal: flags.decimal,
+            repeats: flags.repeats,
+            directed: flags.directed,
+            default_latency: flags.default_latency,
+            ignore: flags.ignore,
+            bandwidth_key: flags.bandwidth_key,
+            bandwidth_unit: flags.bandwidth_unit,
+            price_key: flags.price_key,
+            price_unit: flags.price_unit,
+            memory_unit: flags.memory_unit,
+            node_price_unit: flags.node_price_unit,
+            cost_unit: flags.cost_unit,
+            side_tables: SideTables { links: flags.links, nodes: flags.nodes, others: flags.others },
         }
     }
 }
@@ -210,11 +251,14 @@ struct SqlFlags {
     /// Leave out the queries that cannot be taken, and list them
     #[arg(long)]
     skip: bool,
+    /// Refuse, and list them, if any figures would have to be guessed
+    #[arg(long)]
+    no_guesses: bool,
 }
 
 impl From<SqlFlags> for sql::Flags {
     fn from(flags: SqlFlags) -> Self {
-        let SqlFlags { source, at, spread, rate, define, settings, skip } = flags;
-        Self { source, at, spread, rate, define, settings, skip }
+        let SqlFlags { source, at, spread, rate, define, settings, skip, no_guesses } = flags;
+        Self { source, at, spread, rate, define, settings, skip, no_guesses }
     }
 }

@@ -276,6 +276,9 @@ pub struct MigrationDoc {
     pub horizon: f64,
     #[serde(default)]
     pub current: Pairs<String>,
+    /// For each query that runs today as one job, the node of that job.
+    #[serde(default, skip_serializing_if = "Pairs::is_empty")]
+    pub jobs: Pairs<String>,
 }
 
 impl InstanceDoc {

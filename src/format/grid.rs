@@ -1,14 +1,20 @@
 //! Text in rows and columns, as people and spreadsheets save it.
 
+use std::fmt::Write;
+
 use crate::error::InputError;
 
-/// Lines that are looked at to tell the delimiter.
-const SAMPLE: usize = 400;
+/// The last lines tell the delimiter: at most so many, and about so many bytes.
+const SAMPLE_LINES: usize = 400;
+const SAMPLE_BYTES: usize = 1 << 18;
+const COMMENT_MARKS: [&str; 5] = ["#", "%", "//", "sep=", "```"];
 
+/// The trimmed cells of a line, in one buffer, since a table may have millions.
+#[derive(Clone)]
 pub struct Line {
     pub number: usize,
-    /// Trimmed.
-    pub cells: Vec<String>,
+    text: Box<str>,
+    ends: Box<[u32]>,
 }
 
 pub struct Grid {
@@ -18,35 +24,84 @@ pub struct Grid {
     pub width: usize,
     /// A space stands for any run of white space.
     pub delimiter: u8,
+    /// The comment just above the first line, which in some files names the columns.
+    pub comment: Option<Line>,
 }
 
 impl Line {
+    pub fn new(number: usize, cells: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
+        let (mut text, mut ends) = (String::new(), Vec::new());
+        for cell in cells {
+            text.push_str(cell.as_ref().trim());
+            ends.push(text.len() as u32);
+        }
+        if text.contains('\n') {
+            text = text.replace('\n', " ");
+        }
+        Self { number, text: text.as_str().into(), ends: ends.as_slice().into() }
+    }
+
+    pub fn len(&self) -> usize {
+        self.ends.len()
+    }
+
+    /// Empty past the end of the line.
+    pub fn cell(&self, column: usize) -> &str {
+        let Some(&end) = self.ends.get(column) else { return "" };
+        let start = column.checked_sub(1).map_or(0, |before| self.ends[before]);
+        &self.text[start as usize..end as usize]
+    }
+
+    pub fn cells(&self) -> impl ExactSizeIterator<Item = &str> + Clone {
+        (0..self.len()).map(|column| self.cell(column))
+    }
+
+    /// These cells of it, in this order.
+    pub fn with_columns(&self, columns: impl Iterator<Item = usize>) -> Self {
+        Self::new(self.number, columns.map(|column| self.cell(column)))
+    }
+
+    pub fn joined(&self) -> String {
+        self.cells().filter(|cell| !cell.is_empty()).collect::<Vec<_>>().join(" ")
+    }
+
     pub fn place(&self) -> String {
         format!("line {}", self.number)
     }
 
     pub fn filled(&self) -> usize {
-        self.cells.iter().filter(|cell| !cell.is_empty()).count()
+        self.cells().filter(|cell| !cell.is_empty()).count()
     }
 }
 
-fn split(line: &str, delimiter: u8) -> Vec<String> {
-    if delimiter == b' ' && !line.contains('"') {
-        return line.split_whitespace().map(String::from).collect();
+/// Splits `content`, whose lines come with their numbers. A quoted cell may span several.
+fn split(content: &[(&str, usize)], delimiter: u8) -> Result<Vec<Line>, InputError> {
+    let mut text = String::with_capacity(content.iter().map(|line| line.0.len() + 1).sum());
+    for (line, _) in content {
+        _ = match delimiter {
+            b' ' => writeln!(text, "{}", line.replace(char::is_whitespace, " ")),
+            _ => writeln!(text, "{}", line.replace('\r', " ")),
+        };
     }
-    if !line.contains('"') {
-        return line.split(char::from(delimiter)).map(|cell| cell.trim().into()).collect();
+    let mut reader =
+        csv::ReaderBuilder::new().has_headers(false).flexible(true).delimiter(delimiter).from_reader(text.as_bytes());
+    let (mut lines, mut record) = (Vec::with_capacity(content.len()), csv::StringRecord::new());
+    while reader.read_record(&mut record).map_err(|why| InputError::new("", why))? {
+        let Some(start) = record.position() else { continue };
+        let (number, source) =
+            (content[start.line() as usize - 1].1, &text[start.byte() as usize..reader.position().byte() as usize]);
+        if record.as_slice().contains('\n') && source.matches('"').count() % 2 == 1 {
+            return Err(InputError::new(format_args!("line {number}"), "a quote opens here and is not closed"));
+        }
+        let cells = record.iter().filter(|cell| delimiter != b' ' || !cell.is_empty());
+        lines.push(Line::new(number, cells.map(unquoted)));
     }
-    let mut reader = csv::ReaderBuilder::new()
-        .has_headers(false)
-        .delimiter(delimiter)
-        .buffer_capacity(256)
-        .from_reader(line.as_bytes());
-    let record = reader.records().next().and_then(Result::ok).unwrap_or_default();
-    // After a space, the reader takes quotes for text.
-    let unquoted =
-        |cell: &str| cell.strip_prefix('"').and_then(|it| it.strip_suffix('"')).unwrap_or(cell).trim().to_owned();
-    record.iter().map(|cell| unquoted(cell.trim())).filter(|cell| delimiter != b' ' || !cell.is_empty()).collect()
+    Ok(lines)
+}
+
+/// After a space, the reader takes quotes for text.
+fn unquoted(cell: &str) -> &str {
+    cell.trim().strip_prefix('"').and_then(|rest| rest.strip_suffix('"')).unwrap_or(cell)
 }
 
 /// The most common of `counts`, and the larger of two that are as common.
@@ -56,55 +111,66 @@ fn mode(counts: impl Iterator<Item = usize>) -> usize {
     counts.chunk_by(|a, b| a == b).max_by_key(|same| same.len()).map_or(0, |same| same[0])
 }
 
-fn delimiter_of(lines: &[(&str, usize)]) -> u8 {
-    let sample = || lines.iter().rev().take(SAMPLE).map(|line| line.0);
-    let width = |delimiter| mode(sample().map(|line| split(line, delimiter).len()));
+fn delimiter_of(content: &[(&str, usize)]) -> u8 {
+    let mut bytes = 0;
+    let fits = |line: &&(&str, usize)| {
+        let before = bytes;
+        bytes += line.0.len();
+        before < SAMPLE_BYTES
+    };
+    let sample = &content[content.len() - content.iter().rev().take(SAMPLE_LINES).take_while(fits).count()..];
+    let lines = |delimiter| {
+        // Line by line where a quote is open, so that the error comes with the right delimiter.
+        let each_alone = |_| sample.chunks(1).flat_map(|line| split(line, delimiter)).flatten().collect();
+        split(sample, delimiter).unwrap_or_else(each_alone)
+    };
+    let width = |delimiter| mode(lines(delimiter).iter().map(Line::len));
     let is_decimal = |line: &str, at: usize| {
         line[..at].ends_with(|it: char| it.is_ascii_digit())
             && line[at + 1..].starts_with(|it: char| it.is_ascii_digit())
     };
-    let commas_are_decimal = sample().all(|line| line.match_indices(',').all(|(at, _)| is_decimal(line, at)))
+    let commas_are_decimal = sample.iter().all(|(line, _)| line.match_indices(',').all(|(at, _)| is_decimal(line, at)))
         && width(b' ') >= width(b',').max(2);
     // Rocketfuel writes `Paris,+France London,+UK 5`.
-    let has_comma_names = |line: &&str| matches!(&split(line, b' ')[..], [a, b, c] if [a, b].iter().all(|name| name.trim_matches(',').contains(',')) && c.parse::<f64>().is_ok());
-    let commas_are_text = commas_are_decimal || 2 * sample().filter(has_comma_names).count() > sample().count();
+    let has_comma_names = |line: &&Line| {
+        line.len() == 3
+            && line.cells().take(2).all(|name| name.trim_matches(',').contains(','))
+            && line.cell(2).parse::<f64>().is_ok()
+    };
+    let commas_are_text = commas_are_decimal || 2 * lines(b' ').iter().filter(has_comma_names).count() > sample.len();
     let suits = |&delimiter: &u8| width(delimiter) > 1 && !(delimiter == b',' && commas_are_text);
     // Tabs that pad another delimiter are only white space.
     [b';', b'|', b'\t', b','].into_iter().find(suits).unwrap_or(b' ')
 }
 
+fn comment_text(line: &str) -> Option<&str> {
+    COMMENT_MARKS.iter().find_map(|mark| line.trim_start().trim_start_matches('"').strip_prefix(mark))
+}
+
 impl Grid {
     pub fn new(text: &str, delimiter: Option<u8>) -> Result<Self, InputError> {
-        if text.starts_with("PK\u{3}") || text.contains('\0') {
-            return Err(InputError::new("", "this is not text; from a spreadsheet, save it as CSV"));
-        }
-        let is_rule = |line: &str| line.contains("---") && line.chars().all(|letter| "|+-: ".contains(letter));
-        let is_content = |line: &&str| {
-            !["#", "%", "//", "sep=", "```"]
-                .iter()
-                .any(|start| line.trim_start().trim_start_matches('"').starts_with(start))
-        };
+        let is_rule = |line: &str| line.chars().all(|letter| "|+-: ".contains(letter)) && line.contains("---");
         let numbered = text.lines().map(|line| line.trim_matches(['\u{1a}', '\u{feff}', '\r'])).zip(1..);
-        let content: Vec<_> =
-            numbered.filter(|line| is_content(&line.0) && !is_rule(line.0) && !line.0.trim().is_empty()).collect();
+        let filled = numbered.filter(|line| !line.0.trim().is_empty() && !is_rule(line.0));
+        let content: Vec<_> = filled.clone().filter(|line| comment_text(line.0).is_none()).collect();
         let delimiter = delimiter.unwrap_or_else(|| delimiter_of(&content));
-        let lines = content.into_iter().map(|(line, number)| Line { number, cells: split(line, delimiter) });
-        let mut lines: Vec<_> = lines.filter(|line| line.filled() > 0).collect();
-        let mut is_used = vec![false; lines.iter().map(|line| line.cells.len()).max().unwrap_or(0)];
+        let comment = filled.map_while(|(line, number)| Some((comment_text(line)?, number))).last();
+        let comment = comment.and_then(|comment| split(&[comment], delimiter).ok()?.pop());
+        Ok(Self { comment, ..Self::of_lines(split(&content, delimiter)?, delimiter) })
+    }
+
+    /// Of lines that another notation has split.
+    pub fn of_lines(mut lines: Vec<Line>, delimiter: u8) -> Self {
+        lines.retain(|line| !line.text.is_empty());
+        let mut is_used = vec![false; lines.iter().map(Line::len).max().unwrap_or(0)];
         for line in &lines {
-            is_used.iter_mut().zip(&line.cells).for_each(|(used, cell)| *used |= !cell.is_empty());
+            is_used.iter_mut().zip(line.cells()).for_each(|(used, cell)| *used |= !cell.is_empty());
         }
-        for line in &mut lines {
-            let mut used = is_used.iter();
-            line.cells.retain(|_| used.next() == Some(&true));
+        if is_used.contains(&false) {
+            lines.iter_mut().for_each(|line| *line = line.with_columns((0..line.len()).filter(|&at| is_used[at])));
         }
         // Titles come first and can be many, so the later half decides.
-        let width = mode(
-            lines[lines.len() / 2..]
-                .iter()
-                .map(|line| line.cells.len())
-                .chain(lines.iter().map(|line| line.cells.len())),
-        );
-        Ok(Self { lines, width, delimiter })
+        let width = mode(lines[lines.len() / 2..].iter().chain(&lines).map(Line::len));
+        Self { lines, width, delimiter, comment: None }
     }
 }

@@ -61,8 +61,8 @@ impl Instance {
         let queries = doc.queries.iter().map(|query| (&*query.id, &*query.sql));
         let script = doc.sql.as_ref().map(|sql| sql.script(queries)).transpose()?.unwrap_or_default();
         let streams = streams::streams(&doc.streams, &network, &script)?;
-        let spec = operators::spec(doc, &network)?;
-
+        let mut spec = operators::spec(doc, &network)?;
+        spec.current_jobs = current_jobs(doc, &network)?;
         let Workload { queries, views, statements, plans, mut warnings } =
             queries::workload(doc, &network, &streams, &script)?;
         warnings.extend(network::mixed_costs(&doc.network));
@@ -73,6 +73,25 @@ impl Instance {
         }
         Ok(Self::new(world))
     }
+}
+
+/// The queries that run today, each with the node of its job.
+fn current_jobs(doc: &InstanceDoc, network: &Network) -> Result<Vec<(QueryId, NodeId)>, InputError> {
+    let Some(migration) = doc.migration.as_ref().filter(|migration| !migration.jobs.is_empty()) else {
+        return Ok(Vec::new());
+    };
+    if doc.queries.is_empty() {
+        let cause = "it names queries, and this instance has none; `migration.current` places operators";
+        return Err(InputError::new("migration.jobs", cause));
+    }
+    let ids = || doc.queries.iter().map(|query| query.id.as_str());
+    let places = validate::distinct(ids(), "queries")?;
+    let job = |(query, node): &(String, String)| {
+        let place = places.get(query.as_str());
+        let place = place.ok_or_else(|| InputError::new("migration.jobs", unknown("query", query, ids())))?;
+        Ok((QueryId::new(*place), validate::node(network, node, format_args!("migration.jobs.{query}"))?))
+    };
+    migration.jobs.0.iter().map(job).collect()
 }
 
 /// Replaces the listed operators of an imported instance by those of its SQL, with the user's `edits`.

@@ -2,7 +2,10 @@
 
 mod fuzz;
 pub mod job;
+mod limits;
+mod names;
 pub mod network;
+mod numerals;
 pub mod orlib;
 pub mod sql;
 pub mod steiner;
@@ -21,11 +24,15 @@ pub struct Imported {
     pub remarks: Vec<String>,
 }
 
+fn name_of(path: &Path) -> Option<String> {
+    path.file_stem().map(|stem| stem.to_string_lossy().into_owned())
+}
+
 /// Reads the file with `parse`, names the instance after it, and validates the result.
 fn read(path: &Path, parse: impl FnOnce(&str) -> Result<Imported, InputError>) -> Result<Imported, Error> {
     file::read_with(path, |text| {
         let mut imported = parse(&text)?;
-        imported.doc.name = imported.doc.name.or(path.file_stem().map(|stem| stem.to_string_lossy().into_owned()));
+        imported.doc.name = imported.doc.name.or(name_of(path));
         Instance::from_document(&imported.doc)?;
         Ok(imported)
     })
@@ -33,7 +40,7 @@ fn read(path: &Path, parse: impl FnOnce(&str) -> Result<Imported, InputError>) -
 
 /// The network of an instance or of any file that `import network` reads without flags.
 pub fn read_network(path: &Path) -> Result<Imported, Error> {
-    network::read(path, &Default::default()).map_err(|error| match error {
+    network::read_from(path, file::read_own_text, &Default::default()).map_err(|error| match error {
         Error::Input(error) if error.cause().contains(" --") => {
             let cause =
                 format!("{}. Those are flags of `streamgrid import network`, so import it first", error.cause());

@@ -3,7 +3,10 @@
 //! An element is a value of the one attribute, and a set is a view. Each element takes one byte a second, so a set
 //! of k elements and cost c lies c / k away from the one query, which wants everything.
 
+use std::collections::BTreeSet;
 use std::path::Path;
+
+use rustc_hash::FxHashSet;
 
 use super::words::Words;
 use super::{Imported, count};
@@ -15,35 +18,96 @@ pub fn read(path: &Path) -> Result<Imported, Error> {
     super::read(path, parse)
 }
 
-pub(super) fn parse(text: &str) -> Result<Imported, InputError> {
+struct Cover {
+    elements: usize,
+    costs: Vec<f64>,
+    /// For each set, its elements from 0, ascending.
+    members: Vec<Vec<usize>>,
+}
+
+type Layout = fn(&str) -> Result<Cover, InputError>;
+
+fn sizes(numbers: &mut Words) -> Result<(usize, usize), InputError> {
+    let elements = numbers.next(format_args!("the number of elements"), |&count| count > 0)?;
+    Ok((elements, numbers.next(format_args!("the number of sets"), |&count| count > 0)?))
+}
+
+fn cost(numbers: &mut Words, set: usize, sets: usize) -> Result<f64, InputError> {
+    numbers.next(format_args!("the cost of set {set} of {sets}, zero or more"), |cost| (0.0..LARGEST).contains(cost))
+}
+
+/// The layout of scp41: all costs, and then for each element the sets that cover it.
+fn by_element(text: &str) -> Result<Cover, InputError> {
     let mut numbers = Words::new(text);
-    let elements: usize = numbers.next(format_args!("the number of elements"), |&count| count > 0)?;
-    let sets: usize = numbers.next(format_args!("the number of sets"), |&count| count > 0)?;
-    let mut costs = Vec::new();
-    for set in 1..=sets {
-        costs.push(numbers.next(format_args!("the cost of set {set} of {sets}, zero or more"), |cost: &f64| {
-            (0.0..LARGEST).contains(cost)
-        })?);
-    }
-    let (mut members, mut dearest_needed) = (vec![Vec::new(); sets], 0.0);
+    let (elements, sets) = sizes(&mut numbers)?;
+    let costs = (1..=sets).map(|set| cost(&mut numbers, set, sets)).collect::<Result<_, _>>()?;
+    let mut members = vec![Vec::new(); sets];
     for element in 1..=elements {
         let covering: usize =
             numbers.next(format_args!("the number of sets that cover element {element} of {elements}"), |_| true)?;
         if covering == 0 {
             return Err(numbers.error(format!("no set covers element {element}, so there is no cover")));
         }
-        let mut cheapest = f64::INFINITY;
         for _ in 0..covering {
             let set: usize = numbers
                 .next(format_args!("a set from 1 to {sets} for element {element}"), |set| (1..=sets).contains(set))?;
-            cheapest = cheapest.min(costs[set - 1]);
-            if members[set - 1].last() != Some(&(element - 1)) {
-                members[set - 1].push(element - 1);
-            }
+            members[set - 1].push(element - 1);
         }
-        dearest_needed += cheapest;
     }
-    numbers.end(&format!("the last of the {elements} elements"))?;
+    members.iter_mut().for_each(Vec::dedup);
+    numbers.end(&format!("the last of the {elements} elements")).map(|()| Cover { elements, costs, members })
+}
+
+/// The layout of rail516: for each set its cost, a count and its elements.
+fn by_set(text: &str) -> Result<Cover, InputError> {
+    let mut numbers = Words::new(text);
+    let ((elements, sets), mut costs, mut members) = (sizes(&mut numbers)?, Vec::new(), Vec::<Vec<_>>::new());
+    for set in 1..=sets {
+        costs.push(cost(&mut numbers, set, sets)?);
+        let mut own = BTreeSet::new();
+        for _ in 0..numbers.next::<usize>(format_args!("the number of elements of set {set}"), |_| true)? {
+            let is_element = |element: &usize| (1..=elements).contains(element);
+            own.insert(numbers.next(format_args!("an element from 1 to {elements} for set {set}"), is_element)? - 1);
+        }
+        members.push(own.into_iter().collect());
+    }
+    numbers.end(&format!("the last of the {sets} sets"))?;
+    let covered: FxHashSet<_> = members.iter().flatten().collect();
+    match (0..elements).find(|element| !covered.contains(element)) {
+        Some(element) => {
+            Err(InputError::new("", format!("no set covers element {}, so there is no cover", element + 1)))
+        }
+        None => Ok(Cover { elements, costs, members }),
+    }
+}
+
+/// Whether the lines after the first are mostly a cost, a count and so many elements, one line for each set.
+fn lines_suggest_sets(text: &str) -> bool {
+    let mut lines =
+        text.lines().map(|line| line.split_whitespace().collect::<Vec<_>>()).filter(|words| !words.is_empty());
+    let is_set = |words: &Vec<&str>| words.get(1).and_then(|count| count.parse().ok()) == words.len().checked_sub(2);
+    let first = lines.next();
+    let (mut sets, mut others) = (0, 0);
+    lines.for_each(|words| if words.len() > 1 && is_set(&words) { sets += 1 } else { others += 1 });
+    first.is_some_and(|words| words.len() == 2) && sets > 3 * others
+}
+
+pub(super) fn parse(text: &str) -> Result<Imported, InputError> {
+    // The same numbers can be valid in both layouts, and then the line breaks decide.
+    let mut layouts: [(Layout, _); 2] = [
+        (by_element, "each element lists its sets, as in scp41"),
+        (by_set, "each set lists its elements, as in rail516"),
+    ];
+    if lines_suggest_sets(text) {
+        layouts.reverse();
+    }
+    let [likely, other] = layouts.map(|(read, name)| move || read(text).map(|cover| (cover, name)));
+    let (Cover { elements, costs, members }, layout) = likely().or_else(|error| other().map_err(|_| error))?;
+    let (sets, mut cheapest) = (costs.len(), vec![f64::INFINITY; elements]);
+    for (members, &cost) in members.iter().zip(&costs) {
+        members.iter().for_each(|&element| cheapest[element] = cheapest[element].min(cost));
+    }
+    let dearest_needed: f64 = cheapest.iter().sum();
     let mut doc = InstanceDoc::default();
     let link = |from: &str, latency: f64| LinkDoc { directed: Some(true), ..LinkDoc::new(from, "query", latency) };
     // The source costs more than taking each element's cheapest set, so no optimum uses it.
@@ -71,8 +135,10 @@ pub(super) fn parse(text: &str) -> Result<Imported, InputError> {
         ..StreamDoc::default()
     }];
     doc.queries = vec![DemandDoc::new("all", "query", "SELECT * FROM S")];
-    let mut remarks =
-        vec![format!("{} and {}; solve it as select-composable", count(elements, "element"), count(sets, "set"))];
+    let mut remarks = vec![
+        format!("{} and {}; solve it as select-composable", count(elements, "element"), count(sets, "set")),
+        format!("read with the layout in which {layout}"),
+    ];
     remarks
         .extend((doc.views.len() < sets).then(|| format!("left out {}", count(sets - doc.views.len(), "empty set"))));
     Ok(Imported { doc, remarks })

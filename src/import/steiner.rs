@@ -36,8 +36,10 @@ impl Contents {
             .ok_or_else(|| format!("expected a node from 1 to {nodes}, found {word:?}"))
     }
 
-    fn line(&mut self, words: &[&str]) -> Result<(), String> {
-        match (self.section.as_deref(), words) {
+    fn line(&mut self, written: &[&str]) -> Result<(), String> {
+        let lower = written.join(" ").to_ascii_lowercase();
+        let words: Vec<_> = lower.split(' ').collect();
+        match (self.section.as_deref(), &words[..]) {
             (_, ["section", name @ ..]) => self.section = Some(name.join(" ")),
             (_, ["end"]) => self.section = None,
             (Some("graph" | "terminals"), [key @ ("nodes" | "edges" | "arcs" | "terminals"), number]) => {
@@ -67,24 +69,61 @@ impl Contents {
                 self.terminals.push(self.node(node)?);
                 *self.found.entry("terminals").or_default() += 1;
             }
+            (_, ["obstacles", "0"]) => {}
+            (Some("terminals"), ["root", _]) if self.root.is_some() => return Err("there is a second `Root`".into()),
             (Some("terminals"), ["root", node]) => self.root = Some(self.node(node)?),
-            (Some("terminals"), ["tp" | "rootp", ..]) | (Some("maximumdegrees" | "nodeweights"), _) => {
-                return Err(
-                    "prizes, node weights and degree limits make a different problem, which is not supported".into()
-                );
+            (_, [keyword, ..]) if let Some(what) = self.changes_problem(keyword) => {
+                return Err(format!(
+                    "`{}` states {what}, which makes a different problem than the Steiner tree",
+                    written[0]
+                ));
             }
             (Some("graph"), ["e" | "a", ..]) => return Err("an edge is `E from to length`".into()),
             (Some("terminals"), ["t", ..]) => return Err("a terminal is `T node`".into()),
-            // Comments, coordinates, tree decompositions and other keywords do not change the problem.
+            (Some("graph" | "terminals"), _) if words[0] != "eof" => {
+                return Err(format!(
+                    "`{}` is not known here, and may change the problem; if it does not, remove the line",
+                    written.join(" ")
+                ));
+            }
             _ => {}
         }
         Ok(())
+    }
+
+    /// What a line states that starts with `keyword`, in the current section, if that is no plain Steiner tree.
+    fn changes_problem(&self, keyword: &str) -> Option<&'static str> {
+        const HARMLESS: [&str; 10] = [
+            "graph",
+            "terminals",
+            "comment",
+            "comments",
+            "coordinates",
+            "drawing",
+            "tree decomposition",
+            "solutions",
+            "run",
+            "finalsolution",
+        ];
+        match (self.section.as_deref(), keyword) {
+            (Some("comment" | "comments"), _) | (_, "eof") => None,
+            (_, "hoplimit") => Some("a limit on hops"),
+            (_, "tp" | "rootp") => Some("a prize"),
+            (_, "obstacles") | (Some("obstacles"), _) => Some("obstacles"),
+            (_, "groups" | "g") if self.section.as_deref() == Some("terminals") => Some("groups of terminals"),
+            (Some("maximumdegrees"), _) => Some("a limit on degrees"),
+            (Some("nodeweights"), _) => Some("the weight of a node"),
+            (Some("presolve"), "fixed") => Some("a cost that presolving took out of the graph"),
+            (Some("presolve"), _) => None,
+            (Some(section), _) if !HARMLESS.contains(&section) => Some("part of a section that is not known"),
+            _ => None,
+        }
     }
 }
 
 pub(super) fn parse(text: &str) -> Result<Imported, InputError> {
     let mut contents = Contents::default();
-    for (line, number) in text.to_ascii_lowercase().lines().zip(1..) {
+    for (line, number) in text.lines().zip(1..) {
         let words: Vec<_> = line.split('#').next().unwrap_or("").split_whitespace().collect();
         if !words.is_empty() {
             contents.line(&words).map_err(|cause| InputError::new(format_args!("line {number}"), cause))?;

@@ -88,7 +88,8 @@ fn one_direction_is_mirrored_unless_it_is_asked_not_to_be() {
 fn an_ambiguous_file_imports_with_the_flag_that_its_message_names() {
     let cases = [
         ("src,dst,min_rtt,avg_rtt\n0,1,3,5\n", "--latency-key", "avg_rtt", vec![("0", "1", 5.0)]),
-        ("src,dst,packet_loss\n0,1,3\n", "--latency-key", "3", vec![("0", "1", 3.0)]),
+        ("src,dst,packet_loss\n0,1,3\n", "--default-latency", "4", vec![("0", "1", 4.0)]),
+        ("src,dst,distance\n0,1,300\n", "--latency-key", "distance", vec![("0", "1", 1.5)]),
         ("day,p,q,rtt\nMon,a,b,3\nTue,b,c,4\n", "--from-key", "p --to-key q", vec![("a", "b", 3.0), ("b", "c", 4.0)]),
         ("Region,a,b\nc,7,8\n", "--format", "square", vec![("a", "c", 7.0), ("b", "c", 8.0)]),
         ("0 7 0\n7 0 9\n0 9 0\n", "--zero", "missing", vec![("0", "1", 7.0), ("1", "2", 9.0)]),

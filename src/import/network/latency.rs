@@ -1,9 +1,11 @@
 //! A latency for each edge: as measured, else from coordinates, else estimated.
 
-use super::units::KM_PER_MS;
+use super::units::{KM_PER_MS, latency_advice};
 use super::{Edge, Listing, Settings};
+use crate::algo::kdtree::Point;
 use crate::error::InputError;
 use crate::import::count;
+use crate::model::LARGEST;
 
 const EARTH_RADIUS_KM: f64 = 6371.0;
 const SMOOTHING_ROUNDS: usize = 200;
@@ -31,7 +33,7 @@ fn interpolate(known: &[Option<Direction>], edges: &[Edge]) -> Vec<Option<Direct
     let mut placed = known.to_vec();
     for _ in 0..SMOOTHING_ROUNDS {
         let mut sums = vec![[0.0; 3]; known.len()];
-        for (node, neighbour) in edges.iter().flat_map(|edge| [(edge.from, edge.to), (edge.to, edge.from)]) {
+        for (node, neighbour) in edges.iter().map(Edge::ends).flat_map(|[from, to]| [(from, to), (to, from)]) {
             placed[neighbour].iter().for_each(|at| (0..3).for_each(|axis| sums[node][axis] += at[axis]));
         }
         let amid = |sum: Direction| (length(sum) > 1e-9).then(|| sum.map(|part| part / length(sum)));
@@ -40,30 +42,53 @@ fn interpolate(known: &[Option<Direction>], edges: &[Edge]) -> Vec<Option<Direct
     placed
 }
 
+/// Says where so many latencies come from.
+pub fn measured_remark(links: usize, are_lengths: bool, settings: &Settings) -> Option<String> {
+    let how = match settings.round_trip {
+        true => "half the measured round trip",
+        false if are_lengths => "latency from its length",
+        false => "latency as measured; --round-trip halves it",
+    };
+    (links > 0).then(|| format!("{}: {how}", count(links, "link")))
+}
+
 pub fn of_edges(listing: &mut Listing, settings: &Settings) -> Result<Vec<f64>, InputError> {
-    let known: Vec<_> = listing.nodes.iter().map(|node| Some(direction(node.lat?, node.lon?))).collect();
-    let by_place =
-        |places: &[Option<Direction>], edge: &Edge| Some(latency_between(places[edge.from]?, places[edge.to]?));
-    let one_way = if settings.round_trip { 0.5 } else { 1.0 };
-    let stated: Vec<_> = listing
-        .edges
-        .iter()
-        .map(|edge| edge.measured.map(|ms| ms * one_way).or_else(|| by_place(&known, edge)))
-        .collect();
     let measured = listing.edges.iter().filter(|edge| edge.measured.is_some()).count();
+    if measured == 0 && settings.round_trip {
+        let cause = "no link has a measured latency to halve; --latency-key names the attribute that holds it";
+        return Err(InputError::new("--round-trip", cause));
+    }
+    let known: Vec<_> = listing.nodes.iter().map(|node| Some(direction(node.lat?, node.lon?))).collect();
+    let by_place = |places: &[Option<Direction>], edge: &Edge| {
+        let [from, to] = edge.ends().map(|end| places[end]);
+        Some(latency_between(from?, to?))
+    };
+    // With nothing else for it to be of, `--unit` is that of a plane.
+    let plane_unit = settings.unit.filter(|_| measured == 0 && known.iter().all(Option::is_none));
+    let on_plane = |edge: &Edge| {
+        let [from, to] = edge.ends().map(|end| Some(Point { x: listing.nodes[end].x?, y: listing.nodes[end].y? }));
+        Some(plane_unit?.to_ms(from?.distance(to?))).filter(|&latency| latency < LARGEST)
+    };
+    let one_way = if settings.round_trip { 0.5 } else { 1.0 };
+    let latency = |edge: &Edge| {
+        edge.measured.map(|ms| ms * one_way).or_else(|| by_place(&known, edge)).or_else(|| on_plane(edge))
+    };
+    let stated: Vec<_> = listing.edges.iter().map(latency).collect();
     let missing = stated.iter().filter(|latency| latency.is_none()).count();
+    listing.remarks.extend(measured_remark(measured, listing.states_lengths, settings));
+    listing.remarks.extend(
+        (measured == 0 && settings.unit.is_some() && (plane_unit.is_none() || missing == stated.len()))
+            .then(|| "warning: --unit has no effect, since no link states a latency; --latency-key names one".into()),
+    );
     let mut remark = |links: usize, how: &str| {
         listing.remarks.extend((links > 0).then(|| format!("{}: {how}", count(links, "link"))))
     };
-    remark(
-        measured,
-        if settings.round_trip {
-            "half the measured round trip"
-        } else {
-            "latency as measured; --round-trip halves it"
-        },
-    );
-    remark(stated.len() - measured - missing, "latency from coordinates, at 200 km per ms");
+    let how = if plane_unit.is_some() {
+        "latency from x and y, in the unit of --unit"
+    } else {
+        "latency from coordinates, at 200 km per ms"
+    };
+    remark(stated.len() - measured - missing, how);
     if let Some(default) = settings.default_latency.or((missing == 0).then_some(0.0)) {
         remark(missing, &format!("the default latency of {default} ms"));
         return Ok(stated.into_iter().map(|latency| latency.unwrap_or(default)).collect());
@@ -77,13 +102,12 @@ pub fn of_edges(listing: &mut Listing, settings: &Settings) -> Result<Vec<f64>, 
     }
     typical.sort_by(f64::total_cmp);
     let median = *typical.get(typical.len() / 2).ok_or_else(|| {
-        let keys = match &listing.numeric_keys[..] {
-            [] => String::new(),
-            keys => format!(", or --latency-key NAME if one of these holds it: {}", keys.join(", ")),
-        };
+        let advice = latency_advice(&listing.numeric_keys);
+        let has_plane = listing.nodes.iter().all(|node| node.x.is_some() && node.y.is_some());
+        let plane = if has_plane { ", or --unit km alone if x and y are in km" } else { "" };
         InputError::new(
             "",
-            format!("no link has a latency, or coordinates at both ends; give --default-latency MS{keys}"),
+            format!("no link has a latency, or a latitude and a longitude at both ends; {advice}{plane}"),
         )
     })?;
     remark(

@@ -1,13 +1,13 @@
 //! From the edges that a file lists to a network, with a remark on each thing that this changes.
 
-use std::collections::{BTreeMap, BTreeSet};
-
 use petgraph::unionfind::UnionFind;
+use rustc_hash::FxHashSet;
 
-use super::{Edge, Listing, Repeats, Settings, latency};
+use super::{Edge, Listing, Matrix, Repeats, Settings, latency};
 use crate::algo::graph::Arc;
 use crate::error::InputError;
-use crate::format::document::{InstanceDoc, LinkDoc};
+use crate::format::document::{InstanceDoc, LinkDoc, NetworkDoc};
+use crate::import::limits::Limits;
 use crate::import::{Imported, count};
 use crate::model::ids::NodeId;
 use crate::model::network::Graph;
@@ -17,111 +17,224 @@ const DETOUR_EFFORT: usize = 2_000_000_000;
 /// From this many nodes on, a network with links between most of them is written as a table.
 const TABLE_FROM: usize = 8;
 
-/// Latencies by sender and receiver.
-type Arcs = BTreeMap<(usize, usize), f64>;
+/// One direction of a link.
+#[derive(Clone)]
+struct Direction {
+    ends: (u32, u32),
+    latency: f64,
+    limits: Option<Box<Limits>>,
+}
 
 impl Repeats {
-    fn of(self, mut latencies: Vec<f64>) -> f64 {
-        latencies.sort_by(f64::total_cmp);
-        match self {
-            Self::Min => latencies[0],
-            Self::Median => (latencies[(latencies.len() - 1) / 2] + latencies[latencies.len() / 2]) / 2.0,
-            Self::Mean => latencies.iter().sum::<f64>() / latencies.len() as f64,
-        }
+    fn of(self, values: impl Iterator<Item = f64>) -> Option<f64> {
+        let mut values: Vec<_> = values.collect();
+        values.sort_by(f64::total_cmp);
+        let least = *values.first()?;
+        Some(match self {
+            Self::Min => least,
+            Self::Median => (values[(values.len() - 1) / 2] + values[values.len() / 2]) / 2.0,
+            Self::Mean => values.iter().sum::<f64>() / values.len() as f64,
+        })
     }
 }
 
-fn merged(listing: &mut Listing, settings: &Settings) -> Result<Arcs, InputError> {
-    let ends = |edge: &Edge| {
+/// One direction for several with the same ends.
+fn merge(same: &[Direction], are_parallel: bool, repeats: Repeats) -> Direction {
+    let is_up = |one: &&Direction| one.limits.as_ref().is_none_or(|limits| limits.available != Some(false));
+    let has_any_up = same.iter().any(|one| is_up(&one));
+    let kept = || same.iter().filter(|one| is_up(one) || !has_any_up);
+    let values = |field: fn(&Limits) -> Option<f64>| kept().map(move |one| field(one.limits.as_ref()?));
+    let bandwidths = values(|limits| limits.bandwidth);
+    let limits = Limits {
+        available: (!has_any_up).then_some(false),
+        directed: kept().all(|one| one.limits.as_ref().is_some_and(|it| it.directed == Some(true))).then_some(true),
+        bandwidth: if are_parallel { bandwidths.sum() } else { repeats.of(bandwidths.flatten()) },
+        cost: values(|limits| limits.cost).flatten().reduce(f64::max),
+        stability: values(|limits| limits.stability).flatten().reduce(f64::min),
+        ..Limits::default()
+    };
+    Direction {
+        ends: same[0].ends,
+        latency: repeats.of(kept().map(|one| one.latency)).unwrap_or(same[0].latency),
+        limits: (!limits.is_empty()).then(|| limits.into()),
+    }
+}
+
+/// In the order of their ends.
+fn merged(listing: &mut Listing, settings: &Settings) -> Result<Vec<Direction>, InputError> {
+    let latencies = latency::of_edges(listing, settings)?;
+    let key = |edge: &Edge| {
         if edge.directed { (edge.from, edge.to, true) } else { (edge.from.min(edge.to), edge.from.max(edge.to), false) }
     };
-    let measured: BTreeSet<_> = listing.edges.iter().filter(|edge| edge.measured.is_some()).map(ends).collect();
-    if measured.is_empty() && settings.round_trip {
-        return Err(InputError::new(
-            "--round-trip",
-            "no link has a measured latency to halve; --latency-key names the attribute that holds it",
-        ));
-    }
-    // A guess must not undercut a measurement of the same link.
-    let listed = listing.edges.len();
-    listing.edges.retain(|edge| edge.measured.is_some() || !measured.contains(&ends(edge)));
-    let (mut all, mut parallel) = (BTreeMap::<_, Vec<f64>>::new(), listed - listing.edges.len());
-    for (latency, edge) in latency::of_edges(listing, settings)?.into_iter().zip(&listing.edges) {
-        parallel += usize::from(all.contains_key(&(edge.from, edge.to)));
-        all.entry((edge.from, edge.to)).or_default().push(latency);
+    let (edges, mut all) = (std::mem::take(&mut listing.edges), Vec::new());
+    let mut outranked: FxHashSet<_> = edges.iter().filter(|edge| edge.measured.is_none()).map(key).collect();
+    outranked =
+        edges.iter().filter(|edge| edge.measured.is_some()).map(key).filter(|it| outranked.contains(it)).collect();
+    let (mut parallel, are_undirected) = (0, edges.iter().all(|edge| !edge.directed));
+    for (edge, latency) in edges.into_iter().zip(latencies) {
+        // A guess must not undercut a measurement of the same link.
+        let is_outranked = edge.measured.is_none() && outranked.contains(&key(&edge));
+        let latency = if is_outranked { f64::NAN } else { latency };
         if !edge.directed {
-            all.entry((edge.to, edge.from)).or_default().push(latency);
+            all.push(Direction { ends: (edge.to, edge.from), latency, limits: edge.limits.clone() });
         }
+        all.push(Direction { ends: (edge.from, edge.to), latency, limits: edge.limits });
+    }
+    all.sort_by_key(|one| one.ends);
+    let (mut directions, mut has_limits) = (Vec::with_capacity(all.len()), false);
+    for same in all.chunk_by_mut(|a, b| a.ends == b.ends) {
+        if let [only] = same {
+            directions.push(only.clone());
+            continue;
+        }
+        let usual = settings.repeats.of(same.iter().map(|one| one.latency).filter(|latency| !latency.is_nan()));
+        same.iter_mut().filter(|one| one.latency.is_nan()).for_each(|one| one.latency = usual.unwrap_or(0.0));
+        has_limits |= same.iter().any(|one| one.limits.is_some());
+        parallel += same.len() - 1;
+        directions.push(merge(same, listing.has_parallel_links, settings.repeats));
     }
     let kept = ["least", "median", "mean"][settings.repeats as usize];
+    let limits = match (has_limits, listing.has_parallel_links) {
+        (false, _) => "",
+        (true, true) => ", the sum of their bandwidths and the highest price",
+        (true, false) => " and bandwidth, and the highest price",
+    };
+    let parallel = if are_undirected { parallel / 2 } else { parallel };
     listing.remarks.extend((parallel > 0).then(|| {
-        format!(
-            "merged {} or repeats, keeping the {kept} latency; --repeats changes that",
-            count(parallel, "parallel link")
-        )
+        let merged = count(parallel, "parallel link");
+        format!("merged {merged} or repeats, keeping the {kept} latency{limits}; --repeats changes that")
     }));
-    Ok(all.into_iter().map(|(ends, latencies)| (ends, settings.repeats.of(latencies))).collect())
+    Ok(directions)
 }
 
-fn findings(nodes: usize, arcs: &Arcs) -> impl Iterator<Item = String> {
-    let mut parts = UnionFind::new(nodes);
-    arcs.keys().for_each(|&(from, to)| _ = parts.union(from, to));
+fn findings(nodes: usize, arcs: impl Iterator<Item = Arc> + Clone) -> impl Iterator<Item = String> {
+    let (mut parts, mut directions) = (UnionFind::new(nodes), 0);
+    for arc in arcs.clone() {
+        parts.union(arc.from as usize, arc.to as usize);
+        directions += 1;
+    }
     let components = (0..nodes).filter(|&node| parts.find(node) == node).count();
-    let detours = (nodes * arcs.len() <= DETOUR_EFFORT).then(|| {
-        let graph = Graph::new(
-            nodes,
-            arcs.iter().map(|(&(from, to), &length)| Arc { from: from as u32, to: to as u32, length }).collect(),
-        );
-        let best =
-            graph.distances(&arcs.keys().map(|&(from, to)| (NodeId::new(from), NodeId::new(to))).collect::<Vec<_>>());
-        arcs.values().zip(best).filter(|(direct, best)| best.0 < *direct * (1.0 - 1e-9)).count()
+    let detours = (nodes * directions <= DETOUR_EFFORT).then(|| {
+        let pairs: Vec<_> = arcs.clone().map(|arc| (NodeId(arc.from), NodeId(arc.to))).collect();
+        let best = Graph::new(nodes, arcs.clone().collect()).distances(&pairs);
+        arcs.zip(best).filter(|(direct, best)| best.0 < direct.length * (1.0 - 1e-9)).count()
     });
     let split = (components > 1)
         .then(|| format!("the network falls into {components} components; `generate` uses the largest"));
     let detours = detours.filter(|&detours| detours > 0);
     split.into_iter().chain(
         detours
-            .map(|it| format!("{it} of {} directions have a shorter detour, which is then their distance", arcs.len())),
+            .map(|it| format!("{it} of {directions} directions have a shorter detour, which is then their distance")),
     )
 }
 
+fn mirror_remark(pairs: usize) -> Option<String> {
+    let pairs = (pairs > 0).then(|| count(pairs, "pair"))?;
+    Some(format!("mirrored {pairs} listed in one direction only; --directed keeps such pairs one-way"))
+}
+
+fn is_dense(nodes: usize, directions: usize) -> bool {
+    nodes >= TABLE_FROM && 2 * directions > nodes * nodes
+}
+
+fn entries(matrix: &Matrix) -> impl Iterator<Item = Arc> + Clone {
+    let nodes = matrix.len() as u32;
+    let pairs = (0..nodes).flat_map(move |from| (0..nodes).map(move |to| (from, to)));
+    pairs
+        .filter(|(from, to)| from != to)
+        .filter_map(|(from, to)| Some(Arc { from, to, length: matrix[from as usize][to as usize]? }))
+}
+
+/// Completes a square table in place, since a large one has no room for a copy. Returns its number of links.
+fn complete(matrix: &mut Matrix, listing: &mut Listing, settings: &Settings) -> usize {
+    listing.remarks.extend(latency::measured_remark(entries(matrix).count(), listing.states_lengths, settings));
+    let (one_way, mut mirrored, mut links) = (if settings.round_trip { 0.5 } else { 1.0 }, 0, 0);
+    for from in 0..matrix.len() {
+        matrix[from][from] = Some(0.0);
+        for to in 0..from {
+            let [mut there, mut back] = [matrix[from][to], matrix[to][from]].map(|it| it.map(|ms| ms * one_way));
+            if listing.mirrors && there.is_some() != back.is_some() {
+                (there, back, mirrored) = (there.or(back), there.or(back), mirrored + 1);
+            }
+            links += usize::from(there.is_some()) + usize::from(back.is_some() && back != there);
+            (matrix[from][to], matrix[to][from]) = (there, back);
+        }
+    }
+    listing.remarks.extend(mirror_remark(mirrored));
+    links
+}
+
+fn find(directions: &[Direction], ends: (u32, u32)) -> Option<&Direction> {
+    directions.binary_search_by_key(&ends, |one| one.ends).ok().map(|at| &directions[at])
+}
+
+fn directions(listing: &mut Listing, settings: &Settings) -> Result<Vec<Direction>, InputError> {
+    let listed = listing.edges.len();
+    listing.edges.retain(|edge| edge.from != edge.to);
+    let loops = listed - listing.edges.len();
+    listing.remarks.extend((loops > 0).then(|| format!("dropped {}", count(loops, "self-loop"))));
+    let mut directions = merged(listing, settings)?;
+    let is_one_way = |one: &&Direction| one.limits.as_ref().is_some_and(|limits| limits.directed == Some(true));
+    let lacks_twin = |one: &&Direction| find(&directions, (one.ends.1, one.ends.0)).is_none();
+    let mirrored = directions.iter().filter(|one| listing.mirrors && !is_one_way(one) && lacks_twin(one));
+    let mirrored: Vec<_> = mirrored.map(|one| Direction { ends: (one.ends.1, one.ends.0), ..one.clone() }).collect();
+    listing.remarks.extend(mirror_remark(mirrored.len()));
+    directions.extend(mirrored);
+    directions.sort_by_key(|one| one.ends);
+    Ok(directions)
+}
+
+/// Returns the number of links too.
+fn network_of(directions: &[Direction], listing: &mut Listing) -> (NetworkDoc, usize) {
+    let nodes = listing.nodes.len();
+    let arcs = directions.iter().map(|one| Arc { from: one.ends.0, to: one.ends.1, length: one.latency });
+    listing.remarks.extend(findings(nodes, arcs.clone()));
+    let values = |one: &Direction| {
+        let link = LinkDoc { latency: one.latency, ..LinkDoc::default() };
+        one.limits.iter().fold(link, |link, limits| limits.on_link(link))
+    };
+    let links = directions.iter().filter_map(|one| {
+        let ((from, to), link) = (one.ends, values(one));
+        let both_ways = find(directions, (to, from)).is_some_and(|twin| values(twin) == link);
+        (!both_ways || from < to).then_some((from, to, LinkDoc { directed: (!both_ways).then_some(true), ..link }))
+    });
+    if is_dense(nodes, directions.len()) && directions.iter().all(|one| one.limits.is_none()) {
+        let mut matrix = vec![vec![None; nodes]; nodes];
+        (0..nodes).for_each(|node| matrix[node][node] = Some(0.0));
+        arcs.for_each(|arc| matrix[arc.from as usize][arc.to as usize] = Some(arc.length));
+        return (NetworkDoc { latency: Some(matrix), ..NetworkDoc::default() }, links.count());
+    }
+    let id = |node: u32| listing.nodes[node as usize].id.clone();
+    let links: Vec<_> = links.map(|(from, to, link)| LinkDoc { from: id(from), to: id(to), ..link }).collect();
+    let (unlimited, total) = (links.iter().filter(|link| link.bandwidth.is_none()).count(), links.len());
+    listing.remarks.extend(
+        (1..total)
+            .contains(&unlimited)
+            .then(|| format!("no bandwidth, and so no limit, on {unlimited} of {total} links")),
+    );
+    (NetworkDoc { links: Some(links), ..NetworkDoc::default() }, total)
+}
+
 pub fn finish(mut listing: Listing, settings: &Settings) -> Result<Imported, InputError> {
-    let (listed, nodes) = (listing.edges.len(), listing.nodes.len());
+    let nodes = listing.nodes.len();
     if nodes == 0 {
         return Err(InputError::new("", "the graph has no nodes"));
     }
-    listing.edges.retain(|edge| edge.from != edge.to);
-    listing.remarks.extend(
-        (listing.edges.len() < listed).then(|| format!("dropped {}", count(listed - listing.edges.len(), "self-loop"))),
-    );
-    let mut arcs = merged(&mut listing, settings)?;
-    let mirrored = arcs
-        .iter()
-        .map(|(&(from, to), &latency)| ((to, from), latency))
-        .filter(|arc| listing.mirrors && !arcs.contains_key(&arc.0));
-    let mirrored: Vec<_> = mirrored.collect();
-    let remark = format!(
-        "mirrored {} listed in one direction only; --directed keeps such pairs one-way",
-        count(mirrored.len(), "pair")
-    );
-    listing.remarks.extend((!mirrored.is_empty()).then_some(remark));
-    arcs.extend(mirrored);
-    listing.remarks.extend(findings(nodes, &arcs));
-    let link = |(&(from, to), &latency): (&(usize, usize), &f64)| {
-        let (both_ways, link) = (
-            arcs.get(&(to, from)) == Some(&latency),
-            LinkDoc::new(&listing.nodes[from].id, &listing.nodes[to].id, latency),
-        );
-        (!both_ways || from < to).then_some(LinkDoc { directed: (!both_ways).then_some(true), ..link })
+    let (network, links) = match listing.matrix.take() {
+        None => network_of(&directions(&mut listing, settings)?, &mut listing),
+        Some(mut matrix) => {
+            let links = complete(&mut matrix, &mut listing, settings);
+            if is_dense(nodes, entries(&matrix).count()) {
+                listing.remarks.extend(findings(nodes, entries(&matrix)));
+                (NetworkDoc { latency: Some(matrix), ..NetworkDoc::default() }, links)
+            } else {
+                let direction = |arc: Arc| Direction { ends: (arc.from, arc.to), latency: arc.length, limits: None };
+                network_of(&entries(&matrix).map(direction).collect::<Vec<_>>(), &mut listing)
+            }
+        }
     };
-    let (links, mut doc): (Vec<_>, _) = (arcs.iter().filter_map(link).collect(), InstanceDoc::default());
-    listing.remarks.insert(1, format!("{} and {}", count(nodes, "node"), count(links.len(), "link")));
-    if nodes >= TABLE_FROM && 2 * arcs.len() > nodes * nodes {
-        let row = |from| (0..nodes).map(|to| arcs.get(&(from, to)).copied().or((from == to).then_some(0.0))).collect();
-        doc.network.latency = Some((0..nodes).map(row).collect());
-    } else {
-        doc.network.links = Some(links);
-    }
-    doc.network.nodes = listing.nodes;
+    listing.remarks.insert(1, format!("{} and {}", count(nodes, "node"), count(links, "link")));
+    listing.remarks.extend(listing.unused.iter().map(|unused| format!("not used: {unused}")));
+    let doc = InstanceDoc { network: NetworkDoc { nodes: listing.nodes, ..network }, ..InstanceDoc::default() };
     Ok(Imported { doc, remarks: listing.remarks })
 }

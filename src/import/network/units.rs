@@ -2,6 +2,8 @@
 
 use serde::Deserialize;
 
+use crate::import::names::{has_word, listed, words};
+
 /// About the speed of light in fibre.
 pub const KM_PER_MS: f64 = 200.0;
 
@@ -14,52 +16,43 @@ pub enum Unit {
     Ns,
     /// A length, at 200 km per ms
     Km,
+    /// Metres
+    M,
+    /// Miles
+    Mi,
 }
 
-/// The words of a name such as `avgRTT (ms)`, in lower case.
-pub fn words(name: &str) -> Vec<String> {
-    let (mut spaced, mut last) = (String::new(), ' ');
-    for letter in name.chars() {
-        spaced.extend((letter.is_uppercase() && std::mem::replace(&mut last, letter).is_lowercase()).then_some(' '));
-        spaced.push(letter);
-        last = letter;
-    }
-    spaced
-        .split(|letter: char| !letter.is_alphanumeric())
-        .filter(|word| !word.is_empty())
-        .map(str::to_lowercase)
-        .collect()
+/// Whether a column of this name holds a length.
+pub fn names_length(name: &str) -> bool {
+    has_word(
+        name,
+        &["dist", "distance", "distances", "lengths", "len", "length", "km", "kilometres", "kilometers", "miles"],
+    )
 }
 
 /// Whether a column of this name holds a number that is no latency.
 pub fn names_something_else(name: &str) -> bool {
-    const OTHERS: [&str; 19] = [
-        "bandwidth",
-        "bw",
-        "capacity",
-        "throughput",
-        "mbps",
-        "gbps",
-        "distance",
-        "length",
-        "hops",
-        "count",
-        "samples",
-        "stddev",
-        "stdev",
-        "std",
-        "mdev",
-        "variance",
-        "jitter",
-        "loss",
-        "lost",
-    ];
-    words(name).iter().any(|word| OTHERS.contains(&word.as_str()))
+    const OTHERS: &str = "bandwidth bw capacity throughput speed kbps mbps gbps mbit gbit price prices usd eur gb hops \
+        count samples stddev stdev std mdev variance jitter loss lost id key index timestamp epoch year";
+    let is_other = |word: &String| OTHERS.split_whitespace().any(|other| other == word);
+    words(name).iter().any(is_other) || names_length(name) || name.contains(['$', '€', '£'])
 }
 
 pub fn names_latency(name: &str) -> bool {
-    let is_latency = |word: &String| ["latency", "delay", "rtt", "ping", "owd"].contains(&word.as_str());
+    let is_latency = |word: &String| ["latency", "latencies", "delay", "rtt", "ping", "owd"].contains(&word.as_str());
     words(name).iter().any(is_latency) && !names_something_else(name)
+}
+
+/// The flags that would give links a latency, where these `names` hold numbers. None of them leads to a misreading.
+pub fn latency_advice(names: &[String]) -> String {
+    let times: Vec<_> = names.iter().filter(|name| !names_something_else(name)).collect();
+    let time =
+        (!times.is_empty()).then(|| format!(", or --latency-key NAME if one of these is a time: {}", listed(times)));
+    let length = names.iter().find(|name| names_length(name)).map(|name| match Unit::of_length(name) {
+        Some(_) => format!(", or --latency-key {name:?} for the time that light takes"),
+        None => format!(", or --latency-key {name:?} --unit km if that is a length in km"),
+    });
+    format!("give --default-latency MS{}{}", time.unwrap_or_default(), length.unwrap_or_default())
 }
 
 impl Unit {
@@ -69,7 +62,9 @@ impl Unit {
             "ms" | "msec" | "millis" | "millisecond" | "milliseconds" => Self::Ms,
             "us" | "µs" | "μs" | "usec" | "micros" | "microsecond" | "microseconds" => Self::Us,
             "ns" | "nsec" | "nanos" | "nanosecond" | "nanoseconds" => Self::Ns,
-            "km" => Self::Km,
+            "km" | "kilometres" | "kilometers" => Self::Km,
+            "metres" | "meters" => Self::M,
+            "miles" => Self::Mi,
             _ => return None,
         })
     }
@@ -81,6 +76,30 @@ impl Unit {
                 || word.strip_prefix('p').is_some_and(|rank| rank.parse::<u32>().is_ok())
         };
         words(name).iter().rfind(|word| !is_statistic(word)).and_then(|word| Self::from_word(word))
+    }
+
+    /// The unit that the name of a length states. Only there do `m` and `mi` mean metres and miles.
+    pub fn of_length(name: &str) -> Option<Self> {
+        match words(name).last().map(String::as_str) {
+            Some("m") => Some(Self::M),
+            Some("mi") => Some(Self::Mi),
+            _ => Self::named_in(name),
+        }
+    }
+
+    /// The unit of the column or the attribute `key`, unless a flag says otherwise. A length is never in milliseconds.
+    pub fn of_key(key: &str) -> Option<Self> {
+        if names_length(key) { Self::of_length(key).or(Some(Self::Km)) } else { Self::named_in(key) }
+    }
+
+    /// What [`Self::of_key`] assumed, if anything.
+    pub fn assumption(key: &str) -> Option<String> {
+        let is_assumed = names_length(key) && Self::of_length(key).is_none();
+        is_assumed.then(|| format!("{key:?} is a length without a unit, and is taken as km; --unit changes that"))
+    }
+
+    pub fn is_length(self) -> bool {
+        matches!(self, Self::Km | Self::M | Self::Mi)
     }
 
     /// The unit that a title or a corner states. `US` is a country, and `Region(s)` a plural.
@@ -106,11 +125,14 @@ impl Unit {
             Self::Us => amount / 1000.0,
             Self::Ns => amount / 1e6,
             Self::Km => amount / KM_PER_MS,
+            Self::M => amount / 1000.0 / KM_PER_MS,
+            Self::Mi => amount * 1.609_344 / KM_PER_MS,
         }
     }
 
     pub fn remark(self) -> Option<String> {
-        let name = ["seconds", "", "microseconds", "nanoseconds", "kilometres, at 200 km per ms"][self as usize];
-        (self != Self::Ms).then(|| format!("latencies converted to ms from {name}"))
+        let name = ["seconds", "", "microseconds", "nanoseconds", "kilometres", "metres", "miles"][self as usize];
+        let speed = if self.is_length() { ", at 200 km per ms" } else { "" };
+        (self != Self::Ms).then(|| format!("latencies converted to ms from {name}{speed}"))
     }
 }

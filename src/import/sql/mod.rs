@@ -2,6 +2,7 @@
 //!
 //! The instance keeps the SQL. It also lists the operators of that, for scripts to read and edit.
 
+mod network;
 mod remarks;
 mod settings;
 mod sites;
@@ -17,7 +18,7 @@ use self::streams::{Source, Sources};
 use super::{Imported, count};
 use crate::compile::{self, Compiled};
 use crate::error::{Error, InputError, unknown};
-use crate::format::document::{InstanceDoc, SelectivityDoc};
+use crate::format::document::{InstanceDoc, MigrationDoc, SelectivityDoc};
 use crate::format::json::Pairs;
 use crate::format::script::SqlDoc;
 use crate::format::{edits, file, operators};
@@ -27,6 +28,8 @@ use crate::problem::Instance;
 use crate::sql::{Binder, Catalog, Definition, Dialect, Script, ScriptReader, SqlError, same};
 
 const SIZE_LIMIT: usize = 16 << 20;
+/// Seconds.
+const MIGRATION_HORIZON: f64 = 3600.0;
 
 /// `paths`, with each folder replaced by its `.sql` and `.cql` files.
 pub fn files(paths: &[PathBuf]) -> Result<Vec<PathBuf>, Error> {
@@ -58,7 +61,18 @@ pub fn files(paths: &[PathBuf]) -> Result<Vec<PathBuf>, Error> {
 pub fn read(files: &[PathBuf], network: &InstanceDoc, flags: &Flags) -> Result<Imported, Error> {
     let texts =
         files.iter().map(|path| Ok((path.as_path(), file::read_text(path)?))).collect::<Result<Vec<_>, Error>>()?;
-    Ok(parse(&texts, network, &Settings::new(flags)?, flags)?)
+    let settings = Settings::new(flags)?;
+    let network = network::with_settings(network, &settings)?;
+    let mut imported = parse(&texts, &network.doc, &settings, flags)?;
+    imported.remarks.splice(1..1, network.remarks);
+    Ok(imported)
+}
+
+/// The tables that the settings name.
+pub fn side_tables(flags: &Flags) -> Result<Vec<PathBuf>, Error> {
+    let settings = Settings::new(flags)?;
+    let tables = settings.links.iter().map(|rule| &rule.table).chain(settings.nodes.iter().map(|rule| &rule.table));
+    Ok(tables.flatten().map(|table| settings.beside(table)).collect())
 }
 
 fn parse(
@@ -195,13 +209,18 @@ impl<'a> Import<'a> {
             let stated = settings.stream_entry(&source.doc.name, source.table_name()).cloned().unwrap_or_default();
             doc.streams.push(sites.stream(source.doc.clone(), &stated)?);
         }
+        let mut jobs = Vec::new();
         for query in &script.queries {
-            doc.queries.push(sites.query(
-                &query.name,
-                &query.sql.text,
-                &settings.query_entry(query).cloned().unwrap_or_default(),
-            )?);
+            let stated = settings.query_entry(query).cloned().unwrap_or_default();
+            doc.queries.push(sites.query(&query.name, &query.sql.text, &stated)?);
+            if let Some(node) = &stated.runs_at {
+                jobs.push((query.name.clone(), sites.node(node, &format!("queries.{}.runs_at", query.name))?));
+            }
         }
+        let guesses_horizon = settings.migration.is_none() && !jobs.is_empty();
+        let horizon = settings.migration.map(|it| it.horizon).or(guesses_horizon.then_some(MIGRATION_HORIZON));
+        doc.migration = horizon.map(|horizon| MigrationDoc { horizon, jobs: Pairs(jobs), ..MigrationDoc::default() });
+        doc.compile = settings.compile;
         doc.selectivities = self.selectivities(sources)?.into_iter().map(|stated| stated.0).collect();
         let corrections = Pairs(settings.operators.clone().into_iter().collect());
         doc.sql = Some(SqlDoc {
@@ -211,6 +230,9 @@ impl<'a> Import<'a> {
         });
         let mut remarks = vec![format!("{} on {}", count(taken.len(), "query"), count(sources.len(), "stream"))];
         remarks.extend(sites.remark());
+        remarks.extend(guesses_horizon.then(|| {
+            format!("guessed for migration: a move must pay off within {MIGRATION_HORIZON} s (horizon in [migration])")
+        }));
         remarks.extend(
             (!self.unread_views.is_empty())
                 .then(|| format!("no query reads these views: {}", self.unread_views.join(", "))),
@@ -254,6 +276,13 @@ impl<'a> Import<'a> {
             match compile::as_written(&instance) {
                 Ok(compiled) => {
                     self.check_use(&compiled, &sources)?;
+                    let mut guesses: Vec<_> = sources.iter().flat_map(|source| source.guesses.clone()).collect();
+                    guesses.extend(remarks::guesses(&instance, &compiled.operators));
+                    if self.flags.no_guesses && !guesses.is_empty() {
+                        let cause =
+                            format!("state these figures in the settings; they would be\n  {}", guesses.join("\n  "));
+                        return Err(InputError::new("--no-guesses", cause));
+                    }
                     doc.operators = operators::documents(&compiled.operators, &instance.network);
                     doc.sql.iter_mut().for_each(|sql| sql.listed = doc.operators.iter().map(edits::digests).collect());
                     remarks.extend(remarks::of_operators(&instance, &compiled.operators));

@@ -8,7 +8,8 @@ use crate::problem::Instance;
 /// Characters.
 const LABEL_LIMIT: usize = 70;
 
-pub fn of_operators(instance: &Instance, operators: &[Operator]) -> Vec<String> {
+/// A line for each operator whose figures rest on a guess.
+pub fn guesses(instance: &Instance, operators: &[Operator]) -> Vec<String> {
     let (mut remarks, defaults) = (Vec::new(), instance.spec.defaults.unwrap_or_default());
     for operator in operators.iter().filter(|operator| !operator.provenance.guesses.is_empty()) {
         let label = operator.label.as_deref().unwrap_or_default();
@@ -17,6 +18,11 @@ pub fn of_operators(instance: &Instance, operators: &[Operator]) -> Vec<String> 
         let guesses: Vec<_> = operator.provenance.guesses.iter().map(|guess| guess.describe(&defaults)).collect();
         remarks.push(format!("guessed for {} ({label}): {}", operator.id, guesses.join("; ")));
     }
+    remarks
+}
+
+pub fn of_operators(instance: &Instance, operators: &[Operator]) -> Vec<String> {
+    let mut remarks = guesses(instance, operators);
     if !remarks.is_empty() {
         remarks.push("to correct a guess, give [operators.ID] a selectivity, matches, groups, rate, width or state in the file of --settings".into());
     }

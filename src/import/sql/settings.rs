@@ -1,18 +1,20 @@
 //! What SQL does not say: sites, rates and the defaults behind each guess. `docs/importing.md` describes the side file.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 use serde_json::Number;
 
 use crate::error::{Error, InputError};
-use crate::format::document::{AttributeType, SelectivityDoc};
+use crate::format::document::{AttributeType, LimitsDoc, SelectivityDoc};
 use crate::format::json::Pairs;
 use crate::format::script::{check_correction, check_defaults};
 use crate::format::streams::check_shares;
 use crate::format::validate::{Range, number, numbers};
 use crate::format::{file, json};
+use crate::import::limits::{LinkRule, NodeRule};
+use crate::model::cost_model::CostModel;
 use crate::model::estimates::{Correction, Defaults};
 use crate::sql::{Named, Role, same};
 
@@ -33,6 +35,8 @@ pub struct Flags {
     pub settings: Option<PathBuf>,
     /// Leave out the queries that cannot be taken, and list them
     pub skip: bool,
+    /// Refuse, and list them, if any figures would have to be guessed
+    pub no_guesses: bool,
 }
 
 #[derive(Default, Deserialize)]
@@ -92,6 +96,15 @@ pub struct QuerySettings {
     pub among: Option<Vec<String>>,
     /// Milliseconds.
     pub deadline: Option<f64>,
+    /// The node of the job that runs it today.
+    pub runs_at: Option<String>,
+}
+
+#[derive(Clone, Copy, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct MigrationSettings {
+    /// Seconds.
+    pub horizon: f64,
 }
 
 #[derive(Default, Deserialize)]
@@ -103,6 +116,12 @@ pub struct Settings {
     pub queries: BTreeMap<String, QuerySettings>,
     pub operators: BTreeMap<String, Correction>,
     pub selectivities: Vec<SelectivityDoc>,
+    pub links: Vec<LinkRule>,
+    pub nodes: Vec<NodeRule>,
+    pub cost_unit: Option<String>,
+    pub limits: Option<LimitsDoc>,
+    pub migration: Option<MigrationSettings>,
+    pub compile: Option<CostModel>,
     #[serde(skip)]
     file: Option<PathBuf>,
 }
@@ -197,6 +216,11 @@ impl Settings {
             number(stated.selectivity, Range::Fraction, format_args!("selectivities[{at}].selectivity"))?;
         }
         Ok(self)
+    }
+
+    /// Where a file that the settings name lies.
+    pub fn beside(&self, path: &Path) -> PathBuf {
+        self.file.as_deref().and_then(Path::parent).unwrap_or(Path::new("")).join(path)
     }
 
     /// An error in the side file, or in a flag that stands for a part of it.

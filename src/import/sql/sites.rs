@@ -1,29 +1,18 @@
 //! Where each stream enters and each result is wanted.
 
+use std::collections::BTreeSet;
+
 use super::settings::{QuerySettings, Settings, StreamSettings};
-use crate::error::{InputError, unknown};
+use crate::error::InputError;
 use crate::format::document::{DemandDoc, InstanceDoc, NodeDoc, StreamDoc};
 use crate::format::json::Pairs;
 use crate::generate::scatter;
 use crate::import::count;
-
-/// A node by its id, or by a label that only it has.
-pub fn node(nodes: &[NodeDoc], name: &str) -> Result<String, String> {
-    let mut found: Vec<_> = nodes.iter().filter(|node| node.id == name).map(|node| node.id.as_str()).collect();
-    if found.is_empty() {
-        found = nodes.iter().filter(|node| node.label.as_deref() == Some(name)).map(|node| node.id.as_str()).collect();
-    }
-    match found[..] {
-        [id] => Ok(id.into()),
-        [] => {
-            Err(unknown("node", name, nodes.iter().flat_map(|node| [Some(&*node.id), node.label.as_deref()]).flatten()))
-        }
-        _ => Err(format!("the nodes {} all have the label {name:?}; give an id", found.join(", "))),
-    }
-}
+use crate::import::names::{NodeNames, listed};
 
 pub struct Sites<'a> {
     nodes: &'a [NodeDoc],
+    names: NodeNames<'a>,
     settings: &'a Settings,
     seed: Option<u64>,
     /// One for each stream and each query, whether it needs it or not.
@@ -40,15 +29,35 @@ impl<'a> Sites<'a> {
     ) -> Result<Self, InputError> {
         let drawn =
             seed.map(|seed| scatter(Some(network), wanted, seed)).transpose()?.map(|drawn| drawn.1).unwrap_or_default();
-        Ok(Self { nodes: &network.network.nodes, settings, seed, drawn: drawn.into_iter(), used_draws: 0 })
+        Ok(Self {
+            nodes: &network.network.nodes,
+            names: NodeNames::new(&network.network.nodes),
+            settings,
+            seed,
+            drawn: drawn.into_iter(),
+            used_draws: 0,
+        })
     }
 
-    fn node(&self, name: &str, owner: &str) -> Result<String, InputError> {
-        node(self.nodes, name).map_err(|why| self.settings.error(owner, why))
+    fn ids(&self, name: &str, owner: &str) -> Result<Vec<String>, InputError> {
+        let found = self.names.require(name).map_err(|why| self.settings.error(owner, why))?;
+        Ok(found.into_iter().map(|node| self.nodes[node].id.clone()).collect())
     }
 
+    pub fn node(&self, name: &str, owner: &str) -> Result<String, InputError> {
+        let [id] = self.ids(name, owner)?.try_into().map_err(|several: Vec<_>| {
+            self.settings.error(owner, format_args!("{name:?} matches {}; give one of them", listed(several)))
+        })?;
+        Ok(id)
+    }
+
+    /// Each of the `names` may be a pattern.
     fn list(&self, names: &Option<Vec<String>>, owner: &str) -> Result<Option<Vec<String>>, InputError> {
-        names.as_ref().map(|names| names.iter().map(|name| self.node(name, owner)).collect()).transpose()
+        let Some(names) = names else { return Ok(None) };
+        let mut ids = names.iter().map(|name| self.ids(name, owner)).collect::<Result<Vec<_>, _>>()?.concat();
+        let mut seen = BTreeSet::new();
+        ids.retain(|id| seen.insert(id.clone()));
+        Ok(Some(ids))
     }
 
     /// Its `own` node, none if it `has_others`, or else the `default` or a drawn one.

@@ -1,99 +1,147 @@
 //! Which lines of a grid are titles, which is the header, and which hold data.
 
-use super::numbers::{is_missing, is_number};
+use super::numbers::is_number;
 use super::{rows, square};
 use crate::error::InputError;
 use crate::format::grid::{Grid, Line};
+use crate::import::numerals::is_missing;
 
 pub struct Table<'a> {
     pub titles: &'a [Line],
     pub header: Option<&'a Line>,
     pub body: &'a [Line],
     pub width: usize,
+    pub delimiter: u8,
+}
+
+/// The first line that is as wide as the table, and more than a title.
+fn first_full_line(grid: &Grid) -> Option<usize> {
+    grid.lines.iter().position(|line| line.len() == grid.width && line.filled() > 1)
 }
 
 /// Gives a lower triangle the empty cells that its lines leave out, and drops the index that pandas writes.
 pub fn tidy(grid: &mut Grid) {
     let lines = &mut grid.lines;
-    let steps = lines.windows(2).rev().take_while(|pair| pair[0].cells.len() + 1 == pair[1].cells.len()).count();
-    let longest = lines.last().map_or(0, |line| line.cells.len());
+    let steps = lines.windows(2).rev().take_while(|pair| pair[0].len() + 1 == pair[1].len()).count();
+    let longest = lines.last().map_or(0, Line::len);
     let header = lines
         .len()
         .checked_sub(steps + 2)
-        .filter(|&at| steps > 0 && (longest..=longest + 1).contains(&lines[at].cells.len()));
-    if let Some(header) = header.filter(|&at| {
-        lines[at + 1].cells.len() <= 2 && square::mostly_name_rows(&lines[at].cells[1..], &lines[at + 1..])
-    }) {
-        grid.width = lines[header].cells.len();
-        lines[header..].iter_mut().for_each(|line| line.cells.resize(grid.width, String::new()));
+        .filter(|&at| steps > 0 && (longest..=longest + 1).contains(&lines[at].len()));
+    if let Some(header) = header
+        .filter(|&at| lines[at + 1].len() <= 2 && square::mostly_name_rows(lines[at].cells().skip(1), &lines[at + 1..]))
+    {
+        grid.width = lines[header].len();
+        lines[header..].iter_mut().for_each(|line| *line = line.with_columns(0..grid.width));
     }
-    let Some(header) = lines.iter().position(|line| line.cells.len() == grid.width && line.filled() > 1) else {
-        return;
-    };
+    let Some(header) = first_full_line(grid) else { return };
+    let lines = &mut grid.lines[header..];
     let is_indexed = |(index, line): (usize, &Line)| {
-        line.cells[0] == index.to_string() && line.cells.get(1).is_some_and(|it| !is_number(it) && !is_missing(it))
+        line.cell(0) == index.to_string() && !is_number(line.cell(1)) && !is_missing(line.cell(1))
     };
-    if grid.width > 2 && lines[header].cells[0].is_empty() && lines[header + 1..].iter().enumerate().all(is_indexed) {
-        lines[header..].iter_mut().for_each(|line| _ = line.cells.remove(0));
+    if grid.width > 2 && lines[0].cell(0).is_empty() && lines[1..].iter().enumerate().all(is_indexed) {
+        lines.iter_mut().for_each(|line| *line = line.with_columns(1..line.len()));
         grid.width -= 1;
     }
 }
 
-impl<'a> Table<'a> {
-    pub fn new(grid: &'a Grid) -> Self {
-        let (lines, width) = (&grid.lines[..], grid.width);
-        let split = |header: Option<usize>, first: usize| Self {
-            titles: &lines[..header.unwrap_or(first)],
-            header: header.map(|at| &lines[at]),
-            body: &lines[header.map_or(first, |at| at + 1)..],
-            width,
-        };
-        let is_data = |line: &Line| {
-            line.cells.iter().skip(1).any(|cell| is_number(cell))
-                && (line.cells.len() == width || is_number(&line.cells[0]))
-        };
-        let Some(first) = lines.iter().position(is_data) else {
-            let first = lines.iter().take_while(|line| line.filled() < 2 || line.cells.len() != width).count();
-            return split(lines.get(first).filter(|line| rows::names_both_ends(line)).map(|_| first), first);
-        };
-        let fitting =
-            || (0..first).filter(|&at| (width - 1..=width).contains(&lines[at].cells.len()) && lines[at].filled() > 1);
-        // Rows without a number may follow the header, so the earliest of the fullest lines is taken.
-        let names = |at: usize| lines[at].cells.iter().filter(|cell| !is_missing(cell)).count();
-        let header =
-            fitting().find(|&at| rows::names_both_ends(&lines[at])).or(fitting().rev().max_by_key(|&at| names(at)));
-        split(header.or(square::is_header(&lines[first], &lines[first + 1..]).then_some(first)), first)
+/// Where the rows of a square table have their names in a later column, moves that to the front.
+pub fn put_names_first(grid: &mut Grid) {
+    let Some(header) = first_full_line(grid) else { return };
+    let (width, lines) = (grid.width, &mut grid.lines[header..]);
+    let names_rows = |&column: &usize| {
+        let names = lines[0].cells().enumerate().filter(move |cell| cell.0 != column).map(|cell| cell.1);
+        lines.get(1).is_some_and(|first| !is_number(first.cell(column)) && !is_missing(first.cell(column)))
+            && square::mostly_name(names, lines[1..].iter().map(|line| line.cell(column)))
+    };
+    if let Some(column @ 1..) = (0..width).find(names_rows).filter(|_| !rows::names_both_ends(&lines[0])) {
+        for line in lines.iter_mut().filter(|line| line.len() == width) {
+            *line = line.with_columns([column].into_iter().chain((0..width).filter(|&other| other != column)));
+        }
     }
+}
 
-    /// In a list of links, a first line that names nodes is a link, whatever stands for its latency.
-    pub fn without_false_header(self, grid: &'a Grid) -> Self {
-        let is_node = |name: &String| self.body.iter().any(|line| line.cells[..2].contains(name));
-        let is_amount = |cell: &String| {
-            cell.starts_with(|first: char| first.is_ascii_digit() || first == '<')
-                || (!cell.is_empty() && is_missing(cell))
-        };
-        let is_link = |line: &Line| {
-            line.cells.iter().take(2).any(is_node) || (self.width == 3 && line.cells.get(2).is_some_and(is_amount))
-        };
-        match self.header {
-            Some(header) if !rows::names_both_ends(header) && is_link(header) => {
-                Self { header: None, body: &grid.lines[self.titles.len()..], ..self }
-            }
-            _ => self,
+impl<'a> Table<'a> {
+    /// Without a `header`, the body starts at the line `first`.
+    pub fn split(grid: &'a Grid, header: Option<usize>, first: usize) -> Self {
+        Self {
+            titles: &grid.lines[..header.unwrap_or(first)],
+            header: header.map(|at| &grid.lines[at]),
+            body: &grid.lines[header.map_or(first, |at| at + 1)..],
+            width: grid.width,
+            delimiter: grid.delimiter,
         }
     }
 
+    pub fn new(grid: &'a Grid) -> Self {
+        let (lines, width) = (&grid.lines[..], grid.width);
+        let is_data =
+            |line: &Line| line.cells().skip(1).any(is_number) && (line.len() == width || is_number(line.cell(0)));
+        let Some(first) = lines.iter().position(is_data) else {
+            let first = first_full_line(grid).unwrap_or(lines.len());
+            return Self::split(
+                grid,
+                lines.get(first).filter(|line| rows::names_both_ends(line)).map(|_| first),
+                first,
+            );
+        };
+        let fitting =
+            || (0..first).filter(|&at| (width - 1..=width).contains(&lines[at].len()) && lines[at].filled() > 1);
+        // Rows without a number may follow the header, so the earliest of the fullest lines is taken.
+        let names = |at: usize| lines[at].cells().filter(|cell| !is_missing(cell)).count();
+        let header =
+            fitting().find(|&at| rows::names_both_ends(&lines[at])).or(fitting().rev().max_by_key(|&at| names(at)));
+        Self::split(grid, header.or(square::is_header(&lines[first], &lines[first + 1..]).then_some(first)), first)
+    }
+
+    /// As a list of links. A first line that names nodes is a link, whatever stands for its latency, and a comment may
+    /// be the header.
+    pub fn of_links(self, grid: &'a Grid) -> Self {
+        let is_node = |name: &str| self.body.iter().any(|line| line.cells().take(2).any(|end| end == name));
+        let is_amount = |cell: &str| {
+            cell.starts_with(|first: char| first.is_ascii_digit() || first == '<')
+                || (!cell.is_empty() && is_missing(cell))
+        };
+        let is_link = |line: &Line| line.cells().take(2).any(is_node) || (self.width == 3 && is_amount(line.cell(2)));
+        let commented = grid
+            .comment
+            .as_ref()
+            .filter(|comment| comment.len() == self.width && rows::names_both_ends(&comment.with_columns(0..2)));
+        match self.header {
+            Some(header) if !rows::names_both_ends(header) && is_link(header) => {
+                Self { header: commented, body: &grid.lines[self.titles.len()..], ..self }
+            }
+            header => Self { header: header.or(commented), ..self },
+        }
+    }
+
+    /// A line of whole numbers above a table counts its nodes or its lines. If none fits, the format is not ours.
+    pub fn refuse_false_counts(&self) -> Result<(), InputError> {
+        let counts = |line: &Line| {
+            line.cells().filter(|cell| !cell.is_empty()).map(|cell| cell.parse().ok()).collect::<Option<Vec<usize>>>()
+        };
+        let is_false =
+            |line: &&Line| counts(line).is_some_and(|counts| counts.len() > 1 && !counts.contains(&self.body.len()));
+        self.titles.iter().find(is_false).map_or(Ok(()), |line| {
+            let cause = format!(
+                "it looks like counts, but {} lines follow, so the format is not known; if it is a title, remove it",
+                self.body.len()
+            );
+            Err(InputError::new(line.place(), cause))
+        })
+    }
+
     pub fn refuse_ragged(&self) -> Result<(), InputError> {
-        let has_numbers = |line: &&Line| line.cells.iter().skip(1).any(|cell| is_number(cell));
+        let has_numbers = |line: &&Line| line.cells().skip(1).any(is_number);
         let false_title = self
             .titles
             .iter()
             .find(has_numbers)
             .filter(|_| self.titles.iter().filter(has_numbers).count() >= self.body.len().max(2));
-        false_title.or(self.body.iter().find(|line| line.cells.len() != self.width)).map_or(Ok(()), |line| {
+        false_title.or(self.body.iter().find(|line| line.len() != self.width)).map_or(Ok(()), |line| {
             Err(InputError::new(
                 line.place(),
-                format!("it has {} cells, and the other lines have {}", line.cells.len(), self.width),
+                format!("it has {} cells, and the other lines have {}", line.len(), self.width),
             ))
         })
     }

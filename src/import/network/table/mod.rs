@@ -1,111 +1,99 @@
 //! Edge lists and latency tables.
 
-mod flatten;
 mod layout;
+mod markdown;
 mod numbers;
+mod records;
 mod rows;
+pub mod side;
 mod square;
 
 use rustc_hash::FxHashMap;
 
-pub use self::flatten::from_nested_json;
 use self::layout::Table;
 use super::units::Unit;
-use super::{Edge, Format, Listing, Settings};
+use super::{Format, Listing, Settings};
 use crate::error::InputError;
 use crate::format::document::NodeDoc;
-use crate::format::grid::Grid;
+use crate::format::grid::{Grid, Line};
+use crate::import::count;
+use crate::import::limits::LimitReader;
 
-/// A latency as it is written.
-struct Entry<'a> {
-    from: usize,
-    to: usize,
-    text: &'a str,
-    /// From a column of units.
-    unit: Option<Unit>,
-    line: usize,
-    column: usize,
-}
-
-/// What a table says, before its numbers are read.
+/// What has been read of a table.
 #[derive(Default)]
-struct Reading<'a> {
+struct Reading {
     listing: Listing,
     places: FxHashMap<String, usize>,
-    entries: Vec<Entry<'a>>,
-    unit: Option<Unit>,
-    /// Whether it holds measurements, whose zeros and units are open to doubt, and is not just a list of links.
-    is_measured: bool,
     /// Each names a flag. They are reported together, so that one more try is enough.
     doubts: Vec<String>,
+    /// Pairs without a latency.
+    unmeasured: usize,
 }
 
-impl Reading<'_> {
+impl Reading {
     /// Names with the same `key` are one node.
-    fn node(&mut self, name: &str, key: String) -> usize {
-        *self.places.entry(key).or_insert_with(|| {
+    fn node(&mut self, name: &str, key: &str) -> usize {
+        self.places.get(key).copied().unwrap_or_else(|| {
+            self.places.insert(key.into(), self.listing.nodes.len());
             self.listing.nodes.push(NodeDoc::new(name));
             self.listing.nodes.len() - 1
         })
     }
+
+    /// The unit that the first of these `texts` to state one states.
+    fn stated_unit(&mut self, mut texts: impl Iterator<Item = String>) -> Option<Unit> {
+        let (unit, text) = texts.find_map(|text| Some((Unit::stated_in(&text)?, text)))?;
+        self.listing.remarks.extend((unit != Unit::Ms).then(|| format!("the unit is taken from {text:?}")));
+        Some(unit)
+    }
+
+    fn raise_doubts(&self) -> Result<(), InputError> {
+        if self.doubts.is_empty() { Ok(()) } else { Err(InputError::new("", self.doubts.join(". Also, "))) }
+    }
 }
 
-pub(super) fn parse(text: &str, settings: &Settings) -> Result<Listing, InputError> {
-    let mut grid = match flatten::from_dicts(text) {
-        Some(rows) => {
-            let mut grid = Grid::new(&rows, Some(b'\t'))?;
-            // The header is not in the file.
-            grid.lines.iter_mut().for_each(|line| line.number -= 1);
-            grid
+/// The table in a text of any notation, and remarks on how it was found.
+fn grid(text: &str, delimiter: Option<u8>) -> Result<(Grid, Vec<String>), InputError> {
+    let mut remarks = Vec::new();
+    let grid = match records::lines(text)? {
+        Some(lines) => Grid::of_lines(lines, b'\t'),
+        None if delimiter.is_none_or(|it| it == b'|')
+            && let Some(lines) = markdown::lines(text, &mut remarks)? =>
+        {
+            Grid::of_lines(lines, b'|')
         }
-        None => Grid::new(text, settings.delimiter.map(|delimiter| delimiter as u8))?,
+        None => Grid::new(text, delimiter)?,
     };
+    Ok((grid, remarks))
+}
+
+fn title_remarks(titles: &[Line]) -> impl Iterator<Item = String> {
+    titles.iter().map(|title| format!("{} is taken for a title: {:?}", title.place(), title.joined())).take(5)
+}
+
+pub(super) fn parse(text: &str, settings: &Settings, reader: &mut LimitReader) -> Result<Listing, InputError> {
+    let (mut grid, remarks) = grid(text, settings.delimiter.map(|delimiter| delimiter as u8))?;
+    let names_columns = settings.from_key.is_some() || settings.to_key.is_some() || settings.latency_key.is_some();
+    let may_be_square = settings.format.map_or(!names_columns, |it| it == Format::Square);
     layout::tidy(&mut grid);
+    if may_be_square {
+        layout::put_names_first(&mut grid);
+    }
     let table = Table::new(&grid);
     if table.body.is_empty() || table.width < 2 {
-        let cause = "expected GraphML, GML, node-link JSON, an edge list or a table of latencies, but found no row with two nodes or more";
+        let cause = "found no row with two nodes or more, and no graph format that `import network --help` lists";
         return Err(InputError::new("", cause));
     }
     table.refuse_ragged()?;
-    let names_columns = settings.from_key.is_some() || settings.to_key.is_some() || settings.latency_key.is_some();
-    let is_square =
-        settings.format.map_or_else(|| !names_columns && square::is_square(&table), |it| it == Format::Square);
-    let table = if is_square { table } else { table.without_false_header(&grid) };
+    let is_square = may_be_square && (settings.format.is_some() || square::is_square(&table));
+    let table = if is_square { table } else { table.of_links(&grid) };
     table.refuse_ragged()?;
-    let mut reading = if is_square { square::read(&table, settings) } else { rows::read(&table, settings) }?;
-    let (titles, corner) = (table.titles, table.header.filter(|it| is_square && it.cells.len() == table.width));
-    let texts = corner.map(|it| it.cells[0].clone()).into_iter().chain(titles.iter().map(|line| line.cells.join(" ")));
-    if let Some((unit, text)) = texts
-        .filter_map(|text| Some((Unit::stated_in(&text)?, text)))
-        .find(|_| reading.unit.or(settings.unit).is_none())
-    {
-        reading.unit = Some(unit);
-        reading.listing.remarks.extend((unit != Unit::Ms).then(|| format!("the unit is taken from {:?}", text.trim())));
-    }
-    let amounts = numbers::read(&mut reading, grid.delimiter, settings)?;
-    let Reading { mut listing, entries, doubts, .. } = reading;
-    if !doubts.is_empty() {
-        return Err(InputError::new("", doubts.join(". Also, ")));
-    }
-    let edges = entries.iter().zip(amounts).map(|(entry, measured)| Edge {
-        from: entry.from,
-        to: entry.to,
-        directed: true,
-        measured,
-    });
-    let (listed, has_any) = (edges.len(), edges.clone().any(|edge| edge.measured.is_some()));
-    listing.edges = edges
-        .filter(|edge| edge.measured.is_some() || !has_any || (!is_square && settings.default_latency.is_some()))
-        .collect();
-    listing.remarks.extend(
-        (listed > listing.edges.len())
-            .then(|| format!("{} without a measurement", crate::import::count(listed - listing.edges.len(), "pair"))),
-    );
-    listing.remarks.extend(
-        titles
-            .iter()
-            .map(|title| format!("{} is taken for a title: {:?}", title.place(), title.cells.join(" ").trim()))
-            .take(5),
-    );
+    table.refuse_false_counts()?;
+    let reading =
+        if is_square { square::read(&table, settings, reader) } else { rows::read(&table, settings, reader) }?;
+    reading.raise_doubts()?;
+    let Reading { mut listing, unmeasured, .. } = reading;
+    listing.remarks.extend((unmeasured > 0).then(|| format!("{} without a measurement", count(unmeasured, "pair"))));
+    listing.remarks.extend(remarks.into_iter().chain(title_remarks(table.titles)));
     Ok(Listing { mirrors: !settings.directed, ..listing })
 }

@@ -1,15 +1,18 @@
 //! An edge list, or one measurement a row.
 
+use std::borrow::Cow;
+
 use rustc_hash::{FxHashMap, FxHashSet};
 use unicode_normalization::UnicodeNormalization;
 
-use super::numbers::folded;
-use super::numbers::is_number;
-use super::{Entry, Reading, Table};
+use super::numbers::{Latencies, is_number};
+use super::{Reading, Table};
 use crate::error::{InputError, unknown};
 use crate::format::grid::Line;
-use crate::import::network::Settings;
-use crate::import::network::units::{Unit, names_latency, names_something_else, words};
+use crate::import::limits::{Columns, LimitReader, Owner};
+use crate::import::names::{folded, has_word, listed, words};
+use crate::import::network::units::{Unit, latency_advice, names_latency, names_length, names_something_else};
+use crate::import::network::{Edge, Settings};
 
 const SENDERS: [&str; 12] =
     ["from", "sending", "source", "src", "origin", "sender", "client", "start", "node1", "site1", "host1", "region1"];
@@ -28,26 +31,25 @@ const RECEIVERS: [&str; 13] = [
     "host2",
     "region2",
 ];
-
-fn has_word(name: &str, known: &[&str]) -> bool {
-    let words = words(name);
-    words.iter().chain([&words.concat()]).any(|word| known.contains(&word.as_str()))
-}
+const SIDE_TABLE_HINT: &str = "A table of prices or bandwidths alone goes beside a network, with --links";
 
 /// One cell that names both, such as `from \ to`, is the corner of a square table.
 pub fn names_both_ends(header: &Line) -> bool {
-    let names_only =
-        |own: &[&str], other: &[&str]| header.cells.iter().any(|cell| has_word(cell, own) && !has_word(cell, other));
+    let names_only = |own: &[&str], other: &[&str]| {
+        header.cells().any(|cell| !is_number(cell) && has_word(cell, own) && !has_word(cell, other))
+    };
     names_only(&SENDERS, &RECEIVERS) && names_only(&RECEIVERS, &SENDERS)
 }
 
-impl Table<'_> {
-    fn name(&self, column: usize) -> String {
-        self.header
-            .and_then(|line| line.cells.get(column))
-            .filter(|name| !name.is_empty())
-            .cloned()
-            .unwrap_or_else(|| (column + 1).to_string())
+impl<'a> Table<'a> {
+    /// A column without a name goes by its number.
+    pub fn name(&self, column: usize) -> String {
+        let name = self.header.map(|line| line.cell(column)).filter(|name| !name.is_empty());
+        name.map_or_else(|| (column + 1).to_string(), String::from)
+    }
+
+    pub fn values(&self, column: usize) -> impl Iterator<Item = &'a str> + Clone + use<'a> {
+        self.body.iter().map(move |line| line.cell(column))
     }
 
     fn column(&self, flag: &str, wanted: &str) -> Result<usize, InputError> {
@@ -58,122 +60,174 @@ impl Table<'_> {
     }
 
     /// Of several columns about one end, the node is the one with the most distinct values.
-    fn end(
-        &self,
-        flag: &str,
-        given: Option<&String>,
-        known: &[&str],
-        default: usize,
-        doubts: &mut Vec<String>,
-    ) -> Result<usize, InputError> {
-        if let Some(wanted) = given {
-            return self.column(flag, wanted);
-        }
-        let distinct = |column: usize| self.body.iter().map(|line| &line.cells[column]).collect::<FxHashSet<_>>().len();
-        let named = (0..self.width)
-            .filter(|&column| self.header.is_some_and(names_both_ends) && has_word(&self.name(column), known));
+    fn end(&self, flag: &str, known: &[&str], default: usize, doubts: &mut Vec<String>) -> usize {
+        let distinct = |column: usize| self.values(column).collect::<FxHashSet<_>>().len();
+        let is_named = self.header.is_some_and(names_both_ends);
+        let named = (0..self.width).filter(|&column| is_named && has_word(&self.name(column), known));
         let mut ranked: Vec<_> =
             named.map(|column| (words(&self.name(column)).len() == 1, distinct(column), column)).collect();
         ranked.sort_unstable_by(|a, b| b.cmp(a));
         if let [first, second, ..] = ranked[..]
             && (first.0, first.1) == (second.0, second.1)
         {
-            doubts.push(format!(
-                "a node could be named by {:?} or by {:?}; choose with {flag} NAME",
-                self.name(second.2),
-                self.name(first.2)
-            ));
+            let (first, second) = (self.name(first.2), self.name(second.2));
+            doubts.push(format!("a node could be named by {second:?} or by {first:?}; choose with {flag} NAME"));
         }
-        Ok(ranked.first().map_or(default, |best| best.2))
+        ranked.first().map_or(default, |best| best.2)
+    }
+
+    /// The columns of the sender and of the receiver, which the user may have `given`.
+    pub fn ends(&self, given: [Option<&str>; 2], doubts: &mut Vec<String>) -> Result<[usize; 2], InputError> {
+        // pandas writes its index as a first column without a name.
+        let first = usize::from(self.width > 3 && self.header.is_some_and(|line| line.cell(0).is_empty()));
+        let mut end = |at: usize, flag, known| {
+            given[at].map_or_else(|| Ok(self.end(flag, known, first + at, doubts)), |wanted| self.column(flag, wanted))
+        };
+        Ok([end(0, "--from-key", &SENDERS[..])?, end(1, "--to-key", &RECEIVERS[..])?])
+    }
+
+    /// Among the columns but those `taken`, the ones that hold limits.
+    pub fn limit_columns(
+        &self,
+        owner: Owner,
+        taken: &[usize],
+        reader: &mut LimitReader,
+    ) -> Result<Columns, InputError> {
+        let free = (0..self.width).filter(|column| !taken.contains(column));
+        let names: Vec<_> = free.map(|column| (column, self.name(column))).collect();
+        let names: Vec<_> = names.iter().map(|(column, name)| (*column, name.as_str())).collect();
+        reader.choose(owner, &names, &[], |column| self.values(column)).map_err(|why| InputError::new("", why))
+    }
+
+    /// Names the columns but those `used`, if there are any.
+    pub fn unused(&self, used: impl Iterator<Item = usize> + Clone) -> Option<String> {
+        let unused = (0..self.width).filter(|&column| used.clone().all(|it| it != column));
+        let names: Vec<_> = unused.map(|column| self.name(column)).collect();
+        (!names.is_empty()).then(|| format!("the column{} {}", if names.len() > 1 { "s" } else { "" }, listed(names)))
     }
 
     fn latency(
         &self,
         settings: &Settings,
         ends: [usize; 2],
+        reader: &mut LimitReader,
         doubts: &mut Vec<String>,
     ) -> Result<Option<usize>, InputError> {
         if let Some(wanted) = &settings.latency_key {
             return self.column("--latency-key", wanted).map(Some);
         }
-        let others = (0..self.width).filter(|column| !ends.contains(column));
-        let numeric: Vec<_> = others
-            .filter(|&column| self.width == 3 || self.body.iter().any(|line| is_number(&line.cells[column])))
-            .collect();
-        let is_named = |name: &str| {
-            names_latency(name)
-                || (Unit::named_in(name).is_some_and(|it| it != Unit::Km)
-                    && !names_something_else(name)
-                    && !has_word(name, &["timestamp", "epoch", "ts"]))
+        let others = (0..self.width).filter(|column| !ends.contains(column) && !reader.ignores(&self.name(*column)));
+        let numeric: Vec<_> = others.filter(|&column| self.width == 3 || self.values(column).any(is_number)).collect();
+        let named_as = |fits: &dyn Fn(&str) -> bool| -> Vec<usize> {
+            numeric.iter().copied().filter(|&column| fits(&self.name(column))).collect()
         };
-        let named: Vec<_> = numeric.iter().copied().filter(|&column| is_named(&self.name(column))).collect();
-        let candidates = if named.is_empty() { numeric } else { named };
-        let is_something_else = |&column: &usize| names_something_else(&self.name(column));
-        if candidates.len() > 1 || candidates.iter().any(is_something_else) {
-            let names: Vec<_> = candidates.iter().map(|&column| self.name(column)).collect();
-            doubts.push(format!(
+        let could_be_time = |name: &str| !names_something_else(name) && !reader.recognises(Owner::Link, name);
+        let is_time = |name: &str| {
+            names_latency(name) || (Unit::named_in(name).is_some() && could_be_time(name) && !has_word(name, &["ts"]))
+        };
+        let is_length = |name: &str| names_length(name) && Unit::of_length(name).is_some();
+        // A list of links often calls its one weight a cost. A price in money is far below 1.
+        let is_weight = |&column: &usize| {
+            self.name(column).eq_ignore_ascii_case("cost")
+                && settings.default_latency.is_none()
+                && settings.price_unit.is_none()
+                && self
+                    .values(column)
+                    .any(|cell| is_number(cell) && !cell.starts_with('0') && !cell.contains(['e', 'E']))
+        };
+        let weights = numeric.iter().copied().filter(is_weight).collect();
+        let ranked = [named_as(&is_time), named_as(&could_be_time), named_as(&is_length), weights];
+        let names = |columns: &[usize]| columns.iter().map(|&column| self.name(column)).collect::<Vec<_>>();
+        let Some(best) = ranked.into_iter().find(|columns| !columns.is_empty()) else {
+            if !numeric.is_empty() && settings.default_latency.is_none() {
+                let (names, has_limits) =
+                    (names(&numeric), !named_as(&|name| reader.recognises(Owner::Link, name)).is_empty());
+                let advice = latency_advice(&Vec::from_iter(names.iter().filter(|name| names_length(name)).cloned()));
+                let hint = if has_limits { format!(". {SIDE_TABLE_HINT}") } else { String::new() };
+                doubts.push(format!("no column is named as a latency, only {}; {advice}{hint}", listed(names)));
+            }
+            return Ok(None);
+        };
+        doubts.extend((best.len() > 1).then(|| {
+            format!(
                 "it is not clear which column holds the latency; name it with --latency-key, from: {}",
-                names.join(", ")
-            ));
-        }
-        Ok(candidates.first().copied())
+                listed(names(&best))
+            )
+        }));
+        Ok(Some(best[0]))
+    }
+
+    /// Whether the first two columns may be something else than the nodes, where nothing names those.
+    fn has_doubtful_ends(&self, [from, to]: [usize; 2], used: &[usize]) -> bool {
+        let has_more_names = (0..self.width).any(|it| !used.contains(&it) && !self.values(it).any(is_number));
+        let nodes = |column| FxHashSet::from_iter(self.values(column));
+        self.width > 3
+            && ((has_more_names && self.header.is_some())
+                || (self.body.len() > 1 && nodes(from).is_disjoint(&nodes(to))))
     }
 }
 
-pub fn read<'a>(table: &Table<'a>, settings: &Settings) -> Result<Reading<'a>, InputError> {
-    let mut reading = Reading::default();
-    // pandas writes its index as a first column without a name.
-    let first = usize::from(table.width > 3 && table.header.is_some_and(|line| line.cells[0].is_empty()));
-    let from = table.end("--from-key", settings.from_key.as_ref(), &SENDERS, first, &mut reading.doubts)?;
-    let to = table.end("--to-key", settings.to_key.as_ref(), &RECEIVERS, first + 1, &mut reading.doubts)?;
-    let latency = table.latency(settings, [from, to], &mut reading.doubts)?;
-    let units = (0..table.width).find(|&column| ["unit", "units"].contains(&&*table.name(column).to_lowercase()));
-    let is_named =
-        table.header.is_some_and(names_both_ends) || (settings.from_key.is_some() && settings.to_key.is_some());
-    let values = |column: usize| table.body.iter().map(move |line| &line.cells[column]);
-    let has_more_names = || {
-        (0..table.width).any(|it| {
-            ![Some(from), Some(to), latency, units].contains(&Some(it)) && values(it).all(|cell| !is_number(cell))
-        })
+fn node(table: &Table, line: &Line, column: usize, reading: &mut Reading) -> Result<usize, InputError> {
+    let name = line.cell(column);
+    if name.is_empty() {
+        return Err(InputError::new(line.place(), format!("column {:?} names no node", table.name(column))));
+    }
+    Ok(reading.node(name, &if name.is_ascii() { Cow::Borrowed(name) } else { name.nfc().collect() }))
+}
+
+fn row_unit(line: &Line, column: Option<usize>) -> Result<Option<Unit>, InputError> {
+    let unit = |word| {
+        Unit::from_word(word)
+            .ok_or_else(|| InputError::new(line.place(), unknown("unit", word, ["s", "ms", "us", "ns", "km"])))
     };
-    let are_alike =
-        || table.body.len() < 2 || !FxHashSet::from_iter(values(from)).is_disjoint(&FxHashSet::from_iter(values(to)));
-    if !is_named && table.width > 3 && (has_more_names() && table.header.is_some() || !are_alike()) {
-        let names: Vec<_> = (0..table.width).map(|column| table.name(column)).collect();
-        reading.doubts.push(format!(
-            "it is not clear which columns hold the nodes; name them with --from-key and --to-key, from: {}",
-            names.join(", ")
-        ));
-    }
+    column.map(|column| line.cell(column)).filter(|word| !word.is_empty()).map(unit).transpose()
+}
+
+pub fn read(table: &Table, settings: &Settings, reader: &mut LimitReader) -> Result<Reading, InputError> {
+    let (mut reading, given) = (Reading::default(), [settings.from_key.as_deref(), settings.to_key.as_deref()]);
+    let [from, to] = table.ends(given, &mut reading.doubts)?;
+    let latency = table.latency(settings, [from, to], reader, &mut reading.doubts)?;
     if from == to || latency.is_some_and(|latency| latency == from || latency == to) {
-        return Err(InputError::new(
-            "",
-            "the sender, the receiver and the latency must be three columns; see --from-key, --to-key and --latency-key",
+        let cause = "the sender, the receiver and the latency must be three columns; see --from-key, --to-key and --latency-key";
+        return Err(InputError::new("", cause));
+    }
+    let is_unit = |&column: &usize| ["unit", "units"].contains(&&*table.name(column).to_lowercase());
+    let units = (0..table.width).filter(is_unit).find(|&column| !reader.ignores(&table.name(column)));
+    let mut used: Vec<_> = [Some(from), Some(to), latency, units].into_iter().flatten().collect();
+    let limits = table.limit_columns(Owner::Link, &used, reader)?;
+    used.extend(limits.places());
+    if !table.header.is_some_and(names_both_ends) && given.contains(&None) && table.has_doubtful_ends([from, to], &used)
+    {
+        let names = listed((0..table.width).map(|column| table.name(column)));
+        reading.doubts.push(format!(
+            "it is not clear which columns hold the nodes; name them with --from-key and --to-key, from: {names}"
         ));
     }
+    let roles = [("from", Some(from)), ("to", Some(to)), ("latency", latency)];
+    let roles = roles.map(|(role, column)| Some(format!("{role} is column {:?}", table.name(column?))));
+    reading.listing.remarks.push(format!("read as one link a row: {}", listed(roles.into_iter().flatten())));
+
+    let key = latency.map(|column| table.name(column)).filter(|_| settings.unit.is_none());
+    reading.listing.remarks.extend(key.as_deref().and_then(Unit::assumption));
+    let unit =
+        key.and_then(|key| Unit::of_key(&key).or_else(|| reading.stated_unit(table.titles.iter().map(Line::joined))));
+    let cells = latency.into_iter().chain(limits.places()).flat_map(|column| table.values(column));
+    let mut latencies = Latencies::new(cells, table.delimiter, unit, settings, &mut reading);
+    let mut edges = Vec::with_capacity(table.body.len());
     for line in table.body {
-        let [from, to] = [from, to].map(|column| match &line.cells[column] {
-            name if name.is_empty() => {
-                Err(InputError::new(line.place(), format!("column {:?} names no node", table.name(column))))
-            }
-            name => Ok(reading.node(name, name.nfc().collect())),
-        });
-        let (text, column) = latency.map_or(("", 0), |column| (&line.cells[column], column + 1));
-        let unit = units.map(|column| &line.cells[column]).filter(|word| !word.is_empty());
-        let unit = unit.map(|word| {
-            Unit::from_word(word)
-                .ok_or_else(|| InputError::new(line.place(), unknown("unit", word, ["s", "ms", "us", "ns", "km"])))
-        });
-        reading.entries.push(Entry { from: from?, to: to?, text, unit: unit.transpose()?, line: line.number, column });
+        let (from, to) = (node(table, line, from, &mut reading)?, node(table, line, to, &mut reading)?);
+        let unit = row_unit(line, units)?;
+        let measured = latency.map_or(Ok(None), |column| latencies.read(line, column, unit, from == to))?;
+        let limits = reader.read(&limits, latencies.decimal, |column| line.cell(column));
+        edges.push(Edge::new(from, to, true, measured, limits.map_err(|why| InputError::new(line.place(), why))?));
     }
-    reading.unit = latency.and_then(|column| Unit::named_in(&table.name(column)));
-    reading.is_measured = table.header.is_some() && latency.is_some();
-    let columns = [("from", Some(from)), ("to", Some(to)), ("latency", latency)]
-        .map(|(role, column)| Some(format!("{role} is column {:?}", table.name(column?))));
-    reading
-        .listing
-        .remarks
-        .push(format!("read as one link a row: {}", columns.into_iter().flatten().collect::<Vec<_>>().join(", ")));
+    latencies.finish(table.header.is_some() && latency.is_some(), &mut reading);
+    if settings.default_latency.is_none() && edges.iter().any(|edge| edge.measured.is_some()) {
+        edges.retain(|edge| edge.measured.is_some());
+    }
+    (reading.unmeasured, reading.listing.edges) = (table.body.len() - edges.len(), edges);
+
+    reading.listing.unused.extend(table.unused(used.into_iter()));
     let mut spellings = FxHashMap::default();
     let twins =
         reading.listing.nodes.iter().find_map(|node| Some((spellings.insert(folded(&node.id), &node.id)?, &node.id)));

@@ -4,14 +4,52 @@ use std::collections::BTreeSet;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::numbers::folded;
-use super::numbers::{is_missing, is_number};
-use super::{Entry, Reading, Table, rows};
+use super::numbers::{Latencies, is_number};
+use super::{Reading, Table, rows};
 use crate::error::InputError;
 use crate::format::grid::Line;
 use crate::import::count;
-use crate::import::network::Settings;
-use crate::import::network::units::names_latency;
+use crate::import::limits::{LimitReader, Limits, Owner};
+use crate::import::names::{folded, has_word, listed};
+use crate::import::network::units::{Unit, names_latency, names_length};
+use crate::import::network::{Edge, Settings};
+use crate::import::numerals::is_missing;
+
+/// The names of columns with numbers that are about a row's node, and are no latencies.
+const ASIDES: [&str; 16] = [
+    "id",
+    "no",
+    "no.",
+    "nr",
+    "index",
+    "rank",
+    "year",
+    "lat",
+    "lon",
+    "latitude",
+    "longitude",
+    "samples",
+    "count",
+    "stddev",
+    "notes",
+    "remarks",
+];
+/// Words by which a corner or a title says that the numbers are no times.
+const OTHER_MEASURES: [&str; 13] = [
+    "bandwidth",
+    "bandwidths",
+    "throughput",
+    "capacity",
+    "mbps",
+    "gbps",
+    "mbit",
+    "gbit",
+    "price",
+    "prices",
+    "usd",
+    "loss",
+    "hops",
+];
 
 /// Whether a row or a column of this name sums up the others.
 fn is_summary(name: &str) -> bool {
@@ -42,35 +80,41 @@ fn is_value(cell: &str) -> bool {
     is_number(cell) || is_missing(cell)
 }
 
-pub fn mostly_name_rows(names: &[String], body: &[Line]) -> bool {
-    let rows: FxHashSet<_> = body.iter().map(|line| folded(&line.cells[0])).collect();
-    2 * rows.len() > body.len() && 2 * names.iter().filter(|name| rows.contains(&folded(name))).count() > names.len()
+/// Whether most of the `names` are among those of the `rows`, and those are mostly distinct.
+pub fn mostly_name<'a>(
+    names: impl Iterator<Item = &'a str> + Clone,
+    rows: impl ExactSizeIterator<Item = &'a str>,
+) -> bool {
+    let (lines, rows) = (rows.len(), FxHashSet::from_iter(rows));
+    let rows: FxHashSet<_> = rows.into_iter().map(folded).collect();
+    2 * rows.len() > lines && 2 * names.clone().filter(|name| rows.contains(&folded(name))).count() > names.count()
+}
+
+pub fn mostly_name_rows<'a>(names: impl Iterator<Item = &'a str> + Clone, body: &'a [Line]) -> bool {
+    mostly_name(names, body.iter().map(|line| line.cell(0)))
 }
 
 /// Whether a line of numbers names the columns, as pandas writes it.
 pub fn is_header(line: &Line, body: &[Line]) -> bool {
-    let names = &line.cells[usize::from(!is_number(&line.cells[0]))..];
-    let is_in_order = names.len() == body.len() && names.iter().zip(body).all(|(name, row)| *name == row.cells[0]);
-    let has_corner = names.len() < line.cells.len();
-    body.first().is_some_and(|row| row.cells.len() == names.len() + 1)
+    let names = line.cells().skip(usize::from(!is_number(line.cell(0))));
+    let is_in_order = names.clone().eq(body.iter().map(|row| row.cell(0)));
+    let has_corner = names.len() < line.len();
+    body.first().is_some_and(|row| row.len() == names.len() + 1)
         && (is_in_order || (has_corner && names.len() > 2 && mostly_name_rows(names, body)))
 }
 
 pub fn is_square(table: &Table) -> bool {
     let (body, width) = (table.body, table.width);
-    let holds_values =
-        |column: usize| 2 * body.iter().filter(|line| is_value(&line.cells[column])).count() > body.len();
+    let holds_values = |column: usize| 2 * table.values(column).filter(|cell| is_value(cell)).count() > body.len();
     let diagonal_is_blank = |offset: usize| {
-        let is_blank = |cell: &String| is_missing(cell) || cell.chars().all(|letter| "0.,".contains(letter));
-        body.len() + offset == width && body.iter().enumerate().all(|(at, line)| is_blank(&line.cells[at + offset]))
+        let is_blank = |cell: &str| is_missing(cell) || cell.chars().all(|letter| "0.,".contains(letter));
+        body.len() + offset == width && body.iter().enumerate().all(|(at, line)| is_blank(line.cell(at + offset)))
     };
     match table.header {
-        Some(header) if mostly_name_rows(&header.cells[1..], body) => true,
+        Some(header) if mostly_name_rows(header.cells().skip(1), body) => true,
         _ if !holds_values(1) => false,
-        Some(header) if rows::names_both_ends(header) || header.cells[1..].iter().any(|name| names_latency(name)) => {
-            false
-        }
-        Some(header) => width > 3 || header.cells[0].is_empty() || !holds_values(0) || diagonal_is_blank(0),
+        Some(header) if rows::names_both_ends(header) || header.cells().skip(1).any(names_latency) => false,
+        Some(header) => width > 3 || header.cell(0).is_empty() || !holds_values(0) || diagonal_is_blank(0),
         None => {
             diagonal_is_blank(0)
                 || (diagonal_is_blank(1) && !holds_values(0))
@@ -80,108 +124,166 @@ pub fn is_square(table: &Table) -> bool {
     }
 }
 
-pub fn read<'a>(table: &Table<'a>, settings: &Settings) -> Result<Reading<'a>, InputError> {
-    let (body, header) = (table.body, table.header.map(|line| &line.cells[..]));
-    let has_corner =
-        |cells: &[String]| cells.len() < table.width || cells[0].is_empty() || mostly_name_rows(&cells[1..], body);
-    let names_rows = body.iter().all(|line| !is_number(&line.cells[0]))
-        && body.iter().any(|line| !is_missing(&line.cells[0]))
-        || header.is_some_and(has_corner);
-    let (first, columns) = (usize::from(names_rows), table.width - usize::from(names_rows));
-    if (!names_rows || header.is_none()) && body.len() != columns {
-        let cause = format!(
-            "it has {} and {} of numbers, without names to match them by; if it lists links, give --format rows",
-            count(body.len(), "row"),
-            count(columns, "column")
-        );
-        return Err(InputError::new("", cause));
-    }
-    let mut named_columns = header.map(|cells| cells[cells.len().saturating_sub(columns)..].to_vec());
-    let (mut reading, is_matched) =
-        (Reading { is_measured: true, ..Reading::default() }, names_rows && header.is_some());
-    let column_keys: FxHashSet<_> = named_columns.iter().flatten().map(|name| folded(name)).collect();
-    let is_label =
-        |line: &Line| line.filled() == 1 && !line.cells[0].is_empty() && !column_keys.contains(&folded(&line.cells[0]));
-    let (dropped, body): (Vec<_>, Vec<_>) =
-        body.iter().partition(|line| is_matched && (is_summary(&line.cells[0]) || is_label(line)));
-    let kept: Vec<_> = (0..columns)
-        .filter(|&at| {
-            !is_matched || named_columns.as_ref().is_none_or(|it| !it.get(at).is_some_and(|it| is_summary(it)))
-        })
-        .collect();
-    let dropped = dropped
-        .iter()
-        .map(|line| &line.cells[0])
-        .chain(named_columns.iter().flatten().filter(|name| is_matched && is_summary(name)));
-    let mut remarks = Vec::from_iter(
-        BTreeSet::from_iter(dropped).iter().take(5).map(|name| format!("{name:?} is left out: it is not a node")),
-    );
-    named_columns.iter_mut().for_each(|names| names.retain(|name| !(is_matched && is_summary(name))));
-    let named_rows: Option<Vec<_>> = names_rows.then(|| body.iter().map(|line| line.cells[0].clone()).collect());
-    if let (Some(rows), Some(columns)) = (&named_rows, &mut named_columns)
-        && settings.format.is_none()
-        && !rows.iter().any(|name| column_keys.contains(&folded(name)))
-    {
-        let cause = "no row has the name of a column; give --format square if senders and receivers are different nodes, or --format rows";
-        *columns = matched_by_word(rows, columns).ok_or_else(|| InputError::new("", cause))?;
-        remarks.push(format!(
-            "rows and columns are matched by a word that they share, and named as the rows, such as {:?}",
-            rows[0]
-        ));
-    }
-    let numbered = || (0..columns).map(|at| at.to_string()).collect();
-    let senders = named_rows.clone().or(named_columns.clone()).unwrap_or_else(numbered);
-    let receivers = named_columns.or(named_rows).unwrap_or_else(numbered);
-    let is_distinct = |names: &[String], key: fn(&str) -> String| {
-        names.iter().map(|name| key(name)).collect::<FxHashSet<_>>().len() == names.len()
-    };
-    let key = if is_distinct(&senders, folded) && is_distinct(&receivers, folded) { folded } else { str::to_owned };
-    let mut nodes = |names: &[String], kind: &str, line: &dyn Fn(usize) -> String| {
-        let mut seen = FxHashSet::default();
-        let node = |(at, name): (usize, &String)| match reading.node(name, key(name)) {
-            _ if name.is_empty() => Err(InputError::new(line(at), format!("{kind} {} has no name", at + 1))),
-            node if seen.insert(node) => Ok(node),
-            _ => Err(InputError::new(line(at), format!("two {kind}s are named {name:?}"))),
+/// The lines and the columns that hold latencies, with the names of their nodes.
+struct Axes<'a> {
+    lines: Vec<&'a Line>,
+    columns: Vec<usize>,
+    senders: Vec<String>,
+    receivers: Vec<String>,
+    is_named: bool,
+    remarks: Vec<String>,
+}
+
+impl<'a> Axes<'a> {
+    fn new(table: &Table<'a>, settings: &Settings, reader: &mut LimitReader) -> Result<Self, InputError> {
+        let (body, header) = (table.body, table.header);
+        let has_corner = |line: &Line| {
+            line.len() < table.width || line.cell(0).is_empty() || mostly_name_rows(line.cells().skip(1), body)
         };
-        names.iter().enumerate().map(node).collect::<Result<Vec<_>, _>>()
-    };
-    let senders = nodes(&senders, "row", &|at| body[at].place())?;
-    let receivers = nodes(&receivers, "column", &|_| table.header.unwrap_or(&table.body[0]).place())?;
-    for (line, &from) in body.iter().zip(&senders) {
-        let cells = kept.iter().map(|at| at + first).zip(&receivers).filter(|cell| *cell.1 != from);
-        let entry = |(at, &to): (usize, _)| Entry {
-            from,
-            to,
-            text: &line.cells[at],
-            unit: None,
-            line: line.number,
-            column: at + 1,
+        let names_rows =
+            (!table.values(0).any(is_number) && !table.values(0).all(is_missing)) || header.is_some_and(has_corner);
+        let columns: Vec<_> = (usize::from(names_rows)..table.width).collect();
+        // A header without a corner is one cell short.
+        let names: Option<Vec<String>> =
+            header.map(|line| line.cells().skip(line.len().saturating_sub(columns.len())).map(String::from).collect());
+        let senders = names_rows.then(|| table.values(0).map(String::from).collect::<Vec<_>>());
+        let (lines, remarks) = (body.iter().collect(), Vec::new());
+        match (senders, names) {
+            (Some(senders), Some(receivers)) => {
+                Self { lines, columns, senders, receivers, is_named: true, remarks }.matched(table, settings, reader)
+            }
+            _ if body.len() != columns.len() => {
+                let (rows, columns) = (count(body.len(), "row"), count(columns.len(), "column"));
+                let cause = format!(
+                    "it has {rows} and {columns} of numbers, without names to match them by; if it lists links, give --format rows"
+                );
+                Err(InputError::new("", cause))
+            }
+            (senders, receivers) => {
+                let names = senders.or(receivers);
+                let is_named = names.is_some();
+                let senders = names.unwrap_or_else(|| (0..body.len()).map(|at| at.to_string()).collect());
+                Ok(Self { lines, columns, receivers: senders.clone(), senders, is_named, remarks })
+            }
+        }
+    }
+
+    /// Where both rows and columns have names: leaves out those that are no nodes, and matches the others.
+    fn matched(mut self, table: &Table, settings: &Settings, reader: &mut LimitReader) -> Result<Self, InputError> {
+        let keys = |names: &[String]| names.iter().map(|name| folded(name)).collect::<FxHashSet<_>>();
+        let (row_keys, column_keys, mut dropped) = (keys(&self.senders), keys(&self.receivers), BTreeSet::new());
+        let is_aside = |column: usize, name: &str| {
+            let has_only_notes = || !table.values(column).any(is_number) && !table.values(column).all(is_missing);
+            !row_keys.contains(&folded(name)) && (ASIDES.contains(&&*folded(name)) || has_only_notes())
         };
-        reading.entries.extend(cells.map(entry));
+        let mut is_kept = |name: &str, is_aside: bool| {
+            let is_dropped = reader.ignores(name) || is_summary(name) || is_aside;
+            dropped.extend(is_dropped.then(|| format!("{name:?}")));
+            !is_dropped
+        };
+        let is_label = |line: &Line| {
+            line.filled() == 1 && !line.cell(0).is_empty() && !column_keys.contains(&folded(line.cell(0)))
+        };
+        let rows = self.lines.into_iter().zip(self.senders);
+        (self.lines, self.senders) = rows.filter(|(line, name)| is_kept(name, is_label(line))).unzip();
+        let columns = self.columns.into_iter().zip(self.receivers);
+        (self.columns, self.receivers) =
+            columns.filter(|(column, name)| is_kept(name, is_aside(*column, name))).unzip();
+        self.remarks
+            .extend((!dropped.is_empty()).then(|| format!("not used, since they are no nodes: {}", listed(dropped))));
+        if settings.format.is_none() && keys(&self.senders).is_disjoint(&column_keys) {
+            let cause = "no row has the name of a column; give --format square if senders and receivers are different nodes, or --format rows";
+            let matched = matched_by_word(&self.senders, &self.receivers).filter(|names| !names.is_empty());
+            self.receivers = matched.ok_or_else(|| InputError::new("", cause))?;
+            self.remarks.push(format!(
+                "rows and columns are matched by a word that they share, and named as the rows, such as {:?}",
+                self.senders[0]
+            ));
+        }
+        Ok(self)
     }
-    let how =
-        if header.is_some() || names_rows { "matched by name" } else { "without names, so nodes are numbered from 0" };
-    reading.listing.remarks.push(format!(
-        "read as a table of {} and {}, {how}",
-        count(body.len(), "row"),
-        count(kept.len(), "column")
-    ));
-    reading.listing.remarks.extend(remarks);
-    for (kind, listed) in [("column", &receivers), ("row", &senders)] {
-        let lacking = reading
-            .listing
-            .nodes
-            .iter()
-            .enumerate()
-            .filter(|node| !listed.contains(&node.0))
-            .map(|node| node.1.id.as_str());
-        let lacking: Vec<_> = lacking.collect();
-        let remark = format!(
-            "{} without a {kind}: {}",
-            count(lacking.len(), "node"),
-            lacking[..lacking.len().min(8)].join(", ")
-        );
-        reading.listing.remarks.extend((!lacking.is_empty()).then_some(remark));
+
+    /// The node of each row, and of each column.
+    fn nodes(&self, table: &Table, reading: &mut Reading) -> Result<[Vec<usize>; 2], InputError> {
+        let is_distinct =
+            |names: &[String]| names.iter().map(|name| folded(name)).collect::<FxHashSet<_>>().len() == names.len();
+        let key = if is_distinct(&self.senders) && is_distinct(&self.receivers) { folded } else { str::to_owned };
+        let mut nodes = |names: &[String], kind: &str, line: &dyn Fn(usize) -> String| {
+            let mut seen = FxHashSet::default();
+            let node = |(at, name): (usize, &String)| match reading.node(name, &key(name)) {
+                _ if name.is_empty() => Err(InputError::new(line(at), format!("{kind} {} has no name", at + 1))),
+                node if seen.insert(node) => Ok(node),
+                _ => Err(InputError::new(line(at), format!("two {kind}s are named {name:?}"))),
+            };
+            names.iter().enumerate().map(node).collect::<Result<Vec<_>, _>>()
+        };
+        let senders = nodes(&self.senders, "row", &|at| self.lines[at].place())?;
+        Ok([senders, nodes(&self.receivers, "column", &|_| table.header.unwrap_or(&table.body[0]).place())?])
     }
+}
+
+/// The unit that the corner or a title states. It is a doubt if they speak of something else than times.
+fn unit_of(table: &Table, settings: &Settings, reader: &LimitReader, reading: &mut Reading) -> Option<Unit> {
+    let corner = table.header.filter(|line| line.len() == table.width).map(|line| line.cell(0).to_owned());
+    let texts = corner.into_iter().chain(table.titles.iter().map(Line::joined));
+    let is_of_times =
+        |text: String| has_word(&text, &["latency", "latencies", "delay", "rtt", "ping", "trip", "trips", "ms"]);
+    let is_of_others = |text: &String| {
+        has_word(text, &OTHER_MEASURES) || text.contains(['$', '€']) || reader.recognises(Owner::Link, text)
+    };
+    if settings.unit.is_some() {
+        return None;
+    } else if !texts.clone().any(is_of_times) {
+        if let Some(text) = texts.clone().find(is_of_others) {
+            reading.doubts.push(format!(
+                "{text:?} says that these are no latencies; a table of prices or bandwidths goes beside a network, with --links"
+            ));
+            return Some(Unit::Ms);
+        } else if let Some(text) = texts.clone().find(|text| names_length(text) && Unit::stated_in(text).is_none()) {
+            reading.doubts.push(format!("{text:?} says that these are lengths; give their unit, as in --unit km"));
+            return Some(Unit::Km);
+        }
+    }
+    reading.stated_unit(texts)
+}
+
+pub fn read(table: &Table, settings: &Settings, reader: &mut LimitReader) -> Result<Reading, InputError> {
+    let (axes, mut reading) = (Axes::new(table, settings, reader)?, Reading::default());
+    let [senders, receivers] = axes.nodes(table, &mut reading)?;
+    let how = if axes.is_named { "matched by name" } else { "without names, so nodes are numbered from 0" };
+    let (rows, columns) = (count(senders.len(), "row"), count(receivers.len(), "column"));
+    reading.listing.remarks.push(format!("read as a table of {rows} and {columns}, {how}"));
+    reading.listing.remarks.extend(axes.remarks.iter().cloned());
+    for (kind, named) in [("column", &receivers), ("row", &senders)] {
+        let (named, nodes) = (FxHashSet::from_iter(named), reading.listing.nodes.iter().enumerate());
+        let lacking: Vec<_> = nodes.filter(|node| !named.contains(&node.0)).map(|node| node.1.id.as_str()).collect();
+        let remark = (!lacking.is_empty())
+            .then(|| format!("{} without a {kind}: {}", count(lacking.len(), "node"), listed(&lacking)));
+        reading.listing.remarks.extend(remark);
+    }
+
+    let unit = unit_of(table, settings, reader, &mut reading);
+    let cells = axes.lines.iter().flat_map(|line| axes.columns.iter().map(|&column| line.cell(column)));
+    let mut latencies = Latencies::new(cells, table.delimiter, unit, settings, &mut reading);
+    let nodes = reading.listing.nodes.len();
+    // A table of a few probes and very many targets is far from square, and a matrix of it would be mostly empty.
+    let mut matrix = (nodes * nodes <= 8 * senders.len() * receivers.len()).then(|| vec![vec![None; nodes]; nodes]);
+    let mut measured = 0;
+    for (line, &from) in axes.lines.iter().zip(&senders) {
+        for (&column, &to) in axes.columns.iter().zip(&receivers).filter(|cell| *cell.1 != from) {
+            let latency = latencies.read(line, column, None, false)?;
+            match &mut matrix {
+                _ if latency.is_none() => reading.unmeasured += 1,
+                Some(matrix) => matrix[from][to] = latency,
+                None => reading.listing.edges.push(Edge::new(from, to, true, latency, Limits::default())),
+            }
+            measured += usize::from(latency.is_some());
+        }
+    }
+    latencies.finish(true, &mut reading);
+    if measured == 0 && reading.unmeasured > 0 {
+        return Err(InputError::new("", "the table has no latency between two different nodes"));
+    }
+    reading.listing.matrix = matrix;
     Ok(reading)
 }

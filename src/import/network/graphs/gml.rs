@@ -1,5 +1,7 @@
 //! GML: keys, each with a number, a quoted text, or a list in brackets.
 
+use pulldown_cmark::{Event, Parser};
+
 use super::attributed::{Attributed, Item};
 use crate::error::InputError;
 
@@ -63,6 +65,14 @@ pub fn is_gml(text: &str) -> bool {
     first.windows(2).any(|pair| matches!(pair, [Token::Word(word), Token::Open] if word.eq_ignore_ascii_case("graph")))
 }
 
+/// GML has the entities of HTML, and the Markdown parser has a table of those.
+fn named_entity(name: &str) -> Option<char> {
+    let source = name.chars().all(|letter| letter.is_ascii_alphanumeric()).then(|| format!("&{name};"))?;
+    let mut texts =
+        Parser::new(&source).filter_map(|event| if let Event::Text(text) = event { Some(text) } else { None });
+    texts.next().filter(|text| name == "amp" || !text.starts_with('&'))?.parse().ok()
+}
+
 /// An `&` that starts no entity stands for itself.
 fn decoded(text: &str) -> String {
     let entity = |name: &str| match name.strip_prefix('#') {
@@ -70,10 +80,7 @@ fn decoded(text: &str) -> String {
             .strip_prefix('x')
             .map_or_else(|| code.parse().ok(), |hex| u32::from_str_radix(hex, 16).ok())
             .and_then(char::from_u32),
-        None => [("amp", '&'), ("quot", '"'), ("lt", '<'), ("gt", '>'), ("apos", '\'')]
-            .into_iter()
-            .find(|it| it.0 == name)
-            .map(|it| it.1),
+        None => named_entity(name),
     };
     let mut parts = text.split('&');
     let first = parts.next().unwrap_or("").to_owned();
@@ -97,7 +104,8 @@ fn identified(mut item: Item, kind: &str, keys: &[&str]) -> Result<Item, InputEr
 }
 
 pub fn parse(text: &str) -> Result<Attributed, InputError> {
-    let (mut tokens, mut graph) = (Tokens { rest: text, line: 1 }, Attributed::default());
+    let (mut tokens, mut graph) =
+        (Tokens { rest: text, line: 1 }, Attributed { format: "GML", ..Attributed::default() });
     let (mut open, mut item, mut graphs, mut directed) = (Vec::<String>::new(), Item::default(), 0, false);
     while let Some(token) = tokens.next()? {
         let key = match token {
@@ -125,6 +133,8 @@ pub fn parse(text: &str) -> Result<Attributed, InputError> {
                     return Err(tokens.error("the file holds more than one graph"));
                 } else if open.len() == 2 {
                     item = Item { place: format!("line {}", tokens.line), ..Item::default() };
+                } else if open.len() == 3 {
+                    item.set(key, "[…]");
                 }
             }
             Some(Token::Word(value)) if open == ["graph"] && key.eq_ignore_ascii_case("directed") => {

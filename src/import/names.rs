@@ -1,0 +1,114 @@
+//! The names of columns and of nodes, as people write them.
+
+use rustc_hash::FxHashMap;
+use unicode_normalization::UnicodeNormalization;
+
+use crate::error::unknown;
+use crate::format::document::NodeDoc;
+
+/// The words of a name such as `avgRTT (ms)`, in lower case.
+pub fn words(name: &str) -> Vec<String> {
+    let (mut spaced, mut last) = (String::new(), ' ');
+    for letter in name.chars() {
+        spaced.extend((letter.is_uppercase() && last.is_lowercase()).then_some(' '));
+        spaced.push(letter);
+        last = letter;
+    }
+    spaced
+        .split(|letter: char| !letter.is_alphanumeric())
+        .filter(|word| !word.is_empty())
+        .map(str::to_lowercase)
+        .collect()
+}
+
+pub fn has_word(name: &str, known: &[&str]) -> bool {
+    let words = words(name);
+    words.iter().chain([&words.concat()]).any(|word| known.contains(&word.as_str()))
+}
+
+/// Without the differences of case and spacing that come of typing a name twice.
+pub fn folded(name: &str) -> String {
+    name.split_whitespace().collect::<Vec<_>>().join(" ").to_lowercase().nfc().collect()
+}
+
+/// "a, b, c", and of a long list only its start.
+pub fn listed(names: impl IntoIterator<Item = impl AsRef<str>>) -> String {
+    const SHOWN: usize = 40;
+    let names: Vec<_> = names.into_iter().collect();
+    let shown = names.iter().take(SHOWN).map(AsRef::as_ref).collect::<Vec<_>>().join(", ");
+    if names.len() > SHOWN { format!("{shown} and {} more", names.len() - SHOWN) } else { shown }
+}
+
+pub fn is_pattern(name: &str) -> bool {
+    name.contains(['*', '?'])
+}
+
+/// Finds the nodes that a user means by a name or by a pattern.
+pub struct NodeNames<'a> {
+    nodes: &'a [NodeDoc],
+    by_id: FxHashMap<&'a str, usize>,
+    /// By folded id or label, and then by the part of an id after its provider, as in `aws:us-east-1`.
+    loosely: [FxHashMap<String, Vec<usize>>; 2],
+}
+
+impl<'a> NodeNames<'a> {
+    pub fn new(nodes: &'a [NodeDoc]) -> Self {
+        let [mut whole, mut short] = <[FxHashMap<_, Vec<_>>; 2]>::default();
+        for (at, node) in nodes.iter().enumerate() {
+            let (id, label) = (folded(&node.id), node.label.as_deref().map(folded));
+            if let Some((_, region)) = id.split_once(':') {
+                short.entry(region.to_owned()).or_default().push(at);
+            }
+            for name in label.filter(|label| *label != id).into_iter().chain([id]) {
+                whole.entry(name).or_default().push(at);
+            }
+        }
+        Self { nodes, by_id: nodes.iter().map(|node| &*node.id).zip(0..).collect(), loosely: [whole, short] }
+    }
+
+    pub fn len(&self) -> usize {
+        self.nodes.len()
+    }
+
+    /// The places of the nodes, which may be none. Only a pattern may mean several.
+    pub fn find(&self, name: &str) -> Result<Vec<usize>, String> {
+        if let Some(&node) = self.by_id.get(name) {
+            return Ok(vec![node]);
+        }
+        let key = folded(name);
+        let namesakes = self.loosely[0].get(&key).into_iter().flatten().copied();
+        if let [node] =
+            namesakes.filter(|&node| self.nodes[node].label.as_deref() == Some(name)).collect::<Vec<_>>()[..]
+        {
+            return Ok(vec![node]);
+        }
+        match self.loosely.iter().find_map(|names| names.get(&key)).map(Vec::as_slice) {
+            Some(&[node]) => Ok(vec![node]),
+            Some(several) => Err(format!(
+                "{name:?} could be any of the nodes {}; give an id",
+                listed(several.iter().map(|&node| &self.nodes[node].id))
+            )),
+            None if is_pattern(name) => self.matching(&key),
+            None => Ok(Vec::new()),
+        }
+    }
+
+    /// As [`Self::find`], where a name that means no node is a slip.
+    pub fn require(&self, name: &str) -> Result<Vec<usize>, String> {
+        let known = self.nodes.iter().flat_map(|node| [Some(&*node.id), node.label.as_deref()]).flatten();
+        match self.find(name)? {
+            none if none.is_empty() && is_pattern(name) => Err(format!("no node matches the pattern {name:?}")),
+            none if none.is_empty() => Err(unknown("node", name, known)),
+            found => Ok(found),
+        }
+    }
+
+    fn matching(&self, pattern: &str) -> Result<Vec<usize>, String> {
+        let parsed = glob::Pattern::new(pattern).map_err(|why| format!("bad pattern {pattern:?}: {}", why.msg))?;
+        let matches = self.loosely.iter().flatten().filter(|(name, _)| parsed.matches(name));
+        let mut found: Vec<_> = matches.flat_map(|(_, nodes)| nodes).copied().collect();
+        found.sort_unstable();
+        found.dedup();
+        Ok(found)
+    }
+}

@@ -1,0 +1,69 @@
+//! A graph whose nodes and edges have named attributes, as its file holds them.
+
+use std::collections::BTreeSet;
+
+use crate::error::InputError;
+use crate::import::limits::Convention;
+
+/// A node or an edge.
+#[derive(Clone, Default)]
+pub struct Item {
+    pub place: String,
+    /// A node's id, or an edge's two ends.
+    pub ids: Vec<String>,
+    pub directed: bool,
+    pub attributes: Vec<(String, String)>,
+}
+
+#[derive(Default)]
+pub struct Attributed {
+    /// What to call the format.
+    pub format: &'static str,
+    pub nodes: Vec<Item>,
+    pub edges: Vec<Item>,
+    /// Edge attributes that the file declares as numbers, even if no edge has them.
+    pub declared: Vec<String>,
+    pub conventions: Vec<Convention>,
+    pub remarks: Vec<String>,
+    /// Parts of the file that are neither nodes nor edges.
+    pub unused: Vec<String>,
+}
+
+impl Item {
+    pub fn on_line(line: usize, ids: &[&str], attributes: &[(&str, &str)]) -> Self {
+        Self {
+            place: format!("line {line}"),
+            ids: ids.iter().map(|&id| id.into()).collect(),
+            directed: false,
+            attributes: attributes.iter().map(|&(name, text)| (name.into(), text.into())).collect(),
+        }
+    }
+
+    pub fn error(&self, cause: impl std::fmt::Display) -> InputError {
+        InputError::new(&self.place, cause)
+    }
+
+    fn filled(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.attributes.iter().map(|(name, text)| (name.as_str(), text.trim())).filter(|it| !it.1.is_empty())
+    }
+
+    /// The first of `names` that it has, in any letter case, and its value.
+    pub fn get(&self, names: &[&str]) -> Option<(&str, &str)> {
+        names.iter().find_map(|wanted| self.filled().find(|it| it.0.eq_ignore_ascii_case(wanted)))
+    }
+
+    /// Empty if it has no such attribute.
+    pub fn text(&self, name: &str) -> &str {
+        self.get(&[name]).map_or("", |it| it.1)
+    }
+
+    pub fn set(&mut self, name: &str, text: impl ToString) {
+        self.attributes.push((name.into(), text.to_string()));
+    }
+}
+
+/// The attributes that any of the `items` has, once each whatever their letter case.
+pub fn attribute_names(items: &[Item]) -> Vec<&str> {
+    let (names, mut seen) = (BTreeSet::from_iter(items.iter().flat_map(Item::filled).map(|it| it.0)), BTreeSet::new());
+    names.into_iter().filter(|name| seen.insert(name.to_ascii_lowercase())).collect()
+}

@@ -1,0 +1,67 @@
+//! The files of the BRITE generator: lengths in km, delays in ms and bandwidths in Mbit/s.
+
+use super::attributed::{Attributed, Item};
+use crate::error::InputError;
+use crate::import::limits::Property;
+use crate::import::network::units::KM_PER_MS;
+
+const NODE_FORM: &str = "a node is `id x y in-degree out-degree AS type`";
+const EDGE_FORM: &str = "an edge is `id from to length delay bandwidth AS-from AS-to type`, and then U or D";
+
+fn node(words: &[&str], line: usize) -> Option<Item> {
+    let [id, x, y, inward, outward, system, kind] = *words else { return None };
+    // BRITE writes -1 where it has no value.
+    let system = if system == "-1" { "" } else { system };
+    let fields = [("x", x), ("y", y), ("in-degree", inward), ("out-degree", outward), ("AS", system), ("type", kind)];
+    [x, y].iter().all(|axis| axis.parse::<f64>().is_ok()).then(|| Item::on_line(line, &[id], &fields))
+}
+
+fn edge(words: &[&str], line: usize) -> Option<Item> {
+    let [_, from, to, length, delay, bandwidth, _, _, kind, ref direction @ ..] = *words else { return None };
+    let mut edge = Item::on_line(line, &[from, to], &[("length", length), ("type", kind)]);
+    let (km, ms, mbits): (f64, f64, f64) = (length.parse().ok()?, delay.parse().ok()?, bandwidth.parse().ok()?);
+    edge.set("delay", if ms == -1.0 { km / KM_PER_MS } else { ms });
+    edge.set("bandwidth", if mbits == -1.0 { "" } else { bandwidth });
+    matches!(direction, [] | ["U" | "D"]).then_some(Item { directed: direction == ["D"], ..edge })
+}
+
+pub fn parse(text: &str) -> Result<Attributed, InputError> {
+    let conventions = vec![("bandwidth", Property::Bandwidth, Some("Mbit/s"))];
+    let mut graph = Attributed { format: "BRITE", conventions, ..Attributed::default() };
+    let (mut stated_nodes, mut stated_edges, mut lacks_delays) = (None, None, false);
+    for (line, number) in text.lines().zip(1..) {
+        let refuse = |cause: &str| InputError::new(format_args!("line {number}"), cause);
+        let stated = |rest: &str| {
+            let count = rest.trim_matches([' ', '\t', '(', ')', ':']).parse::<usize>();
+            count.map_err(|_| refuse("expected a count, as in `Nodes: ( 10 )`"))
+        };
+        let (line, words): (_, Vec<_>) = (line.trim(), line.split_whitespace().collect());
+        if let Some(rest) = line.strip_prefix("Nodes:") {
+            stated_nodes = Some(stated(rest)?);
+        } else if let Some(rest) = line.strip_prefix("Edges:") {
+            stated_edges = Some(stated(rest)?);
+        } else if words.is_empty() || line.starts_with('#') {
+            continue;
+        } else if stated_edges.is_some() {
+            graph.edges.push(edge(&words, number).ok_or_else(|| refuse(EDGE_FORM))?);
+            lacks_delays |= words[4].parse() == Ok(-1.0);
+        } else if stated_nodes.is_some() {
+            graph.nodes.push(node(&words, number).ok_or_else(|| refuse(NODE_FORM))?);
+        }
+    }
+    for (kind, stated, listed) in
+        [("Nodes", stated_nodes, graph.nodes.len()), ("Edges", stated_edges, graph.edges.len())]
+    {
+        let stated = stated.ok_or_else(|| InputError::new("", format!("the file has no line `{kind}: ( n )`")))?;
+        if stated != listed {
+            return Err(InputError::new(
+                "",
+                format!("the file states {stated} {}, and lists {listed}", kind.to_lowercase()),
+            ));
+        }
+    }
+    graph
+        .remarks
+        .extend(lacks_delays.then(|| "a delay of -1 is replaced by the link's length, at 200 km per ms".into()));
+    Ok(graph)
+}

@@ -1,0 +1,190 @@
+//! What the attributes of a graph mean: positions, latencies, limits and prices.
+
+use rustc_hash::FxHashMap;
+
+use super::attributed::{Attributed, Item, attribute_names};
+use super::speeds;
+use crate::error::{InputError, unknown};
+use crate::format::document::NodeDoc;
+use crate::import::count;
+use crate::import::limits::{LimitReader, Limits, Owner, Property};
+use crate::import::names::listed;
+use crate::import::network::units::{Unit, names_latency, names_length};
+use crate::import::network::{Decimal, Edge, Listing, Settings, Zero};
+use crate::model::LARGEST;
+
+const LATENCY_NAMES: [&str; 4] = ["latency", "delay", "latency_ms", "delay_ms"];
+/// YAFS's name for the propagation delay.
+const YAFS_DELAY: &str = "PR";
+/// TopoHub's name for a length in km.
+const TOPOHUB_LENGTH: &str = "dist";
+const LABEL: &[&str] = &["label", "name"];
+const LATITUDE: &[&str] = &["latitude", "lat"];
+const LONGITUDE: &[&str] = &["longitude", "lon", "lng", "long"];
+
+impl Item {
+    fn degrees(&self, names: &[&str], limit: f64) -> Result<Option<f64>, InputError> {
+        let parse = |(name, text): (&str, &str)| {
+            text.parse().ok().filter(|value: &f64| value.abs() <= limit).ok_or_else(|| {
+                self.error(format_args!(
+                    "`{name}` is {text:?}, but must be a number of degrees from -{limit} to {limit}"
+                ))
+            })
+        };
+        self.get(names).map(parse).transpose()
+    }
+
+    fn on_earth(&self) -> Result<[Option<f64>; 2], InputError> {
+        Ok([self.degrees(LATITUDE, 90.0)?, self.degrees(LONGITUDE, 360.0)?])
+    }
+
+    /// On a plane, what the file calls degrees are its `x` and `y`.
+    fn node(&self, is_plane: bool) -> Result<NodeDoc, InputError> {
+        let number = |names| self.get(names).and_then(|it| it.1.parse().ok()).filter(|it: &f64| it.abs() < LARGEST);
+        let position = |own, other| number(own).or_else(|| number(other).filter(|_| is_plane));
+        let [lat, lon] = if is_plane { [None; 2] } else { self.on_earth()? };
+        let (label, x, y) =
+            (self.get(LABEL).map(|it| it.1.into()), position(&["x"], LONGITUDE), position(&["y"], LATITUDE));
+        Ok(NodeDoc { label, lat, lon, x, y, ..NodeDoc::new(&self.ids[0]) })
+    }
+
+    /// A value may carry its own unit, as `10ms` does.
+    fn latency(&self, key: &str, unit: Unit, settings: &Settings) -> Result<Option<f64>, InputError> {
+        let Some((name, text)) = self.get(&[key]).filter(|it| settings.missing.as_deref() != Some(it.1)) else {
+            return Ok(None);
+        };
+        let digits = text.trim_end_matches(char::is_alphabetic);
+        let unit = if digits.len() < text.len() { Unit::from_word(&text[digits.len()..]) } else { Some(unit) };
+        let latency = unit.zip(digits.trim().parse().ok()).map(|(unit, amount)| unit.to_ms(amount));
+        let latency = latency.filter(|latency| (0.0..LARGEST).contains(latency));
+        latency
+            .map(Some)
+            .ok_or_else(|| self.error(format_args!("`{name}` is {text:?}, but must be a number, zero or more")))
+    }
+}
+
+fn latency_key<'a>(names: &[&'a str], settings: &Settings) -> Result<Option<&'a str>, InputError> {
+    let named = |wanted: &str| names.iter().copied().find(|name| name.eq_ignore_ascii_case(wanted));
+    if let Some(wanted) = &settings.latency_key {
+        let refusal = || InputError::new("--latency-key", unknown("edge attribute", wanted, names.iter().copied()));
+        return named(wanted).map(Some).ok_or_else(refusal);
+    }
+    let near: Vec<_> = names.iter().copied().filter(|name| names_latency(name) || *name == YAFS_DELAY).collect();
+    let is_length = |name: &&str| *name == TOPOHUB_LENGTH || (names_length(name) && Unit::of_length(name).is_some());
+    match (LATENCY_NAMES.into_iter().find_map(named), &near[..]) {
+        (None, [_, _, ..]) => Err(InputError::new(
+            "",
+            format!("the latency could be any of {}; name one with --latency-key", near.join(", ")),
+        )),
+        (None, []) => Ok(names.iter().copied().find(is_length).filter(|_| !settings.round_trip)),
+        (exact, near) => Ok(exact.or(near.first().copied())),
+    }
+}
+
+impl Attributed {
+    /// The limits of each item. Takes the attributes that hold them out of `names`.
+    fn limits(&self, owner: Owner, names: &mut Vec<&str>, reader: &mut LimitReader) -> Result<Vec<Limits>, InputError> {
+        let (items, offered) = (if owner == Owner::Node { &self.nodes } else { &self.edges }, names.clone());
+        let cells = |at: usize| items.iter().zip(std::iter::repeat(offered[at])).map(|(item, name)| item.text(name));
+        let columns =
+            reader.choose(owner, &Vec::from_iter(offered.iter().copied().enumerate()), &self.conventions, cells);
+        let columns = columns.map_err(|why| InputError::new("", why))?;
+        names.retain(|name| columns.places().all(|at| offered[at] != *name));
+        let read = |item: &Item| {
+            reader.read(&columns, Decimal::Point, |at| item.text(offered[at])).map_err(|why| item.error(why))
+        };
+        items.iter().map(read).collect()
+    }
+
+    fn nodes(&self, is_plane: bool, listing: &mut Listing, reader: &mut LimitReader) -> Result<(), InputError> {
+        let all = attribute_names(&self.nodes);
+        let is_read = |name: &&str| {
+            let groups = [LABEL, LATITUDE, LONGITUDE, &["x"], &["y"]];
+            let taken = |node: &Item, group| node.get(group).is_some_and(|it| it.0.eq_ignore_ascii_case(name));
+            self.nodes.iter().any(|node| groups.iter().any(|group| taken(node, group)))
+        };
+        let mut names = all.iter().copied().filter(|name| !is_read(name)).collect();
+        for (node, limits) in self.nodes.iter().zip(self.limits(Owner::Node, &mut names, reader)?) {
+            listing.nodes.push(limits.on_node(node.node(is_plane)?).map_err(|why| node.error(why))?);
+        }
+        listing.unused.extend((!names.is_empty()).then(|| format!("the node attributes {}", listed(names))));
+        Ok(())
+    }
+
+    /// Whether coordinates lie beyond the earth's. That is an error where the latencies would come from them.
+    fn is_plane(&self, has_key: bool, settings: &Settings) -> Result<bool, InputError> {
+        let Some(error) = self.nodes.iter().find_map(|node| node.on_earth().err()) else { return Ok(false) };
+        let is_numeric = |node: &Item| {
+            [LATITUDE, LONGITUDE].iter().filter_map(|axis| node.get(axis)).all(|it| it.1.parse::<f64>().is_ok())
+        };
+        match self.nodes.iter().all(is_numeric) {
+            true if has_key || settings.unit.is_some() || settings.default_latency.is_some() => Ok(true),
+            true => Err(InputError::new(
+                error.place(),
+                format!(
+                    "{}. If the nodes lie on a plane, give --default-latency MS, or --unit km if its coordinates are km",
+                    error.cause()
+                ),
+            )),
+            false => Err(error),
+        }
+    }
+
+    pub(in crate::import::network) fn interpret(
+        mut self,
+        settings: &Settings,
+        reader: &mut LimitReader,
+    ) -> Result<Listing, InputError> {
+        speeds::gather(&mut self, reader);
+        let (mut names, ignored): (Vec<_>, Vec<_>) =
+            attribute_names(&self.edges).into_iter().partition(|name| !reader.ignores(name));
+        let key = latency_key(&names, settings)?;
+        if key == Some(YAFS_DELAY) {
+            self.conventions.extend([
+                ("BW", Property::Bandwidth, Some("Mbit/s")),
+                ("IPT", Property::Cpu, Some("MIPS")),
+                ("RAM", Property::Memory, Some("MB")),
+            ]);
+        }
+        let (remarks, unused) = (vec![format!("read as {}", self.format)], self.unused.clone());
+        let mut listing = Listing { remarks, unused, has_parallel_links: true, ..Listing::default() };
+        listing.remarks.extend(self.remarks.clone());
+        let mut places = FxHashMap::default();
+        if let Some((_, twin)) = (0..).zip(&self.nodes).find(|(at, node)| places.insert(&*node.ids[0], *at).is_some()) {
+            return Err(twin.error(format_args!("duplicate node id {:?}", twin.ids[0])));
+        }
+        let is_plane = self.is_plane(key.is_some(), settings)?;
+        listing.remarks.extend(is_plane.then(|| "the coordinates are not degrees, so they are kept as x and y".into()));
+        self.nodes(is_plane, &mut listing, reader)?;
+
+        let unit = settings.unit.filter(|_| key.is_some()).or(key.and_then(Unit::of_key)).unwrap_or(Unit::Ms);
+        if let Some(key) = key {
+            listing.remarks.push(format!("latency is the attribute {key:?}"));
+            listing.remarks.extend(Unit::assumption(key).filter(|_| settings.unit.is_none()));
+            listing.remarks.extend(unit.remark());
+        }
+        listing.states_lengths = unit.is_length();
+        names.retain(|&name| Some(name) != key);
+        let (limits, mut zeros) = (self.limits(Owner::Link, &mut names, reader)?, 0);
+        for (edge, limits) in self.edges.iter().zip(limits) {
+            let end = |at: usize| {
+                let refusal = || edge.error(unknown("node", &edge.ids[at], places.keys().copied()));
+                places.get(edge.ids[at].as_str()).copied().ok_or_else(refusal)
+            };
+            let measured = key.map_or(Ok(None), |key| edge.latency(key, unit, settings))?;
+            let is_zero = measured == Some(0.0) && edge.ids[0] != edge.ids[1];
+            let measured = measured.filter(|_| !(is_zero && settings.zero == Some(Zero::Missing)));
+            zeros += usize::from(is_zero && settings.zero.is_none());
+            listing.edges.push(Edge::new(end(0)?, end(1)?, edge.directed, measured, limits));
+        }
+        listing.remarks.extend((zeros > 0).then(|| {
+            format!("{} with a latency of 0; --zero missing takes that for \"not measured\"", count(zeros, "link"))
+        }));
+        let is_numeric = |name: &&str| self.edges.iter().any(|edge| edge.text(name).parse::<f64>().is_ok());
+        let declared = self.declared.iter().map(String::as_str).filter(|name| !names.contains(name));
+        listing.numeric_keys = names.iter().copied().filter(is_numeric).chain(declared).map(String::from).collect();
+        names.extend(ignored);
+        listing.unused.extend((!names.is_empty()).then(|| format!("the link attributes {}", listed(names))));
+        Ok(listing)
+    }
+}

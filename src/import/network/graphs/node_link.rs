@@ -1,0 +1,130 @@
+//! JSON with a list of nodes and a list of links: that of NetworkX, D3, TopoHub, YAFS and iFogSim.
+
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::attributed::{Attributed, Item};
+use crate::error::InputError;
+use crate::format::json::{self, Pairs};
+use crate::import::count;
+use crate::import::limits::Property;
+use crate::import::network::Settings;
+
+const SENDER_KEYS: [&str; 4] = ["source", "from", "src", "s"];
+const RECEIVER_KEYS: [&str; 5] = ["target", "destination", "to", "dst", "d"];
+
+#[derive(Deserialize)]
+struct Document {
+    #[serde(default)]
+    directed: bool,
+    #[serde(alias = "entity")]
+    nodes: Vec<Pairs<Value>>,
+    #[serde(alias = "edges", alias = "link")]
+    links: Vec<Pairs<Value>>,
+    #[serde(default)]
+    graph: Value,
+}
+
+fn as_text(value: &Value) -> String {
+    value.as_str().map_or_else(|| value.to_string(), String::from)
+}
+
+fn item(fields: &Pairs<Value>, place: String, keys: &[&str]) -> Result<Item, InputError> {
+    let id = |key: &&str| {
+        fields.get(key).map(as_text).ok_or_else(|| InputError::new(&place, format!("missing key `{key}`")))
+    };
+    let others = fields.0.iter().filter(|field| !keys.contains(&field.0.as_str()) && !field.1.is_null());
+    let attributes = others.map(|(name, value)| (name.clone(), as_text(value))).collect();
+    Ok(Item { ids: keys.iter().map(id).collect::<Result<_, _>>()?, attributes, directed: false, place })
+}
+
+/// TopoHub's `pos` is a longitude and a latitude. NetworkX's is a place in a drawing.
+fn unpack_position(node: &mut Item, axes: [&str; 2]) {
+    if let Ok(position) = serde_json::from_str::<[f64; 2]>(node.text("pos")) {
+        node.attributes.retain(|attribute| attribute.0 != "pos");
+        axes.iter().zip(position).for_each(|(axis, value)| node.set(axis, value));
+    }
+}
+
+/// In iFogSim, a device sends to its parent at its `upBw` and to a child at its `downBw`. The cloud is at level 0.
+fn read_as_fog(graph: &mut Attributed) {
+    let devices: rustc_hash::FxHashMap<_, _> = graph.nodes.iter().map(|node| (&node.ids[0], node)).collect();
+    let mut ways_back = Vec::new();
+    for link in graph.edges.iter_mut().filter(|link| link.get(&["bandwidth"]).is_none()) {
+        let end =
+            |at: usize| devices.get(&link.ids[at]).and_then(|it| Some((*it, it.text("level").parse::<i64>().ok()?)));
+        let Some(((one, own_level), (other, other_level))) = end(0).zip(end(1)) else { continue };
+        let way = |is_upward: bool| if is_upward { "upBw" } else { "downBw" };
+        let mut back = Item { ids: vec![link.ids[1].clone(), link.ids[0].clone()], directed: true, ..link.clone() };
+        back.set("upBw and downBw", other.text(way(other_level >= own_level)));
+        link.set("upBw and downBw", one.text(way(own_level >= other_level)));
+        link.directed = true;
+        ways_back.push(back);
+    }
+    let mut idle = 0;
+    for node in &mut graph.nodes {
+        node.attributes.retain(|(name, _)| ways_back.is_empty() || !["upBw", "downBw", "level"].contains(&&**name));
+        if ["SENSOR", "ACTUATOR"].contains(&node.text("type")) {
+            node.set("operators", "none");
+            idle += 1;
+        }
+    }
+    graph.edges.extend(ways_back);
+    graph
+        .remarks
+        .extend((idle > 0).then(|| format!("sensors and actuators run no operators: {}", count(idle, "node"))));
+    graph.format = "iFogSim's JSON";
+    graph.conventions.extend([
+        ("upBw and downBw", Property::Bandwidth, Some("Mbit/s")),
+        ("mips", Property::Cpu, Some("MIPS")),
+        ("ram", Property::Memory, Some("MB")),
+        ("ratePerMips", Property::Price, None),
+    ]);
+}
+
+pub fn parse(text: &str, settings: &Settings) -> Result<Attributed, InputError> {
+    let Document { directed, nodes, links, graph: about } = json::parse(text)?;
+    let in_links = |key: &&str| links.iter().any(|link| link.get(key).is_some());
+    let end = |given: &'_ Option<String>, usual: &[&str]| {
+        given.clone().unwrap_or_else(|| usual.iter().copied().find(in_links).unwrap_or(usual[0]).into())
+    };
+    let (from, to) = (end(&settings.from_key, &SENDER_KEYS), end(&settings.to_key, &RECEIVER_KEYS));
+    let has_text = |items: &[Pairs<Value>], key: &str| items.iter().any(|it| it.get(key).is_some_and(Value::is_string));
+    let key = match nodes.iter().any(|node| node.get("id").is_some()) {
+        true => Some("id"),
+        false => (has_text(&nodes, "name") && has_text(&links, &from)).then_some("name"),
+    };
+    let node = |(at, fields): (usize, &Pairs<Value>)| {
+        let node = item(fields, format!("nodes[{at}]"), key.as_slice())?;
+        Ok(if key.is_some() { node } else { Item { ids: vec![at.to_string()], ..node } })
+    };
+    let edge = |(at, fields)| {
+        let hinted = |error: InputError| {
+            InputError::new(
+                error.place(),
+                format!("{}; --from-key and --to-key name the ends of a link", error.cause()),
+            )
+        };
+        Ok(Item { directed, ..item(fields, format!("links[{at}]"), &[&from, &to]).map_err(hinted)? })
+    };
+    let mut graph = Attributed {
+        format: if from == "s" { "YAFS's JSON" } else { "node-link JSON" },
+        nodes: nodes.iter().enumerate().map(node).collect::<Result<_, InputError>>()?,
+        edges: links.iter().enumerate().map(edge).collect::<Result<_, InputError>>()?,
+        unused: Vec::from_iter(about.get("demands").map(|_| "the demands".into())),
+        ..Attributed::default()
+    };
+    // Before version 2, NetworkX wrote the places of nodes in their list.
+    if graph.nodes.iter().all(|node| node.ids[0].parse::<usize>().is_err()) {
+        for end in graph.edges.iter_mut().flat_map(|edge| &mut edge.ids) {
+            let node = end.parse().ok().and_then(|at: usize| graph.nodes.get(at));
+            *end = node.map_or(end.clone(), |node| node.ids[0].clone());
+        }
+    }
+    let axes = if in_links(&"dist") { ["longitude", "latitude"] } else { ["x", "y"] };
+    graph.nodes.iter_mut().for_each(|node| unpack_position(node, axes));
+    if graph.nodes.iter().any(|node| node.text("type") == "FOG_DEVICE") {
+        read_as_fog(&mut graph);
+    }
+    Ok(graph)
+}

@@ -1,0 +1,76 @@
+//! The network of an import, with the limits and the prices that the settings give it.
+
+use super::settings::Settings;
+use crate::error::{Error, InputError};
+use crate::format::document::{InstanceDoc, LimitsDoc};
+use crate::import::Imported;
+use crate::import::limits::{LimitReader, Overlay};
+use crate::import::names::NodeNames;
+use crate::import::network::SideTable;
+
+/// The messages of side tables name flags of `import network`, which in the settings are keys.
+fn with_keys(message: &str) -> String {
+    const FLAGS: [&str; 7] =
+        ["bandwidth-unit", "price-unit", "memory-unit", "node-price-unit", "decimal", "ignore", "others"];
+    FLAGS.iter().fold(message.into(), |text: String, flag| {
+        text.replace(&format!("--{flag}"), &format!("`{}`", flag.replace('-', "_")))
+    })
+}
+
+fn overlay(base: &InstanceDoc, settings: &Settings, reader: &mut LimitReader) -> Result<Overlay, Error> {
+    let (names, mut overlay) = (NodeNames::new(&base.network.nodes), Overlay::default());
+    let within = |place: &str, error: InputError| {
+        InputError::new(format!("{place} {}", error.place()).trim_end(), error.cause())
+    };
+    for (index, rule) in settings.links.iter().enumerate() {
+        let place = format!("links[{index}]");
+        reader.use_flags(rule.flags(&place)?).map_err(|error| within(&place, error))?;
+        match rule.table.as_ref().map(|table| settings.beside(table)) {
+            Some(path) => SideTable { path: &path, names: &names, decimal: rule.decimal }.add_links(
+                &mut overlay,
+                reader,
+                rule.others.as_deref(),
+                rule.directed == Some(true),
+            )?,
+            None => overlay.layers.push((place.clone(), rule.layer(&names, reader, &place)?)),
+        }
+        overlay.check_others(rule.others.as_deref(), index).map_err(|error| within(&place, error))?;
+        reader.check_flags().map_err(|error| within(&place, error))?;
+    }
+    for (index, rule) in settings.nodes.iter().enumerate() {
+        let place = format!("nodes[{index}]");
+        reader.use_flags(rule.flags(&place)?).map_err(|error| within(&place, error))?;
+        match rule.table.as_ref().map(|table| settings.beside(table)) {
+            Some(path) => {
+                SideTable { path: &path, names: &names, decimal: rule.decimal }.add_nodes(&mut overlay, reader)?
+            }
+            None => rule.add_to(&mut overlay, &names, reader, &place)?,
+        }
+        reader.check_flags().map_err(|error| within(&place, error))?;
+    }
+    Ok(overlay)
+}
+
+pub fn with_settings(base: &InstanceDoc, settings: &Settings) -> Result<Imported, Error> {
+    let (mut network, mut reader) = (base.network.clone(), LimitReader::default());
+    reader.note_prices_of(&network);
+    let remarks = overlay(base, settings, &mut reader)
+        .and_then(|overlay| Ok(overlay.finish(&mut network, reader, settings.cost_unit.as_deref())?));
+    let remarks = remarks.map_err(|error| match error {
+        Error::Input(error) => {
+            let (place, cause) = (with_keys(error.place()), with_keys(error.cause()));
+            error
+                .file()
+                .map_or_else(|| settings.error(&place, &cause), |file| InputError::new(&place, &cause).in_file(file))
+                .into()
+        }
+        other => other,
+    })?;
+    let limits = settings.limits.iter().chain(&base.limits).cloned().reduce(|own, other| LimitsDoc {
+        state_moved: own.state_moved.or(other.state_moved),
+        latency: own.latency.or(other.latency),
+        stability: own.stability.or(other.stability),
+    });
+    let remarks = remarks.iter().map(|remark| with_keys(remark)).collect();
+    Ok(Imported { doc: InstanceDoc { network, limits, ..InstanceDoc::default() }, remarks })
+}
