@@ -3,8 +3,7 @@
 use std::cell::RefCell;
 use std::path::{Path, PathBuf};
 
-use crate::error::{Error, InputError};
-use crate::format::file;
+use crate::error::InputError;
 
 const DATA: &str = "{data}";
 
@@ -56,43 +55,4 @@ impl Places<'_> {
         }
         Ok(found)
     }
-
-    /// Each file name of a CSV table with its published optimum. A header is optional.
-    pub fn optima(&self, pattern: &str) -> Result<Vec<(String, f64)>, Error> {
-        let tables = self
-            .expand(&[pattern.into()])?
-            .into_iter()
-            .map(|(_, path)| file::read_with(&path, |text| parse_optima(&text)));
-        Ok(tables.collect::<Result<Vec<_>, _>>()?.concat())
-    }
-}
-
-fn parse_optima(text: &str) -> Result<Vec<(String, f64)>, InputError> {
-    let mut reader = csv::ReaderBuilder::new()
-        .has_headers(false)
-        .comment(Some(b'#'))
-        .trim(csv::Trim::All)
-        .flexible(true)
-        .from_reader(text.as_bytes());
-    let mut optima = Vec::new();
-    for (record, index) in reader.records().zip(0..) {
-        let record = record.map_err(|why| InputError::new("", why))?;
-        let optimum = record
-            .iter()
-            .skip(1)
-            .last()
-            .and_then(|last| last.parse::<f64>().ok())
-            .filter(|optimum| optimum.is_finite());
-        match optimum {
-            Some(optimum) if record.len() == 2 => optima.push((record[0].to_owned(), optimum)),
-            None if index == 0 || record.iter().all(str::is_empty) => {}
-            _ => {
-                return Err(InputError::new(
-                    format_args!("line {}", record.position().map_or(0, csv::Position::line)),
-                    "expected a file name, a comma and a number",
-                ));
-            }
-        }
-    }
-    Ok(optima)
 }

@@ -11,6 +11,9 @@ use std::process::{Child, Command, Stdio};
 use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
 
+use rustix::param::clock_ticks_per_second;
+use rustix::process::{Pid, Signal, kill_process, kill_process_group};
+
 use super::machine;
 use crate::algo::lock;
 
@@ -62,23 +65,34 @@ fn descendants(process: u32) -> Vec<u32> {
     found
 }
 
+/// What the `members` hold now. A page that several of them share, as forked processes do, is split among them.
+fn held_together(members: &[u32]) -> u64 {
+    // A process may keep its map to itself, and then all that it has resident counts.
+    let share = |member: &u32| {
+        machine::bytes(&format!("/proc/{member}/smaps_rollup"), "Pss")
+            .or_else(|| machine::bytes(&format!("/proc/{member}/status"), "VmRSS"))
+    };
+    members.iter().filter_map(share).sum()
+}
+
 /// Of `head` and its descendants so far. Memory is sampled, but for each process's own peak.
 pub fn usage(head: u32) -> Usage {
-    // SAFETY: `sysconf` has no preconditions.
-    let ticks_per_second = unsafe { libc::sysconf(libc::_SC_CLK_TCK) } as f64;
     let members: Vec<_> = std::iter::once(head).chain(descendants(head)).collect();
-    let memory = |name: &'static str| {
-        members.iter().filter_map(move |member| machine::bytes(&format!("/proc/{member}/status"), name))
+    let peak = members.iter().filter_map(|member| machine::bytes(&format!("/proc/{member}/status"), "VmHWM")).max();
+    // If a process ends during a pass, its share is counted again with the others, so a second pass must agree.
+    let with_sharing = |peak: u64| match (members.len() > 1).then(|| held_together(&members)) {
+        Some(together) if together > peak => peak.max(together.min(held_together(&members))),
+        _ => peak,
     };
     let ticks =
         members.iter().filter_map(|&member| status(member)).flat_map(|fields| fields.into_iter().skip(11).take(4));
     Usage {
-        memory: memory("VmHWM").max().map(|peak| peak.max(memory("VmRSS").sum())),
-        cpu_seconds: ticks.filter_map(|ticks| ticks.parse::<f64>().ok()).sum::<f64>() / ticks_per_second,
+        memory: peak.map(with_sharing),
+        cpu_seconds: ticks.filter_map(|ticks| ticks.parse::<f64>().ok()).sum::<f64>() / clock_ticks_per_second() as f64,
     }
 }
 
-/// Of this process and of the children that it has waited for, more exactly than [`usage`] tells.
+/// Of this process and of the children that it has waited for, more exactly than [`usage`] tells. rustix has no `getrusage`.
 pub fn own_usage() -> Usage {
     let of = |who| {
         // SAFETY: all zeros are a valid `rusage`, and the pointer is to one.
@@ -89,9 +103,12 @@ pub fn own_usage() -> Usage {
     Usage { cpu_seconds: of(libc::RUSAGE_SELF) + of(libc::RUSAGE_CHILDREN), ..usage(std::process::id()) }
 }
 
-fn kill(process: i32) {
-    // SAFETY: `kill` has no preconditions.
-    unsafe { libc::kill(process, libc::SIGKILL) };
+fn pid(process: u32) -> Option<Pid> {
+    Pid::from_raw(process.try_into().ok()?)
+}
+
+fn kill_group(head: u32) {
+    _ = pid(head).map(|head| kill_process_group(head, Signal::KILL));
 }
 
 /// Goes on until none is alive, since one may start another meanwhile.
@@ -102,7 +119,7 @@ pub fn kill_descendants(head: u32) {
         if alive.is_empty() {
             return;
         }
-        alive.into_iter().for_each(|member| kill(member as i32));
+        alive.into_iter().filter_map(pid).for_each(|member| _ = kill_process(member, Signal::KILL));
         std::thread::sleep(Duration::from_millis(1));
     }
 }
@@ -110,15 +127,12 @@ pub fn kill_descendants(head: u32) {
 /// Makes this process the head of a family. Once its input has closed, it runs `tidy` and ends with all the others.
 pub fn head_family(tidy: impl FnOnce() + Send + 'static) {
     #[cfg(target_os = "linux")]
-    // SAFETY: this option takes one integer.
-    unsafe {
-        libc::prctl(libc::PR_SET_CHILD_SUBREAPER, 1)
-    };
+    let _ = rustix::process::set_child_subreaper(Some(rustix::process::getpid()));
     std::thread::spawn(|| {
         _ = io::copy(&mut io::stdin(), &mut io::sink());
         kill_descendants(std::process::id());
         tidy();
-        kill(-(std::process::id() as i32));
+        kill_group(std::process::id());
     });
 }
 
@@ -152,7 +166,7 @@ impl Drop for Family {
         if matches!(self.0.try_wait(), Ok(None)) {
             kill_descendants(self.0.id());
         }
-        kill(-(self.0.id() as i32));
+        kill_group(self.0.id());
         _ = self.0.wait();
     }
 }

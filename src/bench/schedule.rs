@@ -28,6 +28,10 @@ impl FromStr for Shard {
 }
 
 impl Shard {
+    pub fn all(count: usize) -> impl Iterator<Item = Self> {
+        (1..=count).map(move |number| Self { number, count })
+    }
+
     pub fn file(self) -> PathBuf {
         [SHARD_FOLDER, &format!("{}-of-{}.jsonl", self.number, self.count)].iter().collect()
     }

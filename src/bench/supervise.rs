@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 use super::history::History;
 use super::process::{self, Family, Tail, Usage};
 use super::row::Ended;
+use super::slurm;
 use super::worker::{Assignment, Done, Message};
 use crate::algo::deadline::Deadline;
 use crate::analysis::timeline::Placed;
@@ -47,11 +48,12 @@ pub fn run(job: &Assignment, memory_limit: Option<u64>) -> Result<Report, Error>
     std::thread::spawn(move || {
         lines.filter_map(|line| serde_json::from_str(&line).ok()).all(|message| sender.send(message).is_ok())
     });
+    let memory_limit = memory_limit.or_else(|| slurm::memory_share(job.threads));
     let mut report = listen(job, memory_limit, worker.0.id(), &messages)?;
     report.wall_seconds = started.elapsed().as_secs_f64();
     if report.ended == Ended::Crashed && report.summary.note.is_none() {
         let status = worker.0.wait().map_err(fault)?;
-        if std::os::unix::process::ExitStatusExt::signal(&status) == Some(libc::SIGTERM) {
+        if std::os::unix::process::ExitStatusExt::signal(&status) == Some(rustix::process::Signal::TERM.as_raw()) {
             // A scheduler that ends a job signals all its processes, and the run must then be made again.
             return Err(Error::fault("a worker was told to stop; the same command resumes"));
         }
@@ -81,7 +83,10 @@ fn listen(
         (Deadline::after(HOUSEKEEPING), None, Deadline::after(POLL / 4));
     let (ended, note) = loop {
         if next_poll.passed() {
-            (report.usage, next_poll) = (report.usage.max(process::usage(worker)), Deadline::after(POLL));
+            let started = Instant::now();
+            report.usage = report.usage.max(process::usage(worker));
+            // Telling shared memory apart takes longer the more there is, and must not take the solver's time.
+            next_poll = Deadline::after(POLL.max(started.elapsed().min(POLL) * 10));
         }
         if is_over(report.usage) {
             break (Ended::Memory, Some("killed at the memory limit".into()));

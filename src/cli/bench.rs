@@ -5,10 +5,12 @@ use std::time::Duration;
 use indicatif::{ProgressBar, ProgressStyle};
 
 use super::{Exit, output, report};
+use crate::bench::machine;
 use crate::bench::results::{self, FILE_NAME, Journal};
 use crate::bench::runner::{Bench, Progress, RunLog};
 use crate::bench::schedule::{self, Job, Shard};
-use crate::bench::slurm::Submission;
+use crate::bench::setup::Setup;
+use crate::bench::slurm::{Needs, Submission, Submitted};
 use crate::bench::suite::{Entrant, Suite};
 use crate::error::{Error, InputError};
 use crate::format::file;
@@ -47,10 +49,13 @@ pub struct Arguments {
     /// Submit this many parts as a Slurm job array, and then the report
     #[arg(long, value_name = "N", conflicts_with = "shard", value_parser = clap::value_parser!(u32).range(1..))]
     slurm: Option<u32>,
-    /// An option for sbatch; repeat the flag for several
+    /// An option of sbatch for the shards; repeat the flag for several. The report's job takes only those that say where and for whom
     #[arg(long, value_name = "OPTION", requires = "slurm", allow_hyphen_values = true)]
     sbatch: Vec<String>,
-    /// Return only when the Slurm jobs have ended
+    /// An option of sbatch for the report's job
+    #[arg(long, value_name = "OPTION", requires = "slurm", allow_hyphen_values = true)]
+    sbatch_report: Vec<String>,
+    /// Return only when the Slurm jobs have ended, and with status 1 if runs are missing
     #[arg(long, requires = "slurm")]
     wait: bool,
 }
@@ -92,6 +97,8 @@ pub fn run(arguments: Arguments, registry: &Registry) -> Result<Exit, Error> {
     let (folder, job_list) = (&arguments.out, schedule::jobs(&suite, arguments.shard));
     let (journal, rows) =
         Journal::open(folder, &arguments.shard.map_or(FILE_NAME.into(), Shard::file), arguments.fresh)?;
+    output::warnings(folder, &Vec::from_iter(machine::resuming_elsewhere(&rows)));
+    output::warnings(&arguments.suite, &Needs::of(&suite, 1, arguments.jobs.into()).shortfalls());
     let style = ProgressStyle::with_template("{bar:30} {pos}/{len} {elapsed} {wide_msg}")
         .unwrap_or_else(|_| ProgressStyle::default_bar());
     let (bar, earlier) =
@@ -128,15 +135,51 @@ fn submit(arguments: &Arguments, suite: &Suite, shards: u32) -> Result<Exit, Err
         folder: &folder,
         shards,
         arguments: words,
-        cpus: jobs * suite.threads.unwrap_or(1),
-        memory: suite.memory_limit.map(|limit| limit * jobs as u64),
+        needs: Needs::of(suite, shards as usize, jobs),
         options: &arguments.sbatch,
+        report_options: &arguments.sbatch_report,
         wait: arguments.wait,
     };
-    let (array, last) = submission.submit()?;
+    let (array, Needs { cores, mib, minutes }) = (submission.submit_shards()?, &submission.needs);
+    let memory = mib.map_or("the partition's default memory, since the suite has no `memory_limit`".into(), |mib| {
+        format!("{mib} MiB")
+    });
     output::line(format_args!(
-        "Assignment array {array} runs the suite, and job {last} makes {}",
-        folder.join(crate::report::PAGE_NAME).display()
+        "Job array {array} runs the suite. Unless --sbatch says otherwise, each shard asks for {}, {} and {memory}.",
+        count(*cores, "core"),
+        count(*minutes as usize, "minute")
     ))?;
+    let report = submission.submit_report(&array).inspect_err(|_| {
+        output::remark(format_args!(
+            "The array goes on. Once it has ended, run: streamgrid report {}",
+            folder.display()
+        ));
+    })?;
+    if arguments.wait {
+        return conclude_wait(&submission, suite, &report);
+    }
+    output::line(format_args!("Job {} then makes {}", report.job, folder.join(crate::report::PAGE_NAME).display()))?;
     Ok(Exit::Done)
+}
+
+/// Goes by the results and not by the jobs, since Slurm may call a job that it cancelled a success.
+fn conclude_wait(submission: &Submission, suite: &Suite, report: &Submitted) -> Result<Exit, Error> {
+    let (folder, logs) = (submission.folder, submission.logs());
+    let rows = report::load(&[folder.to_owned()]).unwrap_or_default();
+    // No shard may have lived to record the suite.
+    Setup::record(suite, folder, &rows)?;
+    let missing = Setup::read(folder)?.missing(&rows).len();
+    if missing > 0 {
+        output::remark(format_args!(
+            "error: the results lack {}, so a shard was lost; its log is in {}. The same command makes what is missing.",
+            count(missing, "run"),
+            logs.display()
+        ));
+        return Ok(Exit::NoPlan);
+    }
+    let page = folder.join(crate::report::PAGE_NAME);
+    if report.status != Some(0) || !page.is_file() {
+        return Err(Error::fault(format!("the report's job {} failed; its log is in {}", report.job, logs.display())));
+    }
+    output::line(format_args!("The report is {}", page.display())).map(|()| Exit::Done)
 }

@@ -368,3 +368,23 @@ fn the_settings_of_the_manual_work_on_the_shop() {
     assert!(remarks.contains("costs are in $/month") && !remarks.contains("IS_SUSPECT"), "{remarks}");
     assert!(optimum(&folder, "placement") > 0.0);
 }
+
+#[test]
+fn memory_that_forked_processes_share_is_counted_once() {
+    let folder = Folder::copy_of("tests/faults/running/forking-solver");
+    folder.write("fork.toml", folder.read("fork.toml").replace("time_limit = 1", "time_limit = 60"));
+    folder.run("bench fork.toml --out o");
+    let row = &folder.rows("o")[0];
+    let mebibytes = row["peak_memory"].as_f64().unwrap() / f64::from(1 << 20);
+    assert!(row["ended"] != "memory" && (30.0..120.0).contains(&mebibytes), "{row}");
+    // Now each child has a block of its own.
+    folder.write(
+        "fork.py",
+        folder
+            .read("fork.py")
+            .replace("time.sleep(0.3)", "own = b'y' * (30 << 20); time.sleep(50)")
+            .replace("0.35", "50"),
+    );
+    folder.run("bench fork.toml --out own");
+    assert_eq!(folder.rows("own")[0]["ended"], "memory");
+}

@@ -9,7 +9,7 @@ import tempfile
 import time
 import unittest
 
-from support import need, rows, streamgrid
+from support import PROGRAM, need, rows, streamgrid
 
 PACKAGES = "slurmctld slurmd slurm-client munge"
 SUITE = """
@@ -57,6 +57,7 @@ SlurmctldPidFile={scratch}/slurmctld.pid
 SlurmdPidFile={scratch}/slurmd.pid
 NodeName=localhost NodeAddr=127.0.0.1 CPUs=2 RealMemory=4096
 PartitionName=p Nodes=localhost Default=YES State=UP
+PartitionName=other Nodes=localhost State=UP
 """
 
 
@@ -101,6 +102,12 @@ def cluster(scratch: pathlib.Path):
         yield
 
 
+def jobs() -> list[dict[str, str]]:
+    """What Slurm has on record of each job."""
+    lines = subprocess.run(["scontrol", "--oneliner", "show", "job"], capture_output=True, text=True, check=True).stdout
+    return [dict(word.split("=", 1) for word in line.split() if "=" in word) for line in lines.splitlines()]
+
+
 class JobArray(unittest.TestCase):
     def test_the_shards_make_each_run_once_and_the_report_merges_them(self) -> None:
         with tempfile.TemporaryDirectory() as name, cluster(scratch := pathlib.Path(name)):
@@ -115,6 +122,25 @@ class JobArray(unittest.TestCase):
             self.assertEqual(*costs)
             streamgrid("bench", suite, "--out", out, "--slurm", 2, "--wait")
             self.assertEqual(rows(out / "results.jsonl"), merged)
+
+    def test_a_lost_shard_fails_the_wait_and_each_job_asks_for_what_it_uses(self) -> None:
+        with tempfile.TemporaryDirectory() as name, cluster(scratch := pathlib.Path(name)):
+            suite, out = scratch / "suite.toml", scratch / "out"
+            suite.write_text(SUITE)
+            # The third shard never runs.
+            options = ["--sbatch=--array=1-2", "--sbatch=--partition=other", "--sbatch=--nice=7"]
+            command = [PROGRAM, "bench", suite, "--out", out, "--slurm", "3", "--wait", *options]
+            done = subprocess.run(command, capture_output=True, text=True, timeout=300, check=False)
+            self.assertEqual(done.returncode, 1, done.stderr)
+            self.assertIn("lack 4 runs", done.stderr)
+            self.assertIn("missing", (out / "report.md").read_text(encoding="utf-8"))
+            self.assertEqual({row["threads"] for row in rows(out / "results.jsonl")}, {1})
+            keys = ["Partition", "Nice", "CPUs/Task", "MinMemoryNode", "TimeLimit", "JobState"]
+            shard = ["other", "7", "1", "1G", "00:08:00", "COMPLETED"]
+            report = ["other", "0", "1", "1G", "00:20:00", "FAILED"]
+            self.assertEqual(sorted([job[key] for key in keys] for job in jobs()), [report, shard, shard])
+            streamgrid("bench", suite, "--out", out, "--slurm", 3, "--wait")
+            self.assertEqual(len(rows(out / "results.jsonl")), 12)
 
 
 if __name__ == "__main__":
