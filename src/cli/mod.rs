@@ -8,6 +8,7 @@ mod compare;
 mod compile;
 mod completions;
 mod draw;
+mod encoding;
 mod explain;
 mod export;
 mod generate;
@@ -48,6 +49,8 @@ Exit status: 0 done; 1 no plan, or a plan that is not valid; 2 bad input or usag
 struct Arguments {
     #[command(subcommand)]
     command: Command,
+    #[command(flatten)]
+    encoding: encoding::Arguments,
 }
 
 #[derive(Subcommand)]
@@ -120,7 +123,9 @@ fn conclude(result: Result<Exit, Error>) -> Exit {
 /// `bench` starts the same executable as its workers, so call this first thing in `main`, with the same solvers
 /// each time.
 pub fn main(registry: &Registry) -> ExitCode {
-    let run = || match Arguments::parse().command {
+    let Arguments { command, encoding } = Arguments::parse();
+    encoding.apply();
+    let run = || match command {
         Command::Solve(arguments) => solve::run(arguments, registry),
         Command::Check(arguments) => check::run(arguments),
         Command::Solvers(arguments) => solvers::run(arguments, registry),

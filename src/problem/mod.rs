@@ -1,6 +1,6 @@
 //! The problems: one table of facts about them, and each one's typed view of an instance.
 
-mod facts;
+pub mod facts;
 pub mod holdings;
 mod instance;
 pub mod join;
