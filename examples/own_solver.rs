@@ -3,61 +3,49 @@
 //!     cargo run --release --example own_solver -- solve instances/cases/one-way-latency.json \
 //!         --problem project-noncomposable --solver nearest --parameter reach=2
 
-use std::collections::HashMap;
 use std::process::ExitCode;
 
-use serde::Deserialize;
-use serde_json::json;
+use streamgrid::plan::{Feed, Parts};
+use streamgrid::view::{self, Network, Provider, Sharing};
 use streamgrid::{Context, Error, Guarantee, Instance, Outcome, Plan, Problem, Registry, Solver, SolverInfo};
 
-#[derive(Deserialize)]
-struct Compiled {
-    streams: Vec<Stream>,
-    distance: HashMap<String, HashMap<String, f64>>,
-}
-
-#[derive(Deserialize)]
-struct Stream {
-    holders: Vec<Provider>,
-    queries: Vec<Provider>,
-}
-
-#[derive(Deserialize)]
-struct Provider {
-    id: Option<String>,
-    name: String,
-    at: String,
-    parts: Vec<usize>,
-}
-
-/// Serves the widest queries first, each from the nearest provider among the holders and the last few served.
-struct Nearest;
+/// Serves the widest queries first, each from the nearest provider among the source, the views and the last few served.
+pub struct Nearest;
 
 impl Solver for Nearest {
     fn info(&self) -> SolverInfo {
         SolverInfo::new("nearest", Problem::ProjectNoncomposable, Guarantee::Heuristic, "the nearest earlier provider")
             .with_parameter("reach", 100)
+            // Change this with the code, and `bench` repeats the solver's runs instead of resuming them.
+            .with_version("1")
     }
 
     fn solve(&self, instance: &Instance, context: &Context) -> Result<Outcome, Error> {
-        let text = instance.compiled_json(context.problem())?;
-        let Compiled { streams, distance } = serde_json::from_str(&text).expect("the format is documented");
+        let (sharing, network) = (Sharing::new(instance, context.problem())?, Network::new(instance));
         let (reach, mut feeds): (usize, _) = (context.parameter("reach")?, Vec::new());
-        for Stream { holders, mut queries } in streams {
-            queries.sort_by_key(|query| std::cmp::Reverse(query.parts.len()));
-            for (served, query) in queries.iter().enumerate() {
-                let providers = holders.iter().chain(&queries[served.saturating_sub(reach)..served]);
-                let offers = providers
-                    .filter(|provider| query.parts.iter().all(|part| provider.parts.contains(part)))
-                    .filter_map(|provider| Some((distance[&provider.at].get(&query.at)?, &provider.name)));
-                let Some((_, nearest)) = offers.min_by(|a, b| a.0.total_cmp(b.0)) else {
-                    return Ok(Outcome::Unknown(format!("nothing reaches {}", query.name)));
+        for stream in sharing.streams() {
+            let holders: Vec<_> =
+                sharing.providers(stream).filter(|from| !matches!(from, Provider::Query(_))).collect();
+            let mut queries = sharing.queries(stream).to_vec();
+            let bandwidth = |query| sharing.bandwidth(stream, Provider::Query(query));
+            queries.sort_by(|&a, &b| bandwidth(b).total_cmp(&bandwidth(a)));
+            for (served, &query) in queries.iter().enumerate() {
+                if context.time_left().is_zero() {
+                    return Ok(Outcome::Unknown("the time limit was reached".into()));
+                }
+                let recent = queries[served.saturating_sub(reach)..served].iter().copied().map(Provider::Query);
+                let offers: Vec<_> =
+                    holders.iter().copied().chain(recent).filter(|&from| sharing.contains(from, query)).collect();
+                let here = sharing.node(stream, Provider::Query(query));
+                let pairs: Vec<_> = offers.iter().map(|&from| (sharing.node(stream, from), here)).collect();
+                let reachable = offers.into_iter().zip(network.distances(&pairs)).filter(|offer| offer.1.is_finite());
+                let Some((from, _)) = reachable.min_by(|a, b| a.1.total_cmp(&b.1)) else {
+                    return Ok(Outcome::Unknown(format!("nothing reaches {}", view::queries(instance)[query].name)));
                 };
-                feeds.push(json!({"query": query.id, "from": nearest}));
+                feeds.push(Feed { query, from });
             }
         }
-        Plan::from_json(instance, &json!({"problem": context.problem(), "feeds": feeds}).to_string())
-            .map(Outcome::Feasible)
+        Plan::from_parts(instance, context.problem(), Parts::Feeds(feeds)).map(Outcome::Feasible)
     }
 }
 

@@ -17,11 +17,23 @@
 //! assert_eq!(solution.summary.cost, Some(10.0 * 4.0 * (5.0 + 1.0)));
 //! # Ok::<(), streamgrid::Error>(())
 //! ```
+//!
+//! | To | Use |
+//! |---|---|
+//! | get an instance | [`Instance::load`], [`Recipe`], [`Import`], [`InstanceBuilder`] |
+//! | solve it | [`solve()`], [`solve_with_progress`], [`Cancel`] |
+//! | read, make and check a plan | [`Plan::parts`], [`Plan::from_parts`], [`check()`] |
+//! | write a solver | [`Solver`], the [`view`] of its problem, [`view::Evaluator`], [`route`] |
+//! | compare solvers | [`Benchmark`], [`write_report`] |
 
 #![deny(missing_docs)]
 
+// So that `solve::plugins` can name the public API as any other program does.
+extern crate self as streamgrid;
+
 mod algo;
 mod analysis;
+mod api;
 mod bench;
 mod check;
 pub mod cli;
@@ -37,9 +49,20 @@ mod problem;
 mod report;
 mod solve;
 mod sql;
+pub mod view;
 
+/// The parts of a plan, for [`Plan::from_parts`] and [`Plan::parts`].
+pub mod plan {
+    pub use crate::model::plan::{Feed, JoinTree, Route, Shipment, Transfer};
+    pub use crate::view::plan::{Carving, Parts, Tree};
+}
+
+pub use algo::deadline::Cancel;
+pub use api::{
+    Benchmark, Entry, Finished, Import, Imported, InstanceBuilder, serve_workers, set_worker_command, write_report,
+};
 pub use check::{Rule, Verdict, Violation, check};
-pub use engine::{Options, Solution, Status, Summary, solve};
+pub use engine::{Options, Progress, Solution, Status, Summary, route, solve, solve_with_progress};
 pub use error::{Error, InputError};
 pub use generate::Recipe;
 pub use problem::{Instance, Plan, Problem};

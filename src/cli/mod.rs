@@ -123,7 +123,13 @@ fn conclude(result: Result<Exit, Error>) -> Exit {
 /// `bench` starts the same executable as its workers, so call this first thing in `main`, with the same solvers
 /// each time.
 pub fn main(registry: &Registry) -> ExitCode {
-    let Arguments { command, encoding } = Arguments::parse();
+    ExitCode::from(run(std::env::args_os(), registry))
+}
+
+/// As [`main`], with these words, of which the first names the program. Returns the exit status, but may also end the
+/// process.
+pub fn run(words: impl IntoIterator<Item = std::ffi::OsString>, registry: &Registry) -> u8 {
+    let Arguments { command, encoding } = Arguments::parse_from(words);
     encoding.apply();
     let run = || match command {
         Command::Solve(arguments) => solve::run(arguments, registry),
@@ -154,5 +160,5 @@ pub fn main(registry: &Registry) -> ExitCode {
     if watchdog::has_abandoned() {
         output::exit_now(exit);
     }
-    ExitCode::from(exit as u8)
+    exit as u8
 }

@@ -1,5 +1,7 @@
 //! Solve, then check: the one way to get a result.
 
+mod route;
+
 use std::collections::BTreeMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Mutex;
@@ -7,7 +9,8 @@ use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
 
-use crate::algo::deadline::Deadline;
+pub use self::route::route;
+use crate::algo::deadline::{Cancel, Deadline};
 use crate::algo::lock;
 use crate::check::{check, why_infeasible};
 use crate::error::{Error, InputError};
@@ -40,6 +43,8 @@ pub struct Options {
     pub parameters: BTreeMap<String, String>,
     /// A valid plan to begin from. The result is never worse than it.
     pub start: Option<Plan>,
+    /// Stops the run early, with the best plan and bound so far. HiGHS may take some seconds to notice.
+    pub cancel: Option<Cancel>,
     /// Whether to look for the limits that conflict in an infeasible instance. That can take far longer than the proof.
     pub(crate) explains: bool,
 }
@@ -56,6 +61,7 @@ impl Options {
             seed: 0,
             parameters: BTreeMap::new(),
             start: None,
+            cancel: None,
             explains: true,
         }
     }
@@ -162,6 +168,48 @@ pub struct Solution {
 /// A solver whose plan breaks a rule, or whose bound a valid plan beats, gives [`Error::Fault`].
 pub fn solve(instance: &Instance, registry: &Registry, options: &Options) -> Result<Solution, Error> {
     Run::new(instance, options, &|_| {}).solve(registry)
+}
+
+/// What a run has found so far.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Progress<'a> {
+    /// The figures, as they would be if the run ended now.
+    pub summary: Summary,
+    /// The best plan, if it is new. It has passed the checker.
+    pub plan: Option<&'a Plan>,
+}
+
+/// As [`solve`], and calls `observe` with each better plan or bound. The solver waits meanwhile, on any of its threads.
+///
+/// ```
+/// use streamgrid::{Cancel, Options, Problem, Recipe, Registry};
+///
+/// let (instance, cancel) = (Recipe::new("select-boxes", 60, 1).instance()?, Cancel::new());
+/// let mut options = Options::new(Problem::SelectComposable);
+/// options.cancel = Some(cancel.clone());
+/// let solution = streamgrid::solve_with_progress(&instance, &Registry::default(), &options, |progress| {
+///     if progress.plan.is_some() {
+///         cancel.cancel();
+///     }
+/// })?;
+/// assert!(solution.plan.is_some());
+/// # Ok::<(), streamgrid::Error>(())
+/// ```
+pub fn solve_with_progress(
+    instance: &Instance,
+    registry: &Registry,
+    options: &Options,
+    observe: impl Fn(Progress) + Sync,
+) -> Result<Solution, Error> {
+    let last = Mutex::new((None, None));
+    let relay = |News { summary, plan, .. }: News| {
+        let figures = (summary.cost, summary.bound);
+        if std::mem::replace(&mut *lock(&last), figures) != figures {
+            observe(Progress { summary, plan });
+        }
+    };
+    Run::new(instance, options, &relay).solve(registry)
 }
 
 #[derive(Default)]
@@ -356,7 +404,8 @@ impl<'a> Run<'a> {
         let obstacle = why_infeasible(self.instance, problem).map_err(|error| self.instance.locate(error))?;
         let parameters = &info.parameters.clone().into_iter().chain(self.options.parameters.clone()).collect();
         self.set_clock(true);
-        let limits = Limits { deadline: Deadline::after(time_limit), threads, seed };
+        let cancel = self.options.cancel.as_ref();
+        let limits = Limits { deadline: Deadline::after(time_limit).or_on(cancel), threads, seed };
         let start = self.options.start.as_ref();
         let context = Context { problem, limits, parameters, explains, start, listener: self };
         let outcome = match obstacle {
@@ -398,6 +447,13 @@ impl<'a> Run<'a> {
                 self.note(reason);
             }
             Outcome::Unknown(reason) => self.note(reason),
+        }
+        let mut findings = lock(&self.findings);
+        if cancel.is_some_and(Cancel::is_cancelled)
+            && !findings.crashed
+            && !self.summary(&mut findings)?.status.is_proof()
+        {
+            findings.note = Some("it was stopped early".into());
         }
         Ok(())
     }

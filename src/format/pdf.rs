@@ -7,6 +7,8 @@ use svg2pdf::usvg::{Options, Tree};
 
 use crate::error::Error;
 
+pub const IS_BUILT_IN: bool = true;
+
 fn own_fonts() -> Database {
     let mut fonts = Database::new();
     for face in [dejavu::sans_condensed::regular(), dejavu::sans_condensed::bold()] {

@@ -7,10 +7,12 @@ macro_rules! ids {
         pub struct $name(pub u32);
 
         impl $name {
+            /// The id at this place in its list, from 0.
             pub fn new(index: usize) -> Self {
                 Self(index as u32)
             }
 
+            /// Its place in its list.
             pub fn index(self) -> usize {
                 self.0 as usize
             }
@@ -37,12 +39,17 @@ macro_rules! ids {
 }
 
 ids! {
+    /// A node of the network.
     NodeId,
+    /// A stream.
     StreamId,
     /// An attribute within its stream.
     AttributeId,
+    /// A standing query.
     QueryId,
+    /// A result that a node holds already.
     ViewId,
+    /// An operator of a DAG, or of the space of `joint`.
     OperatorId,
     /// What one or more operators make.
     ResultId,

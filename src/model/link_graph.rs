@@ -53,6 +53,14 @@ impl LinkGraph {
 
     /// The links of the cheapest route. Ties go to the fewest links, then to the nodes that are listed first.
     pub fn cheapest_route(&self, from: NodeId, to: NodeId, is_open: impl Fn(&Link) -> bool) -> Option<Vec<usize>> {
+        let via = self.cheapest_tree(from, is_open);
+        let mut route: Vec<_> = std::iter::successors(via[to], |&link| via[self.links[link].from]).collect();
+        route.reverse();
+        (to == from || via[to].is_some()).then_some(route)
+    }
+
+    /// By node: the last link of its cheapest route from `from`.
+    pub fn cheapest_tree(&self, from: NodeId, is_open: impl Fn(&Link) -> bool) -> Vec<Option<usize>> {
         let length = |link: usize| if is_open(&self.links[link]) { self.links[link].cost } else { f64::INFINITY };
         let costs = Paths::from(&self.forward, from.index(), length).heights;
         // Breadth first over the links that lie on cheapest routes, whose heads come in the order of the nodes.
@@ -70,8 +78,6 @@ impl LinkGraph {
                 }
             }
         }
-        let mut route: Vec<_> = std::iter::successors(via[to], |&link| via[self.links[link].from]).collect();
-        route.reverse();
-        costs[to].is_finite().then_some(route)
+        via
     }
 }

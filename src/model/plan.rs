@@ -24,8 +24,11 @@ pub struct Deployment {
 /// A result over one directed link.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Shipment {
+    /// What is sent.
     pub result: ResultId,
+    /// The sender.
     pub from: NodeId,
+    /// The receiver.
     pub to: NodeId,
 }
 
@@ -39,9 +42,13 @@ pub struct Carving {
 /// The join of some of a query's streams goes from one node to another. Any query with the same content may use it.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Transfer {
+    /// A query that has this content.
     pub query: QueryId,
+    /// Some of its streams.
     pub streams: Vec<StreamId>,
+    /// The sender.
     pub from: NodeId,
+    /// The receiver.
     pub to: NodeId,
 }
 
@@ -52,10 +59,14 @@ pub struct Placement {
     pub routes: Vec<Route>,
 }
 
+/// The way of one edge of a DAG through the network.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Route {
+    /// The operator that sends.
     pub from: OperatorId,
+    /// The operator that receives.
     pub to: OperatorId,
+    /// The nodes along it, with both ends.
     pub path: Vec<NodeId>,
 }
 
@@ -66,23 +77,32 @@ pub struct Tree {
     pub links: Vec<(NodeId, NodeId)>,
 }
 
+/// A query takes data from a provider.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Feed {
+    /// The receiver.
     pub query: QueryId,
+    /// The sender.
     pub from: Provider,
 }
 
 /// Where each stream's source sends what it has joined: to another stream's source, or (`None`) to the query.
 #[derive(Clone, Debug, PartialEq)]
 pub struct JoinTree {
+    /// The query that it serves.
     pub query: QueryId,
+    /// Each of its streams, with its parent.
     pub sends: Vec<(StreamId, Option<StreamId>)>,
 }
 
 /// Where a query can get data of its stream.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
 pub enum Provider {
+    /// It holds the whole stream.
     Source,
+    /// It holds its result at no charge.
     View(ViewId),
+    /// It holds its result once it is served itself.
     Query(QueryId),
 }

@@ -10,7 +10,9 @@ use crate::algo::deadline::Deadline;
 use crate::algo::lock;
 use crate::error::{Error, InputError};
 use crate::ilp::{Event, Limits, Model, Solved, Values};
+use crate::model::ids::NodeId;
 use crate::model::plan::Body;
+use crate::problem::Instance;
 use crate::problem::Plan;
 use crate::problem::Problem;
 
@@ -44,7 +46,7 @@ pub struct Context<'a> {
 
 impl Context<'_> {
     /// With no time limit, one thread, and nobody who listens.
-    pub(super) fn detached(problem: Problem) -> Context<'static> {
+    pub(crate) fn detached(problem: Problem) -> Context<'static> {
         static NO_PARAMETERS: BTreeMap<String, String> = BTreeMap::new();
         let limits = Limits { deadline: Deadline::after(Duration::MAX), threads: 1, seed: 0 };
         Context { problem, limits, parameters: &NO_PARAMETERS, explains: false, start: None, listener: &Nobody }
@@ -55,7 +57,7 @@ impl Context<'_> {
         self.problem
     }
 
-    /// The time until the limit, or zero.
+    /// The time until the limit. It is zero after that, and once the run is cancelled.
     pub fn time_left(&self) -> Duration {
         self.limits.deadline.left()
     }
@@ -79,6 +81,11 @@ impl Context<'_> {
             .map_err(|_| InputError::new(format_args!("parameter {name}"), format!("cannot be {text:?}")))?)
     }
 
+    /// The valid plan that the caller gave to begin from. It has been handed in already.
+    pub fn start(&self) -> Option<&Plan> {
+        self.start
+    }
+
     /// Hands in a plan. It is checked, and kept if it is the cheapest so far.
     pub fn offer(&self, plan: Plan) {
         self.listener.offer(plan);
@@ -87,6 +94,21 @@ impl Context<'_> {
     /// States that no plan costs less than `bound`.
     pub fn raise_bound(&self, bound: f64) {
         self.listener.raise_bound(bound);
+    }
+
+    /// The outcome of a solver that broke down. The plans that it has handed in are kept, and `bench` records a crash.
+    pub fn crash(&self, reason: impl Into<String>) -> Outcome {
+        self.listener.crashed();
+        Outcome::Unknown(reason.into())
+    }
+
+    /// `hosts` has a node of the instance for each operator.
+    pub(crate) fn route(&self, instance: &Instance, hosts: &[NodeId]) -> Result<Option<Plan>, Error> {
+        match super::placement::route(instance, hosts, self) {
+            Ok(plan) => Ok(plan),
+            Err(Stop::Failed(error)) => Err(error),
+            Err(_) => Ok(None),
+        }
     }
 
     pub(super) fn note(&self, note: impl Into<String>) {

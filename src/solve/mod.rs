@@ -9,6 +9,7 @@ mod joint;
 mod limits;
 mod parameter;
 mod placement;
+mod plugins;
 mod registry;
 mod select;
 mod steiner;

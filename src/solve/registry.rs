@@ -6,7 +6,9 @@ use std::sync::Arc;
 use serde::Serialize;
 
 use super::parameter::Parameter;
-use super::{Attempt, Context, Outcome, Solver, Stop, forest, join, joint, placement, select, steiner, unserved};
+use super::{
+    Attempt, Context, Outcome, Solver, Stop, forest, join, joint, placement, plugins, select, steiner, unserved,
+};
 use crate::error::{Error, InputError, unknown};
 use crate::model::statement::QueryKind;
 use crate::problem::Instance;
@@ -57,6 +59,8 @@ pub struct SolverInfo {
     /// Whether it is a program of its own.
     #[serde(skip)]
     pub(crate) external: bool,
+    #[serde(skip)]
+    pub(crate) version: Option<String>,
 }
 
 impl SolverInfo {
@@ -69,7 +73,15 @@ impl SolverInfo {
             summary: summary.into(),
             parameters: BTreeMap::new(),
             external: false,
+            version: None,
         }
+    }
+
+    /// Names the state of its code. When that changes, `bench` repeats its runs instead of resuming them.
+    #[must_use]
+    pub fn with_version(mut self, version: impl Into<String>) -> Self {
+        self.version = Some(version.into());
+        self
     }
 
     /// Lists a parameter, which [`Context::parameter`] then reads.
@@ -150,6 +162,7 @@ fn built_in() -> Vec<(&'static [Problem], &'static str, Guarantee, Method, &'sta
         (&[SelectCarved], "cell-prim", symmetric.clone(), forest::carved::prim, "one spanning tree a cell"),
         (WHOLE_RESULTS, "poset-prim", symmetric, forest::poset::solve, "the paper's containment poset, then Prim within each class"),
         (FORESTS, "arborescence", Exact, forest::arborescence, "minimum arborescences by Chu-Liu/Edmonds"),
+        (&[ProjectComposable], "first-come", Heuristic, |instance, context| Ok(plugins::first_come_projects::solve(instance, context)?), "admits the queries in their order, each from the nearest nodes that have its attributes"),
         (FORESTS, "no-sharing", Heuristic, forest::no_sharing::solve, "everything from the source"),
         (FORESTS, "ilp-textbook", Exact, forest::textbook::solve, "one sender for each receiver, and a flow that rules out cycles"),
         (FORESTS, "brute-force", Exact, forest::brute_force::solve, "every choice of senders"),
@@ -160,6 +173,7 @@ fn built_in() -> Vec<(&'static [Problem], &'static str, Guarantee, Method, &'sta
         (&[SelectComposable], "order-dp", Exact, select::order_dp::solve, "dynamic program over the orders of the queries"),
         (&[SelectComposable], "local-search", Heuristic, select::local_search::solve, "greedy set cover, then local search over orders"),
         (&[SelectComposable], "greedy", Heuristic, select::greedy::solve, "greedy set covers, serving first the query that has least to gain by waiting"),
+        (&[SelectComposable], "first-come", Heuristic, |instance, context| Ok(plugins::first_come_selects::solve(instance, context)?), "admits the queries in their order, each with a greedy cover from those before it"),
         (&[SelectComposable], "no-sharing", Heuristic, forest::no_sharing::solve, "everything from the source"),
         (&[SelectComposable], "ilp-textbook", Exact, select::textbook::solve, "cover rows, and big-M ranks that rule out cycles"),
         (&[SelectComposable], "brute-force", Exact, select::brute_force::solve, "every order, and every set of providers"),
@@ -170,6 +184,7 @@ fn built_in() -> Vec<(&'static [Problem], &'static str, Guarantee, Method, &'sta
         (&[Join], "ilp-shared", Exact, join::shared::solve, "Lagrangian pruning, then an ILP over each query's derivations"),
         (&[Join], "each-alone", Heuristic, join::dp::each_alone, "each query's own optimum; links that coincide are paid once"),
         (&[Join], "greedy", Heuristic, join::greedy::solve, "merges the pair of subtrees that saves most, reusing paid links"),
+        (&[Join], "first-come", Heuristic, |instance, context| Ok(plugins::first_come_joins::solve(instance, context)?), "admits the queries in their order, each improving its own tree and reusing paid links"),
         (&[Join], "ship-all", Heuristic, join::ship_all, "every stream straight to the query"),
         (&[Join], "ilp-textbook", Exact, join::textbook::solve, "a variable for each set, sender and receiver"),
         (&[Join], "brute-force", Exact, join::brute_force::solve, "every combination of in-trees"),
@@ -193,6 +208,7 @@ fn built_in() -> Vec<(&'static [Problem], &'static str, Guarantee, Method, &'sta
 
         (OPERATORS, "auto", Exact, placement::auto::solve, "local search and a Lagrangian bound, then branch and cut on the pruned flow model"),
         (OPERATORS, "local-search", Heuristic, placement::local_search::solve, "lifts a few operators at a time, and puts them back by dynamic programming"),
+        (&[Placement], "single-move", Heuristic, |instance, context| Ok(plugins::single_move::solve(instance, context)?), "simulated annealing that moves one operator at a time"),
         (&[Placement], "paper", Heuristic, paper::solve, "the paper's mapping along the paths from sources to sinks"),
         (&[Placement], "distributed", Heuristic, distributed::solve, "the same, with each cluster head planning only its own partition"),
         (&[Placement], "bottom-up", Heuristic, one_pass::bottom_up, "one greedy pass from the sources"),
@@ -222,6 +238,7 @@ fn parameters(problem: Problem, solver: &str) -> &'static [Parameter] {
         (Placement | Migration, "auto") => &[placement::exact::FLOW_LIMIT],
         (Placement | Migration, "local-search") => &placement::local_search::PARAMETERS,
         (Joint, "auto") => &[joint::exact::FLOW_LIMIT],
+        (Placement, "single-move") => &[const { Parameter::whole("moves", 40) }],
         (Joint, "local-search") => &joint::local_search::PARAMETERS,
         _ => &[],
     }

@@ -6,16 +6,18 @@ use crate::support::in_project;
 
 /// Each module, with all that it may use besides `error`.
 fn may_use(module: &str) -> Vec<&'static str> {
-    const LAYERS: [&[&str]; 9] = [
+    const LAYERS: [&[&str]; 11] = [
         &["algo"],
         &["model", "ilp"],
         &["sql", "compile"],
         &["problem"],
+        &["view"],
         &["check", "solve", "format", "import", "generate"],
         &["engine"],
         &["analysis"],
         &["bench", "report"],
         &["cli"],
+        &["api"],
     ];
     let layer = LAYERS.iter().position(|layer| layer.contains(&module)).unwrap_or_else(|| panic!("{module}"));
     let beside: &[&str] = match module {

@@ -320,7 +320,7 @@ impl Reader<'_> {
             let mut externals = self.doc.parts().flat_map(|part| &part.external);
             let external = externals.find(|external| info.external && external.name == info.name);
             let files = external.map_or(Ok(Vec::new()), |external| external.dependencies(self.places.folder))?;
-            let fingerprint = external.map(|external| external.fingerprint(&files));
+            let fingerprint = external.map(|external| external.fingerprint(&files)).or_else(|| info.version.clone());
             for setting in combinations(runs.parameters.get(&info.name).into_iter().flatten())? {
                 let parameters = setting.iter().map(|(name, value)| (name.clone(), as_word(value))).collect();
                 info.check(&parameters)?;

@@ -22,3 +22,13 @@ fn conclude(task: &Task, layout: Option<Layout>, context: &Context) -> Attempt {
         None => Outcome::Unknown("it found no plan within the limits".into()),
     })
 }
+pub(super) fn route(
+    instance: &crate::Instance,
+    hosts: &[crate::model::ids::NodeId],
+    context: &Context,
+) -> Result<Option<crate::Plan>, super::Stop> {
+    let task = Task::new(instance, context)?;
+    let layout = Layout { hosts: hosts.iter().map(|node| Some(node.index())).collect(), ..Layout::empty(&task) };
+    let routed = router::route_within_limits(&task, &layout, &|_, _| true).filter(|routed| task.is_valid(routed));
+    Ok(routed.map(|routed| task.plan(&routed, context)))
+}

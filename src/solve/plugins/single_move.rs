@@ -1,0 +1,71 @@
+//! `single-move`: simulated annealing over placements. A step moves one operator, with every edge on its cheapest route,
+//! and a broken limit costs a penalty. The shared router then looks for better routes for the best placements seen.
+//!
+//! A heuristic, with `moves` steps for each pair of an operator and a node that it may use.
+
+use rand_chacha::ChaCha8Rng;
+use rand_chacha::rand_core::{Rng, SeedableRng};
+use streamgrid::plan::Parts;
+use streamgrid::view::{Evaluator, NodeId, OperatorId, Score};
+use streamgrid::{Context, Error, Instance, Outcome, Plan};
+
+/// The temperature falls from the first to the second share of the cost.
+const TEMPERATURES: (f64, f64) = (0.1, 1e-4);
+/// Each stage has one temperature, and its last placement goes to the router.
+const STAGES: usize = 40;
+
+/// A placement that passes a limit by a tenth counts about as one that costs twice as much.
+fn penalised(score: Score) -> f64 {
+    if score.valid { score.cost } else { (score.cost + 1e-9) * (1.1 + 10.0 * score.excess) }
+}
+
+pub fn solve(instance: &Instance, context: &Context) -> Result<Outcome, Error> {
+    let (problem, moves) = (context.problem(), context.parameter::<usize>("moves")?);
+    let mut evaluator = Evaluator::new(instance, problem)?;
+    let operators = evaluator.dag().operators.clone();
+    let Some(mut hosts) = operators.iter().map(|operator| operator.hosts.first().copied()).collect::<Option<Vec<_>>>()
+    else {
+        return Ok(Outcome::Unknown("an operator has no node that may run it".into()));
+    };
+    let movable = operators.iter().enumerate().filter(|entry| entry.1.hosts.len() > 1);
+    let choices: Vec<(OperatorId, NodeId)> = movable
+        .flat_map(|(index, operator)| operator.hosts.iter().map(move |&node| (OperatorId::new(index), node)))
+        .collect();
+    let mut random = ChaCha8Rng::seed_from_u64(context.seed());
+    let mut score = evaluator.evaluate(&hosts);
+    let mut best = score.valid.then(|| (score.cost, hosts.clone()));
+    let mut is_routed = false;
+    for stage in (0..STAGES).take_while(|_| !context.time_left().is_zero()) {
+        let (hot, cold) = TEMPERATURES;
+        let temperature = hot * (cold / hot).powf(stage as f64 / (STAGES - 1) as f64);
+        let steps = choices.len().saturating_mul(moves).div_ceil(STAGES);
+        for _ in (0..steps).take_while(|step| step % 64 > 0 || !context.time_left().is_zero()) {
+            let (operator, node) = choices[(random.next_u64() % choices.len() as u64) as usize];
+            let luck = -((f64::from(random.next_u32()) + 0.5) / 2f64.powi(32)).ln();
+            let acceptable = penalised(score) * (1.0 + temperature * luck);
+            // A penalty only adds, so most moves can be refused by their cost alone.
+            if score.cost + evaluator.cost_of_move(&hosts, operator, node) > acceptable {
+                continue;
+            }
+            let old = std::mem::replace(&mut hosts[operator], node);
+            let moved = evaluator.evaluate(&hosts);
+            if penalised(moved) > acceptable {
+                hosts[operator] = old;
+                continue;
+            }
+            score = moved;
+            if score.valid && best.as_ref().is_none_or(|best| score.cost < best.0) {
+                best = Some((score.cost, hosts.clone()));
+            }
+        }
+        if let Some(plan) = streamgrid::route(instance, problem, &hosts)? {
+            is_routed = true;
+            context.offer(plan);
+        }
+    }
+    let Some((_, hosts)) = best else {
+        return Ok(Outcome::Unknown(if is_routed { "" } else { "it found no plan within the limits" }.into()));
+    };
+    streamgrid::route(instance, problem, &hosts)?.into_iter().for_each(|plan| context.offer(plan));
+    Plan::from_parts(instance, problem, Parts::Placement { hosts, routes: Vec::new() }).map(Outcome::Feasible)
+}

@@ -1,0 +1,109 @@
+//! The links of the network, and the cheapest routes over them.
+
+use rustc_hash::FxHashMap;
+
+use crate::algo::paths::Paths;
+use crate::error::Error;
+use crate::model::ids::NodeId;
+use crate::model::limits;
+use crate::model::link_graph::LinkGraph;
+use crate::problem::Instance;
+
+/// One direction of a link that is up and stable.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Link {
+    /// The sender.
+    pub from: NodeId,
+    /// The receiver.
+    pub to: NodeId,
+    /// Milliseconds. A tuple takes 1000 × its width / `bandwidth` more.
+    pub latency: f64,
+    /// Infinite if the instance states none.
+    pub bandwidth: f64,
+    /// For each byte a second.
+    pub cost: f64,
+}
+
+/// Finds the route that the checker gives an edge for which a plan states none: the cheapest, whatever its load.
+///
+/// It remembers one search for each origin. [`route`](crate::route()) finds routes that share links and keep limits.
+#[derive(Debug)]
+pub struct Router {
+    pub(super) graph: LinkGraph,
+    /// The lists of nodes that routes were confined to, each with the searches made in it.
+    zones: Vec<Zone>,
+}
+
+#[derive(Debug)]
+struct Zone {
+    /// Ascending. `None` is the whole network.
+    nodes: Option<Vec<NodeId>>,
+    /// By origin, then by node: the last link of the route.
+    trees: FxHashMap<NodeId, Vec<Option<usize>>>,
+}
+
+/// The most entries that a zone's searches may hold, which is 256 MiB.
+const REMEMBERED_LIMIT: usize = 1 << 24;
+
+impl Router {
+    /// A table or a plane counts as an unlimited link between each pair. Fails on a plane of over 2,000 nodes.
+    pub fn new(instance: &Instance) -> Result<Self, Error> {
+        Ok(Self {
+            graph: LinkGraph::new(&instance.network).map_err(|error| instance.locate(error))?,
+            zones: Vec::new(),
+        })
+    }
+
+    /// In the order of their ends. Elsewhere a link goes by its place in this list.
+    pub fn links(&self) -> Vec<Link> {
+        let link =
+            |&limits::Link { from, to, latency, bandwidth, cost, .. }| Link { from, to, latency, bandwidth, cost };
+        self.graph.links.iter().map(link).collect()
+    }
+
+    /// By node: the cost of the cheapest route to it from `origin` for one byte a second, or infinity.
+    /// With `within`, a route passes only those nodes.
+    pub fn costs_from(&self, origin: NodeId, within: Option<&[NodeId]>) -> Vec<f64> {
+        let mut is_inside = vec![within.is_none(); self.graph.forward.vertices()];
+        within.into_iter().flatten().for_each(|&node| is_inside[node] = true);
+        let cost =
+            |link: &limits::Link| if is_inside[link.from] && is_inside[link.to] { link.cost } else { f64::INFINITY };
+        Paths::from(&self.graph.forward, origin.index(), |link| cost(&self.graph.links[link])).heights
+    }
+
+    /// The nodes of the cheapest route, with both ends. With `within`, it passes only those nodes.
+    pub fn path(&mut self, from: NodeId, to: NodeId, within: Option<&[NodeId]>) -> Option<Vec<NodeId>> {
+        let (zone, mut links) = (self.zone(within), Vec::new());
+        self.push_route(zone, from, to, &mut links)?;
+        Some(std::iter::once(from).chain(links.iter().map(|&link| self.graph.links[link].to)).collect())
+    }
+
+    pub(super) fn zone(&mut self, within: Option<&[NodeId]>) -> usize {
+        let mut nodes = within.map(<[_]>::to_vec);
+        nodes.iter_mut().for_each(|nodes| nodes.sort_unstable());
+        self.zones.iter().position(|zone| zone.nodes == nodes).unwrap_or_else(|| {
+            self.zones.push(Zone { nodes, trees: FxHashMap::default() });
+            self.zones.len() - 1
+        })
+    }
+
+    /// Appends the links of the route, if there is one.
+    pub(super) fn push_route(&mut self, zone: usize, from: NodeId, to: NodeId, links: &mut Vec<usize>) -> Option<()> {
+        if from == to {
+            return Some(());
+        }
+        let (graph, Zone { nodes, trees }) = (&self.graph, &mut self.zones[zone]);
+        if trees.len() * graph.forward.vertices() > REMEMBERED_LIMIT {
+            trees.clear();
+        }
+        let is_inside = |node: &NodeId| nodes.as_ref().is_none_or(|nodes| nodes.binary_search(node).is_ok());
+        let via = trees
+            .entry(from)
+            .or_insert_with(|| graph.cheapest_tree(from, |link| is_inside(&link.from) && is_inside(&link.to)));
+        let first = links.len();
+        links.extend(std::iter::successors(Some(via[to]?), |&link| via[graph.links[link].from]));
+        links[first..].reverse();
+        Some(())
+    }
+}
