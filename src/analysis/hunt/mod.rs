@@ -3,15 +3,17 @@
 mod edits;
 mod simplify;
 
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use serde::Serialize;
 
 use self::edits::Editor;
 use self::simplify::simplifications;
+use super::watchdog;
 use crate::algo::deadline::Deadline;
 use crate::algo::random::Random;
-use crate::engine::{self, Options, Status};
+use crate::engine::{Options, Status};
 use crate::error::Error;
 use crate::format::document::InstanceDoc;
 use crate::problem::Instance;
@@ -20,8 +22,15 @@ use crate::solve::Registry;
 const STEPS_PER_START: usize = 1500;
 /// Shrinking may give up this share of the excess.
 const SHRINKING_LOSS: f64 = 0.02;
-/// For one solver on one small instance.
-const SOLVE_LIMIT: Duration = Duration::from_secs(2);
+/// The search's own instances are too small for more threads to help.
+const SMALL: Effort = Effort { limit: Duration::from_secs(2), threads: 1 };
+
+/// What one solver gets for one instance.
+#[derive(Clone, Copy)]
+struct Effort {
+    limit: Duration,
+    threads: usize,
+}
 
 pub struct Hunt<'a> {
     pub registry: &'a Registry,
@@ -48,16 +57,21 @@ pub struct Failure {
 }
 
 impl Hunt<'_> {
-    /// `None` unless the instance is valid, has a proved optimum above zero, and gets a plan from the solver. Each of the
-    /// two runs may take `limit`, and none goes past `deadline`.
-    fn judge(&self, doc: InstanceDoc, limit: Duration, deadline: Deadline) -> Result<Option<Catch>, Failure> {
+    /// `None` unless the instance is valid, has a proved optimum above zero, and gets a plan from the solver. Neither
+    /// of the two runs goes past `deadline`.
+    fn judge(&self, doc: InstanceDoc, effort: Effort, deadline: Deadline) -> Result<Option<Catch>, Failure> {
         let Ok(instance) = Instance::from_document(&doc) else { return Ok(None) };
         let is_external = self.registry.find(self.options.problem, &self.options.solver).is_ok_and(|it| it.0.external);
-        let instance = instance.for_solver(&doc, is_external);
-        let solve = |options: Options| match engine::solve(
+        let instance = Arc::new(instance.for_solver(&doc, is_external));
+        let solve = |options: Options| match watchdog::solve(
             &instance,
             self.registry,
-            &Options { time_limit: limit.min(deadline.left()), threads: 1, seed: 0, ..options.without_explanation() },
+            &Options {
+                time_limit: effort.limit.min(deadline.left()),
+                threads: effort.threads,
+                seed: 0,
+                ..options.without_explanation()
+            },
         ) {
             Err(Error::Input(_)) => Ok(None),
             solved => solved
@@ -95,32 +109,33 @@ impl Hunt<'_> {
                 let mut next = doc.clone();
                 (0..random.between(1, 2)).for_each(|_| editor.mutate(&mut next, &mut random));
                 // Slightly better instances are taken too, which carries the search across plateaus.
-                if let Some(catch) = self
-                    .judge(next, SOLVE_LIMIT, deadline)?
-                    .filter(|catch| catch.ratio >= ratio * random.real(0.99, 1.0))
+                if let Some(catch) =
+                    self.judge(next, SMALL, deadline)?.filter(|catch| catch.ratio >= ratio * random.real(0.99, 1.0))
                 {
                     (doc, ratio) = (catch.doc.clone(), catch.ratio);
                     worst = worst.take().filter(|worst| worst.ratio >= ratio).or(Some(catch));
                 }
             }
         }
-        worst.map(|catch| self.shrink(catch, SOLVE_LIMIT, whole)).transpose()
+        worst.map(|catch| self.shrink(catch, SMALL, whole)).transpose()
     }
 
     /// Shrinks `doc`, which may take as much of the time as it needs to be judged.
     pub fn run_from(&self, doc: InstanceDoc) -> Result<Option<Catch>, Failure> {
         let (deadline, started) = (Deadline::after(self.options.time_limit), Instant::now());
-        let judged = self.judge(doc, self.options.time_limit, deadline)?;
-        judged.map(|catch| self.shrink(catch, SOLVE_LIMIT.max(2 * started.elapsed()), deadline)).transpose()
+        let whole = Effort { limit: self.options.time_limit, threads: self.options.threads };
+        let judged = self.judge(doc, whole, deadline)?;
+        let effort = Effort { limit: SMALL.limit.max(2 * started.elapsed()), ..whole };
+        judged.map(|catch| self.shrink(catch, effort, deadline)).transpose()
     }
 
-    fn shrink(&self, mut catch: Catch, limit: Duration, deadline: Deadline) -> Result<Catch, Failure> {
+    fn shrink(&self, mut catch: Catch, effort: Effort, deadline: Deadline) -> Result<Catch, Failure> {
         let (floor, mut tried) = (1.0 + (catch.ratio - 1.0) * (1.0 - SHRINKING_LOSS) - 1e-9, 0);
         let (mut options, mut since_success) = (simplifications(&catch.doc), 0);
         while since_success < options.len() && !deadline.passed() {
             let mut simpler = catch.doc.clone();
             options[tried % options.len()].apply(&mut simpler);
-            let judged = if simpler == catch.doc { None } else { self.judge(simpler, limit, deadline)? };
+            let judged = if simpler == catch.doc { None } else { self.judge(simpler, effort, deadline)? };
             match judged.filter(|simpler| simpler.ratio >= floor) {
                 Some(simpler) => (options, catch, since_success) = (simplifications(&simpler.doc), simpler, 0),
                 None => (tried, since_success) = (tried + 1, since_success + 1),
