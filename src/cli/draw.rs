@@ -1,45 +1,95 @@
 use std::path::PathBuf;
 
 use super::Exit;
-use super::output::{self, brief};
-use crate::error::Error;
+use super::choice::one_of;
+use super::output;
+use crate::error::{Error, InputError};
 use crate::format::{file, pdf};
 use crate::problem::Instance;
 use crate::problem::Plan;
-use crate::report::draw::Drawing;
+use crate::report::draw::{Detail, Drawing, Picture, headline};
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum View {
+    /// The nodes, what runs on each, and what flows between them
+    Network,
+    /// The DAG from sources to queries, coloured by node
+    Operators,
+}
 
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  streamgrid draw instance.json plan.json --out plan.svg")]
+#[command(after_help = "Examples:\n  streamgrid draw instance.json plan.json --out plan.svg\n  \
+    streamgrid draw instance.json plan.json --view operators --out dag.pdf\n  \
+    streamgrid draw instance.json best.json greedy.json --out both.svg")]
 pub struct Arguments {
     /// The instance file
     instance: PathBuf,
     /// A valid plan; without one, only the network is drawn
     plan: Option<PathBuf>,
+    /// A second plan, to draw beside the first with their differences marked
+    other: Option<PathBuf>,
+    /// What to draw
+    #[arg(long, value_enum, default_value = "network")]
+    view: View,
+    /// How much the network view says [default: the most that stays readable]
+    #[arg(long, value_parser = one_of::<Detail>(&["full", "names", "nodes", "marks"]))]
+    detail: Option<Detail>,
+    /// In the operators view, show only what serves this query; may be repeated
+    #[arg(long, value_name = "ID")]
+    query: Vec<String>,
     /// Where to write the drawing; the ending, .svg, .pdf or .dot, picks the format
     #[arg(long, value_name = "FILE")]
     out: PathBuf,
 }
 
-pub fn run(Arguments { instance: path, plan: plan_path, out }: Arguments) -> Result<Exit, Error> {
-    let ending = output::ending(&out, &["svg", "pdf", "dot"])?;
-    [Some(&path), plan_path.as_ref()]
+impl Arguments {
+    fn check(&self) -> Result<(), InputError> {
+        match self.view {
+            View::Network if !self.query.is_empty() => Err(InputError::new("--query", "it needs --view operators")),
+            View::Operators if self.detail.is_some() => Err(InputError::new("--detail", "it is for --view network")),
+            View::Operators if self.plan.is_none() => Err(InputError::new("--view", "`operators` needs a plan")),
+            _ => Ok(()),
+        }
+    }
+
+    /// Each drawing, with its title.
+    fn drawings(&self, instance: &Instance) -> Result<Vec<(Drawing, String)>, Error> {
+        if self.plan.is_none() {
+            let name = instance.name().map_or_else(|| self.instance.display().to_string(), String::from);
+            return Ok(vec![(Drawing::new(instance, None)?.0, name)]);
+        }
+        let drawn = |path: &PathBuf| {
+            let plan = Plan::load(instance, path)?;
+            let (drawing, cost) = Drawing::new(instance, Some(&plan)).map_err(|error| error.in_file(path))?;
+
+            let name = path.file_stem().filter(|_| self.other.is_some()).map(|name| format!("{}: ", name.display()));
+            Ok((drawing, name.unwrap_or_default() + &headline(instance, plan.problem(), cost.unwrap_or(0.0))))
+        };
+        self.plan.iter().chain(&self.other).map(drawn).collect()
+    }
+}
+
+pub fn run(arguments: Arguments) -> Result<Exit, Error> {
+    let Arguments { instance, plan, other, view, detail, query, out } = &arguments;
+    let ending = output::ending(out, &["svg", "pdf", "dot"])?;
+    arguments.check()?;
+    [instance]
         .into_iter()
-        .try_for_each(|input| output::check_target(&out, input.map(PathBuf::as_path)))?;
-    let instance = Instance::load(&path)?;
-    let plan = plan_path.as_ref().map(|path| Plan::load(&instance, path)).transpose()?;
-    let (drawing, cost) =
-        Drawing::new(&instance, plan.as_ref()).map_err(|error| error.in_file(plan_path.as_ref().unwrap_or(&path)))?;
-    let title = plan.map_or_else(
-        || instance.name().unwrap_or("").into(),
-        |plan| format!("{}, cost {}", plan.problem(), brief(cost)),
-    );
-    let svg = || drawing.to_svg(&title, drawing.heaviest_flow());
-    let bytes = match ending {
-        "svg" => svg().into_bytes(),
-        "pdf" => pdf::from_svg(&svg())?,
-        _ => drawing.to_dot(&title).into_bytes(),
+        .chain(plan)
+        .chain(other)
+        .try_for_each(|input| output::check_target(out, Some(input.as_path())))?;
+    let drawings = arguments.drawings(&Instance::load(instance)?)?;
+    let panels: Vec<_> = drawings.iter().map(|(drawing, title)| (drawing, title.as_str())).collect();
+    let picture = match view {
+        View::Network => Picture::of_network(&panels, *detail, 0.0)?,
+        View::Operators => Picture::of_operators(&panels, query)?,
     };
-    file::write_whole(&out, |target| target.write_all(&bytes))?;
+    let bytes = match ending {
+        "svg" => picture.to_svg().into_bytes(),
+        "pdf" => pdf::from_svg(&picture.to_svg())?,
+        _ => picture.to_dot().into_bytes(),
+    };
+    file::write_whole(out, |target| target.write_all(&bytes))?;
     output::remark(format_args!("wrote {}", out.display()));
     Ok(Exit::Done)
 }

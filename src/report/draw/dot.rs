@@ -1,37 +1,75 @@
-//! Drawings for Graphviz. `neato -n` keeps the positions.
+//! Scenes for Graphviz. `dot` lays them out afresh, and `neato -n` keeps our positions.
 
-use super::{Drawing, FLOW_COLOUR, LINK_COLOUR, stroke_width};
+use super::geometry::Point;
+use super::scene::{LINK, Scene, Stroke};
+use super::text::{FONT_SIZE, Line};
 
 /// Graphviz reads backslashes and character entities in a label.
-fn quoted(text: &str) -> String {
-    format!(
-        "\"{}\"",
-        text.replace('\\', "\\\\").replace('"', "\\\"").replace('&', "&amp;").replace(char::is_control, " ")
-    )
+fn escaped(text: &str) -> String {
+    text.replace('\\', "\\\\").replace('"', "\\\"").replace('&', "&amp;").replace(char::is_control, " ")
 }
 
-impl Drawing {
-    pub fn to_dot(&self, title: &str) -> String {
-        let node = |((name, x, y), node): (&(String, u16, u16), u32)| {
-            let role = self.role(node);
-            let shape = ["box", "ellipse", "diamond", "plaintext"][role as usize];
-            format!(
-                "  {node} [label={}, shape={shape}, color=\"{}\", pos=\"{x},{}\"];\n",
-                quoted(name),
-                role.colour(),
-                1000 - y
-            )
+/// Each line is flush left. Plain labels have no highlight, so a star marks a difference.
+fn label(lines: &[Line], margin: &str) -> String {
+    let line = |line: &Line| {
+        let lead = match line.mark {
+            Some(_) if line.differs => "* ",
+            Some(_) => "• ",
+            None if line.is_indented => "  ",
+            None => "",
         };
-        let links = self.links.iter().map(|(a, b)| format!("  {a} -> {b} [dir=none, color=\"{LINK_COLOUR}\"];\n"));
-        let heaviest = self.heaviest_flow();
-        let flow = |&(from, to, bytes): &(u32, u32, f32)| {
-            format!(
-                "  {from} -> {to} [color=\"{FLOW_COLOUR}\", penwidth={:.1}, label=\"{bytes} B/s\"];\n",
-                stroke_width(bytes, heaviest)
-            )
+        format!("{margin}{lead}{}\\l", escaped(&line.text))
+    };
+    lines.iter().map(line).collect()
+}
+
+fn pen(Stroke { colour, width, .. }: Stroke) -> String {
+    format!("color=\"{colour}\", penwidth={width:.1}")
+}
+
+/// The scene's cards are numbered from `first`, and moved by `shift`.
+fn statements(scene: &Scene, first: usize, shift: Point) -> Vec<String> {
+    let mut statements = vec![format!("label=\"{}\"", escaped(&scene.title))];
+    for (card, id) in scene.cards.iter().zip(first..) {
+        let look = if card.lines.is_empty() {
+            format!("shape=point, width=0.1, color=\"{0}\", fillcolor=\"{0}\"", card.role.colour())
+        } else {
+            format!("label=\"{}\", fillcolor=\"{}\", {}", label(&card.lines, ""), card.fill, pen(card.border))
         };
-        let lines: String =
-            self.nodes.iter().zip(0..).map(node).chain(links).chain(self.flows.iter().map(flow)).collect();
-        format!("digraph plan {{\n  label={};\n{lines}}}\n", quoted(title))
+        let Point { x, y } = card.centre + shift;
+        statements.push(format!("{id} [{look}, tooltip=\"{}\", pos=\"{x:.0},{:.0}\"]", escaped(&card.hint), -y));
     }
+    for (a, b) in &scene.links {
+        statements.push(format!("{} -> {} [dir=none, constraint=false, color=\"{LINK}\"]", first + a, first + b));
+    }
+    for arrow in &scene.arrows {
+        let (from, to, dashes) =
+            (first + arrow.from, first + arrow.to, if arrow.stroke.is_dashed { ", style=dashed" } else { "" });
+        statements.push(format!(
+            "{from} -> {to} [{}{dashes}, label=\"{}\"]",
+            pen(arrow.stroke),
+            label(&arrow.label, "  ")
+        ));
+    }
+    statements
+}
+
+pub fn graph(scenes: &[Scene]) -> String {
+    let font = format!("fontname=Helvetica, fontsize={FONT_SIZE}");
+    let direction = if scenes.iter().any(|scene| scene.is_layered) { "LR" } else { "TB" };
+    let mut dot = format!(
+        "digraph plan {{\n  graph [{font}, labelloc=t, rankdir={direction}];\n  \
+         node [{font}, shape=box, style=\"rounded,filled\", height=0.2];\n  edge [{font}];\n"
+    );
+    let (mut first, mut left) = (0, 0.0);
+    for (at, scene) in scenes.iter().enumerate() {
+        let bounds = scene.bounds();
+        let body = statements(scene, first, Point::new(left, 0.0) - bounds.top_left());
+        dot += &match scenes {
+            [_] => format!("  {};\n", body.join(";\n  ")),
+            _ => format!("  subgraph cluster_{at} {{\n    {};\n  }}\n", body.join(";\n    ")),
+        };
+        (first, left) = (first + scene.cards.len(), left + bounds.size.x + 60.0);
+    }
+    dot + "}\n"
 }

@@ -1,111 +1,117 @@
-//! A plan drawn on its network.
+//! Pictures of plans.
+//!
+//! A [`Drawing`] holds the facts. A view turns one into a scene of cards and arrows, `arrange` or `layered` lays the
+//! scene out, and `svg` or `dot` writes it.
 
+mod arrange;
 mod dot;
-mod layout;
+mod drawing;
+mod geometry;
+mod layered;
+mod network_view;
+mod operator_view;
+mod positions;
+mod scene;
+mod step;
+mod steps;
 mod svg;
+mod text;
 
-use serde::{Deserialize, Serialize};
+pub use self::drawing::Drawing;
+use self::geometry::Point;
+pub use self::network_view::Detail;
+use self::network_view::{NetworkView, busy_nodes};
+use self::scene::Scene;
+use self::step::Role;
+use super::numbers::figure;
+use crate::analysis::account::cost_unit;
+use crate::error::{InputError, unknown};
+use crate::problem::{Instance, Problem};
 
-use crate::check::check_with_traffic;
-use crate::error::{Error, InputError};
-use crate::model::ids::NodeId;
-use crate::problem::Instance;
-use crate::problem::Plan;
+/// Beyond these, laying out takes minutes, and nobody could read the result.
+const NAMED_NODE_LIMIT: usize = 400;
+const STEP_LIMIT: usize = 600;
 
-pub const NODE_LIMIT: usize = 3000;
+/// A drawing under its title.
+pub type Panel<'a> = (&'a Drawing, &'a str);
 
-/// All that a picture needs, small enough for a row of results. Nodes go by their places in the list.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Drawing {
-    /// Each name, with a position from 0 to 1000.
-    nodes: Vec<(String, u16, u16)>,
-    links: Vec<(u32, u32)>,
-    sources: Vec<u32>,
-    /// Those with a query or a sink.
-    sinks: Vec<u32>,
-    /// Those with a view or another operator.
-    hosts: Vec<u32>,
-    /// Sender, receiver, and bytes a second.
-    flows: Vec<(u32, u32, f32)>,
+/// One plan, or two plans of one instance with their differences marked, laid out.
+pub struct Picture(Vec<Scene>);
+
+/// A title for a plan of `problem`.
+pub fn headline(instance: &Instance, problem: Problem, cost: f64) -> String {
+    format!("{problem}, cost {} {}", figure(cost, 6), cost_unit(instance, problem))
+}
+
+/// Each panel, with the one that it is compared with.
+fn with_others<'a>(panels: &[Panel<'a>]) -> impl Iterator<Item = (Panel<'a>, Option<&'a Drawing>)> {
+    panels.iter().enumerate().map(|(at, &panel)| (panel, (panels.len() == 2).then(|| panels[1 - at].0)))
+}
+
+impl Picture {
+    /// Without a `detail`, it shows the most that stays readable. A flow of `heaviest` bytes a second, or else the
+    /// heaviest of all, gets the widest stroke.
+    pub fn of_network(panels: &[Panel], detail: Option<Detail>, heaviest: f32) -> Result<Self, InputError> {
+        let nodes = Self::common_nodes(panels)?;
+        let drawings = || panels.iter().map(|panel| panel.0);
+        let detail = detail.or(drawings().map(Detail::fitting).min()).unwrap_or(Detail::Full);
+        let busy = drawings().map(|drawing| busy_nodes(drawing).len()).max().unwrap_or(0);
+        if detail > Detail::Marks && busy > NAMED_NODE_LIMIT {
+            let cause = format!("{busy} nodes are in use, and only `marks` can show more than {NAMED_NODE_LIMIT}");
+            return Err(InputError::new("--detail", cause));
+        }
+        let heaviest = drawings().map(Drawing::heaviest_flow).fold(heaviest, f32::max);
+        let scene = |((drawing, title), other)| NetworkView { drawing, other, detail, heaviest }.scene(title);
+        let mut scenes: Vec<_> = with_others(panels).map(scene).collect();
+        let places: Vec<_> = nodes.iter().map(|&(_, x, y)| Point::new(x.into(), y.into())).collect();
+        arrange::arrange(&mut scenes, &places);
+        Ok(Self(scenes))
+    }
+
+    /// Shows what serves `queries`, or all if there are none.
+    pub fn of_operators(panels: &[Panel], queries: &[String]) -> Result<Self, InputError> {
+        Self::common_nodes(panels)?;
+        let scene = |((drawing, title), other): (Panel, _)| {
+            let known = || drawing.steps.iter().filter(|step| step.role == Role::Query).map(|step| &*step.name);
+            if let Some(stray) = queries.iter().find(|&query| known().all(|known| known != query)) {
+                return Err(InputError::new("--query", unknown("query", stray, known())));
+            }
+            let steps = operator_view::shown_steps(&drawing.steps, queries).len();
+            if steps == 0 {
+                return Err(InputError::new("--view", "the plan has no steps to draw"));
+            }
+            if steps > STEP_LIMIT {
+                let cause =
+                    format!("the plan has {steps} steps, and this view takes {STEP_LIMIT}; choose some with --query");
+                return Err(InputError::new("--view", cause));
+            }
+            let mut scene = operator_view::scene(drawing, other, queries, title);
+            layered::arrange(&mut scene);
+            Ok(scene)
+        };
+        with_others(panels).map(scene).collect::<Result<_, _>>().map(Self)
+    }
+
+    fn common_nodes<'a>(panels: &[Panel<'a>]) -> Result<&'a [(String, u16, u16)], InputError> {
+        let nodes = panels.first().map(|panel| &panel.0.nodes[..]);
+        let fits = |nodes: &&[_]| panels.iter().all(|panel| panel.0.is_whole() && panel.0.nodes.len() == nodes.len());
+        nodes.filter(fits).ok_or_else(|| InputError::new("drawing", "it names nodes or steps that it does not have"))
+    }
+
+    pub fn to_svg(&self) -> String {
+        svg::page(&self.0)
+    }
+
+    pub fn to_dot(&self) -> String {
+        dot::graph(&self.0)
+    }
 }
 
 impl Drawing {
-    /// Refuses a plan that is not valid.
-    pub fn new(instance: &Instance, plan: Option<&Plan>) -> Result<(Self, Option<f64>), Error> {
-        let network = &instance.network;
-        if network.len() > NODE_LIMIT {
-            let cause = format!("it has {} nodes, and a drawing may have {NODE_LIMIT}", network.len());
-            return Err(instance.locate(InputError::new("network", cause)).into());
-        }
-        let checked = plan.map(|plan| check_with_traffic(instance, plan)).transpose()?;
-        if let Some(violation) = checked.as_ref().and_then(|it| it.0.violations.first()) {
-            return Err(InputError::new("", format!("the plan is not valid: {violation}")).into());
-        }
-        let set = |nodes: &mut dyn Iterator<Item = NodeId>| {
-            Vec::from_iter(nodes.map(|node| node.0).collect::<std::collections::BTreeSet<_>>())
-        };
-        let pinned = |kind: &'static str| {
-            instance.spec.operators.iter().filter(move |it| it.kind == kind).filter_map(|it| it.at)
-        };
-        let working = checked
-            .iter()
-            .flat_map(|it| &it.0.usage)
-            .flat_map(|usage| &usage.nodes)
-            .map(|it| network.by_name[&it.node]);
-        let mut links: Vec<_> =
-            network.links.iter().flatten().map(|link| (link.from.min(link.to).0, link.from.max(link.to).0)).collect();
-        links.sort_unstable();
-        links.dedup();
-        let flows = checked.iter().flat_map(|it| &it.1).filter(|flow| flow.0.0 != flow.0.1);
-        let drawing = Self {
-            nodes: network
-                .names
-                .iter()
-                .zip(layout::positions(network))
-                .map(|(name, [x, y])| (name.clone(), x, y))
-                .collect(),
-            links,
-            sources: set(&mut instance.streams.iter().map(|stream| stream.source).chain(pinned("source"))),
-            sinks: set(&mut instance.queries.iter().map(|query| query.at).chain(pinned("sink"))),
-            hosts: set(&mut instance.views.iter().map(|view| view.at).chain(working)),
-            flows: flows.map(|(&(from, to), &bytes)| (from.0, to.0, bytes.min(1e38) as f32)).collect(),
-        };
-        Ok((drawing, checked.and_then(|it| it.0.cost)))
+    /// The plan on its network. A flow of `heaviest` bytes a second gets the widest stroke.
+    pub fn to_svg(&self, title: &str, heaviest: f32) -> String {
+        let excuse =
+            |error: InputError| Picture(vec![Scene { title: format!("{title}: {error}"), ..Scene::default() }]);
+        Picture::of_network(&[(self, title)], None, heaviest).unwrap_or_else(excuse).to_svg()
     }
-
-    pub fn size(&self) -> usize {
-        self.nodes.len() + self.links.len() + self.flows.len()
-    }
-
-    pub fn heaviest_flow(&self) -> f32 {
-        self.flows.iter().map(|flow| flow.2).fold(0.0, f32::max)
-    }
-
-    fn role(&self, node: u32) -> Role {
-        let listed = [(&self.sources, Role::Source), (&self.sinks, Role::Sink), (&self.hosts, Role::Host)];
-        listed.into_iter().find(|it| it.0.contains(&node)).map_or(Role::Plain, |it| it.1)
-    }
-}
-
-#[derive(Clone, Copy, PartialEq)]
-enum Role {
-    Source,
-    Sink,
-    Host,
-    Plain,
-}
-
-const FLOW_COLOUR: &str = "#0072b2";
-const LINK_COLOUR: &str = "#cfd5de";
-
-impl Role {
-    fn colour(self) -> &'static str {
-        ["#d55e00", "#009e73", "#cc79a7", "#98a2b3"][self as usize]
-    }
-}
-
-/// The area of a stroke, not its width, grows with the bandwidth, or light flows would vanish.
-fn stroke_width(bytes: f32, heaviest: f32) -> f32 {
-    0.7 + 4.3 * if heaviest > 0.0 { (bytes / heaviest).clamp(0.0, 1.0).sqrt() } else { 0.0 }
 }

@@ -1,81 +1,179 @@
-//! Drawings as SVG that stands alone.
+//! Scenes as SVG that stands alone.
 
-use super::{Drawing, FLOW_COLOUR, LINK_COLOUR, Role, stroke_width};
-use crate::format::markup::{FONT, escape, shortened};
+use super::geometry::{Point, Rect};
+use super::scene::{
+    Arrow, BORDER, CARD_PADDING, Card, HIGHLIGHT, INK, LABEL_PADDING, LINK, MUTED, Sample, Scene, Stroke,
+};
+use super::step::Role;
+use super::text::{self, FONT_SIZE, INDENT, LINE_HEIGHT, Line, Style};
+use crate::format::markup::{FONT, escape};
 
-const SIDE: f32 = 400.0;
-const MARGIN: f32 = 30.0;
-/// In a larger network, only the nodes that do something are named; in a much larger one, none.
-const ALL_NAMED: usize = 40;
-const SOME_NAMED: usize = 120;
+const MARGIN: f64 = 14.0;
+const LEAST_WIDTH: f64 = 340.0;
+/// Two scenes wider than this, which are not tall, go one above the other.
+const WIDE: f64 = 1100.0;
+const SAMPLE_WIDTH: f64 = 22.0;
 
-impl Drawing {
-    fn position(&self, node: u32) -> Option<[f32; 2]> {
-        let &(_, x, y) = self.nodes.get(node as usize)?;
-        Some([x, y].map(|it| MARGIN + f32::from(it) * (SIDE - 2.0 * MARGIN) / 1000.0))
-    }
-
-    /// A slightly bent arrow, so that flows in both directions stay apart.
-    fn arrow(&self, &(from, to, bytes): &(u32, u32, f32), heaviest: f32) -> Option<String> {
-        let ([x, y], [end_x, end_y], width) = (self.position(from)?, self.position(to)?, stroke_width(bytes, heaviest));
-        let (bend_x, bend_y) = ((x + end_x) / 2.0 - 0.09 * (end_y - y), (y + end_y) / 2.0 + 0.09 * (end_x - x));
-        let length = (end_x - bend_x).hypot(end_y - bend_y).max(1e-3);
-        let (along_x, along_y, head) =
-            ((end_x - bend_x) / length, (end_y - bend_y) / length, (4.0 + 1.2 * width).min(length));
-        let (tip_x, tip_y) = (end_x - 4.0 * along_x, end_y - 4.0 * along_y);
-        let (base_x, base_y, wing_x, wing_y) =
-            (tip_x - head * along_x, tip_y - head * along_y, 0.5 * head * along_y, -0.5 * head * along_x);
-        Some(format!(
-            "<path d=\"M{x:.0} {y:.0}Q{bend_x:.0} {bend_y:.0} {base_x:.1} {base_y:.1}\" fill=\"none\" stroke-width=\"{width:.1}\"/>\
-             <path d=\"M{tip_x:.1} {tip_y:.1}L{:.1} {:.1}L{:.1} {:.1}z\" stroke=\"none\"/>",
-            base_x + wing_x,
-            base_y + wing_y,
-            base_x - wing_x,
-            base_y - wing_y
-        ))
-    }
-
-    /// A flow of `heaviest` bytes a second gets the widest stroke.
-    pub fn to_svg(&self, title: &str, heaviest: f32) -> String {
-        let link = |&(a, b): &(u32, u32)| {
-            self.position(a)
-                .zip(self.position(b))
-                .map(|(a, b)| format!("M{:.0} {:.0}L{:.0} {:.0}", a[0], a[1], b[0], b[1]))
-        };
-        let links: String = self.links.iter().filter_map(link).collect();
-        let flows: String = self.flows.iter().filter_map(|flow| self.arrow(flow, heaviest)).collect();
-        let (mut marks, mut names) = (String::new(), String::new());
-        for (node, [x, y]) in (0..self.nodes.len() as u32).filter_map(|node| Some((node, self.position(node)?))) {
-            let (role, count) = (self.role(node), self.nodes.len());
-            marks += &mark(role, x, y);
-            if count <= ALL_NAMED || (role != Role::Plain && count <= SOME_NAMED) {
-                names += &format!(
-                    "<text x=\"{x:.0}\" y=\"{:.0}\">{}</text>",
-                    y - 7.0,
-                    escape(&shortened(&self.nodes[node as usize].0, 18))
-                );
-            }
-        }
-        let key =
-            [(Role::Source, "source", 40.0), (Role::Sink, "query", 120.0), (Role::Host, "view or operator", 195.0)]
-                .map(|(role, name, x)| {
-                    mark(role, x, SIDE - 9.0) + &format!("<text x=\"{}\" y=\"{}\">{name}</text>", x + 9.0, SIDE - 5.0)
-                });
-        format!(
-            "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"{SIDE}\" height=\"{SIDE}\" viewBox=\"0 0 {SIDE} {SIDE}\" role=\"img\" \
-             {FONT} font-size=\"11\" fill=\"#1c2430\"><title>{}</title><rect width=\"100%\" height=\"100%\" fill=\"#fff\"/>\
-             <text x=\"6\" y=\"13\" font-size=\"12\" font-weight=\"bold\">{}</text><path d=\"{links}\" stroke=\"{LINK_COLOUR}\" fill=\"none\"/>\
-             <g stroke=\"{FLOW_COLOUR}\" fill=\"{FLOW_COLOUR}\" opacity=\"0.8\">{flows}</g>{marks}\
-             <g text-anchor=\"middle\" font-size=\"9\">{names}</g>{}</svg>\n",
-            escape(title),
-            escape(&shortened(title, 60)),
-            key.concat()
-        )
-    }
+fn pair(point: Point) -> String {
+    let tenths = |value: f64| (value * 10.0).round() / 10.0 + 0.0;
+    format!("{} {}", tenths(point.x), tenths(point.y))
 }
 
-fn mark(role: Role, x: f32, y: f32) -> String {
-    let shape = ["m-4.5-4.5h9v9h-9z", "m-4 0a4 4 0 1 0 8 0a4 4 0 1 0-8 0z", "m0-5l5 5l-5 5l-5-5z", "m-2-2h4v4h-4z"]
-        [role as usize];
-    format!("<path d=\"M{x:.0} {y:.0}{shape}\" fill=\"{}\"/>", role.colour())
+fn stroke(Stroke { colour, width, is_dashed }: Stroke) -> String {
+    format!(
+        "stroke=\"{colour}\" stroke-width=\"{width:.1}\"{}",
+        if is_dashed { " stroke-dasharray=\"5 3\"" } else { "" }
+    )
+}
+
+fn rectangle(frame: Rect, paint: &str) -> String {
+    let (Point { x, y }, Point { x: width, y: height }) = (frame.top_left(), frame.size);
+    format!("<rect x=\"{x:.1}\" y=\"{y:.1}\" width=\"{width:.1}\" height=\"{height:.1}\" rx=\"3\" {paint}/>")
+}
+
+fn mark(role: Role, centre: Point) -> String {
+    let shape = match role {
+        Role::Source => "m-4-4h8v8h-8z",
+        Role::Query => "m-4 0a4 4 0 1 0 8 0a4 4 0 1 0-8 0z",
+        Role::View => "m0-5l5 5l-5 5l-5-5z",
+        Role::Operator => "m-3.5-4.5l8 4.5l-8 4.5z",
+        Role::Relay => "m-2-2h4v4h-4z",
+    };
+    format!("<path d=\"M{}{shape}\" fill=\"{}\"/>", pair(centre), role.colour())
+}
+
+fn lines(lines: &[Line], top_left: Point) -> String {
+    let mut svg = String::new();
+    for (at, line) in lines.iter().enumerate() {
+        let start = top_left + Point::new(0.0, LINE_HEIGHT * (at as f64 + 0.5));
+        if line.differs {
+            let size = Point::new(line.width() + 4.0, LINE_HEIGHT);
+            let centre = start + Point::new(line.width() / 2.0, 0.0);
+            svg += &rectangle(Rect { centre, size }, &format!("fill=\"{HIGHLIGHT}\""));
+        }
+        svg.extend(line.mark.map(|role| mark(role, start + Point::new(4.5, 0.0))));
+        let style = match line.style {
+            Style::Plain => String::new(),
+            Style::Bold => " font-weight=\"bold\"".into(),
+            Style::Muted => format!(" fill=\"{MUTED}\""),
+        };
+        let (x, y) = (start.x + if line.is_indented { INDENT } else { 0.0 }, start.y + 0.35 * FONT_SIZE);
+        svg += &format!("<text x=\"{x:.1}\" y=\"{y:.1}\"{style}>{}</text>", escape(&line.text));
+    }
+    svg
+}
+
+fn with_hint(hint: &str, body: &str) -> String {
+    let hint: Vec<_> = hint.lines().map(escape).collect();
+    format!("<g><title>{}</title>{body}</g>\n", hint.join("&#10;"))
+}
+
+fn card(card: &Card) -> String {
+    if card.lines.is_empty() {
+        return with_hint(&card.hint, &mark(card.role, card.centre));
+    }
+    let frame = rectangle(card.frame(), &format!("fill=\"{}\" {}", card.fill, stroke(card.border)));
+    with_hint(&card.hint, &(frame + &lines(&card.lines, card.frame().top_left() + CARD_PADDING)))
+}
+
+fn arrow(arrow: &Arrow) -> String {
+    let mut points: Vec<_> = arrow.path.iter().flat_map(|curve| &curve.0[1..]).copied().collect();
+    let (Some(first), [.., before, tip]) = (arrow.path.first(), &mut points[..]) else { return String::new() };
+    let length = (6.0 + 1.3 * arrow.stroke.width).min(0.7 * (*tip - first.0[0]).length());
+    let along = (*tip - *before).unit() * length;
+    let head = [*tip, *tip - along + along.turned() * 0.45, *tip - along - along.turned() * 0.45].map(pair);
+    // The shaft ends inside the head, or it would blunt the tip.
+    (*before, *tip) = (*before - along * 0.8, *tip - along * 0.8);
+    let shaft: Vec<_> = points.into_iter().map(pair).collect();
+    let body = format!(
+        "<path d=\"M{}C{}\" fill=\"none\" {}/><path d=\"M{}z\" fill=\"{}\"/>",
+        pair(first.0[0]),
+        shaft.join(" "),
+        stroke(arrow.stroke),
+        head.join(" "),
+        arrow.stroke.colour
+    );
+    if arrow.hint.is_empty() { body } else { with_hint(&arrow.hint, &body) }
+}
+
+fn leader(arrow: &Arrow) -> Option<String> {
+    let (from, to, colour) = (pair(arrow.anchor?), pair(arrow.label_centre), arrow.stroke.colour);
+    Some(format!("<path d=\"M{from}L{to}\" stroke=\"{colour}\" stroke-dasharray=\"1 2\"/>"))
+}
+
+fn label(arrow: &Arrow) -> Option<String> {
+    let frame = arrow.label_frame()?;
+    let ground = rectangle(frame, &format!("fill=\"#fff\" {}", stroke(Stroke::solid(arrow.stroke.colour, 0.5))));
+    Some(with_hint(&arrow.hint, &(ground + &lines(&arrow.label, frame.top_left() + LABEL_PADDING))))
+}
+
+fn body(scene: &Scene) -> String {
+    let link = |&(a, b): &(usize, usize)| format!("M{}L{}", pair(scene.cards[a].centre), pair(scene.cards[b].centre));
+    let mut svg =
+        format!("<path d=\"{}\" stroke=\"{LINK}\" fill=\"none\"/>\n", scene.links.iter().map(link).collect::<String>());
+    svg.extend(scene.arrows.iter().map(arrow).chain(scene.arrows.iter().filter_map(leader)));
+    svg.extend(scene.cards.iter().map(card).chain(scene.arrows.iter().filter_map(label)));
+    svg
+}
+
+/// The legend in rows no wider than `width`, from the origin; and its height.
+fn legend(entries: &[&(Sample, String)], width: f64) -> (String, f64) {
+    let (mut svg, mut at) = (String::new(), Point::default());
+    for (sample, meaning) in entries {
+        let lead = if matches!(sample, Sample::Mark(_)) { INDENT } else { SAMPLE_WIDTH + 4.0 };
+        if at.x > 0.0 && at.x + lead + text::width(meaning, Style::Muted) > width {
+            at = Point::new(0.0, at.y + LINE_HEIGHT + 2.0);
+        }
+        let (middle, size) = (at + Point::new(0.0, LINE_HEIGHT / 2.0), Point::new(SAMPLE_WIDTH, 10.0));
+        svg += &match *sample {
+            Sample::Mark(role) => mark(role, middle + Point::new(4.5, 0.0)),
+            Sample::Arrow(own) => format!("<path d=\"M{}h{SAMPLE_WIDTH}\" {}/>", pair(middle), stroke(own)),
+            Sample::Fill(fill) => {
+                let frame = Rect { centre: middle + Point::new(size.x / 2.0, 0.0), size };
+                rectangle(frame, &format!("fill=\"{fill}\" stroke=\"{BORDER}\""))
+            }
+        };
+        let words = text::wrapped(meaning, ((width - lead) / FONT_SIZE) as usize * 3 / 2, Style::Muted);
+        svg += &lines(&words, at + Point::new(lead, 0.0));
+        at = at + text::extent(&words) + Point::new(lead + 12.0, -LINE_HEIGHT);
+    }
+    (svg, at.y + LINE_HEIGHT)
+}
+
+fn moved(to: Point, svg: &str) -> String {
+    format!("<g transform=\"translate({})\">\n{svg}</g>\n", pair(to))
+}
+
+/// One panel for each scene, each under its title, and one legend for all.
+pub fn page(scenes: &[Scene]) -> String {
+    // Panels of one network share their bounds, so that a node is at the same place in each.
+    let all = Rect::around(scenes.iter().map(Scene::bounds).flat_map(|own| [own.top_left(), own.bottom_right()]));
+    let columns = (all.size.x.max(LEAST_WIDTH) / 7.5) as usize;
+    let titles: Vec<_> = scenes.iter().map(|scene| text::wrapped(&scene.title, columns, Style::Bold)).collect();
+    let heading = titles.iter().map(|title| text::extent(title)).fold(Point::default(), Point::max);
+    let (width, is_stacked) = (all.size.x.max(heading.x).max(LEAST_WIDTH), all.size.x > WIDE.max(all.size.y));
+    let (mut svg, mut corner, mut end) = (String::new(), Point::new(MARGIN, MARGIN), Point::default());
+    for (at, (scene, title)) in scenes.iter().zip(&titles).enumerate() {
+        let bounds = if scene.is_layered { scene.bounds() } else { all };
+        if at > 0 {
+            let rule = if is_stacked { format!("h{width:.0}") } else { format!("v{:.0}", end.y - MARGIN) };
+            let gap = if is_stacked { Point::new(0.0, MARGIN) } else { Point::new(MARGIN, 0.0) };
+            corner = if is_stacked { Point::new(MARGIN, end.y) } else { Point::new(end.x, MARGIN) } + gap * 2.0;
+            svg += &format!("<path d=\"M{}{rule}\" stroke=\"{BORDER}\"/>", pair(corner - gap));
+        }
+        let inside = corner + Point::new((width - bounds.size.x) / 2.0, heading.y + MARGIN);
+        svg += &(lines(title, corner) + &moved(inside - bounds.top_left(), &body(scene)));
+        end = end.max(Point::new(corner.x + width, inside.y + bounds.size.y));
+    }
+    let mut seen = std::collections::BTreeSet::new();
+    let entries: Vec<_> = scenes.iter().flat_map(|scene| &scene.legend).filter(|entry| seen.insert(&entry.1)).collect();
+    let (legend, legend_height) = legend(&entries, end.x - MARGIN);
+    svg += &moved(Point::new(MARGIN, end.y + MARGIN), &legend);
+    let (width, height) = ((end.x + MARGIN).ceil(), (end.y + legend_height + 2.0 * MARGIN).ceil());
+    let title = escape(&scenes.iter().map(|scene| scene.title.as_str()).collect::<Vec<_>>().join(" against "));
+    format!(
+        "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"{width}\" height=\"{height}\" viewBox=\"0 0 {width} {height}\" \
+         role=\"img\" {FONT} font-size=\"{FONT_SIZE}\" fill=\"{INK}\"><title>{title}</title>\
+         <rect width=\"100%\" height=\"100%\" fill=\"#fff\"/>\n{svg}</svg>\n"
+    )
 }

@@ -1,5 +1,8 @@
-//! Where to draw each node: at its own coordinates, else by stress majorisation on the distances.
+//! Where to draw each node: at its own coordinates, else by stress majorisation on the distances. Wide empty gaps are
+//! then narrowed, so that a far node does not squeeze the rest into a corner.
 
+use super::geometry::{Point, Rect};
+use crate::algo::paths::least;
 use crate::model::ids::NodeId;
 use crate::model::network::Network;
 
@@ -8,15 +11,42 @@ const EFFORT: usize = 200_000_000;
 
 pub fn positions(network: &Network) -> Vec<[u16; 2]> {
     let points = network.positions.clone().unwrap_or_else(|| embed(network));
-    let extreme =
-        |axis: usize, pick: fn(f64, f64) -> f64| points.iter().map(|point| point[axis]).reduce(pick).unwrap_or(0.0);
-    let [low, high] = [f64::min, f64::max].map(|pick| [0, 1].map(|axis| extreme(axis, pick)));
-    let span = (high[0] - low[0]).max(high[1] - low[1]).max(1e-300);
-    let centred = |point: &[f64; 2], axis: usize| 1000.0 * (point[axis] - (low[axis] + high[axis]) / 2.0) / span;
-    points
-        .iter()
-        .map(|point| [500.0 + centred(point, 0), 500.0 - centred(point, 1)].map(|it| it.round() as u16))
-        .collect()
+    let points = with_gaps_narrowed(points.into_iter().map(|[x, y]| Point::new(x, y)).collect());
+    let Rect { centre, size } = Rect::around(points.iter().copied());
+    let scale = 1000.0 / size.x.max(size.y).max(1e-300);
+    let scaled = points.into_iter().map(|point| (point - centre) * scale);
+    scaled.map(|Point { x, y }| [500.0 + x, 500.0 - y].map(|coordinate| coordinate.round() as u16)).collect()
+}
+
+/// A minimum spanning tree by Prim's algorithm: each point but the first with its parent, parents first.
+fn spanning_tree(points: &[Point]) -> Vec<(usize, usize)> {
+    let (mut outside, mut tree): (Vec<_>, _) = ((1..points.len()).map(|point| (point, 0)).collect(), Vec::new());
+    let length = |&(point, parent): &(usize, usize)| (points[point] - points[parent]).length();
+    while let Some(nearest) = least(outside.iter().map(length)) {
+        let edge = outside.swap_remove(nearest);
+        outside
+            .iter_mut()
+            .filter(|other| length(&(other.0, edge.0)) < length(other))
+            .for_each(|other| other.1 = edge.0);
+        tree.push(edge);
+    }
+    tree
+}
+
+/// Shortens each edge of the spanning tree that is far longer than most, and moves all beyond it along.
+fn with_gaps_narrowed(points: Vec<Point>) -> Vec<Point> {
+    let tree = spanning_tree(&points);
+    let step = |&(point, parent): &(usize, usize)| points[point] - points[parent];
+    let mut lengths: Vec<_> = tree.iter().map(|edge| step(edge).length()).filter(|&length| length > 0.0).collect();
+    lengths.sort_by(f64::total_cmp);
+    let Some(median) = lengths.get(lengths.len().saturating_sub(1) / 2) else { return points };
+    // Evenly spread points fill a square whose side is about 1.5 × the root of their number × the median.
+    let longest = median * (0.4 * (points.len() as f64).sqrt()).max(2.5);
+    let mut moved = points.clone();
+    for edge in &tree {
+        moved[edge.0] = moved[edge.1] + step(edge) * (longest / step(edge).length()).min(1.0);
+    }
+    moved
 }
 
 fn embed(network: &Network) -> Vec<[f64; 2]> {

@@ -1,0 +1,170 @@
+//! All that a picture of a plan needs, small enough for a row of results.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::{Deserialize, Serialize};
+
+use super::positions::positions;
+use super::step::{Role, Step, narrowed};
+use super::steps::Steps;
+use crate::check::{Itemized, Load, Part, PartKind, Usage, itemize};
+use crate::error::{Error, InputError};
+use crate::model::ids::NodeId;
+use crate::model::network::Network;
+use crate::problem::{Instance, Plan};
+
+pub const NODE_LIMIT: usize = 3000;
+
+/// Nodes go by their places in the list. Older rows of results have only the fields up to `flows`.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Drawing {
+    /// Each label, with a position from 0 to 1000.
+    pub(super) nodes: Vec<(String, u16, u16)>,
+    pub(super) links: Vec<(u32, u32)>,
+    pub(super) sources: Vec<u32>,
+    /// Those with a query or a sink.
+    pub(super) sinks: Vec<u32>,
+    /// Those with a view or another operator.
+    pub(super) hosts: Vec<u32>,
+    /// Sender, receiver, and bytes a second.
+    pub(super) flows: Vec<(u32, u32, f32)>,
+    /// By flow.
+    pub(super) cargo: Vec<Cargo>,
+    pub(super) steps: Vec<Step>,
+    /// What there is to say of a node, such as its load.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(super) remarks: Vec<(u32, String)>,
+    /// The old and the new node, and the operators whose state goes from one to the other.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(super) moves: Vec<(u32, u32, Cargo)>,
+}
+
+/// What goes from one node to another.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Cargo {
+    pub contents: Vec<String>,
+    /// The queries that the contents are for, in a plan of feeds.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub queries: Vec<String>,
+    pub cost: f32,
+    /// In milliseconds, if the cost is the bandwidth times this.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub latency: Option<f32>,
+    /// The share of the link's bandwidth that it takes.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub load: Option<f32>,
+}
+
+fn share(Load { used, limit }: Load) -> Option<f32> {
+    (limit.is_finite() && used > 0.0).then(|| narrowed(used / limit))
+}
+
+/// The fullest resource of each node that has a limit.
+fn node_loads(network: &Network, usage: &Usage) -> Vec<(u32, String)> {
+    let loads = usage.nodes.iter().filter_map(|node| {
+        let resources = [("power", node.power), ("memory", node.memory), ("cpu", node.cpu)];
+        let shares = resources.into_iter().filter_map(|(name, load)| Some((name, share(load)?)));
+        let (name, share) = shares.max_by(|a, b| a.1.total_cmp(&b.1))?;
+        Some((network.by_name[&node.node].0, format!("{:.0}% of its {name}", 100.0 * share)))
+    });
+    loads.collect()
+}
+
+impl Drawing {
+    /// Refuses a plan that is not valid. Also gives its cost.
+    pub fn new(instance: &Instance, plan: Option<&Plan>) -> Result<(Self, Option<f64>), Error> {
+        let network = &instance.network;
+        if network.len() > NODE_LIMIT {
+            let cause = format!("it has {} nodes, and a drawing may have {NODE_LIMIT}", network.len());
+            return Err(instance.locate(InputError::new("network", cause)).into());
+        }
+        let mut drawing = Self::of_network(network);
+        let Some(plan) = plan else {
+            drawing.set_steps(Steps::of_instance(instance).list);
+            return Ok((drawing, None));
+        };
+        let Itemized { verdict, parts, trace } = itemize(instance, plan, usize::MAX)?;
+        if let Some(violation) = verdict.violations.first() {
+            return Err(InputError::new("", format!("the plan is not valid: {violation}")).into());
+        }
+        let steps = Steps::of_plan(instance, plan, &trace)?;
+        drawing.set_flows(network, &parts.dearest, &steps, verdict.usage.as_ref());
+        drawing.remarks.extend(verdict.usage.iter().flat_map(|usage| node_loads(network, usage)));
+        drawing.set_steps(steps.list);
+        Ok((drawing, verdict.cost))
+    }
+
+    fn of_network(network: &Network) -> Self {
+        let ids = || (0..network.len()).map(NodeId::new);
+        let ends = network.links.iter().flatten().map(|link| (link.from.min(link.to).0, link.from.max(link.to).0));
+        Self {
+            nodes: ids().zip(positions(network)).map(|(node, [x, y])| (network.label(node).into(), x, y)).collect(),
+            links: BTreeSet::from_iter(ends).into_iter().collect(),
+            remarks: ids().filter(|&node| !network.available[node]).map(|node| (node.0, "down".into())).collect(),
+            ..Self::default()
+        }
+    }
+
+    fn set_steps(&mut self, steps: Vec<Step>) {
+        let nodes = |roles: &[Role]| {
+            let with_role = steps.iter().filter(|step| roles.contains(&step.role));
+            BTreeSet::from_iter(with_role.map(|step| step.node)).into_iter().collect()
+        };
+        (self.sources, self.sinks) = (nodes(&[Role::Source]), nodes(&[Role::Query]));
+        (self.hosts, self.steps) = (nodes(&[Role::View, Role::Operator]), steps);
+    }
+
+    /// Adds up the checker's parts of the cost, link by link.
+    fn set_flows(&mut self, network: &Network, parts: &[Part], steps: &Steps, usage: Option<&Usage>) {
+        let mut by_link = BTreeMap::<_, Vec<&Part>>::new();
+        for part in parts.iter().filter(|part| part.from != part.to) {
+            by_link.entry((part.kind == PartKind::Move, part.from, part.to)).or_default().push(part);
+        }
+        let links = usage.iter().flat_map(|usage| &usage.links);
+        let loads: BTreeMap<_, _> =
+            links.map(|link| ((network.by_name[&link.from], network.by_name[&link.to]), link.bandwidth)).collect();
+        let is_priced = usage.is_some() && network.links.iter().flatten().any(|link| link.cost != link.latency);
+        for ((is_move, from, to), parts) in by_link {
+            let name = |part: &&Part| {
+                part.result.as_ref().and_then(|result| steps.result_names.get(result)).unwrap_or(&part.what).clone()
+            };
+            let (contents, mut queries): (_, Vec<_>) = match steps.feeds.get(&(from, to)) {
+                Some(feeds) => feeds.iter().cloned().unzip(),
+                None => (parts.iter().map(name).collect(), Vec::new()),
+            };
+            queries.dedup();
+            let cost = narrowed(parts.iter().map(|part| part.cost).sum());
+            let mut cargo = Cargo { contents, queries, cost, ..Cargo::default() };
+            if is_move {
+                self.moves.push((from.0, to.0, cargo));
+                continue;
+            }
+            cargo.latency = (!is_priced).then(|| narrowed(parts[0].distance));
+            cargo.load = loads.get(&(from, to)).copied().and_then(share);
+            self.flows.push((from.0, to.0, narrowed(parts.iter().map(|part| part.bandwidth).sum())));
+            self.cargo.push(cargo);
+        }
+    }
+
+    /// About how many things it stores.
+    pub fn size(&self) -> usize {
+        self.nodes.len() + self.links.len() + self.flows.len() + self.steps.len() / 2
+    }
+
+    pub fn heaviest_flow(&self) -> f32 {
+        self.flows.iter().map(|flow| flow.2).fold(0.0, f32::max)
+    }
+
+    /// A row of results may have been edited, and then name nodes or steps that it does not have.
+    pub(super) fn is_whole(&self) -> bool {
+        let ends =
+            self.flows.iter().map(|flow| (flow.0, flow.1)).chain(self.moves.iter().map(|moved| (moved.0, moved.1)));
+        let ends = ends.chain(self.links.iter().copied()).flat_map(|(from, to)| [from, to]);
+        let roles = [&self.sources, &self.sinks, &self.hosts].into_iter().flatten().copied();
+        let others = self.steps.iter().map(|step| step.node).chain(self.remarks.iter().map(|remark| remark.0));
+        ends.chain(roles).chain(others).all(|node| (node as usize) < self.nodes.len())
+            && self.steps.iter().flat_map(|step| &step.inputs).all(|&input| (input as usize) < self.steps.len())
+    }
+}
