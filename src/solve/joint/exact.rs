@@ -6,13 +6,14 @@
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::commodities::Commodities;
+use super::cuts;
 use super::flow_model::FlowModel;
 use super::incumbent::Incumbent;
 use super::local_search::{Schedule, Search};
 use super::relaxation::{Relaxation, TOLERANCE};
 use super::solution::Solution;
 use super::task::{ArcId, Task};
-use super::{cuts, textbook};
+use super::whole::solve_whole;
 use crate::algo::deadline::Deadline;
 use crate::error::Error;
 use crate::ilp::Solved;
@@ -133,8 +134,7 @@ pub fn prove(
         }
         if relaxation.commodities.has_all_sinks && relaxation.commodities.arcs() <= flow_limit {
             let mut model = FlowModel::new(task, &relaxation.commodities.list, true);
-            if best.cost().is_infinite()
-                && textbook::solve_whole(&mut model, best, true, bounded, context)? == Solved::Infeasible
+            if best.cost().is_infinite() && solve_whole(&mut model, best, true, bounded, context)? == Solved::Infeasible
             {
                 return Ok(Solved::Infeasible);
             }
@@ -160,7 +160,7 @@ impl<'a> Limited<'a> for Task<'a> {
                 Commodities::new(&task, FLOW_LIMIT.default as usize * 10, &|| context.deadline().passed());
             if commodities.has_all_sinks {
                 let mut model = FlowModel::new(&task, &commodities.list, true);
-                if textbook::solve_whole(&mut model, &best, true, &|_| {}, context)? == Solved::Infeasible {
+                if solve_whole(&mut model, &best, true, &|_| {}, context)? == Solved::Infeasible {
                     return Ok(Trial::Infeasible);
                 }
             }

@@ -21,3 +21,4 @@ mod solution;
 mod state;
 mod task;
 pub mod textbook;
+mod whole;
