@@ -44,7 +44,9 @@ def net_rows(changes):
     """What is left once the retractions are applied. Numbers are rounded, since sums in another order differ."""
     counts = collections.Counter()
     for row, sign in changes:
-        counts[tuple(round(it, 6) if isinstance(it, float) else it for it in row)] += sign
+        # Only the time of processing has a zone, and it differs from run to run.
+        values = (it for it in row if not (isinstance(it, str) and it.endswith("Z")))
+        counts[tuple(round(it, 6) if isinstance(it, float) else it for it in values)] += sign
     return +counts
 
 
@@ -126,7 +128,8 @@ class Rewrite(unittest.TestCase):
                     sources[table[1]] = rows = retail_rows(statement, draw)
                     (folder.path / table[1]).write_text("".join(json.dumps(row) + "\n" for row in rows))
                     options = f"WITH ('connector' = 'filesystem', 'path' = '{folder.path / table[1]}', 'format' = 'json')"
-                    statement = statement[: statement.rindex("WITH")] + options
+                    # RAW is a keyword of Flink.
+                    statement = statement[: statement.rindex("WITH")].replace(" raw ", " `raw` ") + options
                 flink.execute_sql(statement)
             wanted = on_flink.changes(flink, {name: without_lookups(sql) for name, sql in jobs}, folder.path)
             inputs = ["--settings", RETAIL / "settings.toml", "--network", RETAIL / "network.json"]
