@@ -156,13 +156,9 @@ struct Audit<'a> {
     violations: Vec<Violation>,
     counts: std::collections::BTreeMap<Rule, usize>,
     cost: Cost,
-    traffic: Option<Traffic>,
     parts: Option<Parts>,
     trace: Trace,
 }
-
-/// Bytes a second, by sender and receiver.
-pub(crate) type Traffic = std::collections::BTreeMap<(NodeId, NodeId), f64>;
 
 impl Audit<'_> {
     fn breach(&mut self, rule: Rule, message: impl fmt::Display) {
@@ -207,7 +203,6 @@ impl Audit<'_> {
         for ((&(from, to), latency), bandwidth) in links.iter().zip(distances).zip(bandwidths) {
             if latency.has_path() {
                 self.cost += bandwidth * latency;
-                self.traffic.iter_mut().for_each(|traffic| *traffic.entry((from, to)).or_default() += bandwidth.0);
             } else if let Some(down) = [from, to].into_iter().find(|&node| !network.available[node]) {
                 self.breach(Rule::NoPath, format_args!("node {:?} is unavailable", network.name(down)));
             } else {
@@ -233,7 +228,7 @@ impl Audit<'_> {
 /// # Ok::<(), streamgrid::Error>(())
 /// ```
 pub fn check(instance: &Instance, plan: &Plan) -> Result<Verdict, Error> {
-    Ok(audit(instance, plan, None, None)?.0)
+    Ok(audit(instance, plan, None)?.0)
 }
 
 /// A verdict with its reasons. They mean something only if the plan is valid.
@@ -246,34 +241,17 @@ pub(crate) struct Itemized {
 
 /// Also says what the `wanted` dearest parts of the cost are.
 pub(crate) fn itemize(instance: &Instance, plan: &Plan, wanted: usize) -> Result<Itemized, Error> {
-    let (verdict, audit) = audit(instance, plan, None, Some(Parts::new(wanted)))?;
+    let (verdict, audit) = audit(instance, plan, Some(Parts::new(wanted)))?;
     Ok(Itemized { verdict, parts: audit.parts.unwrap_or_default(), trace: audit.trace })
 }
 
-/// Also says what the plan sends where.
-pub(crate) fn check_with_traffic(instance: &Instance, plan: &Plan) -> Result<(Verdict, Traffic), Error> {
-    let (verdict, Audit { traffic, .. }) = audit(instance, plan, Some(Traffic::new()), None)?;
-    let node = |name: &String| instance.network.by_name[name];
-    let routed = verdict
-        .usage
-        .as_ref()
-        .map(|usage| usage.links.iter().map(|it| ((node(&it.from), node(&it.to)), it.bandwidth.used)).collect());
-    Ok((verdict, routed.or(traffic).unwrap_or_default()))
-}
-
-fn audit<'a>(
-    instance: &'a Instance,
-    plan: &Plan,
-    traffic: Option<Traffic>,
-    parts: Option<Parts>,
-) -> Result<(Verdict, Audit<'a>), Error> {
+fn audit<'a>(instance: &'a Instance, plan: &Plan, parts: Option<Parts>) -> Result<(Verdict, Audit<'a>), Error> {
     instance.prepare(plan.problem)?;
     let mut audit = Audit {
         instance,
         violations: Vec::new(),
         counts: Default::default(),
         cost: Cost(0.0),
-        traffic,
         parts,
         trace: Trace::default(),
     };

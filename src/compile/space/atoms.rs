@@ -167,6 +167,13 @@ impl Builder<'_> {
     /// A wall, except for columns that it leaves alone.
     fn add_opaque(&mut self, result: &Output, Opaque { kind, inputs, reads }: &Opaque) {
         let meanings = self.meanings;
+        // These put out values that they have compared, and have lost what those were worked out from.
+        let compares_rows = matches!(kind, OpaqueKind::Distinct | OpaqueKind::Set { .. });
+        if compares_rows
+            && !result.columns.iter().all(|&column| meanings.is_function_of(meanings.lowered(column), &reads[0]))
+        {
+            return;
+        }
         let correlated = |input: RowsId| {
             meanings.rows(input).predicates.iter().copied().filter(|&it| meanings.is_correlated(it)).collect::<Vec<_>>()
         };
@@ -177,7 +184,8 @@ impl Builder<'_> {
         let input = |(place, &rows): (usize, &RowsId)| {
             let tested = correlated(rows).into_iter().flat_map(|predicate| meanings.columns_in(predicate)).collect();
             let outer = if place == 0 { outer_reads.clone() } else { Vec::new() };
-            self.supply(rows, &[reads[place].clone(), self.handed_on(&result.columns, place), tested, outer].concat())
+            let handed_on = if compares_rows { Vec::new() } else { self.handed_on(&result.columns, place) };
+            self.supply(rows, &[reads[place].clone(), handed_on, tested, outer].concat())
         };
         let name = match kind {
             OpaqueKind::Over => "over",
