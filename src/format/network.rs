@@ -137,7 +137,7 @@ fn table_arcs(table: &[Vec<Option<f64>>], nodes: usize) -> Result<Vec<Arc>, Inpu
     if table.len() != nodes {
         return Err(InputError::new("network.latency", format!("has {} rows for {nodes} nodes", table.len())));
     }
-    let mut arcs = Vec::new();
+    let mut arcs = Vec::with_capacity(table.iter().flatten().flatten().count());
     for (from, row) in table.iter().enumerate() {
         if row.len() != nodes {
             let cause = format!("has {} entries for {nodes} nodes", row.len());

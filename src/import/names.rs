@@ -26,6 +26,11 @@ pub fn has_word(name: &str, known: &[&str]) -> bool {
     words.iter().chain([&words.concat()]).any(|word| known.contains(&word.as_str()))
 }
 
+/// Whether a column called `name` holds the units of the one called `of`, as `bandwidth_unit` does.
+pub fn names_units_of(name: &str, of: &str) -> bool {
+    words(name).split_last().is_some_and(|(last, stem)| ["unit", "units"].contains(&&**last) && stem == words(of))
+}
+
 /// Without the differences of case and spacing that come of typing a name twice.
 pub fn folded(name: &str) -> String {
     name.split_whitespace().collect::<Vec<_>>().join(" ").to_lowercase().nfc().collect()

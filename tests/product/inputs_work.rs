@@ -132,6 +132,9 @@ fn other_formats_and_other_measures_are_not_taken_for_latencies() {
         ("<!DOCTYPE html><p>", "web page"),
         ("%PDF-1.7", "PDF"),
         ("9 4\n1 2 5\n2 3 7\n3 4 1\n", "counts"),
+        ("id,x,y\n1,5,6\n2,7,8\n", "coordinates"),
+        ("1 5.5 6\n2 7 8\n", "coordinates"),
+        ("name,lat,lon\nOslo,59.9,10.7\nBari,41.1,16.8\n", "coordinates"),
         ("src,dst,cost\na,b,0.02\n", "--links"),
         ("from,to,bandwidth\na,b,100\n", "--links"),
         ("Mbit/s,a,b\na,,100\nb,100,\n", "--links"),
@@ -162,6 +165,9 @@ fn every_format_keeps_a_bandwidth_in_its_unit() {
         ("from,to,latency,capacity\na,b,2,10 Mbps\n".into(), ""),
         ("from,to,weight,bw\na,b,2,10\n".into(), " --bandwidth-unit Mbit/s"),
         ("# src dst delay bwMbps\na b 2 10\n".into(), ""),
+        ("from,to,delay,delay_unit,bandwidth,bandwidth_unit\na,b,2000,us,10,Mbps\n".into(), ""),
+        (gml("(capacity 10) edge [ source \"b\" target \"a\" delay 2 capacity 10 ] capacity_unit \"Mbps\" "), ""),
+        (gml("(bandwidth 1250000) delay_unit \"us\" ").replace("delay 2", "delay 2000"), ""),
         ("a b 2 10\n".into(), " --latency-key 3 --bandwidth-key 4 --bandwidth-unit Mbit/s"),
         ("a b {'delay': '2ms', 'bw_mbps': 10}\n".into(), ""),
         ("| From | To | Latency | MB/s |\n|-|-|-|-|\n| `a` | [b](#b) | 2 ms<sup>1</sup> | 1.25 |\n".into(), ""),
@@ -221,7 +227,7 @@ fn nodes_keep_their_limits_and_all_else_is_listed() {
     let fog = json!({
         "nodes": [
             {"name": "cloud", "type": "FOG_DEVICE", "level": 0, "upBw": 1, "downBw": 16, "mips": 4000, "ram": 2},
-            {"name": "edge", "type": "FOG_DEVICE", "level": 1, "upBw": 8, "downBw": 2}
+            {"name": "edge", "type": "FOG_DEVICE", "level": 1.0, "upBw": 8, "downBw": 2}
         ],
         "links": [{"source": "cloud", "destination": "edge", "latency": 5}]
     });
@@ -387,4 +393,30 @@ fn memory_that_forked_processes_share_is_counted_once() {
     );
     folder.run("bench fork.toml --out own");
     assert_eq!(folder.rows("own")[0]["ended"], "memory");
+}
+
+#[test]
+fn text_is_read_in_the_encoding_that_is_named() {
+    let folder = with_files(&[("q.sql", "CREATE TABLE größe (v BIGINT); SELECT * FROM größe")]);
+    let write = |name: &str, bytes: &[u8]| std::fs::write(folder.0.path().join(name), bytes).unwrap();
+    write("net.csv", b"from,to,ms\nZ\xFCrich,Bari,4\n");
+    write("old.sql", b"CREATE TABLE gr\xF6\xDFe (v BIGINT); SELECT * FROM gr\xF6\xDFe");
+    folder.refuse("import network net.csv --out n.json", &["net.csv: line 2", "--encoding windows-1252"]);
+    folder.refuse("import network net.csv --encoding klingon --out n.json", &["unknown encoding"]);
+    assert_eq!(network(&folder, "net.csv --encoding windows-1252").0["nodes"][0]["id"], "Zürich");
+    for files in ["old.sql --network n.json --encoding latin1", "q.sql --network net.csv --encoding net.csv=latin1"] {
+        folder.succeed(&format!("import sql {files} --source größe=Zürich --at Bari --out i.json"));
+        assert_eq!(optimum(&folder, "placement"), 32_000.0);
+    }
+}
+
+#[test]
+fn a_condition_that_explodes_is_refused_in_little_memory() {
+    let folder = Folder::copy_of("tests/faults/running/slow-refusal");
+    let script = "ulimit -v 1048576; exec \"$0\" solve instance.json --problem select-composable --threads 1";
+    let mut shell = std::process::Command::new("sh");
+    let output =
+        shell.args(["-c", script, env!("CARGO_BIN_EXE_streamgrid")]).current_dir(folder.0.path()).output().unwrap();
+    let message = String::from_utf8_lossy(&output.stderr);
+    assert!(output.status.code() == Some(2) && message.contains("simplify"), "{message}");
 }

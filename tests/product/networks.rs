@@ -71,6 +71,9 @@ fn a_list_of_links_is_not_taken_for_a_square_nor_the_other_way_round() {
         import("u,v,latency,bandwidth\n0,1,10,9\n1,2,20,9\n2,3,5,9\n3,0,inf,9\n", "").0,
         both_ways(&[("0", "1", 10.0), ("1", "2", 20.0), ("2", "3", 5.0)])
     );
+    for text in ["2 1\n0 1 5\n", "u,v,bandwidth,length_km\n0,1,10,1000\n"] {
+        assert_eq!(import(text, "").0, both_ways(&[("0", "1", 5.0)]), "{text}");
+    }
     assert_eq!(import("Oslo,+NO1 Bern,+CH2 5\n", "").0, both_ways(&[("Oslo,+NO1", "Bern,+CH2", 5.0)]));
     assert_eq!(import(",client,server\nclient,0,3\nserver,3,0\n", "").0, both_ways(&[("client", "server", 3.0)]));
 }

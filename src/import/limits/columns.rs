@@ -1,11 +1,13 @@
 //! Which columns or attributes hold limits and prices, in which units, and what their cells say.
 
+use std::borrow::Cow;
 use std::collections::BTreeSet;
 
 use super::units::{self, Measure, Scale, tokens};
 use super::{Limits, NodePrice};
 use crate::error::{InputError, unknown};
 use crate::format::document::NetworkDoc;
+use crate::import::names::names_units_of;
 use crate::import::numerals::{Decimal, is_missing};
 use crate::model::LARGEST;
 
@@ -145,6 +147,8 @@ struct Column {
     scale: Option<Scale>,
     /// Whether a number without a unit is in that of an instance.
     takes_bare: bool,
+    /// The place of a column with the unit of each of its values.
+    units_at: Option<usize>,
 }
 
 /// The columns of one table, or the attributes of one kind of item, that hold limits.
@@ -157,7 +161,7 @@ pub struct Columns {
 
 impl Columns {
     pub fn places(&self) -> impl Iterator<Item = usize> + Clone {
-        self.chosen.iter().map(|column| column.at)
+        self.chosen.iter().flat_map(|column| [Some(column.at), column.units_at]).flatten()
     }
 }
 
@@ -229,7 +233,17 @@ impl LimitReader {
         let flagged = self.scales.iter().find(|scale| scale.0 == property).map(|scale| scale.1.clone());
         let customary = convention.and_then(|convention| property.measure()?.scale(convention.2?).ok());
         let scale = named.flatten().or(flagged).or(customary);
-        Some((rank, Column { at, name: name.into(), property, scale, takes_bare: is_own || convention.is_some() }))
+        Some((
+            rank,
+            Column {
+                at,
+                name: name.into(),
+                property,
+                scale,
+                takes_bare: is_own || convention.is_some(),
+                units_at: None,
+            },
+        ))
     }
 
     /// Picks among `names`, each with its place. `cells` gives the cells at a place.
@@ -259,7 +273,22 @@ impl LimitReader {
                 let (key, a, b) = (property.key(), &a.name, &b.name);
                 return Err(format!("the {key} could be {a:?} or {b:?}; leave one out with --ignore NAME"));
             }
-            let Some((rank, column)) = candidates.into_iter().next() else { continue };
+            let Some((rank, mut column)) = candidates.into_iter().next() else {
+                let is_near = |name: &&&(usize, &str)| {
+                    let starts_like_it =
+                        tokens(name.1).first().is_some_and(|word| word.eq_ignore_ascii_case(property.key()));
+                    starts_like_it && property.measure().is_some() && cells(name.0).any(|cell| amount(cell).is_some())
+                };
+                self.remarks.extend(names.iter().find(is_near).zip(property.measure()).map(|(name, measure)| {
+                    format!(
+                        "warning: {:?} is not kept, since its name does not end in a unit such as {}",
+                        name.1,
+                        measure.examples()
+                    )
+                }));
+                continue;
+            };
+            column.units_at = names.iter().find(|name| names_units_of(name.1, &column.name)).map(|name| name.0);
             let has_unit =
                 |cell| amount(cell).is_some_and(|it| !it.1.is_empty() && units::only_currency(&it.1).is_none());
             let has_own_units = cells(column.at).any(has_unit);
@@ -267,6 +296,7 @@ impl LimitReader {
             let flag = property.unit_flag().map_or(String::new(), |flag| format!("; {flag} changes that"));
             self.remarks.push(match (&column.scale, property.measure()) {
                 (_, None) => format!("the key `{key}` is kept as it is"),
+                _ if column.units_at.is_some() => format!("{key} is {name:?}, in the units that stand beside it"),
                 (Some(scale), _) if scale.name.eq_ignore_ascii_case("mips") => {
                     format!("{key} is {name:?}, with 1,000 MIPS taken as one core")
                 }
@@ -306,8 +336,9 @@ impl LimitReader {
     ) -> Result<Limits, String> {
         let mut limits = Limits::default();
         for column in &columns.chosen {
-            let text = cell(column.at);
-            self.set(&mut limits, column, text, decimal).map_err(|wanted| {
+            let unit = column.units_at.map(&cell).filter(|_| !is_missing(cell(column.at)));
+            let text = unit.map_or(Cow::Borrowed(cell(column.at)), |unit| format!("{} {unit}", cell(column.at)).into());
+            self.set(&mut limits, column, text.trim(), decimal).map_err(|wanted| {
                 format!("`{0}` is {text:?}, but {wanted}; --ignore {0:?} leaves all its values out", column.name)
             })?;
         }
@@ -317,7 +348,7 @@ impl LimitReader {
     /// Sets one value of the settings, which must bring its own unit.
     pub fn set_stated(&mut self, limits: &mut Limits, property: Property, text: &str) -> Result<(), String> {
         let scale = (property == Property::Cpu).then(|| Measure::Cores.scale("cores")).transpose()?;
-        let column = Column { at: 0, name: String::new(), property, scale, takes_bare: false };
+        let column = Column { at: 0, name: String::new(), property, scale, takes_bare: false, units_at: None };
         let is_blank = is_missing(text) && !is_unlimited(text);
         let outcome = if is_blank { Err(wanted(property)) } else { self.set(limits, &column, text, Decimal::Point) };
         outcome.map_err(|wanted| format!("it is {text:?}, but {wanted}"))

@@ -91,7 +91,7 @@ fn bytes_a_second(words: &[String]) -> Option<f64> {
         ("B", _) | (_, "byte" | "bytes") if is_a_second => false,
         (_, "bps" | "bitpersec" | "bitps" | "bit" | "bits") if later.is_empty() => true,
         (_, "bit" | "bits") if is_a_second => true,
-        ("b", _) if is_a_second && *first != first.to_lowercase() => true,
+        ("b", _) if is_a_second && (*first != first.to_lowercase() || first == "kb") => true,
         ("", _) if later.is_empty() && first.len() == 1 && first != "m" => true,
         _ => return None,
     };
@@ -146,7 +146,8 @@ impl Measure {
         let rest = &words[usize::from(money.is_some())..];
         let factor = match (self, rest) {
             (Self::Bandwidth, _) => bytes_a_second(rest)?,
-            (Self::Memory, [size]) => bytes(size)? / BYTES_A_MEMORY_UNIT,
+            // Nobody counts memory in bits.
+            (Self::Memory, [size]) => bytes(size).or_else(|| bytes(&size.to_lowercase()))? / BYTES_A_MEMORY_UNIT,
             (Self::Cores, [core]) if is_core(core) => CPU_A_CORE,
             (Self::Cores, [small]) if small == "m" || ["millicores", "mips"].contains(&&*small.to_lowercase()) => 1.0,
             (Self::LinkPrice, [size]) => SECONDS_A_MONTH / bytes(size)?,
@@ -203,7 +204,8 @@ mod tests {
             (Memory, "16 GiB", Some(17_179_869.184)),
             (Memory, "512Mi", Some(536_870.912)),
             (Memory, "2 gb", Some(2e6)),
-            (Memory, "2 Gb", None),
+            (Memory, "2 Gb", Some(2e6)),
+            (LinkPrice, "2 $/Gb", None),
             (Cores, "4 vCPUs", Some(4000.0)),
             (Cores, "500m", Some(500.0)),
             (LinkPrice, "0.02 $/GB", Some(5.184e-5)),

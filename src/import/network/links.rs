@@ -9,6 +9,7 @@ use crate::error::InputError;
 use crate::format::document::{InstanceDoc, LinkDoc, NetworkDoc};
 use crate::import::limits::Limits;
 use crate::import::{Imported, count};
+use crate::model::LARGEST;
 use crate::model::ids::NodeId;
 use crate::model::network::Graph;
 
@@ -21,6 +22,8 @@ const TABLE_FROM: usize = 8;
 #[derive(Clone)]
 struct Direction {
     ends: (u32, u32),
+    /// Whether it is the way back of an edge that has both.
+    is_back: bool,
     latency: f64,
     limits: Option<Box<Limits>>,
 }
@@ -44,17 +47,25 @@ fn merge(same: &[Direction], are_parallel: bool, repeats: Repeats) -> Direction 
     let has_any_up = same.iter().any(|one| is_up(&one));
     let kept = || same.iter().filter(|one| is_up(one) || !has_any_up);
     let values = |field: fn(&Limits) -> Option<f64>| kept().map(move |one| field(one.limits.as_ref()?));
-    let bandwidths = values(|limits| limits.bandwidth);
+    // Many files list each link from both of its ends, so only those that are listed from the same end add up.
+    let sum = |is_back: bool| {
+        kept().filter(|one| one.is_back == is_back).map(|one| one.limits.as_ref()?.bandwidth).sum::<Option<f64>>()
+    };
+    let bandwidth = match are_parallel {
+        true => sum(false).zip(sum(true)).map(|(there, back)| there.max(back)).filter(|&sum| sum < LARGEST),
+        false => repeats.of(values(|limits| limits.bandwidth).flatten()),
+    };
     let limits = Limits {
         available: (!has_any_up).then_some(false),
         directed: kept().all(|one| one.limits.as_ref().is_some_and(|it| it.directed == Some(true))).then_some(true),
-        bandwidth: if are_parallel { bandwidths.sum() } else { repeats.of(bandwidths.flatten()) },
+        bandwidth,
         cost: values(|limits| limits.cost).flatten().reduce(f64::max),
         stability: values(|limits| limits.stability).flatten().reduce(f64::min),
         ..Limits::default()
     };
     Direction {
         ends: same[0].ends,
+        is_back: false,
         latency: repeats.of(kept().map(|one| one.latency)).unwrap_or(same[0].latency),
         limits: (!limits.is_empty()).then(|| limits.into()),
     }
@@ -76,9 +87,9 @@ fn merged(listing: &mut Listing, settings: &Settings) -> Result<Vec<Direction>, 
         let is_outranked = edge.measured.is_none() && outranked.contains(&key(&edge));
         let latency = if is_outranked { f64::NAN } else { latency };
         if !edge.directed {
-            all.push(Direction { ends: (edge.to, edge.from), latency, limits: edge.limits.clone() });
+            all.push(Direction { ends: (edge.to, edge.from), is_back: true, latency, limits: edge.limits.clone() });
         }
-        all.push(Direction { ends: (edge.from, edge.to), latency, limits: edge.limits });
+        all.push(Direction { ends: (edge.from, edge.to), is_back: false, latency, limits: edge.limits });
     }
     all.sort_by_key(|one| one.ends);
     let (mut directions, mut has_limits) = (Vec::with_capacity(all.len()), false);
@@ -96,7 +107,7 @@ fn merged(listing: &mut Listing, settings: &Settings) -> Result<Vec<Direction>, 
     let kept = ["least", "median", "mean"][settings.repeats as usize];
     let limits = match (has_limits, listing.has_parallel_links) {
         (false, _) => "",
-        (true, true) => ", the sum of their bandwidths and the highest price",
+        (true, true) => ", the highest price, and the sum of the bandwidths that are listed from the same end",
         (true, false) => " and bandwidth, and the highest price",
     };
     let parallel = if are_undirected { parallel / 2 } else { parallel };
@@ -228,7 +239,12 @@ pub fn finish(mut listing: Listing, settings: &Settings) -> Result<Imported, Inp
                 listing.remarks.extend(findings(nodes, entries(&matrix)));
                 (NetworkDoc { latency: Some(matrix), ..NetworkDoc::default() }, links)
             } else {
-                let direction = |arc: Arc| Direction { ends: (arc.from, arc.to), latency: arc.length, limits: None };
+                let direction = |arc: Arc| Direction {
+                    ends: (arc.from, arc.to),
+                    is_back: false,
+                    latency: arc.length,
+                    limits: None,
+                };
                 network_of(&entries(&matrix).map(direction).collect::<Vec<_>>(), &mut listing)
             }
         }

@@ -40,7 +40,7 @@ pub fn names_something_else(name: &str) -> bool {
 
 pub fn names_latency(name: &str) -> bool {
     let is_latency = |word: &String| ["latency", "latencies", "delay", "rtt", "ping", "owd"].contains(&word.as_str());
-    words(name).iter().any(is_latency) && !names_something_else(name)
+    words(name).iter().any(is_latency) && !names_something_else(name) && !has_word(name, &["unit", "units"])
 }
 
 /// The flags that would give links a latency, where these `names` hold numbers. None of them leads to a misreading.

@@ -62,9 +62,9 @@ pub fn read(files: &[PathBuf], network: &InstanceDoc, flags: &Flags) -> Result<I
     let texts =
         files.iter().map(|path| Ok((path.as_path(), file::read_text(path)?))).collect::<Result<Vec<_>, Error>>()?;
     let settings = Settings::new(flags)?;
-    let network = network::with_settings(network, &settings)?;
-    let mut imported = parse(&texts, &network.doc, &settings, flags)?;
-    imported.remarks.splice(1..1, network.remarks);
+    let changed = network::with_settings(network, &settings)?;
+    let mut imported = parse(&texts, changed.as_ref().map_or(network, |changed| &changed.doc), &settings, flags)?;
+    imported.remarks.splice(1..1, changed.into_iter().flat_map(|changed| changed.remarks));
     Ok(imported)
 }
 

@@ -51,7 +51,15 @@ fn overlay(base: &InstanceDoc, settings: &Settings, reader: &mut LimitReader) ->
     Ok(overlay)
 }
 
-pub fn with_settings(base: &InstanceDoc, settings: &Settings) -> Result<Imported, Error> {
+/// `None` if the settings say nothing of the network, which may be too large to copy.
+pub fn with_settings(base: &InstanceDoc, settings: &Settings) -> Result<Option<Imported>, Error> {
+    if settings.links.is_empty()
+        && settings.nodes.is_empty()
+        && settings.cost_unit.is_none()
+        && settings.limits.is_none()
+    {
+        return Ok(None);
+    }
     let (mut network, mut reader) = (base.network.clone(), LimitReader::default());
     reader.note_prices_of(&network);
     let remarks = overlay(base, settings, &mut reader)
@@ -72,5 +80,5 @@ pub fn with_settings(base: &InstanceDoc, settings: &Settings) -> Result<Imported
         stability: own.stability.or(other.stability),
     });
     let remarks = remarks.iter().map(|remark| with_keys(remark)).collect();
-    Ok(Imported { doc: InstanceDoc { network, limits, ..InstanceDoc::default() }, remarks })
+    Ok(Some(Imported { doc: InstanceDoc { network, limits, ..InstanceDoc::default() }, remarks }))
 }

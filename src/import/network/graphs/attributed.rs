@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use crate::error::InputError;
 use crate::import::limits::Convention;
+use crate::import::names::names_units_of;
 
 /// A node or an edge.
 #[derive(Clone, Default)]
@@ -23,6 +24,8 @@ pub struct Attributed {
     pub edges: Vec<Item>,
     /// Edge attributes that the file declares as numbers, even if no edge has them.
     pub declared: Vec<String>,
+    /// The attributes of the whole graph, among which may be units, as in `delay_unit`.
+    pub about: Vec<(String, String)>,
     pub conventions: Vec<Convention>,
     pub remarks: Vec<String>,
     /// Parts of the file that are neither nodes nor edges.
@@ -59,6 +62,18 @@ impl Item {
 
     pub fn set(&mut self, name: &str, text: impl ToString) {
         self.attributes.push((name.into(), text.to_string()));
+    }
+}
+
+impl Attributed {
+    /// Gives each node and edge the units that the graph states for its attributes.
+    pub fn hand_down_units(&mut self) {
+        for items in [&mut self.nodes, &mut self.edges] {
+            let names = attribute_names(items);
+            let units = self.about.iter().filter(|(key, _)| names.iter().any(|name| names_units_of(key, name)));
+            let units: Vec<_> = units.cloned().collect();
+            items.iter_mut().for_each(|item| item.attributes.extend(units.clone()));
+        }
     }
 }
 

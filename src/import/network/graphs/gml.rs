@@ -143,6 +143,9 @@ pub fn parse(text: &str) -> Result<Attributed, InputError> {
             Some(Token::Word(value) | Token::Text(value)) if open.len() == 2 => {
                 item.attributes.push((key.into(), decoded(value)))
             }
+            Some(Token::Word(value) | Token::Text(value)) if open == ["graph"] => {
+                graph.about.push((key.into(), decoded(value)))
+            }
             Some(Token::Word(_) | Token::Text(_)) => {}
             _ => return Err(tokens.error(format_args!("`{key}` has no value"))),
         }

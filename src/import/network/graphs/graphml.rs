@@ -84,6 +84,7 @@ fn graph(root: Node, line: &dyn Fn(Node) -> usize) -> Result<Attributed, InputEr
         edges: all("edge").map(edge).collect::<Result<_, _>>()?,
         declared: edge_keys.iter().filter(|key| key.numeric).map(|key| key.name.into()).collect(),
         format: "GraphML",
+        about: item(graph, place(graph), &[], &keys_for(root, "graph"))?.attributes,
         ..Attributed::default()
     })
 }

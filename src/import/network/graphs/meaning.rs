@@ -8,7 +8,7 @@ use crate::error::{InputError, unknown};
 use crate::format::document::NodeDoc;
 use crate::import::count;
 use crate::import::limits::{LimitReader, Limits, Owner, Property};
-use crate::import::names::listed;
+use crate::import::names::{listed, names_units_of};
 use crate::import::network::units::{Unit, names_latency, names_length};
 use crate::import::network::{Decimal, Edge, Listing, Settings, Zero};
 use crate::model::LARGEST;
@@ -136,6 +136,7 @@ impl Attributed {
         reader: &mut LimitReader,
     ) -> Result<Listing, InputError> {
         speeds::gather(&mut self, reader);
+        self.hand_down_units();
         let (mut names, ignored): (Vec<_>, Vec<_>) =
             attribute_names(&self.edges).into_iter().partition(|name| !reader.ignores(name));
         let key = latency_key(&names, settings)?;
@@ -164,12 +165,19 @@ impl Attributed {
             listing.remarks.extend(unit.remark());
         }
         listing.states_lengths = unit.is_length();
-        names.retain(|&name| Some(name) != key);
+        let units = names.iter().copied().find(|name| key.is_some_and(|key| names_units_of(name, key)));
+        listing.remarks.extend(units.map(|units| format!("the unit of a latency is the attribute {units:?}")));
+        names.retain(|&name| Some(name) != key && Some(name) != units);
         let (limits, mut zeros) = (self.limits(Owner::Link, &mut names, reader)?, 0);
         for (edge, limits) in self.edges.iter().zip(limits) {
             let end = |at: usize| {
                 let refusal = || edge.error(unknown("node", &edge.ids[at], places.keys().copied()));
                 places.get(edge.ids[at].as_str()).copied().ok_or_else(refusal)
+            };
+            let unit = match units.map_or("", |units| edge.text(units)) {
+                "" => unit,
+                word => Unit::from_word(word)
+                    .ok_or_else(|| edge.error(unknown("unit", word, ["s", "ms", "us", "ns", "km"])))?,
             };
             let measured = key.map_or(Ok(None), |key| edge.latency(key, unit, settings))?;
             let is_zero = measured == Some(0.0) && edge.ids[0] != edge.ids[1];

@@ -52,7 +52,7 @@ fn read_as_fog(graph: &mut Attributed) {
     let mut ways_back = Vec::new();
     for link in graph.edges.iter_mut().filter(|link| link.get(&["bandwidth"]).is_none()) {
         let end =
-            |at: usize| devices.get(&link.ids[at]).and_then(|it| Some((*it, it.text("level").parse::<i64>().ok()?)));
+            |at: usize| devices.get(&link.ids[at]).and_then(|it| Some((*it, it.text("level").parse::<f64>().ok()?)));
         let Some(((one, own_level), (other, other_level))) = end(0).zip(end(1)) else { continue };
         let way = |is_upward: bool| if is_upward { "upBw" } else { "downBw" };
         let mut back = Item { ids: vec![link.ids[1].clone(), link.ids[0].clone()], directed: true, ..link.clone() };
@@ -112,6 +112,12 @@ pub fn parse(text: &str, settings: &Settings) -> Result<Attributed, InputError> 
         nodes: nodes.iter().enumerate().map(node).collect::<Result<_, InputError>>()?,
         edges: links.iter().enumerate().map(edge).collect::<Result<_, InputError>>()?,
         unused: Vec::from_iter(about.get("demands").map(|_| "the demands".into())),
+        about: about
+            .as_object()
+            .into_iter()
+            .flatten()
+            .filter_map(|(key, value)| Some((key.clone(), value.as_str()?.into())))
+            .collect(),
         ..Attributed::default()
     };
     // Before version 2, NetworkX wrote the places of nodes in their list.

@@ -77,7 +77,12 @@ impl<'a> Table<'a> {
         let (lines, width) = (&grid.lines[..], grid.width);
         let is_data =
             |line: &Line| line.cells().skip(1).any(is_number) && (line.len() == width || is_number(line.cell(0)));
-        let Some(first) = lines.iter().position(is_data) else {
+        // An edge list may start with its numbers of nodes and of edges.
+        let has_counts = width > 2
+            && lines.first().is_some_and(|line| {
+                line.len() == 2 && line.cell(1) == (lines.len() - 1).to_string() && is_number(line.cell(0))
+            });
+        let Some(first) = (usize::from(has_counts)..lines.len()).find(|&at| is_data(&lines[at])) else {
             let first = first_full_line(grid).unwrap_or(lines.len());
             return Self::split(
                 grid,
@@ -85,8 +90,11 @@ impl<'a> Table<'a> {
                 first,
             );
         };
-        let fitting =
-            || (0..first).filter(|&at| (width - 1..=width).contains(&lines[at].len()) && lines[at].filled() > 1);
+        let fitting = || {
+            (0..first).filter(|&at| {
+                (width - 1..=width).contains(&lines[at].len()) && lines[at].filled() > 1 && !(has_counts && at == 0)
+            })
+        };
         // Rows without a number may follow the header, so the earliest of the fullest lines is taken.
         let names = |at: usize| lines[at].cells().filter(|cell| !is_missing(cell)).count();
         let header =

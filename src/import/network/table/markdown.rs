@@ -25,6 +25,12 @@ fn cells_in(source: &str) -> usize {
     row.strip_suffix('|').unwrap_or(row).matches('|').count() + 1
 }
 
+/// A cell without the mark of a footnote. A `*` after no letter or digit is a pattern.
+fn without_mark(cell: &str) -> &str {
+    let plain = cell.trim_end_matches(['*', '†', '‡']);
+    if plain.ends_with(char::is_alphanumeric) { plain } else { cell }
+}
+
 fn pieces(text: &str) -> Vec<Piece> {
     let line_ends: Vec<_> = text.match_indices('\n').map(|end| end.0).collect();
     let (mut pieces, mut title) = (Vec::<Piece>::new(), None);
@@ -42,7 +48,7 @@ fn pieces(text: &str) -> Vec<Piece> {
             Event::SoftBreak | Event::HardBreak => words.push(' '),
             Event::End(TagEnd::Paragraph | TagEnd::Heading(_)) => title = Some(Line::new(number, [&words])),
             Event::Start(Tag::Table(_)) => pieces.push(Piece { title: title.take(), lines: Vec::new() }),
-            Event::End(TagEnd::TableCell) => cells.push(std::mem::take(&mut words)),
+            Event::End(TagEnd::TableCell) => cells.push(without_mark(&words).to_owned()),
             Event::End(TagEnd::TableHead | TagEnd::TableRow) => {
                 let (source, mut cells) = (&text[range], std::mem::take(&mut cells));
                 cells.resize(cells_in(source), "?".into());

@@ -55,7 +55,7 @@ impl Reading {
 /// The table in a text of any notation, and remarks on how it was found.
 fn grid(text: &str, delimiter: Option<u8>) -> Result<(Grid, Vec<String>), InputError> {
     let mut remarks = Vec::new();
-    let grid = match records::lines(text)? {
+    let grid = match records::lines(text, &mut remarks)? {
         Some(lines) => Grid::of_lines(lines, b'\t'),
         None if delimiter.is_none_or(|it| it == b'|')
             && let Some(lines) = markdown::lines(text, &mut remarks)? =>

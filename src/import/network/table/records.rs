@@ -6,6 +6,7 @@ use serde_json::Value;
 use crate::error::InputError;
 use crate::format::grid::Line;
 use crate::format::json::{self, Pairs};
+use crate::import::names::listed;
 
 /// Records with more different keys are no table.
 const KEY_LIMIT: usize = 200;
@@ -91,7 +92,7 @@ fn of_value(value: &Value) -> Option<Result<Vec<Line>, InputError>> {
     records.filter(|records| !records.is_empty()).map(|records| tabulated(&records))
 }
 
-fn of_json(text: &str) -> Result<Vec<Line>, InputError> {
+fn of_json(text: &str, remarks: &mut Vec<String>) -> Result<Vec<Line>, InputError> {
     let values = serde_json::Deserializer::from_str(text).into_iter().collect::<Result<Vec<Value>, _>>();
     let mut values = values.map_err(|why| InputError::new("", format!("bad JSON: {why}")))?;
     let whole = if values.len() == 1 { values.remove(0) } else { Value::Array(values) };
@@ -100,7 +101,14 @@ fn of_json(text: &str) -> Result<Vec<Line>, InputError> {
         json::parse::<Pairs<Pairs<Value>>>(text)?;
     }
     // A service may wrap its answer, as in `{"data": …}`.
-    let wrapped = || ["data", "results", "links", "edges"].iter().find_map(|key| of_value(whole.get(key)?));
+    let wrapped = || {
+        let (key, lines) =
+            ["data", "results", "links", "edges"].iter().find_map(|&key| Some((key, of_value(whole.get(key)?)?)))?;
+        let others = whole.as_object()?.iter().filter(|field| field.0 != key);
+        let others: Vec<_> = others.map(|(key, value)| format!("{key} ({})", cell(value))).collect();
+        remarks.extend((!others.is_empty()).then(|| format!("not used: the keys {}", listed(others))));
+        Some(lines)
+    };
     of_value(&whole).or_else(wrapped).unwrap_or_else(|| {
         let cause =
             "expected `nodes` and `links`, latencies by sender and receiver, a list of records or a list of rows";
@@ -109,12 +117,12 @@ fn of_json(text: &str) -> Result<Vec<Line>, InputError> {
 }
 
 /// `None` if the text is in none of these notations. The lines of JSON are numbered as its records.
-pub fn lines(text: &str) -> Result<Option<Vec<Line>>, InputError> {
+pub fn lines(text: &str, remarks: &mut Vec<String>) -> Result<Option<Vec<Line>>, InputError> {
     let start = text.trim_start();
     if start.starts_with('{')
         || start.strip_prefix('[').is_some_and(|rest| rest.trim_start().starts_with(['{', '[', ']']))
     {
-        return of_json(text).map(Some);
+        return of_json(text, remarks).map(Some);
     }
     dicts(text).map(|records| tabulated(&records)).transpose()
 }

@@ -10,7 +10,7 @@ use super::{Reading, Table};
 use crate::error::{InputError, unknown};
 use crate::format::grid::Line;
 use crate::import::limits::{Columns, LimitReader, Owner};
-use crate::import::names::{folded, has_word, listed, words};
+use crate::import::names::{folded, has_word, listed, names_units_of, words};
 use crate::import::network::units::{Unit, latency_advice, names_latency, names_length, names_something_else};
 use crate::import::network::{Edge, Settings};
 
@@ -31,6 +31,8 @@ const RECEIVERS: [&str; 13] = [
     "host2",
     "region2",
 ];
+pub const POINTS: &str =
+    "this looks like a list of nodes with their coordinates, and a network needs links or latencies";
 const SIDE_TABLE_HINT: &str = "A table of prices or bandwidths alone goes beside a network, with --links";
 
 /// One cell that names both, such as `from \ to`, is the corner of a square table.
@@ -157,6 +159,21 @@ impl<'a> Table<'a> {
         Ok(Some(best[0]))
     }
 
+    /// Whether the header names both axes of a position.
+    pub fn names_coordinates(&self) -> bool {
+        let names =
+            |known: &[&str]| self.header.is_some_and(|line| line.cells().any(|name| known.contains(&&*folded(name))));
+        (names(&["x"]) && names(&["y"])) || (names(&["lat", "latitude"]) && names(&["lon", "lng", "long", "longitude"]))
+    }
+
+    /// Whether the column taken for the receiver is a coordinate: by its name, or by fractions where senders have none.
+    fn lists_points(&self, from: usize, to: usize) -> bool {
+        let has_fractions = |column| self.values(column).any(|cell| cell.contains('.') && cell.parse::<f64>().is_ok());
+        let is_axis = self.names_coordinates()
+            && ["x", "lat", "latitude", "lon", "lng", "long", "longitude"].contains(&&*folded(&self.name(to)));
+        is_axis || (self.header.is_none() && has_fractions(to) && !has_fractions(from))
+    }
+
     /// Whether the first two columns may be something else than the nodes, where nothing names those.
     fn has_doubtful_ends(&self, [from, to]: [usize; 2], used: &[usize]) -> bool {
         let has_more_names = (0..self.width).any(|it| !used.contains(&it) && !self.values(it).any(is_number));
@@ -191,7 +208,10 @@ pub fn read(table: &Table, settings: &Settings, reader: &mut LimitReader) -> Res
         let cause = "the sender, the receiver and the latency must be three columns; see --from-key, --to-key and --latency-key";
         return Err(InputError::new("", cause));
     }
-    let is_unit = |&column: &usize| ["unit", "units"].contains(&&*table.name(column).to_lowercase());
+    let is_unit = |&column: &usize| {
+        let name = table.name(column);
+        names_units_of(&name, "") || latency.is_some_and(|latency| names_units_of(&name, &table.name(latency)))
+    };
     let units = (0..table.width).filter(is_unit).find(|&column| !reader.ignores(&table.name(column)));
     let mut used: Vec<_> = [Some(from), Some(to), latency, units].into_iter().flatten().collect();
     let limits = table.limit_columns(Owner::Link, &used, reader)?;
@@ -202,6 +222,9 @@ pub fn read(table: &Table, settings: &Settings, reader: &mut LimitReader) -> Res
         reading.doubts.push(format!(
             "it is not clear which columns hold the nodes; name them with --from-key and --to-key, from: {names}"
         ));
+    }
+    if settings.format.is_none() && given == [None; 2] && table.lists_points(from, to) {
+        return Err(InputError::new("", format!("{POINTS}; if it does list links, give --format rows")));
     }
     let roles = [("from", Some(from)), ("to", Some(to)), ("latency", latency)];
     let roles = roles.map(|(role, column)| Some(format!("{role} is column {:?}", table.name(column?))));
@@ -228,10 +251,11 @@ pub fn read(table: &Table, settings: &Settings, reader: &mut LimitReader) -> Res
     (reading.unmeasured, reading.listing.edges) = (table.body.len() - edges.len(), edges);
 
     reading.listing.unused.extend(table.unused(used.into_iter()));
+    let letters = |id: &str| folded(id.trim_end_matches(['.', '*'])).nfkc().collect::<String>();
     let mut spellings = FxHashMap::default();
     let twins =
-        reading.listing.nodes.iter().find_map(|node| Some((spellings.insert(folded(&node.id), &node.id)?, &node.id)));
-    let remark = twins.map(|(a, b)| format!("{a:?} and {b:?} are taken as two nodes"));
+        reading.listing.nodes.iter().find_map(|node| Some((spellings.insert(letters(&node.id), &node.id)?, &node.id)));
+    let remark = twins.map(|(a, b)| format!("warning: {a:?} and {b:?} are taken as two nodes"));
     reading.listing.remarks.extend(remark);
     Ok(reading)
 }

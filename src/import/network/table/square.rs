@@ -11,7 +11,7 @@ use crate::format::grid::Line;
 use crate::import::count;
 use crate::import::limits::{LimitReader, Limits, Owner};
 use crate::import::names::{folded, has_word, listed};
-use crate::import::network::units::{Unit, names_latency, names_length};
+use crate::import::network::units::{Unit, names_latency, names_length, names_something_else};
 use crate::import::network::{Edge, Settings};
 use crate::import::numerals::is_missing;
 
@@ -114,6 +114,7 @@ pub fn is_square(table: &Table) -> bool {
         Some(header) if mostly_name_rows(header.cells().skip(1), body) => true,
         _ if !holds_values(1) => false,
         Some(header) if rows::names_both_ends(header) || header.cells().skip(1).any(names_latency) => false,
+        Some(header) if header.cells().skip(2).any(names_something_else) && is_number(body[0].cell(0)) => false,
         Some(header) => width > 3 || header.cell(0).is_empty() || !holds_values(0) || diagonal_is_blank(0),
         None => {
             diagonal_is_blank(0)
@@ -192,6 +193,9 @@ impl<'a> Axes<'a> {
         self.remarks
             .extend((!dropped.is_empty()).then(|| format!("not used, since they are no nodes: {}", listed(dropped))));
         if settings.format.is_none() && keys(&self.senders).is_disjoint(&column_keys) {
+            if table.names_coordinates() {
+                return Err(InputError::new("", rows::POINTS));
+            }
             let cause = "no row has the name of a column; give --format square if senders and receivers are different nodes, or --format rows";
             let matched = matched_by_word(&self.senders, &self.receivers).filter(|names| !names.is_empty());
             self.receivers = matched.ok_or_else(|| InputError::new("", cause))?;
@@ -257,8 +261,13 @@ pub fn read(table: &Table, settings: &Settings, reader: &mut LimitReader) -> Res
     for (kind, named) in [("column", &receivers), ("row", &senders)] {
         let (named, nodes) = (FxHashSet::from_iter(named), reading.listing.nodes.iter().enumerate());
         let lacking: Vec<_> = nodes.filter(|node| !named.contains(&node.0)).map(|node| node.1.id.as_str()).collect();
-        let remark = (!lacking.is_empty())
-            .then(|| format!("{} without a {kind}: {}", count(lacking.len(), "node"), listed(&lacking)));
+        let remark = (!lacking.is_empty()).then(|| {
+            format!(
+                "warning: {} without a {kind}: {}; if that is no node, --ignore NAME leaves it out",
+                count(lacking.len(), "node"),
+                listed(&lacking)
+            )
+        });
         reading.listing.remarks.extend(remark);
     }
 
