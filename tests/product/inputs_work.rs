@@ -131,7 +131,7 @@ fn other_formats_and_other_measures_are_not_taken_for_latencies() {
         ("<gexf><graph/></gexf>", "<gexf>"),
         ("<!DOCTYPE html><p>", "web page"),
         ("%PDF-1.7", "PDF"),
-        ("9 4\n1 2 5\n2 3 7\n3 4 1\n", "counts"),
+        ("9 4\n1 2 5\n2 3 7\n3 4 1\n", "line 1"),
         ("id,x,y\n1,5,6\n2,7,8\n", "coordinates"),
         ("1 5.5 6\n2 7 8\n", "coordinates"),
         ("name,lat,lon\nOslo,59.9,10.7\nBari,41.1,16.8\n", "coordinates"),

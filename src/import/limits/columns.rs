@@ -396,7 +396,7 @@ impl LimitReader {
         let sign = units::only_currency(&words).filter(|_| is_price);
         let scale = match &column.scale {
             _ if !words.is_empty() && sign.is_none() => {
-                Some(measure.and_then(|it| it.scale_of(&words)).ok_or_else(wanted)?)
+                Some(measure.and_then(|it| it.whole_scale_of(&words)).ok_or_else(wanted)?)
             }
             None if amount > 0.0 && (!column.takes_bare || sign.is_some()) => return Err(wanted()),
             scale => scale.clone(),

@@ -160,8 +160,13 @@ impl Measure {
         Some(Scale { factor, name: words.join("/"), currency: money, is_per_node })
     }
 
+    /// As [`Self::scale_of`], for a unit that no name such as `price` precedes. Then `GB` is not one of a price.
+    pub fn whole_scale_of(self, words: &[String]) -> Option<Scale> {
+        self.scale_of(words).filter(|scale| !self.is_price() || scale.currency.is_some())
+    }
+
     pub fn scale(self, unit: &str) -> Result<Scale, String> {
-        self.scale_of(&tokens(unit))
+        self.whole_scale_of(&tokens(unit))
             .ok_or_else(|| format!("expected a unit such as {}, found {unit:?}", self.examples()))
     }
 }
@@ -213,13 +218,15 @@ mod tests {
             (LinkPrice, "20 EUR per TB", Some(5.184e-5)),
             (LinkPrice, "0.5 $/Mbps/month", Some(4e-6)),
             (LinkPrice, "2 cents/GB", None),
+            (LinkPrice, "2 GB", None),
+            (LinkPrice, "2 Gbit/s", None),
             (NodePrice, "0.05 $/core-hour", Some(0.036)),
             (NodePrice, "0.5 $/h", Some(360.0)),
             (NodePrice, "0.5 $/GB", None),
         ];
         for (measure, text, wanted) in cases {
             let (number, words) = amount(text, Decimal::Point).unwrap();
-            assert_eq!(measure.scale_of(&words).map(|scale| scale.convert(number)), wanted, "{text}");
+            assert_eq!(measure.whole_scale_of(&words).map(|scale| scale.convert(number)), wanted, "{text}");
         }
     }
 }

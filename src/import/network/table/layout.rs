@@ -123,22 +123,6 @@ impl<'a> Table<'a> {
         }
     }
 
-    /// A line of whole numbers above a table counts its nodes or its lines. If none fits, the format is not ours.
-    pub fn refuse_false_counts(&self) -> Result<(), InputError> {
-        let counts = |line: &Line| {
-            line.cells().filter(|cell| !cell.is_empty()).map(|cell| cell.parse().ok()).collect::<Option<Vec<usize>>>()
-        };
-        let is_false =
-            |line: &&Line| counts(line).is_some_and(|counts| counts.len() > 1 && !counts.contains(&self.body.len()));
-        self.titles.iter().find(is_false).map_or(Ok(()), |line| {
-            let cause = format!(
-                "it looks like counts, but {} lines follow, so the format is not known; if it is a title, remove it",
-                self.body.len()
-            );
-            Err(InputError::new(line.place(), cause))
-        })
-    }
-
     pub fn refuse_ragged(&self) -> Result<(), InputError> {
         let has_numbers = |line: &&Line| line.cells().skip(1).any(is_number);
         let false_title = self

@@ -88,7 +88,6 @@ pub(super) fn parse(text: &str, settings: &Settings, reader: &mut LimitReader) -
     let is_square = may_be_square && (settings.format.is_some() || square::is_square(&table));
     let table = if is_square { table } else { table.of_links(&grid) };
     table.refuse_ragged()?;
-    table.refuse_false_counts()?;
     let reading =
         if is_square { square::read(&table, settings, reader) } else { rows::read(&table, settings, reader) }?;
     reading.raise_doubts()?;
