@@ -2,6 +2,7 @@
 
 use crate::import::count;
 use crate::model::dag::Operator;
+use crate::model::estimates::Guess;
 use crate::model::statement::QueryKind;
 use crate::problem::Instance;
 
@@ -15,7 +16,11 @@ pub fn guesses(instance: &Instance, operators: &[Operator]) -> Vec<String> {
         let label = operator.label.as_deref().unwrap_or_default();
         let label =
             label.char_indices().nth(LABEL_LIMIT).map_or(label.into(), |(end, _)| format!("{}…", &label[..end]));
-        let guesses: Vec<_> = operator.provenance.guesses.iter().map(|guess| guess.describe(&defaults)).collect();
+        let describe = |guess: &Guess| match guess {
+            Guess::Matches if operator.kind == "expand" => format!("each tuple gives {} of them", defaults.matches),
+            other => other.describe(&defaults),
+        };
+        let guesses: Vec<_> = operator.provenance.guesses.iter().map(describe).collect();
         remarks.push(format!("guessed for {} ({label}): {}", operator.id, guesses.join("; ")));
     }
     remarks
