@@ -38,6 +38,34 @@ pub fn prim(vertices: usize, arcs: &[Arc]) -> Option<Vec<usize>> {
     (joined == vertices).then_some(entering)
 }
 
+/// Prim's rule in O(n²), from the first `roots` of `vertices`. Returns the place of the sender of each other vertex, and
+/// the length of the forest.
+pub fn prim_on_table(
+    vertices: &[usize],
+    roots: usize,
+    length: impl Fn(usize, usize) -> f64,
+) -> Option<(Vec<usize>, f64)> {
+    // Each vertex that is not joined yet, with its place, and the best sender and length so far.
+    let mut open: Vec<_> = (roots..vertices.len()).map(|place| (vertices[place], place, 0, f64::INFINITY)).collect();
+    let (mut senders, mut total, mut sender) = (vec![0; open.len()], 0.0, 0);
+    for step in 1..vertices.len() {
+        let mut nearest = (f64::INFINITY, None);
+        for (at, (vertex, _, best_sender, least)) in open.iter_mut().enumerate() {
+            let offer = length(vertices[sender], *vertex);
+            (*best_sender, *least) = if offer < *least { (sender, offer) } else { (*best_sender, *least) };
+            nearest = if *least < nearest.0 { (*least, Some(at)) } else { nearest };
+        }
+        sender = if step < roots {
+            step
+        } else {
+            let (_, place, best_sender, least) = open.swap_remove(nearest.1?);
+            (senders[place - roots], total) = (best_sender, total + least);
+            place
+        };
+    }
+    Some((senders, total))
+}
+
 /// A way into a group. Of equal keys, the lower `rank` comes first.
 #[derive(Clone, Copy, Default)]
 struct Candidate {

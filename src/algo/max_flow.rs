@@ -56,6 +56,64 @@ impl FlowNetwork {
     }
 }
 
+/// Cuts between a growing set of sources and one sink after another, as in Hao and Orlin's method. Each sink becomes a
+/// source in turn, so the flow is never reset and most searches stay near their sink.
+pub struct SinkSweep {
+    network: FlowNetwork,
+    is_source: Vec<bool>,
+    /// By vertex: the last search that reached it, and its arc toward the sink.
+    onward: Vec<(u32, u32)>,
+    searches: u32,
+    /// Into the present sink.
+    flow: f64,
+}
+
+impl SinkSweep {
+    pub fn new(network: FlowNetwork, source: usize) -> Self {
+        let is_source = (0..network.leaving.len()).map(|vertex| vertex == source).collect();
+        Self { onward: vec![(0, 0); network.leaving.len()], network, is_source, searches: 0, flow: 0.0 }
+    }
+
+    /// Ends the turn of `sink`.
+    pub fn make_source(&mut self, sink: usize) {
+        (self.is_source[sink], self.flow) = (true, 0.0);
+    }
+
+    /// The sink's side of a least cut, as small as it can be, if less than `enough` can flow from the sources.
+    pub fn cut_below(&mut self, sink: usize, enough: f64) -> Option<Vec<usize>> {
+        let FlowNetwork { heads, capacities, leaving } = &mut self.network;
+        let mut side = Vec::new();
+        while self.flow < enough {
+            self.searches += 1;
+            self.onward[sink].0 = self.searches;
+            side.clear();
+            side.push(sink);
+            let (mut next, mut source) = (0, None);
+            while let Some(&vertex) = side.get(next).filter(|_| source.is_none()) {
+                for &arc in &leaving[vertex] {
+                    let tail = heads[arc as usize] as usize;
+                    if self.onward[tail].0 != self.searches && capacities[arc as usize ^ 1] > NOISE {
+                        self.onward[tail] = (self.searches, arc ^ 1);
+                        side.push(tail);
+                        source = source.or(self.is_source[tail].then_some(tail));
+                    }
+                }
+                next += 1;
+            }
+            let Some(source) = source else { return Some(side) };
+            let onward = |vertex: usize| (vertex != sink).then(|| self.onward[vertex].1 as usize);
+            let path = || std::iter::successors(onward(source), |&arc| onward(heads[arc] as usize));
+            let added = path().map(|arc| capacities[arc]).fold(f64::INFINITY, f64::min);
+            for arc in path() {
+                capacities[arc] -= added;
+                capacities[arc ^ 1] += added;
+            }
+            self.flow += added;
+        }
+        None
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -75,6 +133,14 @@ mod tests {
             let least = (32..64).step_by(2).map(into).fold(f64::INFINITY, f64::min);
             let found = network.cut_below(0, 5, 0.6).map(|side| into(side.iter().map(|vertex| 1 << vertex).sum()));
             assert_eq!(found, (least < 0.6).then_some(least));
+            let mut sweep = SinkSweep::new(network, 0);
+            for sink in 1..6 {
+                let sides = (0..64).filter(|side: &usize| side.trailing_zeros() as usize == sink);
+                let least = sides.map(into).fold(f64::INFINITY, f64::min);
+                let found = sweep.cut_below(sink, 0.6).map(|side| into(side.iter().map(|vertex| 1 << vertex).sum()));
+                assert_eq!(found, (least < 0.6).then_some(least), "seed {seed}");
+                sweep.make_source(sink);
+            }
         }
     }
 }

@@ -25,7 +25,8 @@ pub enum Progress<'a> {
     Bound(f64),
 }
 
-type Listener<'a> = (&'a (dyn Fn(Progress) + Sync), Deadline);
+/// Who is told, and whether to go on.
+type Listener<'a> = (&'a (dyn Fn(Progress) + Sync), &'a (dyn Fn() -> bool + Sync));
 
 /// The status of each column and row in the simplex method.
 #[derive(Clone, Default)]
@@ -56,16 +57,18 @@ unsafe extern "C" fn relay(
     input: *mut sys::HighsCallbackDataIn,
     listener: *mut c_void,
 ) {
-    // SAFETY: `run_with` passes a `Listener` that outlives the run, and HiGHS passes live structs.
-    let (&(listen, deadline), out, input) = unsafe { (&*listener.cast::<Listener>(), &*out, input.as_mut()) };
+    // SAFETY: `run_calling` passes a `Listener` that outlives the run, and HiGHS passes live structs.
+    let (&(listen, wanted), out, input) = unsafe { (&*listener.cast::<Listener>(), &*out, input.as_mut()) };
     if kind == sys::kHighsCallbackMipImprovingSolution && !out.mip_solution.is_null() {
         // SAFETY: HiGHS states the length.
         listen(Progress::Solution(unsafe {
             std::slice::from_raw_parts(out.mip_solution, out.mip_solution_size as usize)
         }));
     } else if let Some(input) = input {
-        listen(Progress::Bound(out.mip_dual_bound));
-        input.user_interrupt = deadline.passed().into();
+        if kind == sys::kHighsCallbackMipInterrupt {
+            listen(Progress::Bound(out.mip_dual_bound));
+        }
+        input.user_interrupt = (!wanted()).into();
     }
 }
 
@@ -205,15 +208,36 @@ impl Highs {
         })
     }
 
-    pub fn run_with(&mut self, deadline: Deadline, listen: &(dyn Fn(Progress) + Sync)) -> Result<Status, Error> {
+    pub fn run_with(
+        &mut self,
+        deadline: Deadline,
+        wanted: &(dyn Fn() -> bool + Sync),
+        listen: &(dyn Fn(Progress) + Sync),
+    ) -> Result<Status, Error> {
         let kinds = [sys::kHighsCallbackMipImprovingSolution, sys::kHighsCallbackMipInterrupt];
-        let mut listener: Listener = (listen, deadline);
+        self.run_calling(&kinds, deadline, wanted, listen)
+    }
+
+    /// Solves an LP for as long as that is `wanted`.
+    pub fn run_while(&mut self, deadline: Deadline, wanted: &(dyn Fn() -> bool + Sync)) -> Result<Status, Error> {
+        self.run_calling(&[sys::kHighsCallbackSimplexInterrupt], deadline, wanted, &|_| {})
+    }
+
+    fn run_calling(
+        &mut self,
+        kinds: &[c_int],
+        deadline: Deadline,
+        wanted: &(dyn Fn() -> bool + Sync),
+        listen: &(dyn Fn(Progress) + Sync),
+    ) -> Result<Status, Error> {
+        let wanted = || !deadline.passed() && wanted();
+        let mut listener: Listener = (listen, &wanted);
         require(unsafe { sys::Highs_setCallback(self.raw(), Some(relay), (&raw mut listener).cast()) }, "a callback")?;
         let started = kinds
-            .into_iter()
-            .try_for_each(|kind| require(unsafe { sys::Highs_startCallback(self.raw(), kind) }, "a callback"));
+            .iter()
+            .try_for_each(|&kind| require(unsafe { sys::Highs_startCallback(self.raw(), kind) }, "a callback"));
         let status = started.and_then(|()| self.run(deadline));
-        for kind in kinds {
+        for &kind in kinds {
             unsafe { sys::Highs_stopCallback(self.raw(), kind) };
         }
         status

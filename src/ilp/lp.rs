@@ -65,7 +65,9 @@ pub struct Relaxation {
     pub values: Option<Vec<f64>>,
 }
 
-pub struct Lp {
+pub struct Lp<'a> {
+    /// Whether a run should go on.
+    wanted: Box<dyn Fn() -> bool + Sync + 'a>,
     highs: Highs,
     costs: Vec<f64>,
     scale: f64,
@@ -75,7 +77,7 @@ pub struct Lp {
     present: FxHashSet<Arc<Row>>,
 }
 
-impl Lp {
+impl<'a> Lp<'a> {
     /// `typical_cost` is that of a good solution.
     pub fn new(
         costs: &[f64],
@@ -83,6 +85,7 @@ impl Lp {
         typical_cost: f64,
         exact_edge_weights: bool,
         limits: Limits,
+        wanted: Box<dyn Fn() -> bool + Sync + 'a>,
     ) -> Result<Self, Error> {
         let mut variables = ProblemVariables::new();
         variables.add_vector(variable().min(0).max(1), costs.len());
@@ -97,8 +100,15 @@ impl Lp {
         highs.set("simplex_dual_edge_weight_strategy", if exact_edge_weights { 2 } else { 1 })?;
         highs.set("simplex_scale_strategy", 0)?;
         let fixed = vec![None; costs.len()];
-        let mut lp =
-            Self { highs, costs: costs.to_vec(), scale, fixed, rows: Vec::new(), present: FxHashSet::default() };
+        let mut lp = Self {
+            wanted,
+            highs,
+            costs: costs.to_vec(),
+            scale,
+            fixed,
+            rows: Vec::new(),
+            present: FxHashSet::default(),
+        };
         lp.add(start.rows.iter().cloned())?;
         start.basis.iter().for_each(|basis| lp.highs.set_basis(basis));
         Ok(lp)
@@ -185,10 +195,10 @@ impl Lp {
     fn solve_until(&mut self, deadline: Deadline, pivot_limit: Option<i32>, cutoff: f64) -> Result<Relaxation, Error> {
         self.highs.set("objective_bound", cutoff * self.scale)?;
         self.highs.set("simplex_iteration_limit", pivot_limit.unwrap_or(i32::MAX))?;
-        let mut status = self.highs.run(deadline)?;
+        let mut status = self.highs.run_while(deadline, &self.wanted)?;
         if let Status::Failed(_) = status {
             self.highs.clear();
-            status = self.highs.run(deadline)?;
+            status = self.highs.run_while(deadline, &self.wanted)?;
         }
         if status == Status::Infeasible && self.highs.dual_ray().is_some_and(|ray| self.evaluate(&ray, 0.0).0 > 0.0) {
             return Ok(Relaxation { bound: f64::INFINITY, reduced: vec![0.0; self.costs.len()], values: None });

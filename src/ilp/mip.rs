@@ -149,6 +149,17 @@ impl Model {
         limits: Limits,
         listen: &(dyn Fn(Event) + Sync),
     ) -> Result<Solved, Error> {
+        self.minimise_while(&|| true, known_cost, limits, listen)
+    }
+
+    /// As `minimise`, but it stops once it is no longer `wanted`.
+    pub fn minimise_while(
+        self,
+        wanted: &(dyn Fn() -> bool + Sync),
+        known_cost: Option<f64>,
+        limits: Limits,
+        listen: &(dyn Fn(Event) + Sync),
+    ) -> Result<Solved, Error> {
         let Self { variables, columns, costs, switches, rows, mut start, stops_at_first_solution, .. } = self;
         let tell = |values: &[f64]| listen(Event::Solution(&Values { columns: &columns, values }));
         start.iter_mut().for_each(|start| start.push(0.0));
@@ -170,7 +181,7 @@ impl Model {
             start.iter().try_for_each(|start| highs.set_start(start))?;
             let trusted =
                 |bound: f64| if bound.is_finite() && bound >= WELL_SCALED / 2.0 { bound / scale } else { 0.0 };
-            let status = highs.run_with(limits.deadline, &|progress| match progress {
+            let status = highs.run_with(limits.deadline, wanted, &|progress| match progress {
                 Progress::Solution(values) => tell(values),
                 Progress::Bound(bound) => listen(Event::Bound(trusted(bound))),
             })?;

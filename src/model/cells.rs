@@ -8,11 +8,12 @@ use std::collections::BTreeMap;
 use rustc_hash::FxHashMap;
 
 use super::ids::{AttributeId, RegionId};
-use super::region::{EMPTY, Regions};
+use super::region::{EMPTY, FULL, Regions, Run, TooIntricate};
+use super::stream::Position;
 use crate::algo::deadline::Deadline;
 
-/// The most (class, region) pairs held at once, which is about 1 GiB.
-const ENTRY_LIMIT: usize = 100_000_000;
+/// The most (class, region) pairs held at once, which is about 700 MiB.
+const ENTRY_LIMIT: usize = 80_000_000;
 
 #[derive(Debug, thiserror::Error)]
 #[error("the regions cut each other into too many cells (over {ENTRY_LIMIT} memberships)")]
@@ -28,49 +29,102 @@ pub struct Cell {
 /// For each region that may still hold a class of tuples, its place and what it asks of later attributes.
 type Class = Vec<(u32, RegionId)>;
 
-struct Refinement<'a> {
-    regions: &'a Regions,
-    /// Classes by the next attribute that cuts them.
-    open: BTreeMap<AttributeId, FxHashMap<Class, f64>>,
-    done: FxHashMap<Class, f64>,
-    entries: usize,
+/// How the classes were cut: a decision diagram whose leaves are the cells. Class 0 has no tuple that is wanted, and
+/// class 1 has all.
+#[derive(Default)]
+pub struct Diagram {
+    classes: usize,
+    /// Each class that was cut, before those that it leads to.
+    forks: Vec<(usize, AttributeId, Vec<(Position, usize)>)>,
+    /// By cell: its class.
+    leaves: Vec<usize>,
 }
 
+struct Refinement<'a> {
+    regions: &'a Regions,
+    /// Classes by the next attribute that cuts them, each with its share and its number.
+    open: BTreeMap<AttributeId, FxHashMap<Class, (f64, usize)>>,
+    done: FxHashMap<Class, (f64, usize)>,
+    entries: usize,
+    diagram: Diagram,
+    keeps_forks: bool,
+}
+
+/// Stands for the region within which cells are wanted, which comes last in each class.
+const WITHIN: u32 = u32::MAX;
+
 impl Refinement<'_> {
-    /// The first entry of `class` is the region within which cells are wanted.
-    fn add(&mut self, class: &[(u32, RegionId)], share: f64) -> Result<(), TooManyCells> {
-        if class[0].1 == EMPTY {
-            return Ok(());
+    /// Returns the number of the class.
+    fn add(&mut self, class: &[(u32, RegionId)], share: f64) -> Result<usize, TooManyCells> {
+        if class.last().is_none_or(|last| last.0 != WITHIN) {
+            return Ok(0);
         }
-        let class: Class = class.iter().copied().filter(|entry| entry.1 != EMPTY).collect();
         let next = class.iter().filter_map(|entry| self.regions.fork(entry.1)).map(|fork| fork.0).min();
         let classes = next.map_or(&mut self.done, |attribute| self.open.entry(attribute).or_default());
-        let size = class.len() + 8;
-        *classes.entry(class).or_insert_with(|| {
-            self.entries += size;
-            0.0
-        }) += share;
-        if self.entries > ENTRY_LIMIT { Err(TooManyCells) } else { Ok(()) }
+        if let Some((total, number)) = classes.get_mut(class) {
+            *total += share;
+            return Ok(*number);
+        }
+        self.diagram.classes += 1;
+        self.entries += class.len() + 8;
+        classes.insert(class.to_vec(), (share, self.diagram.classes));
+        if self.entries > ENTRY_LIMIT { Err(TooManyCells) } else { Ok(self.diagram.classes) }
     }
 
-    fn cut(&mut self, attribute: AttributeId, mut class: Class, share: f64) -> Result<(), TooManyCells> {
+    fn cut(&mut self, attribute: AttributeId, class: Class, share: f64, number: usize) -> Result<(), TooManyCells> {
         self.entries -= class.len() + 8;
-        let mut changes = Vec::new();
-        for (slot, entry) in class.iter().enumerate() {
-            let runs = self.regions.fork(entry.1).filter(|fork| fork.0 == attribute).map_or(&[][..], |fork| fork.1);
-            changes.extend(runs.iter().map(|&(start, rest)| (start, slot, rest)));
+        let (mut changes, mut current, mut runs) = (Vec::new(), Class::new(), Vec::new());
+        for &(place, region) in &class {
+            match self.regions.fork(region).filter(|fork| fork.0 == attribute) {
+                Some((_, runs)) => changes.extend(runs.iter().map(|&(start, rest)| (start, place, rest))),
+                None => current.push((place, region)),
+            }
         }
         changes.sort_unstable();
         let domain = self.regions.domain(attribute);
-        for (index, &(start, slot, rest)) in changes.iter().enumerate() {
-            class[slot].1 = rest;
+        for (index, &(start, place, rest)) in changes.iter().enumerate() {
+            match (current.binary_search_by_key(&place, |entry| entry.0), rest) {
+                (Ok(slot), EMPTY) => _ = current.remove(slot),
+                (Ok(slot), _) => current[slot].1 = rest,
+                (Err(_), EMPTY) => {}
+                (Err(slot), _) => current.insert(slot, (place, rest)),
+            }
             let end = changes.get(index + 1).map_or(domain.span().1, |next| next.0);
             if end > start {
-                self.add(&class, share * domain.share(start, end))?;
+                runs.push((start, self.add(&current, share * domain.share(start, end))?));
             }
+        }
+        if self.keeps_forks {
+            self.entries += 4 * runs.len();
+            self.diagram.forks.push((number, attribute, runs));
         }
         Ok(())
     }
+}
+
+fn refine(
+    regions: &Regions,
+    within: RegionId,
+    list: &[RegionId],
+    keeps_forks: bool,
+    deadline: Deadline,
+) -> Result<(Vec<Cell>, Diagram), TooManyCells> {
+    let (open, done, diagram) = Default::default();
+    let mut refinement = Refinement { regions, open, done, entries: 0, diagram, keeps_forks };
+    let everything = (0..).zip(list.iter().copied()).chain([(WITHIN, within)]);
+    refinement.add(&everything.filter(|entry| entry.1 != EMPTY).collect::<Class>(), 1.0)?;
+    while let Some((attribute, classes)) = refinement.open.pop_first() {
+        classes.into_iter().try_for_each(|(class, (share, number))| {
+            if deadline.passed() { Err(TooManyCells) } else { refinement.cut(attribute, class, share, number) }
+        })?;
+    }
+    let cell = |(class, (share, number)): (Class, (f64, usize))| {
+        (Cell { holders: class[..class.len() - 1].iter().map(|entry| entry.0).collect(), share }, number)
+    };
+    let mut cells: Vec<_> = refinement.done.into_iter().map(cell).collect();
+    cells.sort_unstable_by(|a, b| a.0.holders.cmp(&b.0.holders));
+    let (cells, leaves) = cells.into_iter().unzip();
+    Ok((cells, Diagram { leaves, ..refinement.diagram }))
 }
 
 /// The cells into which `list` cuts the region `within`, in the order of their holders. It also gives up
@@ -81,18 +135,68 @@ pub fn cells(
     list: &[RegionId],
     deadline: Deadline,
 ) -> Result<Vec<Cell>, TooManyCells> {
-    let mut refinement = Refinement { regions, open: BTreeMap::new(), done: FxHashMap::default(), entries: 0 };
-    let everything: Class = std::iter::once((u32::MAX, within)).chain((0..).zip(list.iter().copied())).collect();
-    refinement.add(&everything, 1.0)?;
-    while let Some((attribute, classes)) = refinement.open.pop_first() {
-        classes.into_iter().try_for_each(|(class, share)| {
-            if deadline.passed() { Err(TooManyCells) } else { refinement.cut(attribute, class, share) }
-        })?;
+    Ok(refine(regions, within, list, false, deadline)?.0)
+}
+
+/// The cells of the whole domain, with the diagram that says where each lies.
+pub fn located_cells(
+    regions: &Regions,
+    list: &[RegionId],
+    deadline: Deadline,
+) -> Result<(Vec<Cell>, Diagram), TooManyCells> {
+    refine(regions, FULL, list, true, deadline)
+}
+
+impl Diagram {
+    /// For each label, the union of the cells that have it. `labels` gives those of a cell, ascending.
+    pub fn unions<L: Copy + Ord>(
+        &self,
+        regions: &mut Regions,
+        mut labels: impl FnMut(usize) -> Vec<L>,
+    ) -> Result<Vec<(L, RegionId)>, TooIntricate> {
+        // By class: the part of it that has each label.
+        let mut parts = vec![Vec::new(); self.classes + 1];
+        for (cell, &class) in self.leaves.iter().enumerate() {
+            parts[class] = labels(cell).into_iter().map(|label| (label, FULL)).collect();
+        }
+        for (class, attribute, runs) in self.forks.iter().rev() {
+            let (mut changes, mut before) = (Vec::new(), &[][..]);
+            for &(start, next) in runs {
+                for_each_change(before, &parts[next], |label, rest| changes.push((label, (start, rest))));
+                before = &parts[next];
+            }
+            changes.sort_by_key(|change| change.0);
+            let union = |own: &[(L, Run)]| {
+                let lead = (own[0].1.0 > runs[0].0).then_some((runs[0].0, EMPTY));
+                Ok((
+                    own[0].0,
+                    regions.of_runs(*attribute, lead.into_iter().chain(own.iter().map(|it| it.1)).collect())?,
+                ))
+            };
+            parts[*class] = changes.chunk_by(|a, b| a.0 == b.0).map(union).collect::<Result<_, _>>()?;
+        }
+        Ok(parts.swap_remove(1))
     }
-    let cell = |(class, share): (Class, f64)| Cell { holders: class[1..].iter().map(|entry| entry.0).collect(), share };
-    let mut cells: Vec<_> = refinement.done.into_iter().map(cell).collect();
-    cells.sort_unstable_by(|a, b| a.holders.cmp(&b.holders));
-    Ok(cells)
+}
+
+/// Visits each label whose region differs between two ascending lists, with its new region.
+fn for_each_change<L: Copy + Ord>(
+    mut old: &[(L, RegionId)],
+    new: &[(L, RegionId)],
+    mut visit: impl FnMut(L, RegionId),
+) {
+    for &(label, region) in new {
+        while let Some(gone) = old.first().filter(|entry| entry.0 < label) {
+            visit(gone.0, EMPTY);
+            old = &old[1..];
+        }
+        let known = old.first().filter(|entry| entry.0 == label);
+        if known.is_none_or(|known| known.1 != region) {
+            visit(label, region);
+        }
+        old = &old[usize::from(known.is_some())..];
+    }
+    old.iter().for_each(|gone| visit(gone.0, EMPTY));
 }
 
 #[cfg(test)]
@@ -102,7 +206,6 @@ mod tests {
     use super::*;
     use crate::algo::random::Random;
     use crate::model::ids::NodeId;
-    use crate::model::region::FULL;
     use crate::model::region::tests::{grid, random_condition, stream};
     use crate::model::statement::Condition;
     use crate::model::stream::{Attribute, Domain, Stream};
@@ -119,6 +222,17 @@ mod tests {
             let list: Vec<_> = conditions.iter().map(|condition| regions.of(condition).unwrap()).collect();
             let naive: Vec<_> = naive.into_iter().map(|(holders, share)| Cell { holders, share }).collect();
             assert_eq!(cells(&regions, list[6], &list[..6], Deadline::after(Duration::MAX)).unwrap(), naive);
+        }
+    }
+
+    #[test]
+    fn the_cells_that_a_region_holds_make_up_that_region() {
+        let (mut regions, mut random) = (Regions::new(&stream()), Random::new(4));
+        for _ in 0..300 {
+            let list: Vec<_> = (0..6).map(|_| regions.of(&random_condition(&mut random, 3)).unwrap()).collect();
+            let (cells, diagram) = located_cells(&regions, &list, Deadline::after(Duration::MAX)).unwrap();
+            let unions = diagram.unions(&mut regions, |cell| cells[cell].holders.clone()).unwrap();
+            assert_eq!(unions, (0..).zip(list).filter(|entry| entry.1 != EMPTY).collect::<Vec<_>>());
         }
     }
 

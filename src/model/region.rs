@@ -3,6 +3,8 @@
 //! A region is a reduced decision diagram: a fork cuts one attribute's line into runs, and each run leads to a
 //! region over later attributes. Equal sets have equal ids, and a conjunction of one-attribute conditions is a chain.
 
+use std::sync::Arc;
+
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::ids::{AttributeId, RegionId};
@@ -12,20 +14,25 @@ use super::stream::{Domain, Position, Stream};
 pub const EMPTY: RegionId = RegionId(0);
 pub const FULL: RegionId = RegionId(1);
 
-/// The most runs that the regions of one stream may hold, which is about 1.5 GiB.
-const RUN_LIMIT: usize = 20_000_000;
+/// The most runs that the regions of one stream may hold, which is about 600 MiB.
+const RUN_LIMIT: usize = 16_000_000;
+/// The most pairs of forks that one AND, OR or NOT may visit, so that a condition that explodes is refused at once.
+const STEP_LIMIT: usize = 400_000;
 
 #[derive(Debug, thiserror::Error)]
-#[error("the conditions on one stream need more than {RUN_LIMIT} intervals to be held exactly; simplify them")]
+#[error(
+    "the conditions on one stream need more than {RUN_LIMIT} intervals to be held exactly, or more than {STEP_LIMIT} \
+     steps for one AND, OR or NOT; simplify them"
+)]
 pub struct TooIntricate;
 
 /// Where a run starts, and what it leads to. It ends where the next starts.
 pub type Run = (Position, RegionId);
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug)]
 struct Fork {
     attribute: AttributeId,
-    runs: Vec<Run>,
+    runs: Arc<[Run]>,
 }
 
 /// Past every attribute: where `EMPTY` and `FULL` fork.
@@ -46,7 +53,8 @@ pub struct Regions {
     domains: Vec<Domain>,
     forks: Vec<Fork>,
     shares: Vec<f64>,
-    ids: FxHashMap<Fork, RegionId>,
+    /// By attribute.
+    ids: Vec<FxHashMap<Arc<[Run]>, RegionId>>,
     run_count: usize,
 }
 
@@ -78,10 +86,10 @@ impl Regions {
 
     pub fn over(domains: Vec<Domain>) -> Self {
         Self {
+            ids: vec![FxHashMap::default(); domains.len()],
             domains,
-            forks: vec![Fork { attribute: NO_ATTRIBUTE, runs: Vec::new() }; 2],
+            forks: vec![Fork { attribute: NO_ATTRIBUTE, runs: Arc::new([]) }; 2],
             shares: vec![0.0, 1.0],
-            ids: FxHashMap::default(),
             run_count: 0,
         }
     }
@@ -98,7 +106,7 @@ impl Regions {
     /// The first attribute that `region` depends on, and its runs.
     pub fn fork(&self, region: RegionId) -> Option<(AttributeId, &[Run])> {
         let fork = &self.forks[region];
-        (fork.attribute != NO_ATTRIBUTE).then_some((fork.attribute, &fork.runs))
+        (fork.attribute != NO_ATTRIBUTE).then_some((fork.attribute, &fork.runs[..]))
     }
 
     /// Each run of the first fork of `region`, as its start, its end and what it leads to.
@@ -160,16 +168,17 @@ impl Regions {
         visit(attribute, runs_a, runs_b, end)
     }
 
-    fn intern(&mut self, attribute: AttributeId, mut runs: Vec<Run>) -> Result<RegionId, TooIntricate> {
+    /// The region with these runs, which start where the line of `attribute` does and lead to regions over later ones.
+    pub fn of_runs(&mut self, attribute: AttributeId, mut runs: Vec<Run>) -> Result<RegionId, TooIntricate> {
         runs.dedup_by_key(|run| run.1);
         if let [(_, only)] = runs[..] {
             return Ok(only);
         }
-        let fork = Fork { attribute, runs };
-        if let Some(&known) = self.ids.get(&fork) {
+        if let Some(&known) = self.ids[attribute].get(&runs[..]) {
             return Ok(known);
         }
-        self.run_count += fork.runs.len() + 2;
+        let fork = Fork { attribute, runs: runs.into() };
+        self.run_count += fork.runs.len() + 3;
         if self.run_count > RUN_LIMIT {
             return Err(TooIntricate);
         }
@@ -178,11 +187,12 @@ impl Regions {
         let share = stretches.map(|(start, end, rest, _)| domain.share(start, end) * self.shares[rest]).sum();
         let id = RegionId::new(self.forks.len());
         self.shares.push(share);
-        self.forks.push(fork.clone());
-        self.ids.insert(fork, id);
+        self.ids[attribute].insert(fork.runs.clone(), id);
+        self.forks.push(fork);
         Ok(id)
     }
 
+    #[inline]
     fn apply(
         &mut self,
         op: Operation,
@@ -191,24 +201,48 @@ impl Regions {
         memo: &mut Memo<RegionId>,
     ) -> Result<RegionId, TooIntricate> {
         match (op, a, b) {
-            (Operation::And, EMPTY, _) | (Operation::And, _, EMPTY) => return Ok(EMPTY),
-            (Operation::Or, FULL, _) | (Operation::Or, _, FULL) => return Ok(FULL),
-            (Operation::Without, EMPTY, _) | (Operation::Without, _, FULL) => return Ok(EMPTY),
-            (Operation::And, FULL, other) | (Operation::And, other, FULL) => return Ok(other),
-            (Operation::Or, EMPTY, other) | (Operation::Or | Operation::Without, other, EMPTY) => return Ok(other),
-            _ if a == b => return Ok(if op == Operation::Without { EMPTY } else { a }),
-            _ => {}
+            (Operation::And, EMPTY, _) | (Operation::And, _, EMPTY) => Ok(EMPTY),
+            (Operation::Or, FULL, _) | (Operation::Or, _, FULL) => Ok(FULL),
+            (Operation::Without, EMPTY, _) | (Operation::Without, _, FULL) => Ok(EMPTY),
+            (Operation::And, FULL, other) | (Operation::And, other, FULL) => Ok(other),
+            (Operation::Or, EMPTY, other) | (Operation::Or | Operation::Without, other, EMPTY) => Ok(other),
+            _ if a == b => Ok(if op == Operation::Without { EMPTY } else { a }),
+            _ => self.apply_to_runs(op, a, b, memo),
         }
+    }
+
+    fn apply_to_runs(
+        &mut self,
+        op: Operation,
+        a: RegionId,
+        b: RegionId,
+        memo: &mut Memo<RegionId>,
+    ) -> Result<RegionId, TooIntricate> {
         if let Some(&known) = memo.get(&(a, b)) {
             return Ok(known);
         }
-        if memo.len() > RUN_LIMIT {
+        if memo.len() > STEP_LIMIT {
             return Err(TooIntricate);
         }
-        let (attribute, stretches) = self.aligned(a, b, |at, a, b, end| (at, overlay(a, b, end).collect::<Vec<_>>()));
-        let runs = stretches.into_iter().map(|(start, _, a, b)| Ok((start, self.apply(op, a, b, memo)?)));
-        let runs = runs.collect::<Result<_, _>>()?;
-        let region = self.intern(attribute, runs)?;
+        let attribute = self.forks[a].attribute.min(self.forks[b].attribute);
+        let (line_start, line_end) = self.domains[attribute].span();
+        let own =
+            [a, b].map(|region| (self.forks[region].attribute == attribute).then(|| self.forks[region].runs.clone()));
+        let whole = [a, b].map(|region| [(line_start, region)]);
+        let [runs_a, runs_b] = [0, 1].map(|side| own[side].as_deref().unwrap_or(&whole[side]));
+        let mut runs = Vec::with_capacity(runs_a.len() + runs_b.len());
+        for (start, _, a, b) in overlay(runs_a, runs_b, line_end) {
+            let rest = self.apply(op, a, b, memo)?;
+            if runs.last().is_none_or(|last: &Run| last.1 != rest) {
+                runs.push((start, rest));
+            }
+        }
+        // An operation often leaves one side as it was, and comparing is quicker than looking up.
+        if let Some((unchanged, _)) = [(a, runs_a), (b, runs_b)].into_iter().find(|side| side.1 == runs) {
+            memo.insert((a, b), unchanged);
+            return Ok(unchanged);
+        }
+        let region = self.of_runs(attribute, runs)?;
         memo.insert((a, b), region);
         Ok(region)
     }
@@ -253,6 +287,39 @@ impl Regions {
         }
     }
 
+    /// The union of `parts` in one pass, if they have the form that [`Self::condition`] writes.
+    fn of_stretches(&mut self, parts: &[Condition]) -> Result<Option<RegionId>, TooIntricate> {
+        fn stretch(part: &Condition) -> Option<(AttributeId, (Position, Position), &Condition)> {
+            let Condition::All(both) = part else { return None };
+            let [Condition::Within(attribute, spans), rest] = &both[..] else { return None };
+            (spans.len() == 1).then(|| (*attribute, spans[0], rest))
+        }
+        let Some((attribute, ..)) = parts.first().and_then(stretch) else { return Ok(None) };
+        let (line_start, line_end) = self.domains[attribute].span();
+        let mut reached = line_start;
+        let is_next = |(own, (start, end), _)| {
+            own == attribute && std::mem::replace(&mut reached, end) <= start && start < end && end <= line_end
+        };
+        if !parts.iter().all(|part| stretch(part).is_some()) || !parts.iter().filter_map(stretch).all(is_next) {
+            return Ok(None);
+        }
+        let (mut runs, mut reached, mut rests) = (Vec::new(), line_start, Vec::new());
+        for (_, (start, end), rest) in parts.iter().filter_map(stretch) {
+            let rest = self.of(rest)?;
+            let is_later = self.forks[rest].attribute > attribute;
+            if !is_later {
+                let span = self.of(&Condition::Within(attribute, vec![(start, end)]))?;
+                rests.push(self.both(span, rest)?);
+            }
+            runs.extend((start > reached).then_some((reached, EMPTY)));
+            runs.push((start, if is_later { rest } else { EMPTY }));
+            reached = end;
+        }
+        runs.extend((reached < line_end).then_some((reached, EMPTY)));
+        rests.push(self.of_runs(attribute, runs)?);
+        self.union(&rests).map(Some)
+    }
+
     pub fn of_all(&mut self, conditions: &[Condition]) -> Result<RegionId, TooIntricate> {
         self.fold(Operation::And, conditions)
     }
@@ -260,7 +327,10 @@ impl Regions {
     pub fn of(&mut self, condition: &Condition) -> Result<RegionId, TooIntricate> {
         match condition {
             Condition::All(parts) => self.fold(Operation::And, parts),
-            Condition::Any(parts) => self.fold(Operation::Or, parts),
+            Condition::Any(parts) => match self.of_stretches(parts)? {
+                Some(region) => Ok(region),
+                None => self.fold(Operation::Or, parts),
+            },
             Condition::Not(inner) => self.of(inner).and_then(|inner| self.without(FULL, inner)),
             Condition::Within(attribute, spans) => {
                 let (line_start, line_end) = self.domains[*attribute].span();
@@ -275,7 +345,7 @@ impl Regions {
                     reached = reached.max(end);
                 }
                 runs.extend((reached < line_end).then_some((reached, EMPTY)));
-                self.intern(*attribute, runs)
+                self.of_runs(*attribute, runs)
             }
         }
     }
@@ -399,6 +469,12 @@ pub mod tests {
             assert_eq!(regions.overlap(region_a, region_b), share(|a, b| a && b));
             assert_eq!(regions.contains(region_a, region_b), share(|a, b| b && !a).is_none());
             assert_eq!(region_a == region_b, share(|a, b| a != b).is_none());
+            let written = regions.condition(region_a, &mut { usize::MAX }).unwrap();
+            assert_eq!(regions.of(&written).unwrap(), region_a);
+            let span = |start, end| Condition::Within(AttributeId(0), vec![(start, end)]);
+            let halves = [Condition::All(vec![span(-1, 0), a.clone()]), Condition::All(vec![span(1, 3), b.clone()])];
+            let [left, right] = [0, 1].map(|side| regions.of(&halves[side]).unwrap());
+            assert_eq!(regions.of(&Condition::Any(halves.into())).unwrap(), regions.union(&[left, right]).unwrap());
             let rest = regions.without(region_a, region_b).unwrap();
             assert_eq!((rest != EMPTY).then(|| regions.share(rest)), share(|a, b| a && !b));
             shareless += usize::from(rest != EMPTY && regions.share(rest) == 0.0);

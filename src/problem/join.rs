@@ -196,6 +196,30 @@ impl JoinQuery {
         Bandwidth(self.rate(set) * bits::members(set).map(|member| self.members[member].width).sum::<f64>())
     }
 
+    /// No set that holds `set` and lies `within` has less bandwidth.
+    pub fn least_bandwidth_above(&self, set: Members, within: Members) -> Bandwidth {
+        if !self.stated_rates.is_empty() {
+            return Bandwidth(0.0);
+        }
+        // Each other member multiplies the bandwidth by at least a factor of its own. The sums of widths and of
+        // arrivals grow by at least the chords of their logarithms.
+        let others = within & !set;
+        let slope = |term: fn(&Member) -> f64| {
+            let [own, more] =
+                [set, others].map(|part| bits::members(part).map(|at| term(&self.members[at])).sum::<f64>());
+            if own > 0.0 && more > 0.0 { ((more / own).ln_1p() / more).min(1.0 / own).min(1e100) } else { 0.0 }
+        };
+        let (per_byte, per_arrival) = (slope(|member| member.width), slope(|member| 1.0 / member.window));
+        let mut factors = [1.0; bits::CAPACITY];
+        for (at, member) in bits::members(within).map(|at| (at, &self.members[at])) {
+            factors[at] *= member.rate * member.window * (1.0 + per_byte * member.width + per_arrival / member.window);
+            for &(earlier, selectivity) in member.selectivities.iter().filter(|pair| bits::has(within, pair.0)) {
+                factors[if bits::has(others, at) { at } else { earlier }] *= selectivity.min(1.0);
+            }
+        }
+        Bandwidth(bits::members(others).fold(self.bandwidth(set).0, |least, at| least * factors[at].min(1.0)))
+    }
+
     pub fn content(&self, set: Members) -> JoinContent {
         let window = |member: &Member| if set.count_ones() == 1 { 0 } else { member.window.to_bits() };
         JoinContent {

@@ -189,8 +189,9 @@ fn built_in() -> Vec<(&'static [Problem], &'static str, Guarantee, Method, &'sta
         (&[Join], "ilp-textbook", Exact, join::textbook::solve, "a variable for each set, sender and receiver"),
         (&[Join], "brute-force", Exact, join::brute_force::solve, "every combination of in-trees"),
 
-        (&[ProjectRelayed], "auto", Exact, steiner::auto, "the subset DP for few terminals, else reductions and branch and cut"),
+        (&[ProjectRelayed], "auto", Exact, steiner::auto, "reduction tests, then the pruned DP and branch and cut side by side"),
         (&[ProjectRelayed], "subset-dp", Exact, steiner::subset_dp::solve, "Dreyfus and Wagner's dynamic program"),
+        (&[ProjectRelayed], "pruned-dp", Exact, steiner::pruned_dp::solve, "reduction tests, then that program pruned by dual ascent and separators"),
         (&[ProjectRelayed], "ilp-cuts", Exact, steiner::cuts::solve, "reduction tests, dual ascent, then branch and cut with directed cuts"),
         (&[ProjectRelayed], "path-insertion", Heuristic, steiner::insertion::solve, "shortest-path insertion, with local search"),
         (&[ProjectRelayed], "mst-overlay", Heuristic, steiner::overlay, "the paper's overlay, which uses no relay"),

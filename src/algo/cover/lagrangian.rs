@@ -11,6 +11,10 @@ pub trait Watcher {
     fn should_stop(&mut self) -> bool;
     fn improved(&mut self, _cover: &Cover) {}
     fn bounded(&mut self, _bound: f64) {}
+    /// A cover that another search has found.
+    fn cheaper_than(&mut self, _cost: f64) -> Option<Cover> {
+        None
+    }
 }
 
 impl Watcher for crate::algo::deadline::Deadline {
@@ -23,6 +27,7 @@ impl Watcher for crate::algo::deadline::Deadline {
 const TOLERANCE: f64 = 1e-8;
 const ROOT_ROUNDS: usize = 8;
 const ROOT_EFFORT: Effort = Effort { steps: 400, patience: 12, step_size: 0.6, greedy_every: 8 };
+const THOROUGH_EFFORT: Effort = Effort { steps: 1500, patience: 30, step_size: 0.6, greedy_every: 50 };
 const NODE_EFFORT: Effort = Effort { steps: 40, patience: 6, step_size: 1.5, greedy_every: usize::MAX };
 
 struct Effort {
@@ -279,6 +284,10 @@ impl<W: Watcher> Search<'_, W> {
 
     fn bound_of(&self, forks: &[Fork]) -> f64 {
         let open = forks.iter().flat_map(|fork| &fork.untried).map(|child| child.0).fold(f64::INFINITY, f64::min);
+        self.rounded_up(open)
+    }
+
+    fn rounded_up(&self, open: f64) -> f64 {
         if open > self.cutoff() {
             return self.best.cost;
         }
@@ -288,9 +297,7 @@ impl<W: Watcher> Search<'_, W> {
 }
 
 impl SetCover {
-    /// Improves on `start`. Returns the best cover and a lower bound, which is its cost unless the watcher stopped
-    /// the search.
-    pub fn solve(&self, start: Cover, watcher: &mut impl Watcher) -> (Cover, f64) {
+    fn begin<'a, W>(&'a self, start: Cover, watcher: &'a mut W) -> (Search<'a, W>, Residual) {
         let share = |column: &u32| self.costs[*column as usize] / self.columns[*column as usize].len() as f64;
         let ends = self.columns.iter().scan(0, |end, rows| {
             *end += rows.len() as u32;
@@ -306,11 +313,27 @@ impl SetCover {
             prices: self.rows.iter().map(|row| row.iter().map(share).fold(start.cost, f64::min)).collect(),
         };
         let affordable: Vec<f64> = self.costs.iter().copied().filter(|&cost| cost <= start.cost).collect();
-        let mut search = Search { problem: self, best: start, unit: common_unit(&affordable), watcher };
+        (Search { problem: self, best: start, unit: common_unit(&affordable), watcher }, root)
+    }
+
+    /// The reduced cost of each column at good prices. The watcher is told the bound that they give.
+    pub fn reduced_costs(&self, start: Cover, watcher: &mut impl Watcher) -> Vec<f64> {
+        let (mut search, mut root) = self.begin(start, watcher);
+        let (bound, reduced) = search.raise_bound(&mut root, &THOROUGH_EFFORT);
+        let bound = search.rounded_up(bound);
+        search.watcher.bounded(bound);
+        reduced
+    }
+
+    /// Improves on `start`. Returns the best cover and a lower bound, which is its cost unless the watcher stopped
+    /// the search.
+    pub fn solve(&self, start: Cover, watcher: &mut impl Watcher) -> (Cover, f64) {
+        let (mut search, root) = self.begin(start, watcher);
         let mut forks = Vec::from_iter(search.process(root, &ROOT_EFFORT, ROOT_ROUNDS, 0.0));
         let root_bound = search.bound_of(&forks);
         search.watcher.bounded(root_bound);
         while let Some(fork) = forks.last_mut().filter(|_| !search.watcher.should_stop()) {
+            search.best = search.watcher.cheaper_than(search.best.cost).unwrap_or(search.best);
             let Some((bound, column)) = fork.untried.pop().filter(|child| child.0 <= search.cutoff()) else {
                 forks.pop();
                 continue;

@@ -5,6 +5,7 @@ mod fractional;
 mod greedy;
 mod lagrangian;
 mod small;
+mod weighting;
 
 pub use fractional::FractionalCover;
 pub use lagrangian::Watcher;
@@ -118,6 +119,22 @@ mod tests {
             assert_optimal(&problem, &found.unwrap(), least, seed);
         }
         assert!(greedy_lost > 10);
+    }
+
+    #[test]
+    fn row_weighting_returns_covers_and_nearly_always_the_best() {
+        let mut missed = 0;
+        for seed in 0..60 {
+            let (mut random, mut watcher) = (Random::new(seed), StopAfter(usize::MAX));
+            let problem = random_problem(&mut random, 70, 32);
+            let least = SmallSearch::default().cheapest(&problem, |_| true, f64::INFINITY, usize::MAX).0.unwrap().cost;
+            let everything = problem.cover((0..32).collect());
+            let reduced = problem.reduced_costs(everything.clone(), &mut watcher);
+            let found = problem.search_core(everything, &reduced, 1000, &mut random, &mut watcher);
+            assert!(covers(&problem, &found.columns) && found == problem.cover(found.columns.clone()), "seed {seed}");
+            missed += usize::from(found.cost > least * (1.0 + 1e-7));
+        }
+        assert!(missed <= 3, "{missed}");
     }
 
     #[test]

@@ -40,6 +40,17 @@ pub trait Program: Sync {
         0.0
     }
     fn bounded(&self, bound: f64);
+    /// Whether another method has proved the best solution optimal, which ends the search.
+    fn is_proved(&self) -> bool {
+        false
+    }
+    /// The tree has stalled, and one of its threads is free to try another method for as long as that is `wanted`. Unless
+    /// the thread `is_spare`, the tree waits for it.
+    fn try_another_method(&self, _is_spare: bool, _wanted: &(dyn Fn() -> bool + Sync)) {}
+    /// A guess at what branching on a column gains, until it has been tried.
+    fn importance(&self, column: usize) -> f64 {
+        self.costs()[column]
+    }
     fn style(&self) -> Style {
         Style::DENSE
     }
@@ -60,6 +71,8 @@ pub struct Style {
     exact_edge_weights: bool,
     /// A dive keeps the LP warm, and is followed up to this share of the gap above the best bound.
     dive_share: f64,
+    /// The root is cut until so many rounds together have gained little.
+    root_patience: usize,
     cut_rounds: usize,
     probed_columns: usize,
     probe_pivots: i32,
@@ -72,15 +85,19 @@ impl Style {
     pub const DENSE: Self = Self {
         exact_edge_weights: false,
         dive_share: 0.5,
+        root_patience: 8,
         cut_rounds: 3,
         probed_columns: 8,
         probe_pivots: 40,
         trusted_after: 2,
     };
+    /// Cuts in a graph, whose bound can stand still for many rounds and then close the gap.
+    pub const CUT_SETS: Self = Self { root_patience: 60, cut_rounds: 10, ..Self::DENSE };
     /// Many short rows that stay, and many pivots a node.
     pub const SPARSE: Self = Self {
         exact_edge_weights: true,
         dive_share: 0.0,
+        root_patience: 8,
         cut_rounds: 1,
         probed_columns: 4,
         probe_pivots: 30,
@@ -120,6 +137,9 @@ impl<'a> Reduced<'a> {
 
     /// No better solution lies where the bound reaches this.
     fn cutoff(&self) -> f64 {
+        if self.program.is_proved() {
+            return 0.0;
+        }
         let (best, margin) = (self.program.best_cost(), TOLERANCE * self.program.best_cost());
         best - margin.max(self.program.unit() - margin)
     }
@@ -129,8 +149,10 @@ impl<'a> Reduced<'a> {
         self.renumbered.iter().map(|column| column.map_or(0.0, |column| clean(values[column as usize]))).collect()
     }
 
-    fn lp(&self, start: &Start, limits: Limits) -> Result<Lp, Error> {
-        Lp::new(&self.costs, start, self.program.best_cost(), self.program.style().exact_edge_weights, limits)
+    fn lp(&self, start: &Start, limits: Limits) -> Result<Lp<'a>, Error> {
+        let program = self.program;
+        let wanted = Box::new(move || !program.is_proved());
+        Lp::new(&self.costs, start, program.best_cost(), program.style().exact_edge_weights, limits, wanted)
     }
 
     fn is_decided(&self, values: &[f64]) -> bool {
@@ -220,7 +242,6 @@ fn settle_root(program: &dyn Program, start: Start, limits: Limits) -> Result<(f
 
 /// Adds violated rows until there are none or they no longer help, and returns the best relaxation.
 fn cut_root(reduced: &Reduced, lp: &mut Lp, limits: Limits, random: &mut Random) -> Result<Relaxation, Error> {
-    const PATIENCE: usize = 8;
     const ROUND_EVERY: usize = 12;
     let mut best = Relaxation { bound: 0.0, reduced: reduced.costs.clone(), values: None };
     let mut history = Vec::new();
@@ -235,7 +256,10 @@ fn cut_root(reduced: &Reduced, lp: &mut Lp, limits: Limits, random: &mut Random)
             return Ok(best);
         };
         history.push(best.bound);
-        let gain = history.len().checked_sub(PATIENCE + 1).map(|earlier| best.bound - history[earlier]);
+        let gain = history
+            .len()
+            .checked_sub(reduced.program.style().root_patience + 1)
+            .map(|earlier| best.bound - history[earlier]);
         let stalled =
             gain.is_some_and(|gain| gain < 0.01 * (reduced.cutoff() - best.bound) && gain < 1e-4 * best.bound);
         lp.drop_slack_rows(3)?;

@@ -18,6 +18,11 @@ use crate::ilp::{Limits, Row};
 /// For the bases of all open nodes.
 const BASIS_BYTES: usize = 400 << 20;
 const NODES_PER_ROUNDING: usize = 16;
+/// The tree has stalled if twice as many nodes, from this many on, leave this share of the gap.
+const FIRST_REVIEW: usize = 128;
+const STALLED_SHARE: f64 = 0.8;
+/// So has a node whose solutions are whole, and are cut off this many times in a row.
+const STALLED_CUT_ROUNDS: usize = 25;
 
 /// The columns that a node fixes beyond those of its parent.
 struct Fixings {
@@ -163,11 +168,28 @@ impl Tree<'_> {
         let random = Random::new(self.limits.seed.wrapping_add(thread as u64 + 1));
         let mut worker =
             Worker { tree: self, lp, random, fixed: vec![None; self.reduced.costs.len()], nodes: 0, basis: None };
-        let mut children = Vec::new();
+        let (mut children, mut last_gap, mut nodes) = (Vec::new(), f64::INFINITY, 0usize);
         while let Some(node) = self.exchange(thread, children) {
             children = worker.expand(node)?;
+            nodes += 1;
+            if thread + 1 == self.limits.threads && nodes >= FIRST_REVIEW && nodes.is_power_of_two() {
+                let gap = self.reduced.cutoff() - lock(&self.frontier).bound();
+                if gap > STALLED_SHARE * std::mem::replace(&mut last_gap, gap) {
+                    self.step_aside(thread, std::mem::take(&mut children));
+                }
+            }
         }
         Ok(())
+    }
+
+    /// Leaves the children of this thread's node to the others, while it tries another method.
+    fn step_aside(&self, thread: usize, children: Vec<Node>) {
+        let mut frontier = lock(&self.frontier);
+        frontier.open.extend(children);
+        frontier.held[thread] = None;
+        drop(frontier);
+        let wanted = || lock(&self.frontier).bound() < self.reduced.cutoff();
+        self.reduced.program.try_another_method(thread > 0, &wanted);
     }
 
     fn learn(&self, column: usize, up: bool, moved: f64, gain: f64) {
@@ -179,7 +201,7 @@ impl Tree<'_> {
 
 struct Worker<'a> {
     tree: &'a Tree<'a>,
-    lp: Lp,
+    lp: Lp<'a>,
     random: Random,
     fixed: Vec<Option<bool>>,
     nodes: usize,
@@ -210,6 +232,9 @@ impl Worker<'_> {
                 continue;
             }
             cut_rounds += 1;
+            if cut_rounds == STALLED_CUT_ROUNDS {
+                reduced.program.try_another_method(false, &|| true);
+            }
             if cut_rounds > reduced.program.style().cut_rounds && !reduced.is_decided(values) {
                 return Ok(relaxation);
             }
@@ -291,7 +316,7 @@ impl Worker<'_> {
         let pseudo_costs = lock(&self.tree.pseudo_costs).clone();
         let estimate = |column: usize| {
             let unit_gain = |cost: PseudoCost| match cost.count {
-                0 => self.tree.reduced.costs[column].min(room),
+                0 => self.tree.reduced.program.importance(self.tree.reduced.original[column] as usize).min(room),
                 count => cost.total / f64::from(count),
             };
             score([0, 1].map(|side| unit_gain(pseudo_costs[column][side]) * moves(column)[side]))

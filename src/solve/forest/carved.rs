@@ -3,23 +3,25 @@
 //! Exact by arborescences, and by Prim's algorithm if distances are symmetric. With k attributes, n queries make
 //! O(nᵏ) cells: polynomial in the queries, and exponential in the attributes.
 
-use std::collections::BTreeMap;
-
 use super::classes::Class;
 use super::span::Growth;
 use super::{Served, serve_all};
-use crate::algo::deadline::Deadline;
-use crate::model::cells::cells;
-use crate::model::ids::{QueryId, RegionId, StreamId};
+use crate::algo::arborescence;
+use crate::error::Error;
+use crate::model::cells::{Diagram, located_cells};
+use crate::model::ids::{QueryId, StreamId};
+use crate::model::network::Table;
 use crate::model::plan::Provider;
 use crate::model::plan::{Body, Carving, Feed};
-use crate::model::region::{EMPTY, FULL, Regions, TooIntricate};
-use crate::model::units::{Bandwidth, Cost};
+use crate::model::region::TooIntricate;
+use crate::model::units::{Bandwidth, Cost, Latency};
 use crate::problem::Instance;
 use crate::problem::holdings::Holdings;
 use crate::solve::{Attempt, Context, Stop};
 
 const CONDITION_LIMIT: usize = 50_000_000;
+/// Up to this many views and queries, many cells share one table of distances.
+const TABLE_LIMIT: usize = 1500;
 
 /// A cell that some query wants.
 #[derive(Clone)]
@@ -28,6 +30,8 @@ pub struct Cell {
     /// The source and the views that hold it, then the queries that want it.
     pub holders: Vec<Provider>,
     pub bandwidth: Bandwidth,
+    /// Its place among all the cells of its stream.
+    number: usize,
 }
 
 impl Cell {
@@ -49,25 +53,55 @@ pub fn prim(instance: &Instance, context: &Context) -> Attempt {
     super::solve_by(instance, context, Growth::Prim)
 }
 
-pub fn wanted_cells(holdings: &Holdings, context: &Context) -> Result<Vec<Cell>, Stop> {
-    let mut found = Vec::new();
+/// The cells, by stream, and the diagram of each stream.
+pub fn wanted_cells(holdings: &Holdings, context: &Context) -> Result<(Vec<Cell>, Vec<Diagram>), Stop> {
+    let (mut found, mut diagrams) = (Vec::new(), Vec::new());
     for stream in (0..holdings.readers.len()).map(StreamId::new) {
         let providers: Vec<_> = holdings.providers(stream).collect();
         let regions: Vec<_> = providers.iter().map(|&provider| holdings.held(provider, stream).region).collect();
-        let cells = cells(&holdings.regions[stream], FULL, &regions, context.deadline());
-        let cells = cells.map_err(|why| context.in_time().err().unwrap_or(Stop::TooLarge(why.to_string())))?;
+        let (cells, diagram) = located_cells(&holdings.regions[stream], &regions, context.deadline())
+            .map_err(|why| context.in_time().err().unwrap_or(Stop::TooLarge(why.to_string())))?;
         let whole = holdings.held(Provider::Source, stream).bandwidth.0;
-        let cells = cells.into_iter().map(|cell| Cell {
+        let cells = cells.into_iter().enumerate().map(|(number, cell)| Cell {
             stream,
             holders: cell.holders.iter().map(|&at| providers[at as usize]).collect(),
             bandwidth: Bandwidth(whole * cell.share),
+            number,
         });
         found.extend(cells.filter(|cell| matches!(cell.holders.last(), Some(Provider::Query(_)))));
+        diagrams.push(diagram);
     }
-    Ok(found)
+    Ok((found, diagrams))
+}
+
+/// The distances from each source, view and query to each query.
+fn distance_table(instance: &Instance) -> Table {
+    let queries: Vec<_> = instance.queries.iter().map(|query| query.at).collect();
+    let others = instance.views.iter().map(|view| view.at).chain(instance.streams.iter().map(|stream| stream.source));
+    instance.network.table(&queries.iter().copied().chain(others).collect::<Vec<_>>(), &queries)
+}
+
+/// Prim's algorithm on that table, which is symmetric.
+fn serve_by_table(instance: &Instance, table: &Table, cell: &Cell) -> Result<(Vec<Feed>, Cost), Stop> {
+    let place = |holder: &Provider| match *holder {
+        Provider::Query(query) => query.index(),
+        Provider::View(view) => instance.queries.len() + view.index(),
+        Provider::Source => instance.queries.len() + instance.views.len() + cell.stream.index(),
+    };
+    let (places, queries): (Vec<_>, _) = (cell.holders.iter().map(place).collect(), cell.queries());
+    let (senders, length) =
+        arborescence::prim_on_table(&places, places.len() - queries.len(), |from, to| table.get(from, to).0)
+            .ok_or_else(|| Error::fault("a query has no provider for a cell"))?;
+    let feeds = queries.into_iter().zip(senders).map(|(query, sender)| Feed { query, from: cell.holders[sender] });
+    Ok((feeds.collect(), cell.bandwidth * Latency(length)))
 }
 
 fn serve(instance: &Instance, context: &Context, cells: &[Cell], growth: Growth) -> Served<Vec<Vec<Feed>>> {
+    let providers = instance.queries.len() + instance.views.len() + instance.streams.len();
+    if growth == Growth::Prim && instance.network.is_symmetric() && providers <= TABLE_LIMIT.min(cells.len()) {
+        let table = distance_table(instance);
+        return serve_all(cells, context, |cell, _| serve_by_table(instance, &table, cell));
+    }
     serve_all(cells, context, |cell, space| {
         let class = Class::new(instance, cell.queries());
         let outsiders = cell
@@ -86,75 +120,37 @@ fn serve(instance: &Instance, context: &Context, cells: &[Cell], growth: Growth)
 
 /// What the cells served in time cost. No plan of whole pieces is cheaper.
 pub fn lower_bound(instance: &Instance, context: &Context) -> Option<Cost> {
-    let cells = wanted_cells(instance.holdings(context.problem).ok()?, context).ok()?;
+    let (cells, _) = wanted_cells(instance.holdings(context.problem).ok()?, context).ok()?;
     Some(serve(instance, context, &cells, Growth::exact_on(&instance.network)).cost)
 }
 
 pub(super) fn carvings(instance: &Instance, context: &Context, growth: Growth) -> Result<Served, Stop> {
     super::no_sharing::offer(instance, context)?;
     let holdings = instance.holdings(context.problem)?;
-    let cells = wanted_cells(holdings, context)?;
-    let served = serve(instance, context, &cells, growth);
-    let body = if served.stop.is_none() {
-        body(holdings, &cells, &served.body, Some(context.deadline()))?
-    } else {
-        Body::Carvings(Vec::new())
-    };
+    let (cells, diagrams) = wanted_cells(holdings, context)?;
+    let mut served = serve(instance, context, &cells, growth);
+    let feeds = std::mem::take(&mut served.body);
+    let body =
+        if served.stop.is_none() { body(holdings, cells, &diagrams, feeds)? } else { Body::Carvings(Vec::new()) };
     Ok(served.map(|_| body))
 }
 
-/// Gives each of `cells`, which lie in `within` and agree on the `providers` before these, its region.
-fn locate(
-    regions: &mut Regions,
-    within: RegionId,
-    providers: &[(Provider, RegionId)],
-    cells: Vec<(usize, &Cell)>,
-    found: &mut [RegionId],
-) -> Result<(), TooIntricate> {
-    let mut open = vec![(within, 0, cells)];
-    while let Some((within, done, cells)) = open.pop() {
-        let Some(&(provider, held)) = providers.get(done).filter(|_| !cells.is_empty()) else {
-            cells.iter().for_each(|cell| found[cell.0] = within);
-            continue;
-        };
-        let (inside, outside): (Vec<_>, Vec<_>) =
-            cells.into_iter().partition(|cell| cell.1.holders.binary_search(&provider).is_ok());
-        if !inside.is_empty() {
-            open.push((regions.both(within, held)?, done + 1, inside));
-        }
-        if !outside.is_empty() {
-            open.push((regions.without(within, held)?, done + 1, outside));
-        }
-    }
-    Ok(())
-}
-
 /// Gathers the cells of each feed into one condition. `feeds` are by cell.
-pub fn body(
-    holdings: &Holdings,
-    cells: &[Cell],
-    feeds: &[Vec<Feed>],
-    deadline: Option<Deadline>,
-) -> Result<Body, Stop> {
-    let (mut regions, mut located) = (holdings.regions.clone(), vec![EMPTY; cells.len()]);
-    for of_stream in cells.iter().enumerate().collect::<Vec<_>>().chunk_by(|a, b| a.1.stream == b.1.stream) {
-        let stream = of_stream[0].1.stream;
-        let providers: Vec<_> =
-            holdings.providers(stream).map(|provider| (provider, holdings.held(provider, stream).region)).collect();
-        locate(&mut regions[stream], FULL, &providers, of_stream.to_vec(), &mut located)?;
-    }
-    let (mut parts, mut budget) = (BTreeMap::<Feed, Vec<RegionId>>::new(), CONDITION_LIMIT);
-    feeds
-        .iter()
-        .zip(located)
-        .for_each(|(feeds, region)| feeds.iter().for_each(|&feed| parts.entry(feed).or_default().push(region)));
-    let carving = |(feed, parts): (Feed, Vec<RegionId>)| {
-        if deadline.is_some_and(Deadline::passed) {
-            return Err(Stop::OutOfTime);
+pub fn body(holdings: &Holdings, cells: Vec<Cell>, diagrams: &[Diagram], feeds: Vec<Vec<Feed>>) -> Result<Body, Stop> {
+    let mut served = cells.into_iter().zip(feeds).peekable();
+    let (mut carvings, mut budget) = (Vec::new(), CONDITION_LIMIT);
+    for (stream, diagram) in diagrams.iter().enumerate() {
+        let mut regions = holdings.regions[stream].clone();
+        let feeds_of = |number: usize| {
+            let next = served.next_if(|(cell, _)| (cell.stream.index(), cell.number) == (stream, number));
+            let mut feeds = next.map_or(Vec::new(), |(_, feeds)| feeds);
+            feeds.sort_unstable();
+            feeds
+        };
+        for (feed, region) in diagram.unions(&mut regions, feeds_of)? {
+            carvings.push(Carving { feed, condition: regions.condition(region, &mut budget).ok_or(TooIntricate)? });
         }
-        let regions = &mut regions[holdings.wanted(feed.query).stream];
-        let region = regions.union(&parts)?;
-        Ok(Carving { feed, condition: regions.condition(region, &mut budget).ok_or(TooIntricate)? })
-    };
-    parts.into_iter().map(carving).collect::<Result<_, _>>().map(Body::Carvings)
+    }
+    carvings.sort_by_key(|carving| carving.feed);
+    Ok(Body::Carvings(carvings))
 }

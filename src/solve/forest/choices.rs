@@ -77,7 +77,7 @@ pub fn systems(instance: &Instance, context: &Context) -> Result<Vec<System>, St
     }
     if context.problem == Problem::SelectCarved {
         super::no_sharing::offer(instance, context)?;
-        for cell in carved::wanted_cells(holdings, context)? {
+        for cell in carved::wanted_cells(holdings, context)?.0 {
             let (nodes, receivers): (Vec<_>, _) = (
                 cell.holders.iter().map(|&holder| instance.node_of(holder, cell.stream)).collect(),
                 cell.queries().len(),
@@ -145,7 +145,7 @@ impl System {
 
 /// The plan in which each receiver of each system takes the choice that `picks` names.
 pub fn body(instance: &Instance, problem: Problem, systems: &[System], picks: &[Vec<usize>]) -> Result<Body, Stop> {
-    let (mut cells, mut by_cell) = (Vec::new(), Vec::new());
+    let mut by_cell = Vec::new();
     let (mut trees, mut feeds) = (Vec::new(), Vec::new());
     for (system, picks) in systems.iter().zip(picks) {
         let picked = system.choices.iter().zip(picks).map(|(choices, &pick)| choices[pick].sender);
@@ -160,7 +160,6 @@ pub fn body(instance: &Instance, problem: Problem, systems: &[System], picks: &[
                 by_cell.push(
                     picked.zip(cell.queries()).map(|(at, query)| Feed { query, from: cell.holders[at] }).collect(),
                 );
-                cells.push(cell.clone());
             }
             Names::Queries { senders, receivers } => {
                 feeds.extend(picked.zip(receivers).map(|(at, &query)| Feed { query, from: senders[at] }));
@@ -169,7 +168,11 @@ pub fn body(instance: &Instance, problem: Problem, systems: &[System], picks: &[
     }
     match problem {
         Problem::ProjectComposable => Ok(without_empty(trees)),
-        Problem::SelectCarved => carved::body(instance.holdings(problem)?, &cells, &by_cell, None),
+        Problem::SelectCarved => {
+            let holdings = instance.holdings(problem)?;
+            let (cells, diagrams) = carved::wanted_cells(holdings, &Context::detached(problem))?;
+            carved::body(holdings, cells, &diagrams, by_cell)
+        }
         _ => Ok(Body::Feeds(feeds)),
     }
 }

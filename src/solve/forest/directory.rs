@@ -53,7 +53,7 @@ impl Boxes {
     }
 }
 
-/// The available providers of one stream, in the order of their nodes.
+/// The available providers of one stream, in the order of the tree in the plane, and else of their nodes.
 pub struct Directory {
     pub providers: Vec<(NodeId, Provider, ContentId)>,
     tree: Option<KdTree>,
@@ -79,7 +79,11 @@ impl Directory {
         providers.sort_unstable();
         let (tree, first_at) = match &network.shape {
             Shape::Plane(points) => {
-                (Some(KdTree::new(providers.iter().map(|provider| points[provider.0]))), FxHashMap::default())
+                let mut tree = KdTree::new(providers.iter().map(|provider| points[provider.0]));
+                // Providers that a search meets together then lie together in memory.
+                providers = tree.slots.iter().map(|slot| providers[slot.1 as usize]).collect();
+                tree.slots.iter_mut().zip(0..).for_each(|(slot, place)| slot.1 = place);
+                (Some(tree), FxHashMap::default())
             }
             Shape::Graph(_) => {
                 (None, providers.iter().enumerate().rev().map(|(place, provider)| (provider.0.0, place)).collect())
@@ -89,6 +93,7 @@ impl Directory {
         Self { providers, tree, first_at, boxes }
     }
 
+    #[inline]
     fn serves(&self, place: usize, wanted: &Wanted<impl Fn(usize) -> bool>) -> bool {
         wanted.tests.set(wanted.tests.get() + 1);
         self.boxes.as_ref().is_none_or(|boxes| dominates(boxes.of_provider(place), boxes.of_region(wanted.region)))
@@ -108,7 +113,7 @@ impl Directory {
         space: &mut Workspace,
     ) -> Entry {
         match &network.shape {
-            Shape::Plane(points) => self.nearest_in_plane(points, points[to], wanted),
+            Shape::Plane(points) => self.nearest_in_plane(points[to], wanted),
             Shape::Graph(graph) => {
                 let search = space.search(graph);
                 search.start([to.0]);
@@ -125,17 +130,18 @@ impl Directory {
         }
     }
 
-    fn nearest_in_plane(&self, points: &[Point], to: Point, wanted: &Wanted<impl Fn(usize) -> bool>) -> Entry {
+    fn nearest_in_plane(&self, to: Point, wanted: &Wanted<impl Fn(usize) -> bool>) -> Entry {
+        let tree = self.tree.as_ref()?;
         // A search that tests √n providers in vain suggests that fewer than √n can serve.
         let patience = wanted.tests.get() + self.providers.len().isqrt();
         let index = || self.boxes.as_ref().filter(|_| wanted.tests.get() > patience);
         // Taking any provider ends the search.
-        let found = self.tree.as_ref()?.nearest(to, |place| index().is_some() || self.serves(place, wanted));
+        let found = tree.nearest(to, |place| index().is_some() || self.serves(place, wanted));
         let Some(boxes) = index() else { return found.map(|(place, distance)| (place, Latency(distance))) };
         let mut best: Option<(usize, f64)> = None;
         boxes.tree.for_each_above(boxes.of_region(wanted.region), |place| {
             wanted.tests.set(wanted.tests.get() + 1);
-            let squared = points[self.providers[place].0].squared_distance(to);
+            let squared = tree.slots[place].0.squared_distance(to);
             if best.is_none_or(|best| squared < best.1) && (wanted.is_served_by)(place) {
                 best = Some((place, squared));
             }

@@ -6,8 +6,8 @@
 //! ship    F(S, v) = min over r in S of F(S, r) + bandwidth(S) d(r, v)                     v not in S
 //! ```
 //!
-//! A beam search through the same recurrence first finds a good tree. The full run then keeps only the sets that
-//! cost less than that tree, and tries only the pairs whose costs add up to less.
+//! A beam search through the same recurrence first finds a good tree. The full run then keeps only the sets that,
+//! with a lower bound on the rest of the tree, cost less than that one. It tries only the pairs whose costs add up to less.
 //!
 //! Exact for queries that share no stream. O(n 3ⁿ) at worst, and polynomial on chains and cycles.
 

@@ -8,6 +8,7 @@ pub mod greedy;
 mod kernel;
 mod link_index;
 pub mod relayed;
+mod remainder;
 pub mod shared;
 mod table;
 mod task;

@@ -11,6 +11,7 @@ use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use super::kernel::{self, Kernel, Lanes, Work};
+use super::remainder::Remainders;
 use super::task::{Shipment, Task};
 use crate::algo::bits;
 use crate::algo::deadline::Deadline;
@@ -55,12 +56,16 @@ struct Block {
     rows: Vec<Lanes>,
     /// Places in `sets`, in the order of the sets.
     by_set: Vec<u32>,
+    /// No whole tree with one of these sets costs less.
+    bound: f64,
 }
 
 pub struct Table<'a> {
     task: &'a Task<'a>,
     link_costs: &'a LinkCosts<'a>,
     ceiling: f64,
+    /// Only where every link is paid in full.
+    remainders: Option<Remainders<'a>>,
     /// The most sets kept of each size.
     width: usize,
     key_streams: Members,
@@ -85,6 +90,7 @@ impl<'a> Table<'a> {
             task,
             link_costs,
             ceiling,
+            remainders: Remainders::new(task).filter(|_| link_costs.share.is_none() && link_costs.free.is_empty()),
             width,
             key_streams,
             stride,
@@ -133,21 +139,44 @@ impl<'a> Table<'a> {
         Ok(())
     }
 
-    /// Ships each set of `draft` to the sites outside it, and keeps the `width` cheapest. Also says whether that is
+    /// Takes the entries out of a row that leave no room for the rest of a tree. Returns the least that a whole tree with
+    /// the set costs, and the bound on the rest once the set has left its members' sources.
+    fn prune(&self, set: Members, row: &mut [f64]) -> (f64, f64) {
+        let sites = || bits::members(set).chain([self.task.sink()]);
+        let least = sites().map(|site| row[site]).fold(f64::INFINITY, f64::min);
+        let Some(remainders) = self.remainders.as_ref().filter(|_| least < self.ceiling) else { return (least, 0.0) };
+        let (remainder, mut bound) = (remainders.after(set), f64::INFINITY);
+        for site in sites() {
+            if row[site] < self.ceiling {
+                let is_member = site != self.task.sink();
+                let whole = row[site] + if is_member { remainder.from_member(site) } else { remainder.from_outside };
+                bound = bound.min(whole);
+                row[site] = if whole < self.ceiling { row[site] } else { f64::INFINITY };
+            }
+        }
+        (bound, remainder.from_outside)
+    }
+
+    /// Ships each set of `draft` to the sites outside it, and keeps the `width` most promising. Also says whether that is
     /// all.
     fn finish(&self, keys: Members, mut draft: Draft, width: usize) -> (Block, bool) {
         let task = self.task;
-        let least_of = |set: Members, row: &[f64]| {
-            bits::members(set).chain([task.sink()]).map(|site| row[site]).fold(f64::INFINITY, f64::min)
-        };
-        let rows = draft.rows.chunks_exact(self.stride).map(|row| row.as_flattened());
-        let mut order: Vec<_> = draft.sets.iter().zip(rows).map(|(&set, row)| least_of(set, row)).zip(0u32..).collect();
-        order.retain(|entry| entry.0 < self.ceiling);
-        order.sort_unstable_by(|a, b| a.0.total_cmp(&b.0).then(a.1.cmp(&b.1)));
+        let mut order = Vec::new();
+        for ((&set, lanes), place) in draft.sets.iter().zip(draft.rows.chunks_exact_mut(self.stride)).zip(0u32..) {
+            let row = lanes.as_flattened_mut();
+            let (bound, rest) = self.prune(set, row);
+            let least = bits::members(set).chain([task.sink()]).map(|site| row[site]).fold(f64::INFINITY, f64::min);
+            order.extend((bound < self.ceiling).then_some(Survivor { place, least, rest, bound }));
+        }
         let is_whole = order.len() <= width;
-        order.truncate(width);
-        let mut block = Block { keys, rows: Vec::with_capacity(order.len() * self.stride), ..Block::default() };
-        for (least, place) in order {
+        if !is_whole {
+            order.select_nth_unstable_by(width, |a, b| a.bound.total_cmp(&b.bound).then(a.place.cmp(&b.place)));
+            order.truncate(width);
+        }
+        order.sort_unstable_by(|a, b| a.least.total_cmp(&b.least).then(a.place.cmp(&b.place)));
+        let bound = order.iter().map(|set| set.bound).fold(f64::INFINITY, f64::min);
+        let mut block = Block { keys, bound, rows: Vec::with_capacity(order.len() * self.stride), ..Block::default() };
+        for Survivor { place, least, rest, .. } in order {
             let set = draft.sets[place as usize];
             let lanes = &mut draft.rows[place as usize * self.stride..][..self.stride];
             let (row, bandwidth) = (lanes.as_flattened_mut(), self.link_costs.bandwidth(set));
@@ -155,9 +184,10 @@ impl<'a> Table<'a> {
             outside().for_each(|site| row[site] = f64::INFINITY);
             for from in bits::members(set) {
                 if row[from] < self.ceiling {
-                    outside()
-                        .chain([task.sink()])
-                        .for_each(|to| row[to] = row[to].min(row[from] + (bandwidth * task.latency(from, to)).0));
+                    for to in outside().chain([task.sink()]) {
+                        let shipped = row[from] + (bandwidth * task.latency(from, to)).0;
+                        row[to] = if shipped + rest < self.ceiling { row[to].min(shipped) } else { row[to] };
+                    }
                 }
             }
             self.link_costs
@@ -186,7 +216,7 @@ impl<'a> Table<'a> {
             return self.cost(self.task.all(), self.task.sink()).min(self.ceiling);
         }
         let blocks = self.layers[self.whole_layers / 2..self.whole_layers].iter().flatten();
-        blocks.map(|block| block.least[0]).fold(self.ceiling, f64::min)
+        blocks.map(|block| block.bound).fold(self.ceiling, f64::min)
     }
 }
 
@@ -205,6 +235,16 @@ impl Rows for Table<'_> {
     fn sets(&self) -> impl Iterator<Item = Members> {
         self.layers.iter().flatten().flat_map(|block| &block.sets).copied()
     }
+}
+
+/// A set of a draft that may be in a better tree.
+struct Survivor {
+    place: u32,
+    /// The least entry of its row.
+    least: f64,
+    /// Bounds on the rest of the tree once it is shipped, and on the whole.
+    rest: f64,
+    bound: f64,
 }
 
 /// A block while it is being filled.

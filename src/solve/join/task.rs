@@ -123,6 +123,11 @@ impl Task<'_> {
         self.join.bandwidth(self.in_query(set))
     }
 
+    /// No superset of `set` has less bandwidth.
+    pub fn least_bandwidth_above(&self, set: Members) -> Bandwidth {
+        self.join.least_bandwidth_above(self.in_query(set), self.in_query(self.all()))
+    }
+
     pub fn content(&self, set: Members) -> JoinContent {
         self.join.content(self.in_query(set))
     }

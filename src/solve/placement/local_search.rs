@@ -236,3 +236,23 @@ impl Search<'_> {
         Some(layout)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{Problem, Recipe};
+
+    #[test]
+    fn the_search_begins_from_the_plan_that_it_is_given() {
+        let instance = Recipe::new("placement-fog", 12, 1).with("tightness", "0.4").unwrap().instance().unwrap();
+        let context = Context::detached(Problem::Placement);
+        let task = Task::new(&instance, &context).unwrap();
+        let first = |start, seed| search(&task, start, THOROUGH, seed, &|| false, |_| ControlFlow::Break(())).unwrap();
+        let schedule = Schedule { rounds_per_operator: 10, ..THOROUGH };
+        let given = search(&task, None, schedule, 1, &|| false, |_| ControlFlow::Continue(())).unwrap();
+        let plan = task.plan(&given, &context);
+        let found = first(task.start(&Context { start: Some(&plan), ..context }), 2);
+        assert_ne!(first(None, 2).hosts, given.hosts);
+        assert_eq!((found.hosts, found.routes), (given.hosts, given.routes));
+    }
+}

@@ -6,6 +6,7 @@ mod conflict;
 pub mod exact;
 pub mod heuristics;
 mod layout;
+mod listing;
 pub mod local_search;
 mod router;
 mod task;
@@ -13,7 +14,18 @@ pub mod textbook;
 
 use self::layout::Layout;
 use self::task::Task;
-use super::{Attempt, Context, Outcome};
+use super::{Attempt, Context, Outcome, Stop};
+use crate::model::ids::NodeId;
+use crate::problem::{Instance, Plan};
+
+/// Routes for operators that have their nodes, within every limit, if the router finds any. `hosts` has a node of the
+/// instance for each operator.
+pub(super) fn route(instance: &Instance, hosts: &[NodeId], context: &Context) -> Result<Option<Plan>, Stop> {
+    let task = Task::new(instance, context)?;
+    let layout = Layout { hosts: hosts.iter().map(|node| Some(node.index())).collect(), ..Layout::empty(&task) };
+    let routed = router::route_within_limits(&task, &layout, &|_, _| true).filter(|routed| task.is_valid(routed));
+    Ok(routed.map(|routed| task.plan(&routed, context)))
+}
 
 /// What a heuristic says of the layout that it ended with.
 fn conclude(task: &Task, layout: Option<Layout>, context: &Context) -> Attempt {
@@ -21,14 +33,4 @@ fn conclude(task: &Task, layout: Option<Layout>, context: &Context) -> Attempt {
         Some(layout) => Outcome::Feasible(task.plan(&layout, context)),
         None => Outcome::Unknown("it found no plan within the limits".into()),
     })
-}
-pub(super) fn route(
-    instance: &crate::Instance,
-    hosts: &[crate::model::ids::NodeId],
-    context: &Context,
-) -> Result<Option<crate::Plan>, super::Stop> {
-    let task = Task::new(instance, context)?;
-    let layout = Layout { hosts: hosts.iter().map(|node| Some(node.index())).collect(), ..Layout::empty(&task) };
-    let routed = router::route_within_limits(&task, &layout, &|_, _| true).filter(|routed| task.is_valid(routed));
-    Ok(routed.map(|routed| task.plan(&routed, context)))
 }

@@ -13,9 +13,9 @@ pub fn solve(instance: &Instance, context: &Context) -> Attempt {
         for set in 0..1u32 << relays.len() {
             context.in_time()?;
             relays.iter().enumerate().for_each(|(place, &relay)| used[relay] = set >> place & 1 == 1);
-            let tree = graph.span(&used).map(|arcs| graph.tree(arcs));
-            least = tree.as_ref().map_or(least, |tree| least.min(tree.length));
-            best.offer(tree);
+            let tree = graph.span(&used);
+            least = tree.as_ref().map_or(least, |tree| least.min(graph.length(tree)));
+            best.offer(&graph, tree);
         }
         Ok(least)
     })

@@ -1,134 +1,166 @@
 //! `ilp-cuts` for `project-relayed`: reduction tests and dual ascent, then branch and cut on what is left, with
-//! x(a) = 1 if the tree has arc a:
+//! x(a) = 1 if the tree has arc a, and y(v) = 1 if it has relay v:
 //!
 //! ```text
 //! minimise  Σ length(a) x(a)
-//! x(arcs into S) ≥ 1                     for each set S with a terminal and without the root
-//! x(arcs into v) ≤ x(arcs out of v)      for each relay v
-//! x(arcs into v) ≤ 1
+//! x(arcs into S) ≥ 1                           for each set S with a terminal and without the root
+//! x(arcs into v) = y(v) ≤ x(arcs out of v)     for each relay v
+//! x(arcs into t) = 1                           for each terminal t
+//! x(u, v) + x(v, u) ≤ y(v)                     for each relay v and neighbour u, and likewise ≤ 1 at a terminal
 //! ```
 //!
-//! The cuts of the dual ascent are the first rows, and maximum flows find the others. Exact, and exponential at worst.
+//! The cuts of the dual ascent are the first rows, and maximum flows find the others. The search branches on relays.
+//! Exact, and exponential at worst.
 
+use super::ascent::{self, Record};
 use super::graph::Steiner;
-use super::{Best, ascent, insertion, prove_each};
+use super::{Best, insertion, prove_each, reduce};
 use crate::algo::deadline::Deadline;
-use crate::algo::max_flow::FlowNetwork;
+use crate::algo::max_flow::{FlowNetwork, SinkSweep};
 use crate::algo::random::Random;
 use crate::ilp::Row;
-use crate::ilp::branch_cut::{self, Effort, Program, VIOLATION};
+use crate::ilp::branch_cut::{self, Effort, Program, Role, Style, VIOLATION};
 use crate::problem::Instance;
 use crate::solve::{Attempt, Context, Stop};
 
-const NESTED_CUTS: usize = 4;
-const CUTS_PER_ROUND: usize = 400;
+/// Koch and Martin's creep flow.
+const CREEP: f64 = 1e-4;
 
 pub fn solve(instance: &Instance, context: &Context) -> Attempt {
     prove_each(instance, context, |graph, best, context| {
-        let (graph, bound) = ascent::reduce(graph, best, context);
-        prove(&graph, bound, best, context)
+        prove(&reduce::reduce(graph, best, |_, _, _| {}, context), best, context)?;
+        Ok(best.bound())
     })
 }
 
-/// `bound` is known already.
-pub(super) fn prove(graph: &Steiner, bound: f64, best: &Best, context: &Context) -> Result<f64, Stop> {
-    if bound >= best.length() {
-        return Ok(bound);
+/// Improves the tree and the bound of `best`.
+pub(super) fn prove(graph: &Steiner, best: &Best, context: &Context) -> Result<(), Stop> {
+    if best.is_proved() {
+        return Ok(());
     }
-    let ascent = ascent::ascend(graph, graph.root, context);
-    if ascent.bound > ascent::cutoff(best.length(), graph.unit()) {
-        return Ok(best.length());
+    let ascent = ascent::ascend(graph, graph.root, Record::Cuts, context.deadline());
+    best.raise_bound(graph, ascent.bound);
+    if !best.is_proved() {
+        let relays = graph.vertices() - graph.terminals.len() - 1;
+        let costs = graph.arcs.iter().map(|arc| arc.length).chain(vec![0.0; relays]).collect();
+        let program = Cuts { graph, best, costs, deadline: context.deadline() };
+        let degrees = (0..graph.vertices()).map(|vertex| program.entering_row(vertex));
+        let first_rows = degrees.chain(ascent.cuts.into_iter().map(Row::at_least_one)).collect();
+        best.raise_bound(graph, branch_cut::solve(&program, first_rows, context.limits)?);
     }
-    let program = Cuts {
-        graph,
-        best,
-        lengths: graph.arcs.iter().map(|arc| arc.length).collect(),
-        unit: graph.unit(),
-        deadline: context.deadline(),
-    };
-    Ok(branch_cut::solve(&program, ascent.cuts.into_iter().map(Row::at_least_one).collect(), context.limits)?
-        .max(bound)
-        .max(ascent.bound))
+    Ok(())
 }
 
 struct Cuts<'a> {
     graph: &'a Steiner,
     best: &'a Best,
-    lengths: Vec<f64>,
-    unit: f64,
+    /// Of the arcs, then of the relays.
+    costs: Vec<f64>,
     deadline: Deadline,
 }
 
 impl Cuts<'_> {
-    fn degree_rows(&self, vertex: usize) -> impl Iterator<Item = Row> {
-        let terms = |graph: &'_ crate::algo::graph::Digraph, sign: i32| {
-            graph.steps(vertex as u32).iter().map(|step| (step.arc, sign)).collect::<Vec<_>>()
-        };
-        let entering = terms(&self.graph.backward, -1);
-        let relays = (!self.graph.is_terminal[vertex])
-            .then(|| Row::at_least([entering.clone(), terms(&self.graph.forward, 1)].concat(), 0));
-        relays.into_iter().chain([Row::at_least(entering, -i32::from(vertex != self.graph.root))])
+    fn relay_column(&self, vertex: usize) -> Option<u32> {
+        vertex.checked_sub(self.graph.terminals.len() + 1).map(|relay| (self.graph.arcs.len() + relay) as u32)
+    }
+
+    fn entering_row(&self, vertex: usize) -> Row {
+        let entering = self.graph.backward.steps(vertex as u32).iter().map(|step| (step.arc, 1));
+        let terms = entering.chain(self.relay_column(vertex).map(|relay| (relay, -1)));
+        Row::exactly(terms.collect(), i32::from(self.graph.is_terminal[vertex] && vertex != self.graph.root))
+    }
+
+    /// The violated rows on the arcs at one vertex.
+    fn rows_at(&self, vertex: usize, values: &[f64], rows: &mut Vec<Row>) {
+        let (graph, relay) = (self.graph, self.relay_column(vertex));
+        let leaving = graph.forward.steps(vertex as u32);
+        let onward = relay
+            .map(|relay| Row::at_least(leaving.iter().map(|step| (step.arc, 1)).chain([(relay, -1)]).collect(), 0));
+        let pairs = leaving.iter().filter(|step| values[step.arc as usize] > VIOLATION).map(|step| {
+            let back = graph.backward.steps(vertex as u32).iter().filter(|back| back.to == step.to);
+            let terms = back.chain([step]).map(|step| (step.arc, -1)).chain(relay.map(|relay| (relay, 1)));
+            Row::at_least(terms.collect(), -i32::from(relay.is_none()))
+        });
+        rows.extend(
+            pairs.chain(onward).chain([self.entering_row(vertex)]).filter(|row| row.shortfall(values) > VIOLATION),
+        );
+    }
+
+    /// With `creep` added to each arc, the least cuts are also those with few arcs.
+    fn cut_rows(&self, values: &[f64], creep: f64, random: &mut Random, rows: &mut Vec<Row>) {
+        let (graph, mut network) = (self.graph, FlowNetwork::new(self.graph.vertices()));
+        for (arc, &value) in graph.arcs.iter().zip(values).filter(|arc| *arc.1 + creep > 0.0) {
+            network.add(arc.from as usize, arc.to as usize, value + creep);
+        }
+        let (mut sweep, mut terminals) = (SinkSweep::new(network, graph.root), graph.terminals.clone());
+        let mut is_inside = vec![false; graph.vertices()];
+        random.shuffle(&mut terminals);
+        for terminal in terminals {
+            if let Some(side) = sweep.cut_below(terminal, 1.0 - 10.0 * VIOLATION) {
+                side.iter().for_each(|&vertex| is_inside[vertex] = true);
+                let entering = side.iter().flat_map(|&vertex| graph.backward.steps(vertex as u32));
+                rows.push(Row::at_least_one(entering.filter(|step| !is_inside[step.to as usize]).map(|step| step.arc)));
+                side.iter().for_each(|&vertex| is_inside[vertex] = false);
+            }
+            sweep.make_source(terminal);
+            if !rows.is_empty() && self.deadline.passed() {
+                break;
+            }
+        }
     }
 }
 
 impl Program for Cuts<'_> {
     fn costs(&self) -> &[f64] {
-        &self.lengths
+        &self.costs
     }
 
     fn separate(&self, values: &[f64], _: Effort, random: &mut Random) -> Vec<Row> {
-        let graph = self.graph;
-        let mut network = FlowNetwork::new(graph.vertices());
-        graph
-            .arcs
-            .iter()
-            .zip(values)
-            .filter(|arc| *arc.1 > 0.0)
-            .for_each(|(arc, &value)| network.add(arc.from as usize, arc.to as usize, value));
-        let (mut terminals, mut rows) = (graph.terminals.clone(), Vec::new());
-        random.shuffle(&mut terminals);
-        for terminal in terminals {
-            for _ in 0..NESTED_CUTS {
-                let Some(mut side) = network.cut_below(graph.root, terminal, 1.0 - 10.0 * VIOLATION) else { break };
-                side.sort_unstable();
-                let entering = side
-                    .iter()
-                    .flat_map(|&vertex| graph.backward.steps(vertex as u32))
-                    .filter(|step| side.binary_search(&(step.to as usize)).is_err());
-                let cut: Vec<_> = entering.map(|step| step.arc).collect();
-                // With these arcs full, the next cut shares none with this one.
-                cut.iter()
-                    .map(|&arc| graph.arcs[arc as usize])
-                    .for_each(|arc| network.add(arc.from as usize, arc.to as usize, 1.0));
-                rows.push(Row::at_least_one(cut));
-            }
-            if rows.len() >= CUTS_PER_ROUND || (!rows.is_empty() && self.deadline.passed()) {
-                break;
-            }
+        let mut rows = Vec::new();
+        self.cut_rows(values, CREEP, random, &mut rows);
+        if rows.is_empty() {
+            self.cut_rows(values, 0.0, random, &mut rows);
         }
-        rows.extend(
-            (0..graph.vertices())
-                .flat_map(|vertex| self.degree_rows(vertex))
-                .filter(|row| row.shortfall(values) > VIOLATION),
-        );
+        (0..self.graph.vertices()).for_each(|vertex| self.rows_at(vertex, values, &mut rows));
         rows
     }
 
     fn round(&self, values: &[f64], effort: Effort, random: &mut Random) {
-        let tree = insertion::grow(self.graph, self.graph.root, |arc| self.lengths[arc] * (1.0 - values[arc]).max(0.0));
-        let polished = tree.map(|tree| {
-            if effort == Effort::Root { insertion::polish(self.graph, tree, random, self.deadline) } else { tree }
-        });
-        self.best.offer(polished.map(|tree| self.graph.tree(tree)));
+        let graph = self.graph;
+        let is_used = |vertex| self.relay_column(vertex).is_none_or(|relay| values[relay as usize] > 0.5);
+        self.best.offer(graph, graph.span(&(0..graph.vertices()).map(is_used).collect::<Vec<_>>()));
+        let tree = insertion::grow(graph, graph.root, |arc| self.costs[arc] * (1.0 - values[arc]).max(0.0));
+        let moves = if effort == Effort::Root { insertion::MOVES_PER_START } else { 1 };
+        self.best.offer(graph, tree.map(|tree| insertion::polish(graph, tree, moves, random, self.deadline)));
+    }
+
+    fn style(&self) -> Style {
+        Style::CUT_SETS
+    }
+
+    fn role(&self, column: usize) -> Role {
+        if column < self.graph.arcs.len() { Role::Implied } else { Role::Decision }
+    }
+
+    fn importance(&self, column: usize) -> f64 {
+        let Some(relay) = column.checked_sub(self.graph.arcs.len()) else { return self.costs[column] };
+        let steps = self.graph.forward.steps((self.graph.terminals.len() + 1 + relay) as u32);
+        steps.iter().map(|step| step.length).sum::<f64>() / steps.len().max(1) as f64
     }
 
     fn best_cost(&self) -> f64 {
-        self.best.length()
+        self.best.length() - self.graph.fixed_length
     }
 
     fn unit(&self) -> f64 {
-        self.unit
+        self.graph.unit
     }
 
-    fn bounded(&self, _: f64) {}
+    fn bounded(&self, bound: f64) {
+        self.best.raise_bound(self.graph, bound);
+    }
+
+    fn is_proved(&self) -> bool {
+        self.best.is_proved()
+    }
 }

@@ -1,4 +1,9 @@
-//! One Steiner problem: the network's own links, with all holders merged into a root.
+//! One Steiner problem: the network's own links, with all holders merged into a root, or what reductions have left of
+//! that.
+
+use std::sync::Arc as Shared;
+
+use petgraph::unionfind::UnionFind;
 
 use crate::algo::arborescence;
 use crate::algo::graph::{Arc, Digraph};
@@ -12,6 +17,34 @@ pub struct Tree {
     pub links: Vec<(NodeId, NodeId)>,
 }
 
+/// The arcs of the first graph that one arc stands for.
+#[derive(Clone)]
+enum Path {
+    Arc(u32),
+    Arcs(Shared<[u32]>),
+}
+
+impl Path {
+    fn arcs(&self) -> &[u32] {
+        match self {
+            Self::Arc(arc) => std::slice::from_ref(arc),
+            Self::Arcs(arcs) => arcs,
+        }
+    }
+}
+
+/// How the trees of a graph become trees of the network.
+enum Lineage {
+    /// By arc: its ends in the network.
+    Network(Vec<(NodeId, NodeId)>),
+    Reduced {
+        first: Shared<Steiner>,
+        paths: Vec<Path>,
+        contracted: Vec<u32>,
+    },
+}
+
+/// The root is vertex 0, and the terminals follow it.
 pub struct Steiner {
     pub root: usize,
     /// Without the root.
@@ -22,8 +55,22 @@ pub struct Steiner {
     pub is_symmetric: bool,
     pub forward: Digraph,
     pub backward: Digraph,
-    /// By arc: its ends in the network.
-    pub ends: Vec<(NodeId, NodeId)>,
+    /// The length of the contracted edges, which every tree pays besides its arcs.
+    pub fixed_length: f64,
+    /// Every tree's length is a multiple of this, or it is zero.
+    pub unit: f64,
+    lineage: Lineage,
+}
+
+/// What reduction tests have found. Only a symmetric graph can have contractions and shortcuts.
+#[derive(Default)]
+pub struct Edits {
+    /// Arcs. On a symmetric graph, each takes its twin with it.
+    pub removed: Vec<usize>,
+    /// Arcs that form no cycle. Their ends become one terminal.
+    pub contracted: Vec<usize>,
+    /// Pairs of arcs that leave the same vertex. Each pair becomes an edge between its heads.
+    pub shortcuts: Vec<[usize; 2]>,
 }
 
 impl Steiner {
@@ -35,52 +82,56 @@ impl Steiner {
             links =
                 links.into_iter().filter(|link| link.from < link.to).flat_map(|link| [link, link.reversed()]).collect();
         }
-        let merged = |link: Arc| {
-            (Arc { from: vertex(link.from), to: vertex(link.to), ..link }, (NodeId(link.from), NodeId(link.to)))
-        };
-        let terminals: Vec<_> = askers.iter().map(|node| node.index()).collect();
-        Ok(Self::build(
-            network.len(),
-            root as usize,
-            &terminals,
-            links.into_iter().map(merged).filter(|arc| arc.0.from != arc.0.to),
-            network.is_symmetric(),
-        ))
+        links.retain(|link| vertex(link.from) != vertex(link.to));
+        let ends = links.iter().map(|link| (NodeId(link.from), NodeId(link.to))).collect();
+        let arcs = links.into_iter().map(|link| Arc { from: vertex(link.from), to: vertex(link.to), ..link }).collect();
+        let terminals: Vec<_> = std::iter::once(root).chain(askers.iter().map(|node| node.0)).collect();
+        Ok(Self::of_arcs(network.len(), &terminals, arcs, network.is_symmetric(), ends))
     }
 
-    /// Numbers afresh the vertices that are still needed.
-    fn build(
+    /// The first terminal is the root.
+    pub fn of_arcs(
         vertices: usize,
-        root: usize,
-        terminals: &[usize],
-        arcs: impl Iterator<Item = (Arc, (NodeId, NodeId))>,
+        terminals: &[u32],
+        arcs: Vec<Arc>,
         is_symmetric: bool,
+        ends: Vec<(NodeId, NodeId)>,
     ) -> Self {
+        let unit = f64::from(arcs.iter().all(|arc| arc.length.fract() == 0.0 && arc.length < 1e12));
+        Self { unit, ..Self::build(vertices, terminals, arcs, is_symmetric, Lineage::Network(ends)) }
+    }
+
+    /// Numbers afresh the vertices that are still needed. A terminal may be listed twice.
+    fn build(vertices: usize, terminals: &[u32], mut arcs: Vec<Arc>, is_symmetric: bool, lineage: Lineage) -> Self {
         let (mut numbers, mut count) = (vec![None; vertices], 0);
-        let mut number = |vertex: usize| {
-            *numbers[vertex].get_or_insert_with(|| {
+        let mut number = |vertex: u32| {
+            *numbers[vertex as usize].get_or_insert_with(|| {
                 count += 1;
                 count - 1
             })
         };
-        let (root, terminals): (usize, Vec<usize>) =
-            (number(root), terminals.iter().map(|&terminal| number(terminal)).collect());
-        let (arcs, ends): (Vec<_>, _) = arcs
-            .map(|(arc, ends)| {
-                (Arc { from: number(arc.from as usize) as u32, to: number(arc.to as usize) as u32, ..arc }, ends)
-            })
-            .unzip();
-        let (forward, backward) =
-            (Digraph::new(count, arcs.iter().copied()), Digraph::new(count, arcs.iter().map(|arc| arc.reversed())));
+        let last_terminal = terminals.iter().map(|&terminal| number(terminal)).max().unwrap_or(0) as usize;
+        arcs.iter_mut().for_each(|arc| (arc.from, arc.to) = (number(arc.from), number(arc.to)));
+        let count = count as usize;
         Self {
-            root,
-            is_terminal: (0..count).map(|vertex| vertex <= terminals.len()).collect(),
-            terminals,
+            root: 0,
+            terminals: (1..=last_terminal).collect(),
+            is_terminal: (0..count).map(|vertex| vertex <= last_terminal).collect(),
+            forward: Digraph::new(count, arcs.iter().copied()),
+            backward: Digraph::new(count, arcs.iter().map(|arc| arc.reversed())),
             arcs,
             is_symmetric,
-            forward,
-            backward,
-            ends,
+            fixed_length: 0.0,
+            unit: 0.0,
+            lineage,
+        }
+    }
+
+    /// The ends in the network of an arc of the first graph.
+    pub fn ends(&self, arc: usize) -> (NodeId, NodeId) {
+        match &self.lineage {
+            Lineage::Network(ends) => ends[arc],
+            Lineage::Reduced { first, .. } => first.ends(arc),
         }
     }
 
@@ -88,21 +139,59 @@ impl Steiner {
         self.is_terminal.len()
     }
 
-    /// Without the arcs that are `useless`. On a symmetric network, twins go only together.
-    pub fn without(&self, useless: &[bool]) -> Self {
-        let kept = (0..self.arcs.len()).filter(|&arc| !(useless[arc] && (!self.is_symmetric || useless[arc ^ 1])));
-        Self::build(
-            self.vertices(),
-            self.root,
-            &self.terminals,
-            kept.map(|arc| (self.arcs[arc], self.ends[arc])),
-            self.is_symmetric,
-        )
+    /// The same graph, ready for edits.
+    pub fn reducible(self) -> Self {
+        let Lineage::Network(_) = self.lineage else { return self };
+        let (first, paths) = (Shared::new(self), |count: usize| (0..count as u32).map(Path::Arc).collect());
+        let lineage = Lineage::Reduced { first: first.clone(), paths: paths(first.arcs.len()), contracted: Vec::new() };
+        let terminals: Vec<_> = (0..=first.terminals.len() as u32).collect();
+        let copy = Self::build(first.vertices(), &terminals, first.arcs.clone(), first.is_symmetric, lineage);
+        Self { unit: first.unit, ..copy }
     }
 
-    /// Every tree's length is a multiple of this, or it is zero.
-    pub fn unit(&self) -> f64 {
-        f64::from(self.arcs.iter().all(|arc| arc.length.fract() == 0.0 && arc.length < 1e12))
+    /// The graph after `edits`, with the terminal `root` as its root. Of parallel arcs it keeps the shortest.
+    pub fn edited(&self, edits: &Edits, root: usize) -> Self {
+        let Lineage::Reduced { first, paths, contracted } = &self.lineage else {
+            unreachable!("only a graph from `reducible` is edited")
+        };
+        let (mut merged, mut contracted) = (UnionFind::<u32>::new(self.vertices()), contracted.clone());
+        let mut terminals: Vec<_> = std::iter::once(root as u32).chain(0..=self.terminals.len() as u32).collect();
+        for &arc in &edits.contracted {
+            merged.union(self.arcs[arc].from, self.arcs[arc].to);
+            terminals.push(self.arcs[arc].from);
+            contracted.extend(paths[arc].arcs());
+        }
+        let merged = merged.into_labeling();
+        terminals.iter_mut().for_each(|terminal| *terminal = merged[*terminal as usize]);
+        let (twin, mut is_kept) = (usize::from(self.is_symmetric), vec![true; self.arcs.len()]);
+        edits.removed.iter().for_each(|&arc| is_kept[arc & !twin] = false);
+        let kept = (0..self.arcs.len()).step_by(1 + twin).filter(|&arc| is_kept[arc]);
+        let shortcut = |&[a, b]: &[usize; 2]| {
+            let arc = Arc { from: self.arcs[a].to, to: self.arcs[b].to, length: self.length(&[a, b]) };
+            (arc, Path::Arcs([paths[a].arcs(), paths[b].arcs()].concat().into()))
+        };
+        let mut left: Vec<_> =
+            kept.map(|arc| (self.arcs[arc], paths[arc].clone())).chain(edits.shortcuts.iter().map(shortcut)).collect();
+        for (arc, _) in &mut left {
+            (arc.from, arc.to) = (merged[arc.from as usize], merged[arc.to as usize]);
+            *arc = if self.is_symmetric && arc.from > arc.to { arc.reversed() } else { *arc };
+        }
+        left.retain(|(arc, _)| arc.from != arc.to);
+        left.sort_unstable_by_key(|(arc, _)| (arc.from, arc.to, (arc.length + 0.0).to_bits()));
+        left.dedup_by_key(|(arc, _)| (arc.from, arc.to));
+        let with_twin =
+            |(arc, path): (Arc, Path)| [(arc, path.clone()), (arc.reversed(), path)].into_iter().take(1 + twin);
+        let (arcs, paths) = left.into_iter().flat_map(with_twin).unzip();
+        let lineage = Lineage::Reduced { first: first.clone(), paths, contracted };
+        Self {
+            fixed_length: self.fixed_length + self.length(&edits.contracted),
+            unit: self.unit,
+            ..Self::build(self.vertices(), &terminals, arcs, self.is_symmetric, lineage)
+        }
+    }
+
+    pub fn without(&self, removed: Vec<usize>) -> Self {
+        self.edited(&Edits { removed, ..Edits::default() }, self.root)
     }
 
     /// The arcs of the least arborescence on the vertices `used`, less the branches that lead to no terminal.
@@ -148,7 +237,16 @@ impl Steiner {
         arcs.iter().map(|&arc| self.arcs[arc].length).sum::<f64>() + 0.0
     }
 
-    pub fn tree(&self, arcs: Vec<usize>) -> Tree {
-        Tree { length: self.length(&arcs), links: arcs.into_iter().map(|arc| self.ends[arc]).collect() }
+    /// The tree of the network that a tree of this graph stands for, or a shorter one on the same nodes.
+    pub fn tree(&self, arcs: Vec<usize>) -> Option<Tree> {
+        match &self.lineage {
+            Lineage::Network(ends) => {
+                Some(Tree { length: self.length(&arcs), links: arcs.into_iter().map(|arc| ends[arc]).collect() })
+            }
+            Lineage::Reduced { first, paths, contracted } => {
+                let all = arcs.iter().flat_map(|&arc| paths[arc].arcs()).chain(contracted);
+                first.tree(first.span(&first.touched(all.map(|&arc| arc as usize)))?)
+            }
+        }
     }
 }

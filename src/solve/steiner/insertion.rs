@@ -14,7 +14,7 @@ use crate::problem::Instance;
 use crate::solve::{Attempt, Context};
 
 const STARTS: usize = 8;
-const MOVES_PER_START: usize = 400;
+pub const MOVES_PER_START: usize = 400;
 
 pub fn solve(instance: &Instance, context: &Context) -> Attempt {
     solve_each(instance, context, |graph, best, context| {
@@ -54,8 +54,14 @@ pub fn grow(graph: &Steiner, start: usize, length: impl Fn(usize) -> f64) -> Opt
     graph.span(&used)
 }
 
-/// Tries a move at each vertex that is in the tree or next to it, in random order.
-pub fn polish(graph: &Steiner, mut tree: Vec<usize>, random: &mut Random, deadline: Deadline) -> Vec<usize> {
+/// Tries a move at each vertex that is in the tree or next to it, in random order, up to `most_moves`.
+pub fn polish(
+    graph: &Steiner,
+    mut tree: Vec<usize>,
+    most_moves: usize,
+    random: &mut Random,
+    deadline: Deadline,
+) -> Vec<usize> {
     let mut vertices: Vec<_> = (0..graph.vertices()).filter(|&vertex| !graph.is_terminal[vertex]).collect();
     random.shuffle(&mut vertices);
     let (mut used, mut moves) = (graph.touched(tree.iter().copied()), 0);
@@ -81,7 +87,7 @@ pub fn polish(graph: &Steiner, mut tree: Vec<usize>, random: &mut Random, deadli
             (used, tree) = (graph.touched(next.iter().copied()), next);
         }
         moves += 1;
-        if moves == MOVES_PER_START {
+        if moves >= most_moves {
             break;
         }
     }
@@ -92,9 +98,7 @@ pub(super) fn search(graph: &Steiner, best: &Best, starts: usize, random: &mut R
     for round in (0..starts).take_while(|_| !deadline.passed()) {
         let noise: Vec<_> = graph.arcs.iter().map(|_| if round == 0 { 1.0 } else { random.real(1.0, 1.3) }).collect();
         let start = if graph.is_symmetric && round > 0 { *random.pick(&graph.terminals) } else { graph.root };
-        best.offer(
-            grow(graph, start, |arc| graph.arcs[arc].length * noise[arc])
-                .map(|tree| graph.tree(polish(graph, tree, random, deadline))),
-        );
+        let tree = grow(graph, start, |arc| graph.arcs[arc].length * noise[arc]);
+        best.offer(graph, tree.map(|tree| polish(graph, tree, MOVES_PER_START, random, deadline)));
     }
 }

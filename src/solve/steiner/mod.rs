@@ -1,29 +1,35 @@
 //! `project-relayed`: a Steiner tree for each attribute, directed where latency is asymmetric.
 
 mod ascent;
+mod best;
+mod bottleneck;
 pub mod brute_force;
 pub mod cuts;
 mod graph;
 pub mod insertion;
+pub mod pruned_dp;
+mod reduce;
+mod reductions;
 pub mod subset_dp;
+#[cfg(test)]
+mod tests;
 pub mod textbook;
-
-use std::sync::Mutex;
 
 use rustc_hash::FxHashMap;
 
+use self::best::Best;
 use self::graph::{Steiner, Tree};
 use super::forest::attributes::{columns, holders_and_askers, without_empty};
 use super::forest::overlay;
 use super::{Attempt, Context, Outcome, Stop};
-use crate::algo::lock;
+use crate::ilp::Limits;
 use crate::model::ids::NodeId;
 use crate::model::plan::{self, Body};
 use crate::model::statement::Column;
 use crate::problem::Instance;
 
 /// The subset DP is quicker than the reductions up to about this many steps.
-const QUICK_DP_STEPS: f64 = 3e7;
+const QUICK_DP_STEPS: f64 = 3e6;
 
 /// Attributes with the same holders and askers, which share one tree.
 struct Group {
@@ -61,20 +67,6 @@ fn body<'a>(groups: &[Group], trees: impl Iterator<Item = &'a Tree>) -> Body {
     without_empty(groups.iter().zip(trees).flat_map(of_group).collect())
 }
 
-/// The best tree of one group so far.
-struct Best(Mutex<Tree>);
-
-impl Best {
-    fn length(&self) -> f64 {
-        lock(&self.0).length
-    }
-
-    fn offer(&self, tree: Option<Tree>) {
-        let mut best = lock(&self.0);
-        tree.filter(|tree| tree.length < best.length).into_iter().for_each(|tree| *best = tree);
-    }
-}
-
 /// Starts each group from the overlay's tree, and has `improve` better it. That returns a bound on its length, if any.
 fn solve_each(
     instance: &Instance,
@@ -84,15 +76,14 @@ fn solve_each(
     let groups = groups(instance, context)?;
     let start = |group: &Group| {
         overlay::best_tree(instance, &group.holders, &group.askers, context)
-            .map(|(links, length)| Best(Mutex::new(Tree { links, length })))
+            .map(|(links, length)| Best::new(Tree { links, length }))
     };
     let bests = groups
         .iter()
         .map(start)
         .collect::<Result<Vec<_>, _>>()
         .or_else(|stop| super::forest::no_sharing::offer(instance, context).and(Err(stop)))?;
-    let plan =
-        || context.plan(body(&groups, bests.iter().map(|best| lock(&best.0).clone()).collect::<Vec<_>>().iter()));
+    let plan = || context.plan(body(&groups, bests.iter().map(Best::tree).collect::<Vec<_>>().iter()));
     context.offer(plan());
     // On symmetric distances, the overlay is within a factor of two.
     let floor = if instance.network.is_symmetric() { 0.5 } else { 0.0 };
@@ -134,21 +125,24 @@ pub fn auto(instance: &Instance, context: &Context) -> Attempt {
         if subset_dp::steps(&graph) <= QUICK_DP_STEPS {
             return subset_dp::prove(&graph, best, context);
         }
-        let (graph, bound) = ascent::reduce(graph, best, context);
-        // The DP's time is known beforehand, so branch and cut gets about that long first.
-        let seconds = subset_dp::steps(&graph) / subset_dp::STEPS_PER_SECOND;
-        let share = seconds / context.time_left().as_secs_f64();
-        let by_cuts = cuts::prove(
-            &graph,
-            bound,
-            best,
-            &context.until(context.deadline().part(if share < 0.6 { share / 2.0 } else { 1.0 })),
-        )?;
-        if by_cuts >= best.length() || share >= 0.6 {
-            Ok(by_cuts)
-        } else {
-            subset_dp::prove(&graph, best, context).or(Ok(by_cuts))
+        let graph = reduce::reduce(graph, best, pruned_dp::prove, context);
+        if best.is_proved() {
+            return Ok(best.length());
         }
+        if !pruned_dp::takes(&graph) {
+            cuts::prove(&graph, best, context)?;
+        } else if context.threads() == 1 {
+            pruned_dp::prove(&graph, best, context.deadline().part(0.4));
+            cuts::prove(&graph, best, context)?;
+        } else {
+            // Neither method is the quicker one throughout. They share their trees, and the first proof stops both.
+            let others = Context { limits: Limits { threads: context.threads() - 1, ..context.limits }, ..*context };
+            std::thread::scope(|scope| {
+                scope.spawn(|| pruned_dp::prove(&graph, best, context.deadline()));
+                cuts::prove(&graph, best, &others)
+            })?;
+        }
+        Ok(best.bound())
     })
 }
 

@@ -9,8 +9,6 @@ use crate::algo::subset_table::SubsetTable;
 use crate::problem::Instance;
 use crate::solve::{Attempt, Context, Stop};
 
-pub const STEPS_PER_SECOND: f64 = 1e9;
-
 pub fn solve(instance: &Instance, context: &Context) -> Attempt {
     prove_each(instance, context, |graph, best, context| prove(&graph, best, context))
 }
@@ -39,11 +37,7 @@ pub(super) fn prove(graph: &Steiner, best: &Best, context: &Context) -> Result<f
     }
     let least = table.costs(all).map_or(0.0, |costs| costs[graph.root]);
     if least.is_finite() {
-        best.offer(
-            graph
-                .span(&graph.touched(table.trace(all, graph.root).into_iter().map(|travel| travel.1)))
-                .map(|arcs| graph.tree(arcs)),
-        );
+        best.offer(graph, graph.span(&graph.touched(table.trace(all, graph.root).into_iter().map(|travel| travel.1))));
     }
     Ok(least)
 }

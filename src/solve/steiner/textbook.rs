@@ -52,7 +52,7 @@ pub fn model(instance: &Instance, context: &Context) -> Result<Model, Stop> {
         let (graph, network) = (Steiner::new(instance, &group.holders, &group.askers)?, &instance.network);
         let column = instance.column_name(group.columns[0]);
         let describe = |arc: usize, terminal: Option<usize>| {
-            let (from, to) = graph.ends[arc];
+            let (from, to) = graph.ends(arc);
             let link = format!("{column},{},{}", network.name(from), network.name(to));
             match terminal {
                 Some(place) => format!("flow({link},{})", network.name(group.askers[place])),
@@ -71,10 +71,10 @@ pub fn solve(instance: &Instance, context: &Context) -> Attempt {
         let solved = model.minimise(Some(best.length()), context.limits, &|event| {
             if let Event::Solution(values) = event {
                 best.offer(
+                    &graph,
                     super::insertion::grow(&graph, graph.root, |arc| {
                         if values.is_on(taken[arc]) { 0.0 } else { f64::INFINITY }
-                    })
-                    .map(|arcs| graph.tree(arcs)),
+                    }),
                 );
             }
         })?;

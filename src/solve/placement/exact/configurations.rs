@@ -12,7 +12,8 @@
 //! Σ y(o, into n)   ≥ Σ w(K, n), over the configurations without o and with one of its consumers
 //! ```
 //!
-//! A configuration of one has no column: it is what the larger configurations leave of x.
+//! A configuration of one has no column: it is what the larger configurations leave of x. Where a node has too many
+//! configurations, only the senders with the heaviest outputs make ties and get rows.
 
 use std::collections::BTreeSet;
 
@@ -24,7 +25,7 @@ use crate::model::ids::OperatorId;
 use crate::model::limits::{Resources, fits};
 use crate::solve::placement::task::Task;
 
-/// A node with room for more configurations gets only configurations of one, and no rows.
+/// On a node with room for more configurations, fewer senders make ties.
 const CONFIGURATION_LIMIT: usize = 500;
 
 struct Configuration {
@@ -41,16 +42,36 @@ struct Configuration {
 pub struct Configurations {
     pub node: usize,
     configurations: Vec<Configuration>,
-    /// Whether all were listed.
+    /// Whether every sender makes ties.
     pub complete: bool,
 }
 
-fn ties(task: &Task) -> Vec<BTreeSet<OperatorId>> {
-    let mut ties: Vec<BTreeSet<_>> = task.dag.ids().map(|id| task.dag.neighbours(id).collect()).collect();
-    for sender in task.dag.ids().filter(|&id| task.is_multicast(id)) {
-        task.dag.consumers(sender).for_each(|consumer| ties[consumer].extend(task.dag.consumers(sender)));
+/// The ties that come from the outputs of some senders.
+struct Ties {
+    senders: Vec<OperatorId>,
+    by_operator: Vec<BTreeSet<OperatorId>>,
+}
+
+impl Ties {
+    fn new(task: &Task, senders: &[OperatorId]) -> Self {
+        let mut by_operator = vec![BTreeSet::new(); task.dag.operators.len()];
+        for &sender in senders {
+            by_operator[sender].extend(task.dag.consumers(sender));
+            for consumer in task.dag.consumers(sender) {
+                by_operator[consumer].insert(sender);
+                by_operator[consumer].extend(task.dag.consumers(sender).filter(|_| task.is_multicast(sender)));
+            }
+        }
+        Self { senders: senders.to_vec(), by_operator }
     }
-    ties
+
+    /// Those of all senders, then those of fewer and fewer with the heaviest outputs, and last of none.
+    fn levels(task: &Task) -> Vec<Self> {
+        let mut senders: Vec<_> = task.dag.ids().filter(|&id| !task.dag.outgoing[id].is_empty()).collect();
+        senders.sort_by(|&a, &b| task.flow(b).total_cmp(&task.flow(a)));
+        let counts = std::iter::successors(Some(senders.len()), |&count| (count > 0).then_some(count * 3 / 5));
+        counts.map(|count| Self::new(task, &senders[..count])).collect()
+    }
 }
 
 fn needs(task: &Task, members: &[OperatorId]) -> Resources {
@@ -93,7 +114,7 @@ fn larger_configurations(
 
 /// Adds the columns and rows of each node that cannot take all its candidates at once.
 pub fn add(model: &mut FlowModel) -> Vec<Configurations> {
-    let (task, ties) = (model.task, ties(model.task));
+    let (task, ties) = (model.task, Ties::levels(model.task));
     let of_node = |node: usize| {
         let guests: Vec<_> = task.dag.ids().filter(|&id| model.hosts[id][node].is_some()).collect();
         (!has_room(task, node, needs(task, &guests))).then(|| Configurations::new(model, node, &guests, &ties))
@@ -102,17 +123,20 @@ pub fn add(model: &mut FlowModel) -> Vec<Configurations> {
 }
 
 impl Configurations {
-    fn new(model: &mut FlowModel, node: usize, guests: &[OperatorId], ties: &[BTreeSet<OperatorId>]) -> Self {
-        let (task, larger) = (model.task, larger_configurations(model.task, node, guests, ties));
-        let complete = larger.is_some();
+    fn new(model: &mut FlowModel, node: usize, guests: &[OperatorId], levels: &[Ties]) -> Self {
+        let task = model.task;
+        let listed = |(level, ties): (usize, &Ties)| {
+            Some((level, larger_configurations(task, node, guests, &ties.by_operator)?))
+        };
+        let (level, larger) = levels.iter().enumerate().find_map(listed).unwrap_or((levels.len() - 1, Vec::new()));
+        let (ties, complete) = (&levels[level], level == 0);
         let configuration = |members: Vec<OperatorId>, terms| {
-            let tied = members.iter().flat_map(|&id| &ties[id]).filter(|_| complete);
+            let tied = members.iter().flat_map(|&id| &ties.by_operator[id]);
             let claimed = tied.chain(&members).copied().collect::<BTreeSet<_>>().into_iter().collect();
             Configuration { claimed, needs: needs(task, &members), members, terms }
         };
         let mut configurations: Vec<_> = larger
             .into_iter()
-            .flatten()
             .rev()
             .map(|members| configuration(members, vec![(model.column(Role::Implied, 0.0, &[]), 1)]))
             .collect();
@@ -129,9 +153,10 @@ impl Configurations {
         );
         configurations.extend(singles);
         let configurations = Self { node, configurations, complete };
-        if complete {
-            task.dag.ids().for_each(|sender| configurations.add_rows_of(sender, model));
-        }
+        task.dag
+            .ids()
+            .filter(|id| ties.senders.contains(id))
+            .for_each(|sender| configurations.add_rows_of(sender, model));
         configurations
     }
 
@@ -201,5 +226,44 @@ impl Configurations {
             configuration.terms.iter().map(move |&(column, by)| (column, -weight * by))
         });
         Some(Row::at_least(terms.collect(), -found.most))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::ops::ControlFlow;
+
+    use super::*;
+    use crate::solve::Context;
+    use crate::solve::placement::exact::flow_model::Parts;
+    use crate::solve::placement::local_search::{self, Schedule};
+    use crate::{Problem, Recipe};
+
+    #[test]
+    fn every_valid_layout_meets_the_rows_of_nodes_on_which_only_some_senders_make_ties() {
+        let (mut layouts, mut partly_tied) = (0, 0);
+        for seed in 0..4 {
+            let instance = Recipe::new("placement-fog", 30, seed).with("tightness", "0.3").unwrap().instance().unwrap();
+            let task = Task::new(&instance, &Context::detached(Problem::Placement)).unwrap();
+            let mut model = FlowModel::new(&task, &Parts::all(&task));
+            let nodes = add(&mut model);
+            partly_tied += nodes.iter().filter(|node| !node.complete && node.columns().count() > 0).count();
+            let schedule = Schedule { rounds_per_operator: 4, temperature: 1.0 };
+            local_search::search(&task, None, schedule, seed, &|| false, |layout| {
+                let mut values = vec![0.0; model.costs.len()];
+                model.columns_of(layout).into_iter().for_each(|column| values[column as usize] = 1.0);
+                for Configurations { node, configurations, .. } in &nodes {
+                    for it in configurations.iter().filter(|configuration| configuration.members.len() > 1) {
+                        let here = it.claimed.iter().filter(|&&id| layout.hosts[id] == Some(*node));
+                        values[it.terms[0].0 as usize] = f64::from(here.eq(&it.members));
+                    }
+                }
+                assert!(model.rows.iter().all(|row| row.shortfall(&values) < 1e-9), "seed {seed}");
+                assert!(nodes.iter().all(|node| node.packing_row(&task, &values).is_none()), "seed {seed}");
+                layouts += 1;
+                ControlFlow::Continue(())
+            });
+        }
+        assert!(layouts > 4 && partly_tied > 4, "{layouts} {partly_tied}");
     }
 }

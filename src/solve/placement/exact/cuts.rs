@@ -1,22 +1,31 @@
-//! Branch and cut on the flow model with configurations. Local search rounds its LP solutions.
+//! Branch and cut on the flow model with configurations. Local search rounds its LP solutions. If the tree stalls, a
+//! tiny task is finished by listing its plans, and a small one also goes to HiGHS on a spare thread.
 
 use std::ops::ControlFlow;
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, Ordering};
 
-use super::Incumbent;
 use super::configurations::Configurations;
 use super::flow_model::FlowModel;
 use super::overflow;
 use super::reduced_costs::Forest;
+use super::{Goal, Incumbent, LISTED_STEPS};
+use crate::algo::lock;
 use crate::algo::packing;
 use crate::algo::random::Random;
 use crate::error::Error;
+use crate::ilp::Limits;
 use crate::ilp::branch_cut::{self, Effort, Program, Role, Style, VIOLATION};
 use crate::ilp::{Row, Solved};
 use crate::model::limits::{LIMIT_TOLERANCE, fits};
 use crate::solve::Context;
 use crate::solve::limits::Limit;
 use crate::solve::placement::layout::Layout;
+use crate::solve::placement::listing::Listing;
 use crate::solve::placement::local_search::{self, Schedule};
+
+/// On a larger model, HiGHS gains less than a second thread of the tree.
+const WHOLE_MODEL_COLUMNS: usize = 12_000;
 
 struct Placing<'a> {
     model: FlowModel<'a>,
@@ -25,6 +34,11 @@ struct Placing<'a> {
     best: &'a Incumbent<'a>,
     /// More than any plan costs.
     ceiling: f64,
+    /// By column.
+    importance: Vec<f64>,
+    /// What other methods have proved.
+    other_bound: Mutex<f64>,
+    has_listed: AtomicBool,
     bounded: &'a (dyn Fn(f64) + Sync),
     context: &'a Context<'a>,
 }
@@ -45,16 +59,68 @@ pub fn prove(
     model.rows.extend(limits);
     let first_rows = model.rows.clone();
     let ceiling = 2.0 * model.costs.iter().sum::<f64>() + f64::MIN_POSITIVE.sqrt();
-    let placing = Placing { forest: Forest::new(&model), model, configurations, best, ceiling, bounded, context };
-    let bound = branch_cut::solve(&placing, first_rows, context.limits)?;
-    Ok(if bound >= ceiling && best.cost().is_infinite() {
-        Solved::Infeasible
-    } else {
-        Solved::Bound(bound.min(best.cost()))
+    let importance = importance(&model);
+    let placing = Placing {
+        forest: Forest::new(&model),
+        importance,
+        other_bound: Mutex::new(0.0),
+        has_listed: AtomicBool::new(false),
+        model,
+        configurations,
+        best,
+        ceiling,
+        bounded,
+        context,
+    };
+    let bound = branch_cut::solve(&placing, first_rows, context.limits)?.max(*lock(&placing.other_bound));
+    Ok(match best.cost() {
+        cost if bound < ceiling => Solved::Bound(bound.min(cost)),
+        cost if cost.is_finite() => Solved::Bound(cost),
+        _ => Solved::Infeasible,
     })
 }
 
+/// A link matters as much as it costs. A host has no cost of its own, but moving the operator moves its traffic by a link,
+/// and the more of the node it takes, the more others it displaces.
+fn importance(model: &FlowModel) -> Vec<f64> {
+    let (task, dag, mut importance) = (model.task, model.task.dag, model.costs.clone());
+    let link_cost = task.links.iter().map(|link| link.cost).sum::<f64>() / task.links.len().max(1) as f64;
+    for id in dag.ids() {
+        let traffic = task.flow(id) + dag.incoming[id].iter().map(|&edge| task.flow(dag.edges[edge].from)).sum::<f64>();
+        for (node, host) in model.hosts[id].iter().enumerate().filter_map(|(node, host)| Some((node, (*host)?))) {
+            let shares =
+                dag.operators[id].needs.iter().zip(task.capacity[node]).map(|(need, capacity)| need / capacity);
+            importance[host as usize] += traffic * link_cost * shares.fold(0.0, f64::max);
+        }
+    }
+    importance
+}
+
 impl Placing<'_> {
+    /// Says whether the task is tiny enough for all its plans to be listed.
+    fn list_plans(&self) -> bool {
+        let offer = |layout: &Layout| self.best.offer(layout);
+        let listing = Listing::new(self.model.task, &|loads| loads.cost, &offer, self.context.deadline());
+        let Ok(mut listing) = listing.map(|listing| listing.brief(10 * LISTED_STEPS)) else { return false };
+        listing.least = self.best.cost();
+        listing.run().is_ok()
+    }
+
+    /// HiGHS has cuts and heuristics that the tree lacks. It gets the flow model without configurations.
+    fn solve_whole(&self, wanted: &(dyn Fn() -> bool + Sync)) -> Option<f64> {
+        let start = self.best.layout()?;
+        let mut model = FlowModel::new(self.model.task, &self.model.parts_with(&start));
+        (model.costs.len() <= WHOLE_MODEL_COLUMNS).then_some(())?;
+        let context = Context { limits: Limits { threads: 1, ..self.context.limits }, ..*self.context };
+        let (offer, bounded) =
+            (|layout: &Layout| self.best.offer(layout), |bound: f64| (self.bounded)(bound.min(self.best.cost())));
+        // If HiGHS fails, the tree goes on without it.
+        match model.solve_whole_from(Some(&start), wanted, Goal::Cost, &context, &offer, &bounded) {
+            Ok((Solved::Bound(bound), _)) => Some(bound),
+            Ok((Solved::Infeasible, _)) | Err(_) => None,
+        }
+    }
+
     /// A row about flows that cannot all be on one link, or moves that cannot all be made.
     fn packing_row(&self, limit: Limit, loads: &[(u32, f64)], values: &[f64]) -> Option<Row> {
         let amount = self.model.task.amount(limit);
@@ -133,6 +199,22 @@ impl Program for Placing<'_> {
 
     fn bounded(&self, bound: f64) {
         (self.bounded)(bound);
+    }
+
+    fn is_proved(&self) -> bool {
+        *lock(&self.other_bound) >= self.best_cost() * (1.0 - 2e-7)
+    }
+
+    fn try_another_method(&self, is_spare: bool, wanted: &(dyn Fn() -> bool + Sync)) {
+        let is_listed = !self.has_listed.swap(true, Ordering::Relaxed) && self.list_plans();
+        let bound =
+            if is_listed { Some(self.best_cost()) } else { is_spare.then(|| self.solve_whole(wanted)).flatten() };
+        let mut known = lock(&self.other_bound);
+        *known = known.max(bound.unwrap_or(0.0));
+    }
+
+    fn importance(&self, column: usize) -> f64 {
+        self.importance[column]
     }
 
     fn style(&self) -> Style {

@@ -219,15 +219,36 @@ impl<'a> FlowModel<'a> {
             })
     }
 
-    /// Within its tolerances, a solver can accept what passes a limit by a hair. These rows rule that out by name.
-    pub fn rows_against(&self, layout: &Layout) -> Vec<Row> {
+    /// The columns that are 1 in `layout`, as far as the model has them.
+    pub fn columns_of(&self, layout: &Layout) -> BTreeSet<u32> {
         let hosts = layout.hosts.iter().zip(&self.hosts).filter_map(|(node, hosts)| hosts[(*node)?]);
         let links = layout
             .routes
             .iter()
             .zip(&self.links)
             .flat_map(|(route, links)| route.iter().flatten().filter_map(|&link| links[link]));
-        let on: BTreeSet<_> = hosts.chain(links.flat_map(|it| [it.flow, it.copy])).collect();
+        hosts.chain(links.flat_map(|it| [it.flow, it.copy])).collect()
+    }
+
+    /// Its hosts and links, and those of `layout`.
+    pub fn parts_with(&self, layout: &Layout) -> Parts {
+        let hosts = |(columns, host): (&Vec<Option<u32>>, &Option<usize>)| {
+            (0..columns.len()).filter(|&node| columns[node].is_some() || *host == Some(node)).collect()
+        };
+        let links = |(columns, route): (&Vec<Option<Carriage>>, &Option<Vec<usize>>)| {
+            (0..columns.len())
+                .filter(|link| columns[*link].is_some() || route.iter().flatten().any(|on| on == link))
+                .collect()
+        };
+        Parts {
+            hosts: self.hosts.iter().zip(&layout.hosts).map(hosts).collect(),
+            links: self.links.iter().zip(&layout.routes).map(links).collect(),
+        }
+    }
+
+    /// Within its tolerances, a solver can accept what passes a limit by a hair. These rows rule that out by name.
+    pub fn rows_against(&self, layout: &Layout) -> Vec<Row> {
+        let on = self.columns_of(layout);
         let row = |(limit, _): (Limit, f64)| {
             let loading = self.loads.get(&limit)?.iter().map(|load| load.0).filter(|column| on.contains(column));
             Some(Row::not_all(&loading.collect::<Vec<_>>()))

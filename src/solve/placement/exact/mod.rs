@@ -19,7 +19,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use self::flow_model::{FlowModel, Parts};
 use self::relaxation::Relaxation;
 pub(super) use self::whole::Goal;
-use super::layout::Layout;
+use super::layout::{Layout, Loads};
+use super::listing::Listing;
 use super::local_search;
 use super::local_search::{Schedule, THOROUGH};
 use super::task::Task;
@@ -31,10 +32,25 @@ use crate::solve::{Context, Stop};
 
 /// Above this many flow variables, the root LP would not be solved in any usual time limit.
 pub const FLOW_LIMIT: Parameter = Parameter::whole("flow_limit", 250_000);
+/// Listing the plans of a tiny task is tried for this many steps, a few hundredths of a second.
+const LISTED_STEPS: usize = 100_000;
 const QUICK: Schedule = Schedule { rounds_per_operator: 8, temperature: 0.3 };
 
 /// Pursues `goal`, and tells nobody on the way.
 pub(super) fn pursue(task: &Task, goal: Goal, context: &Context) -> Result<(Solved, Option<Layout>), Error> {
+    let value = |loads: &Loads| match goal {
+        Goal::Cost => loads.cost,
+        Goal::AnyPlan => 0.0,
+        Goal::Load(limit) => loads.of(limit),
+    };
+    if let Ok(mut listing) = Listing::new(task, &value, &|_| {}, context.deadline()).map(|it| it.brief(LISTED_STEPS))
+        && listing.run().is_ok()
+    {
+        return Ok((
+            if listing.best.is_some() { Solved::Bound(listing.least) } else { Solved::Infeasible },
+            listing.best,
+        ));
+    }
     let mut model = FlowModel::new(task, &Parts::all(task));
     let configurations = configurations::add(&mut model);
     match model.solve_whole(goal, context, &|_| {}, &|_| {})? {

@@ -89,13 +89,30 @@ impl FlowModel<'_> {
         found: &(dyn Fn(&Layout) + Sync),
         bounded: &(dyn Fn(f64) + Sync),
     ) -> Result<(Solved, Option<Layout>), Error> {
+        self.solve_whole_from(None, &|| true, goal, context, found, bounded)
+    }
+
+    /// As `solve_whole`, from a valid layout, and for as long as it is `wanted`.
+    pub fn solve_whole_from(
+        &mut self,
+        start: Option<&Layout>,
+        wanted: &(dyn Fn() -> bool + Sync),
+        goal: Goal,
+        context: &Context,
+        found: &(dyn Fn(&Layout) + Sync),
+        bounded: &(dyn Fn(f64) + Sync),
+    ) -> Result<(Solved, Option<Layout>), Error> {
         let (best, mut rounds) = (Mutex::new(None), 0..if goal == Goal::Cost { usize::MAX } else { ROUNDS });
         loop {
-            let ((model, variables), objections) = (
+            let ((mut model, variables), objections) = (
                 self.with_limits(Model::default(), goal, |share| (UNITS * share).floor(), UNITS + 0.5),
                 Mutex::new(Vec::new()),
             );
-            let solved = model.minimise(None, context.limits, &|event| match event {
+            if let Some(start) = start {
+                model.start_from(self.columns_of(start).into_iter().map(|column| variables[column as usize]));
+            }
+            let known_cost = start.map(|start| self.task.loads(start).cost);
+            let solved = model.minimise_while(wanted, known_cost, context.limits, &|event| match event {
                 Event::Solution(values) => {
                     let is_on = |column: u32| values.is_on(variables[column as usize]);
                     let layout = self.read(is_on);
@@ -111,6 +128,7 @@ impl FlowModel<'_> {
             if solved == Solved::Infeasible
                 || objections.is_empty()
                 || context.deadline().passed()
+                || !wanted()
                 || rounds.next().is_none()
             {
                 return Ok((solved, lock(&best).take()));

@@ -1,0 +1,397 @@
+//! `pruned-dp`: the subset DP over the few pairs of a set and a vertex that can be part of an optimal tree.
+//!
+//! A label D(S, v) is the length of a tree from v to the terminals S. The *rest* of a whole tree leads from the root to
+//! v and to the other terminals. A label is dropped
+//!
+//! - if it is longer than the best tree, less what the rest must pay for the cuts of a dual ascent that it enters;
+//! - if the vertices with shorter labels separate the other terminals. The rest passes one of them, and S is cheaper to
+//!   hang there (Iwata and Shigemura);
+//! - if parts of S are cheaper to hang on other terminals (Hougardy, Silvanus and Vygen).
+//!
+//! Exact. O(3ᵗ n) at worst for t terminals, and far less on most graphs.
+
+use std::collections::BinaryHeap;
+
+use rustc_hash::FxHashMap;
+
+use super::ascent::{Ascent, Record, ascend};
+use super::graph::Steiner;
+use super::{Best, prove_each, reduce};
+use crate::algo::bits::{self, Bits};
+use crate::algo::deadline::Deadline;
+use crate::algo::graph::heap_key;
+use crate::algo::paths::Paths;
+use crate::problem::Instance;
+use crate::solve::{Attempt, Context, Stop};
+
+const BYTE_LIMIT: usize = 2 << 30;
+/// Sets are indexed by which of so many areas of the graph they have labels in.
+const AREAS: usize = 512;
+/// One label is longer than another only by more than rounding.
+const SURELY: f64 = 1.0 + 1e-12;
+
+pub fn solve(instance: &Instance, context: &Context) -> Attempt {
+    prove_each(instance, context, |graph, best, context| {
+        let graph = reduce::reduce(graph, best, |_, _, _| {}, context);
+        if !best.is_proved() && !takes(&graph) {
+            return Err(Stop::TooLarge(format!("reductions leave {} terminals", graph.terminals.len() + 1)));
+        }
+        prove(&graph, best, context.deadline());
+        if best.is_proved() || context.deadline().passed() {
+            Ok(best.bound())
+        } else {
+            Err(Stop::TooLarge("the labels need more than 2 GiB".into()))
+        }
+    })
+}
+
+pub(super) fn takes(graph: &Steiner) -> bool {
+    graph.terminals.len() < bits::CAPACITY && 8 * graph.terminals.len() * graph.vertices() < BYTE_LIMIT / 4
+}
+
+/// How a label's tree leaves its vertex.
+#[derive(Clone, Copy)]
+enum Via {
+    /// The vertex is the set's only terminal.
+    Nothing,
+    Arc(u32),
+    /// It branches into the tree of this set, and that of the remaining terminals.
+    Branch(u32),
+}
+
+#[derive(Clone, Copy)]
+struct Label {
+    vertex: u32,
+    via: Via,
+    length: f64,
+}
+
+/// A way to hang a set on the rest: its length, and the terminals of the rest that it needs.
+#[derive(Clone, Copy)]
+struct Hook {
+    length: f64,
+    on: Bits,
+}
+
+struct Set {
+    terminals: Bits,
+    labels: Box<[Label]>,
+    hook: Hook,
+}
+
+/// The sets of one size, with a bit for each in a row for each terminal and each area.
+#[derive(Default)]
+struct Layer {
+    first: usize,
+    count: usize,
+    by_terminal: Vec<Vec<u64>>,
+    by_area: Vec<Vec<u64>>,
+}
+
+/// What the search for one set knows of a vertex.
+#[derive(Clone, Copy)]
+struct Slot {
+    length: f64,
+    via: Via,
+    /// Whether the bound allows this label, and all that it is made from.
+    is_useful: bool,
+    is_settled: bool,
+    /// Whether the flood from the root has come to it.
+    is_flooded: bool,
+}
+
+const BLANK: Slot =
+    Slot { length: f64::INFINITY, via: Via::Nothing, is_useful: false, is_settled: false, is_flooded: false };
+
+struct Table<'a> {
+    graph: &'a Steiner,
+    ascent: Ascent,
+    /// By vertex: its distance from the root at reduced costs, and its area.
+    from_root: Vec<f64>,
+    areas: Vec<usize>,
+    sets: Vec<Set>,
+    layers: Vec<Layer>,
+    bytes: usize,
+    /// Blank between sets, but for the vertices in `touched`.
+    slots: Vec<Slot>,
+    touched: Vec<u32>,
+    /// Infinite between pairs.
+    lengths: Vec<f64>,
+}
+
+/// Improves `best`, and proves it unless time or memory runs out, or another method is quicker.
+pub(super) fn prove(graph: &Steiner, best: &Best, deadline: Deadline) {
+    if best.is_proved() || !takes(graph) {
+        return;
+    }
+    let ascent = ascend(graph, graph.root, Record::Moats, deadline);
+    if ascent.bound > best.cutoff(graph) {
+        return best.raise_bound(graph, ascent.bound);
+    }
+    let mut table = Table::new(graph, ascent);
+    if table.fill(best, &|| deadline.passed() || best.is_proved()).is_some() {
+        best.offer(graph, table.best_tree());
+        best.raise_bound(graph, f64::INFINITY);
+    }
+}
+
+impl<'a> Table<'a> {
+    fn new(graph: &'a Steiner, ascent: Ascent) -> Self {
+        let vertices = graph.vertices();
+        let starts = graph.is_terminal.iter().map(|&is_terminal| if is_terminal { 0.0 } else { f64::INFINITY });
+        let nearest = Paths::spread(&graph.backward, starts.collect(), |arc| graph.arcs[arc].length);
+        // In the order of the paths to their nearest terminals, vertices that lie together mostly come together.
+        let mut order: Vec<_> = (0..vertices).collect();
+        order.sort_by_cached_key(|&vertex| {
+            let (terminal, mut arcs) = nearest.path_to(vertex);
+            arcs.truncate(4);
+            (terminal, arcs.into_boxed_slice(), nearest.heights[vertex].to_bits())
+        });
+        let mut areas = vec![0; vertices];
+        order.iter().enumerate().for_each(|(place, &vertex)| areas[vertex] = place * AREAS / vertices);
+        Self {
+            graph,
+            from_root: Paths::from(&graph.forward, graph.root, |arc| ascent.reduced[arc]).heights,
+            ascent,
+            areas,
+            sets: Vec::new(),
+            layers: vec![Layer::default()],
+            bytes: 0,
+            slots: vec![BLANK; vertices],
+            touched: Vec::new(),
+            lengths: vec![f64::INFINITY; vertices],
+        }
+    }
+
+    fn fill(&mut self, best: &Best, must_stop: &dyn Fn() -> bool) -> Option<()> {
+        for &terminal in &self.graph.terminals {
+            self.offer(terminal as u32, 0.0, Via::Nothing);
+            self.finish(bits::single(terminal), Hook { length: f64::INFINITY, on: 0 }, best.cutoff(self.graph));
+        }
+        self.close_layer();
+        for size in 2..=self.graph.terminals.len() {
+            for (terminals, pairs) in self.pairs(size, must_stop)? {
+                if must_stop() || self.bytes > BYTE_LIMIT {
+                    return None;
+                }
+                let hook = pairs.iter().map(|&pair| self.merge(pair)).min_by(|a, b| a.length.total_cmp(&b.length))?;
+                self.finish(terminals, hook, best.cutoff(self.graph));
+            }
+            self.close_layer();
+        }
+        Some(())
+    }
+
+    fn close_layer(&mut self) {
+        let first = self.layers.last().map_or(0, |layer| layer.first + layer.count);
+        let count = self.sets.len() - first;
+        let rows = |rows: usize| vec![vec![0u64; count.div_ceil(64)]; rows];
+        let mut layer = Layer { first, count, by_terminal: rows(self.graph.terminals.len() + 1), by_area: rows(AREAS) };
+        for (place, set) in self.sets[first..].iter().enumerate() {
+            let (word, bit) = (place / 64, 1 << (place % 64));
+            bits::members(set.terminals).for_each(|terminal| layer.by_terminal[terminal][word] |= bit);
+            set.labels.iter().for_each(|label| layer.by_area[self.areas[label.vertex as usize]][word] |= bit);
+        }
+        self.layers.push(layer);
+    }
+
+    /// By their union: the pairs of disjoint sets with `size` terminals in all that have a label at the same vertex.
+    fn pairs(&mut self, size: usize, must_stop: &dyn Fn() -> bool) -> Option<FxHashMap<Bits, Vec<[u32; 2]>>> {
+        let (mut pairs, mut count) = (FxHashMap::<Bits, Vec<[u32; 2]>>::default(), 0);
+        let (mut candidates, mut areas) = (Vec::new(), Vec::new());
+        for smaller in 1..=size / 2 {
+            let mut layers = [&self.layers[smaller], &self.layers[size - smaller]];
+            layers.sort_by_key(|layer| layer.count);
+            let [outer, inner] = layers;
+            for (number, set) in self.sets.iter().enumerate().skip(outer.first).take(outer.count) {
+                if number % 16 == 0 && (must_stop() || self.bytes + 16 * count + 100 * pairs.len() > BYTE_LIMIT) {
+                    return None;
+                }
+                areas.clear();
+                areas.extend(set.labels.iter().map(|label| self.areas[label.vertex as usize]));
+                areas.sort_unstable();
+                areas.dedup();
+                // Within one layer, each pair is found from its later set.
+                let end = if outer.first == inner.first { number - inner.first } else { inner.count };
+                candidates.clear();
+                candidates.resize(end.div_ceil(64), 0u64);
+                for &area in &areas {
+                    candidates.iter_mut().zip(&inner.by_area[area]).for_each(|(word, row)| *word |= row);
+                }
+                for terminal in bits::members(set.terminals) {
+                    candidates.iter_mut().zip(&inner.by_terminal[terminal]).for_each(|(word, row)| *word &= !row);
+                }
+                set.labels.iter().for_each(|label| self.lengths[label.vertex as usize] = label.length);
+                let places = candidates.iter().enumerate().filter(|word| *word.1 != 0);
+                let places = places.flat_map(|(at, &word)| bits::members(word.into()).map(move |bit| 64 * at + bit));
+                for other_number in places.take_while(|&place| place < end).map(|place| inner.first + place) {
+                    let other = &self.sets[other_number];
+                    if other.labels.iter().any(|label| self.lengths[label.vertex as usize].is_finite()) {
+                        pairs
+                            .entry(set.terminals | other.terminals)
+                            .or_default()
+                            .push([number as u32, other_number as u32]);
+                        count += 1;
+                    }
+                }
+                set.labels.iter().for_each(|label| self.lengths[label.vertex as usize] = f64::INFINITY);
+            }
+        }
+        Some(pairs)
+    }
+
+    fn offer(&mut self, vertex: u32, length: f64, via: Via) {
+        offer(&mut self.slots, &mut self.touched, vertex, length, via);
+    }
+
+    /// Offers the labels that join two sets at a vertex, and returns the hook that theirs give their union.
+    fn merge(&mut self, pair: [u32; 2]) -> Hook {
+        let [a, b] = pair.map(|number| &self.sets[number as usize]);
+        a.labels.iter().for_each(|label| self.lengths[label.vertex as usize] = label.length);
+        for label in &b.labels {
+            let length = self.lengths[label.vertex as usize] + label.length;
+            offer(&mut self.slots, &mut self.touched, label.vertex, length, Via::Branch(pair[0]));
+        }
+        a.labels.iter().for_each(|label| self.lengths[label.vertex as usize] = f64::INFINITY);
+        let hang_on_each_other = a.hook.on & b.terminals != 0 && b.hook.on & a.terminals != 0;
+        let length = if hang_on_each_other { f64::INFINITY } else { a.hook.length + b.hook.length };
+        Hook { length, on: (a.hook.on | b.hook.on) & !(a.terminals | b.terminals) }
+    }
+
+    /// Spreads the offered labels of a set, and keeps those that pass every test.
+    fn finish(&mut self, terminals: Bits, mut hook: Hook, cutoff: f64) {
+        let (graph, count) = (self.graph, self.graph.terminals.len() + 1);
+        let others = bits::first(count) & !terminals;
+        let moats = |vertex: usize| &self.ascent.moats[vertex * count..][..count];
+        // The rest may avoid a cut only if that holds neither the label's vertex nor another terminal.
+        let avoidable =
+            |terminal| bits::members(others).map(|other| moats(other)[terminal]).fold(f64::INFINITY, f64::min);
+        let avoidable: Vec<_> = bits::members(terminals).map(|terminal| (terminal, avoidable(terminal))).collect();
+        let is_useful = |vertex: u32, length: f64| {
+            let moats = moats(vertex as usize);
+            let avoided: f64 = avoidable
+                .iter()
+                .map(|&(terminal, most)| if moats[terminal] < most { moats[terminal] } else { most })
+                .sum();
+            length + (self.ascent.bound - avoided) + self.from_root[vertex as usize] <= cutoff
+        };
+        let (slots, mut useful_open) = (&mut self.slots, 0usize);
+        for &vertex in &self.touched {
+            let slot = &mut slots[vertex as usize];
+            slot.is_useful = slot.length <= hook.length * SURELY && is_useful(vertex, slot.length);
+            useful_open += usize::from(slot.is_useful);
+        }
+        let seeds = self.touched.iter().take_while(|_| useful_open > 0);
+        let mut heap: BinaryHeap<_> = seeds.map(|&vertex| (heap_key(slots[vertex as usize].length), vertex)).collect();
+        let mut settled = Vec::new();
+        while let Some((_, vertex)) = heap.pop().filter(|_| useful_open > 0) {
+            let here = slots[vertex as usize];
+            if here.is_settled {
+                continue;
+            } else if here.length > hook.length * SURELY {
+                break;
+            } else if (vertex as usize) < count && bits::has(others, vertex as usize) && here.length < hook.length {
+                hook = Hook { length: here.length, on: bits::single(vertex as usize) };
+            }
+            slots[vertex as usize].is_settled = true;
+            settled.push(vertex);
+            useful_open -= usize::from(here.is_useful);
+            for step in graph.backward.steps(vertex) {
+                let length = here.length + step.length;
+                if length <= hook.length * SURELY
+                    && offer(slots, &mut self.touched, step.to, length, Via::Arc(step.arc))
+                {
+                    let slot = &mut slots[step.to as usize];
+                    useful_open -= usize::from(slot.is_useful);
+                    slot.is_useful = here.is_useful && is_useful(step.to, length);
+                    useful_open += usize::from(slot.is_useful);
+                    heap.push((heap_key(length), step.to));
+                }
+            }
+        }
+        let useful = |slots: &[Slot], longest: f64| {
+            let label = |&vertex: &u32| {
+                let Slot { length, via, is_useful, .. } = slots[vertex as usize];
+                (is_useful && length <= longest * SURELY).then_some(Label { vertex, via, length })
+            };
+            settled.iter().filter_map(label).collect::<Box<[Label]>>()
+        };
+        if settled.iter().any(|&vertex| self.slots[vertex as usize].is_useful) {
+            let longest = self.separating_length(others, &settled);
+            let labels = useful(&self.slots, longest);
+            if !labels.is_empty() {
+                self.bytes += size_of_val(&*labels) + size_of::<Set>() + (AREAS + count) / 8;
+                self.sets.push(Set { terminals, labels, hook });
+            }
+        }
+        self.touched.drain(..).for_each(|vertex| self.slots[vertex as usize] = BLANK);
+    }
+
+    /// The least length such that the settled vertices up to it cut one of the `others` off from the root. A flood from
+    /// the root finds it, as the settled vertices give way from the last on.
+    fn separating_length(&mut self, others: Bits, settled: &[u32]) -> f64 {
+        let (graph, slots) = (self.graph, &mut self.slots);
+        let (mut open, mut walls, mut longest) = (Vec::new(), settled.iter().rev(), f64::INFINITY);
+        let (mut missing, root) = (others, graph.root as u32);
+        slots[graph.root].is_flooded = true;
+        self.touched.push(root);
+        open.extend((!slots[graph.root].is_settled).then_some(root));
+        loop {
+            while let Some(vertex) = open.pop() {
+                if graph.is_terminal[vertex as usize] {
+                    missing &= !bits::single(vertex as usize);
+                    if missing == 0 {
+                        return longest;
+                    }
+                }
+                for step in graph.forward.steps(vertex) {
+                    let slot = &mut slots[step.to as usize];
+                    if !std::mem::replace(&mut slot.is_flooded, true) {
+                        self.touched.push(step.to);
+                        if !slot.is_settled {
+                            open.push(step.to);
+                        }
+                    }
+                }
+            }
+            let Some(&wall) = walls.next() else { return longest };
+            let slot = &mut slots[wall as usize];
+            (slot.is_settled, longest) = (false, slot.length);
+            open.extend(slot.is_flooded.then_some(wall));
+        }
+    }
+
+    fn best_tree(&self) -> Option<Vec<usize>> {
+        let numbers: FxHashMap<_, _> =
+            self.sets.iter().enumerate().map(|(number, set)| (set.terminals, number)).collect();
+        let all = bits::first(self.graph.terminals.len() + 1) & !bits::single(self.graph.root);
+        let (mut open, mut arcs) = (Vec::from_iter((all != 0).then_some((all, self.graph.root as u32))), Vec::new());
+        while let Some((terminals, vertex)) = open.pop() {
+            match self.sets[*numbers.get(&terminals)?].labels.iter().find(|label| label.vertex == vertex)?.via {
+                Via::Nothing => {}
+                Via::Arc(arc) => {
+                    arcs.push(arc as usize);
+                    open.push((terminals, self.graph.arcs[arc as usize].to));
+                }
+                Via::Branch(part) => {
+                    let part = self.sets[part as usize].terminals;
+                    open.extend([(part, vertex), (terminals ^ part, vertex)]);
+                }
+            }
+        }
+        self.graph.span(&self.graph.touched(arcs))
+    }
+}
+
+/// Says whether the label is the shortest so far.
+fn offer(slots: &mut [Slot], touched: &mut Vec<u32>, vertex: u32, length: f64, via: Via) -> bool {
+    let slot = &mut slots[vertex as usize];
+    let is_shorter = length < slot.length;
+    if is_shorter {
+        if slot.length.is_infinite() {
+            touched.push(vertex);
+        }
+        (slot.length, slot.via) = (length, via);
+    }
+    is_shorter
+}

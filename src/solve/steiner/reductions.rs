@@ -1,0 +1,163 @@
+//! The tests on a symmetric graph that need no bound. Each keeps at least one optimal tree. They are those of Duin and
+//! Volgenant, and of Polzin and Vahdati Daneshmand.
+
+use super::bottleneck::Bottlenecks;
+use super::graph::{Edits, Steiner};
+use crate::algo::deadline::Deadline;
+use crate::algo::graph::Step;
+use crate::algo::random::Random;
+
+/// A vertex with more edges is not replaced by shortcuts.
+const LARGEST_STAR: usize = 5;
+/// One length is shorter than another only by more than rounding.
+const SURELY: f64 = 1.0 - 1e-14;
+
+/// Lengths whose ties are broken, mostly in favour of the path with shorter edges. A tree that is least under them is
+/// least under the true lengths to a relative 2e-11, and tests can then demand a strict gain.
+pub fn tie_broken(graph: &Steiner, random: &mut Random) -> Vec<f64> {
+    let longest = graph.arcs.iter().map(|arc| arc.length).fold(f64::MIN_POSITIVE, f64::max);
+    let lengthened = |length: f64| length * (1.0 + 1e-11 * (length / longest).sqrt() * random.real(1.0, 1.4));
+    graph.arcs.iter().step_by(2).map(|arc| arc.length).map(lengthened).flat_map(|length| [length; 2]).collect()
+}
+
+/// A relay with one edge goes, and one with two becomes an edge. A terminal whose only edge, or whose shortest edge to
+/// another terminal, is needed takes that edge in.
+pub fn degrees(graph: &Steiner) -> Edits {
+    let (mut edits, mut is_changed) = (Edits::default(), vec![false; graph.vertices()]);
+    let mut degrees: Vec<_> = (0..graph.vertices() as u32).map(|vertex| graph.forward.steps(vertex).len()).collect();
+    let mut leaves: Vec<_> = (graph.terminals.len() + 1..graph.vertices()).filter(|&it| degrees[it] == 1).collect();
+    while let Some(leaf) = leaves.pop() {
+        for step in graph.forward.steps(leaf as u32) {
+            let next = step.to as usize;
+            edits.removed.push(step.arc as usize);
+            degrees[next] -= 1;
+            leaves.extend((degrees[next] == 1 && !graph.is_terminal[next]).then_some(next));
+        }
+    }
+    if !edits.removed.is_empty() {
+        return edits;
+    }
+    // A terminal may be the target of any number of contractions, as long as it makes none itself.
+    let (mut has_moved, mut terminals_left) = (vec![false; graph.vertices()], graph.terminals.len());
+    for vertex in 0..graph.vertices() {
+        let steps = graph.forward.steps(vertex as u32);
+        if is_changed[vertex] {
+        } else if graph.is_terminal[vertex] {
+            let is_relay = |step: &Step| !graph.is_terminal[step.to as usize];
+            let shortest =
+                steps.iter().min_by(|a, b| a.length.total_cmp(&b.length).then(is_relay(a).cmp(&is_relay(b))));
+            let needed = shortest.filter(|step| steps.len() == 1 || !is_relay(step));
+            if let Some(step) = needed.filter(|step| terminals_left > 0 && !has_moved[step.to as usize]) {
+                edits.contracted.push(step.arc as usize);
+                terminals_left -= 1;
+                (has_moved[vertex], is_changed[step.to as usize]) = (true, true);
+            }
+        } else if let [a, b] = steps {
+            edits.removed.extend([a.arc as usize, b.arc as usize]);
+            edits.shortcuts.push([a.arc as usize, b.arc as usize]);
+            (is_changed[a.to as usize], is_changed[b.to as usize]) = (true, true);
+        }
+    }
+    // A shortcut would lose an edge that is contracted, but a contraction marks both its ends, so none is.
+    edits
+}
+
+/// The nearest-vertex and short-link tests. Every tree crosses each cut around a terminal. If a path from that terminal
+/// to another crosses by one edge, and is no longer than any other edge of the cut, some optimal tree has that edge.
+/// The cuts are those around the terminal alone, and around the vertices that are nearest to it.
+pub fn short_links(graph: &Steiner) -> Edits {
+    let lengths: Vec<_> = graph.arcs.iter().map(|arc| arc.length).collect();
+    let (distances, terminals) = (Bottlenecks::new(graph, &lengths), graph.terminals.len() + 1);
+    let base = |vertex: u32| distances.nearest(vertex).first().map(|near| near.terminal as usize);
+    // By terminal and cut: the shortest arc out of it, and the length of the second.
+    let mut cuts = vec![[(None::<usize>, f64::INFINITY); 2]; terminals];
+    for (number, arc) in graph.arcs.iter().enumerate() {
+        let Some(terminal) = base(arc.from) else { continue };
+        let crosses = [arc.from as usize == terminal, base(arc.to) != Some(terminal)];
+        for ((shortest, second), _) in cuts[terminal].iter_mut().zip(crosses).filter(|cut| cut.1) {
+            let least = shortest.map_or(f64::INFINITY, |arc| lengths[arc]);
+            *second = second.min(least.max(arc.length));
+            *shortest = if arc.length < least { Some(number) } else { *shortest };
+        }
+    }
+    // A cut that a contracted edge touches is no longer what it was.
+    let (mut edits, mut is_touched) = (Edits::default(), vec![false; terminals]);
+    for (terminal, (shortest, second)) in cuts.iter().enumerate().flat_map(|(at, cuts)| cuts.map(|cut| (at, cut))) {
+        let Some((number, arc)) = shortest.map(|number| (number, graph.arcs[number])) else { continue };
+        let Some(onward) = distances.nearest(arc.to).iter().find(|near| near.terminal as usize != terminal) else {
+            continue;
+        };
+        let far_side = base(arc.to).unwrap_or(terminal);
+        if !is_touched[terminal] && distances.nearest(arc.from)[0].distance + arc.length + onward.distance <= second {
+            edits.contracted.push(number);
+            (is_touched[terminal], is_touched[far_side]) = (true, true);
+        }
+    }
+    edits
+}
+
+/// An edge is in no optimal tree if it is longer than the bottleneck distance between its ends.
+pub fn long_edges(graph: &Steiner, lengths: &[f64], deadline: Deadline) -> Edits {
+    let (mut distances, mut edits) = (Bottlenecks::new(graph, lengths), Edits::default());
+    for vertex in (0..graph.vertices() as u32).take_while(|vertex| vertex % 64 != 0 || !deadline.passed()) {
+        let steps = graph.forward.steps(vertex);
+        distances.search_around(vertex, steps.iter().map(|step| lengths[step.arc as usize]).fold(0.0, f64::max));
+        let is_long = |step: &&Step| {
+            let length = lengths[step.arc as usize] * SURELY;
+            distances.searched(step.to) < length
+                || (vertex < step.to && distances.over_terminals(vertex, step.to, length) < length)
+        };
+        edits.removed.extend(steps.iter().filter(is_long).map(|step| step.arc as usize));
+    }
+    edits
+}
+
+/// The length of the least spanning tree of the `members` of a table.
+fn spanning_length(table: &[[f64; LARGEST_STAR]], members: usize) -> f64 {
+    let (mut left, mut total) = (members & (members - 1), 0.0);
+    let mut offers = table[members.trailing_zeros() as usize];
+    while let Some(next) =
+        (0..LARGEST_STAR).filter(|at| left >> at & 1 == 1).min_by(|&a, &b| offers[a].total_cmp(&offers[b]))
+    {
+        (left, total) = (left ^ 1 << next, total + offers[next]);
+        offers.iter_mut().zip(table[next]).for_each(|(offer, other)| *offer = offer.min(other));
+    }
+    total
+}
+
+/// The bottleneck degree test. If any three or more neighbours of a relay are joined more cheaply at bottleneck distances
+/// than through it, no optimal tree branches there. The relay is then replaced by the paths through it that may be of
+/// use, unless those are more than its edges.
+pub fn needless_branches(graph: &Steiner, lengths: &[f64], deadline: Deadline) -> Edits {
+    let (mut distances, mut edits) = (Bottlenecks::new(graph, lengths), Edits::default());
+    let mut is_changed = vec![false; graph.vertices()];
+    let relays = graph.terminals.len() + 1..graph.vertices();
+    for relay in relays.take_while(|relay| relay % 64 != 0 || !deadline.passed()) {
+        let steps = graph.forward.steps(relay as u32);
+        if is_changed[relay] || !(3..=LARGEST_STAR).contains(&steps.len()) {
+            continue;
+        }
+        let length = |at: usize| lengths[steps[at].arc as usize];
+        let pairs = || (1..steps.len()).flat_map(|a| (0..a).map(move |b| (a, b)));
+        let mut table = [[0.0; LARGEST_STAR]; LARGEST_STAR];
+        for (a, b) in pairs() {
+            if b == 0 {
+                distances.search_around(steps[a].to, length(a) + (0..a).map(length).fold(0.0, f64::max));
+            }
+            let known = distances.searched(steps[b].to).min(length(a) + length(b));
+            table[a][b] = distances.over_terminals(steps[a].to, steps[b].to, known);
+            table[b][a] = table[a][b];
+        }
+        let is_needless = |members: usize| {
+            let star: f64 = (0..steps.len()).filter(|at| members >> at & 1 == 1).map(length).sum();
+            members.count_ones() < 3 || spanning_length(&table, members) < star * SURELY
+        };
+        let useful = pairs().filter(|&(a, b)| table[a][b] >= (length(a) + length(b)) * SURELY);
+        if useful.clone().count() <= steps.len() && (0..1 << steps.len()).all(is_needless) {
+            edits.shortcuts.extend(useful.map(|(a, b)| [steps[a].arc as usize, steps[b].arc as usize]));
+            edits.removed.extend(steps.iter().map(|step| step.arc as usize));
+            steps.iter().for_each(|step| is_changed[step.to as usize] = true);
+        }
+    }
+    edits
+}
