@@ -1,0 +1,168 @@
+#!/usr/bin/env python3
+"""Times `auto` at the sizes where it begins to struggle, beside two specialists, and lists where it is beaten."""
+
+import argparse
+import copy
+import json
+import pathlib
+import re
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator
+
+from compare import HERE, Comparison, Run, measure
+
+Table = Iterator[list[str]]
+
+ASYMMETRIC = "--topology sparse --asymmetry 0.5"
+# The problem, the family, its size and its knobs.
+LARGE = [
+    ("project-composable", "project-uniform", 10_000, ASYMMETRIC),
+    ("project-composable", "project-uniform", 100_000, ASYMMETRIC),
+    ("project-noncomposable", "project-uniform", 10_000, ASYMMETRIC),
+    ("project-noncomposable", "project-uniform", 100_000, ASYMMETRIC),
+    ("select-noncomposable", "select-nested", 10_000, ""),
+    ("select-noncomposable", "select-nested", 100_000, ""),
+    ("select-carved", "select-boxes", 400, "--resolution 10000"),
+    ("select-composable", "select-boxes", 500, ""),
+    ("join", "join-tour", 26, ""),
+    ("placement", "placement-fog", 30, "--tightness 0.1"),
+    ("placement", "placement-fog", 1000, "--tightness 0.1"),
+]
+# The families at sizes where most solvers still answer, by the problems that take them.
+SMALL = {
+    "project-composable project-noncomposable project-relayed": "project-uniform:40 project-skewed:40 project-cube:20",
+    "select-noncomposable select-carved select-composable": (
+        "select-boxes:30 select-nested:30 select-mixed:20 select-slabs:6 select-cover:80"
+    ),
+    "join join-relayed": "join-chain:8 join-cycle:8 join-star:7 join-clique:6 join-flat:6 join-tour:7 join-shared:6",
+    "placement migration": "placement-sensor:20 placement-fog:30 placement-crowded:6 placement-dag:4",
+    "joint": "joint-mixed:4 joint-joins:3 joint-aggregates:4",
+}
+PROVED = ("optimal", "infeasible")
+# A proof is quicker only by this factor and by this many seconds, which is more than noise.
+QUICKER_BY, NOISE = 2.0, 0.2
+
+
+def gap(run: Run) -> float:
+    return 0.0 if run.status in PROVED else 1 - (run.bound or 0) / run.cost if run.cost else 1.0
+
+
+def advantage(rival: Run, auto: Run) -> str | None:
+    """How `rival` beats `auto`, if it does."""
+    if rival.status in PROVED and auto.status not in PROVED:
+        return "a proof"
+    if rival.cost is not None and (auto.cost is None or rival.cost < auto.cost * (1 - 1e-6)):
+        return "a cheaper plan"
+    if rival.status in PROVED and auto.seconds > max(QUICKER_BY * rival.seconds, rival.seconds + NOISE):
+        return "a quicker proof"
+    if auto.status not in PROVED and (rival.bound or 0) > (auto.bound or 0) * (1 + 1e-4):
+        return "a higher bound"
+    return None
+
+
+class Frontier(Comparison):
+    def within(self, limit: float) -> "Frontier":
+        """The same comparison, with no run longer than `limit`."""
+        other = copy.copy(self)
+        other.options = argparse.Namespace(**{**vars(self.options), "limit": min(limit, self.options.limit)})
+        return other
+
+    def made(self, *words: object) -> pathlib.Path:
+        path = self.scratch / "instance.json"
+        if not self.call(*words, "--out", path):
+            sys.exit(f"streamgrid {' '.join(map(str, words))} failed")
+        return path
+
+    def seeds(self, family: str, size: int, knobs: str = "") -> Iterator[pathlib.Path]:
+        for seed in range(1, self.options.seeds + 1):
+            yield self.made("generate", family, "--size", size, "--seed", seed, *knobs.split())
+
+    def files(self, *patterns: str) -> list[pathlib.Path]:
+        folder = pathlib.Path(self.options.data)
+        found = [file for pattern in patterns if self.options.data for file in sorted(folder.glob(pattern))]
+        return [file for file in found if re.search(self.options.match, str(file))]
+
+    def specialist(self, peer: str, file: pathlib.Path) -> Run:
+        limit = self.options.limit
+        return measure([sys.executable, HERE / "specialists.py", peer, file, limit, self.options.threads], limit)
+
+    def large(self) -> Table:
+        yield ["Problem", "Family", "Size", "Median seed", "Worst seed", "Peak MiB"]
+        for problem, family, size, knobs in LARGE:
+            if re.search(self.options.match, f"{problem} {family} {size}"):
+                runs = [self.solve(path, problem) for path in self.seeds(family, size, knobs)]
+                runs.sort(key=lambda run: (gap(run), run.seconds))
+                median, peak = runs[len(runs) // 2], max(run.mebibytes for run in runs)
+                yield [f"`{problem}`", f"{family} {knobs}", f"{size:,}", str(median), str(runs[-1]), f"{peak:.0f}"]
+
+    def steiner(self) -> Table:
+        yield ["Set", "Files", "`auto` proves", "steinerpy proves", "Left open by `auto`"]
+        brief = self.within(10)
+        for folder in self.files("steiner/steinlib/*/", "steiner/pace2018/Track*/"):
+            runs = {}
+            for file in sorted([*folder.glob("*.stp"), *folder.glob("*.gr")]):
+                auto = brief.solve(self.made("import", "steiner", file), "project-relayed")
+                runs[file.stem] = [auto, brief.specialist("steinerpy", file)]
+                self.hold_together(str(file), runs[file.stem])
+            proofs = [str(sum(pair[side].status == "optimal" for pair in runs.values())) for side in (0, 1)]
+            left = ", ".join(f"{name} ({auto})" for name, (auto, _) in runs.items() if auto.status != "optimal")
+            yield [f"{folder.parent.name} {folder.name}", str(len(runs)), *proofs, left or "–"]
+
+    def large_covers(self) -> Table:
+        yield ["File", "Cost by `auto`", "Its proof", "Cost by pycft", "Its time"]
+        for file in self.files("orlib-scp/scpnr*.txt", "orlib-scp/rail*.txt"):
+            auto = self.solve(self.made("import", "orlib", file), "select-composable")
+            peer = self.specialist("pycft", file)
+            self.hold_together(file.name, [auto, peer])
+            costs = ["–" if run.cost is None else f"{run.cost:g}" for run in (auto, peer)]
+            yield [file.stem, costs[0], str(auto), costs[1], f"{peer.seconds:.3g} s"]
+
+    def upsets(self) -> Table:
+        yield ["Problem", "Instance", "Solver that beats `auto`", "With", "That solver", "`auto`"]
+        listing = subprocess.run([self.options.binary, "solvers", "--json"], capture_output=True, check=True)
+        solvers, brief, instances = json.loads(listing.stdout), self.within(5), 0
+        for problems, families in SMALL.items():
+            for problem, entry in ((problem, entry) for problem in problems.split() for entry in families.split()):
+                family, size = entry.split(":")
+                if not re.search(self.options.match, f"{problem} {family} {size}"):
+                    continue
+                for seed, path in enumerate(self.seeds(family, int(size)), 1):
+                    names = [solver["name"] for solver in solvers if solver["problem"] == problem]
+                    runs = {name: brief.solve(path, problem, name) for name in names}
+                    instance, instances = f"{family}, size {size}, seed {seed}", instances + 1
+                    self.hold_together(f"{problem} on {instance}", list(runs.values()))
+                    for name, run in runs.items():
+                        if how := advantage(run, runs["auto"]):
+                            yield [f"`{problem}`", instance, f"`{name}`", how, str(run), str(runs["auto"])]
+        yield [f"{instances} instances were tried", "", "", "", "", ""]
+
+
+def main() -> None:
+    parts = ["large", "steiner", "large_covers", "upsets"]
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("binary")
+    parser.add_argument("--out", type=pathlib.Path, required=True, help="the Markdown file to write")
+    parser.add_argument("--data", default="", help="the folder that holds orlib-scp and steiner")
+    parser.add_argument("--limit", type=float, default=60, help="seconds a run; at most 10 for steiner, 5 for upsets")
+    parser.add_argument("--threads", type=int, default=2)
+    parser.add_argument("--seeds", type=int, default=5, help="of each family")
+    parser.add_argument("--parts", nargs="+", choices=parts, default=parts)
+    parser.add_argument("--match", default="", help="only the files, problems and families that this expression finds")
+    options = parser.parse_args()
+    lines = []
+    with tempfile.TemporaryDirectory() as scratch:
+        frontier = Frontier(options, pathlib.Path(scratch))
+        for part in options.parts:
+            for number, cells in enumerate(getattr(frontier, part)()):
+                lines.append(f"| {' | '.join(cells)} |" + ("\n|" + "---|" * len(cells) if number == 0 else ""))
+                print(lines[-1], flush=True)
+            lines.append("")
+    options.out.parent.mkdir(parents=True, exist_ok=True)
+    options.out.write_text("\n".join(lines + frontier.faults), encoding="utf-8")
+    sys.exit("\n".join(frontier.faults) or None)
+
+
+if __name__ == "__main__":
+    main()
