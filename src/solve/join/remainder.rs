@@ -3,24 +3,31 @@
 //! The source of each other stream still sends once, and so does that site if it is in S. Those links form a tree with
 //! the query's node. Each carries either a superset of S or a set outside S, and the bandwidth of both kinds has a lower
 //! bound. So the rest costs at least a minimum spanning tree under those bandwidths.
+//!
+//! The links with a superset form a path. So, as in Held and Karp's bound for a travelling salesman, each site gets a
+//! toll for the links of that kind that it touches, and is refunded for the two that it may touch.
 
 use super::task::Task;
 use crate::algo::bits;
-use crate::model::units::{Bandwidth, Latency};
 use crate::problem::join::Members;
 
 /// The bound takes quadratic time for each set, and queries with more streams have few sets or far too many.
-const MOST_STREAMS: usize = 48;
+const MOST_STREAMS: usize = 39;
 /// Keeps the bound below the truth in spite of rounding.
 const SAFELY: f64 = 1.0 - 1e-12;
+/// Tolls are tried for this many steps, where they need not raise the tree by more than this factor to rule out the set.
+const TOLL_STEPS: usize = 6;
+const TOLL_GAIN: f64 = 1.4;
 
-/// A site that must still send, in the order in which Prim's algorithm joins them.
+/// A site that must still send, or the query's node.
 #[derive(Clone, Copy, Default)]
 struct Sender {
     site: usize,
-    /// The least bandwidth of what it may send, and of that without S.
-    any: f64,
+    /// The least bandwidth of a set without S that it may send.
     aside: f64,
+    toll: f64,
+    /// The least cost of having S here.
+    arrival: f64,
     /// The place of its neighbour in the spanning tree, and the cost of that edge.
     parent: usize,
     cost: f64,
@@ -28,80 +35,148 @@ struct Sender {
 
 pub struct Remainders<'a> {
     task: &'a Task<'a>,
+    /// By sender and receiver. They are kept finite, so that no bandwidth makes them undefined.
+    latencies: Vec<[f64; MOST_STREAMS + 1]>,
     /// By member: its own bandwidth, and a bound on that of any set with it.
     alone: Vec<f64>,
     in_company: Vec<f64>,
 }
 
 /// The bound for one set.
+#[derive(Clone)]
 pub struct Remainder<'a> {
-    task: &'a Task<'a>,
+    latencies: &'a [[f64; MOST_STREAMS + 1]],
     /// The least bandwidth of a superset.
     onward: f64,
-    /// The query's node comes first.
-    senders: [Sender; MOST_STREAMS + 1],
-    count: usize,
+    /// The query's node, and then the others in the order in which Prim's algorithm joins them.
+    senders: Vec<Sender>,
+    refund: f64,
     /// For the set at a site outside it.
     pub from_outside: f64,
-}
-
-fn cost(bandwidth: f64, latency: Latency) -> f64 {
-    (Bandwidth(bandwidth) * latency).0
 }
 
 impl<'a> Remainders<'a> {
     pub fn new(task: &'a Task) -> Option<Self> {
         let singles = || (0..task.len()).map(bits::single);
+        let latency =
+            |from, to| if from < task.len() && to <= task.len() { task.latency(from, to).0.min(1e100) } else { 1e100 };
         (task.len() <= MOST_STREAMS).then(|| Self {
             task,
+            latencies: (0..=task.len()).map(|from| std::array::from_fn(|to| latency(from, to))).collect(),
             alone: singles().map(|single| task.bandwidth(single).0 * SAFELY).collect(),
             in_company: singles().map(|single| task.least_bandwidth_above(single).0 * SAFELY).collect(),
         })
     }
 
-    pub fn after(&self, set: Members) -> Remainder<'a> {
+    /// `row` holds the cost of `set` at each of its members. The tolls aim to lift all those to `ceiling`.
+    pub fn after(&self, set: Members, row: &[f64], ceiling: f64) -> Remainder<'_> {
         let (task, others) = (self.task, self.task.all() & !set);
-        let (onward, mut count) = (task.least_bandwidth_above(set).0 * SAFELY, 1);
-        let mut senders = [Sender { site: task.sink(), ..Sender::default() }; MOST_STREAMS + 1];
-        for site in bits::members(others) {
-            let aside = if task.neighbours[site] & others == 0 { self.alone[site] } else { self.in_company[site] };
-            let any = aside.min(onward).max(self.in_company[site]);
-            senders[count] = Sender { site, any, aside, parent: 0, cost: cost(any, task.latency(site, task.sink())) };
-            count += 1;
+        let onward = task.least_bandwidth_above(set).0 * SAFELY;
+        let sender = |site: usize| {
+            let is_alone = site == task.sink() || task.neighbours[site] & others == 0;
+            let aside = if is_alone { &self.alone } else { &self.in_company }.get(site).copied().unwrap_or(1e150);
+            Sender { site, aside, arrival: f64::INFINITY, ..Sender::default() }
+        };
+        let mut senders: Vec<_> = std::iter::once(task.sink()).chain(bits::members(others)).map(sender).collect();
+        for from in bits::members(set).filter(|&from| row[from] < ceiling) {
+            senders
+                .iter_mut()
+                .for_each(|to| to.arrival = to.arrival.min(row[from] + onward * self.latencies[from][to.site]));
         }
-        for place in 1..count {
-            let nearest = (place..count).min_by(|&a, &b| senders[a].cost.total_cmp(&senders[b].cost)).unwrap_or(place);
-            senders.swap(place, nearest);
-            let joined = senders[place];
-            for other in &mut senders[place + 1..count] {
-                let there = cost(other.any, task.latency(other.site, joined.site));
-                let edge = there.min(cost(joined.any, task.latency(joined.site, other.site)));
-                if edge < other.cost {
-                    (other.parent, other.cost) = (place, edge);
-                }
+        let mut best = Remainder { latencies: &self.latencies, onward, senders, refund: 0.0, from_outside: 0.0 };
+        let (mut highest, mut entry) = best.span();
+        if highest >= ceiling || highest + (TOLL_GAIN - 1.0) * best.from_outside < ceiling {
+            return best;
+        }
+        let (mut next, mut whole) = (best.clone(), highest);
+        for _ in 0..TOLL_STEPS {
+            if highest >= ceiling || !next.shift_tolls(entry, ceiling - whole) {
+                break;
+            }
+            (whole, entry) = next.span();
+            if whole > highest {
+                (highest, best) = (whole, next.clone());
             }
         }
-        let from_outside = senders[1..count].iter().map(|sender| sender.cost).sum();
-        Remainder { task, onward, senders, count, from_outside }
+        best
     }
 }
 
 impl Remainder<'_> {
+    /// The costs of an edge as a link with a superset, and as one without.
+    #[inline]
+    fn edge(&self, a: &Sender, b: &Sender) -> (f64, f64) {
+        let (there, back) = (self.latencies[a.site][b.site], self.latencies[b.site][a.site]);
+        let least = |a: f64, b: f64| if a < b { a } else { b };
+        // A site that sends a set without S is not on the path, and gives up its refund.
+        let aside = least(a.aside * there + 2.0 * a.toll, b.aside * back + 2.0 * b.toll);
+        (self.onward * least(there, back) + a.toll + b.toll, aside)
+    }
+
+    /// The place of the sender at which the path seems to begin.
+    fn entry(&self) -> usize {
+        let cost = |place: usize| self.senders[place].arrival + self.senders[place].toll;
+        (0..self.senders.len()).min_by(|&a, &b| cost(a).total_cmp(&cost(b))).unwrap_or(0)
+    }
+
+    /// Finds the spanning tree under the present tolls. Returns an estimate of the whole tree's bound, and the entry.
+    fn span(&mut self) -> (f64, usize) {
+        let count = self.senders.len();
+        self.senders.iter_mut().for_each(|sender| sender.cost = f64::INFINITY);
+        for place in 1..count {
+            let (joined, mut nearest) = (self.senders[place - 1], (f64::INFINITY, place));
+            for at in place..count {
+                let (on_path, aside) = self.edge(&self.senders[at], &joined);
+                let (edge, other) = (if on_path < aside { on_path } else { aside }, &mut self.senders[at]);
+                (other.parent, other.cost) =
+                    if edge < other.cost { (place - 1, edge) } else { (other.parent, other.cost) };
+                nearest = if other.cost < nearest.0 { (other.cost, at) } else { nearest };
+            }
+            self.senders.swap(place, nearest.1);
+        }
+        // The query's node ends the path, and touches one link of it.
+        self.refund =
+            (2.0 * self.senders.iter().map(|sender| sender.toll).sum::<f64>() - self.senders[0].toll) / SAFELY;
+        self.from_outside = self.senders[1..].iter().map(|sender| sender.cost).sum::<f64>() - self.refund;
+        let entry = self.entry();
+        (self.senders[entry].arrival + self.senders[entry].toll + self.from_outside, entry)
+    }
+
+    /// A subgradient step toward a bound that is higher by `shortfall`. Says whether any toll could move.
+    fn shift_tolls(&mut self, entry: usize, shortfall: f64) -> bool {
+        let mut excess = [-2.0; MOST_STREAMS + 1];
+        excess[0] = -1.0;
+        excess[entry] += 1.0;
+        for (place, sender) in self.senders.iter().enumerate().skip(1) {
+            let (on_path, aside) = self.edge(sender, &self.senders[sender.parent]);
+            excess[place] += if on_path < aside { 1.0 } else { 2.0 };
+            excess[sender.parent] += f64::from(on_path < aside);
+        }
+        // All tolls can rise together at no loss, so none is held at zero.
+        let norm: f64 = excess[..self.senders.len()].iter().map(|excess| excess * excess).sum();
+        let step = 1.5 * shortfall / norm.max(1.0);
+        self.senders.iter_mut().zip(excess).for_each(|(sender, excess)| sender.toll += step * excess);
+        let lowest = self.senders.iter().map(|sender| sender.toll).fold(0.0, f64::min);
+        self.senders.iter_mut().for_each(|sender| sender.toll -= lowest);
+        norm > 0.0
+    }
+
     /// For the set at the source of one of its members. That site joins the spanning tree in one pass from the leaves.
-    pub fn from_member(&self, site: usize) -> f64 {
+    pub fn at_member(&self, site: usize) -> f64 {
+        // It begins the path, and touches one link of it.
+        let toll = self.senders.iter().map(|sender| sender.toll).fold(0.0, f64::max);
         // By sender: the dearest edge on its way to `site`, which is not counted yet.
         let mut open = [0.0; MOST_STREAMS + 1];
-        for (place, sender) in self.senders[..self.count].iter().enumerate() {
-            let inward =
-                if place > 0 { cost(sender.aside, self.task.latency(sender.site, site)) } else { f64::INFINITY };
-            open[place] = inward.min(cost(self.onward, self.task.latency(site, sender.site)));
+        for (open, sender) in open.iter_mut().zip(&self.senders) {
+            let inward = sender.aside * self.latencies[sender.site][site] + 2.0 * sender.toll;
+            *open = inward.min(self.onward * self.latencies[site][sender.site] + sender.toll + toll);
         }
         let mut total = 0.0;
-        for (place, sender) in self.senders[..self.count].iter().enumerate().skip(1).rev() {
+        for (place, sender) in self.senders.iter().enumerate().skip(1).rev() {
             total += open[place].min(sender.cost);
             open[sender.parent] = open[sender.parent].min(open[place].max(sender.cost));
         }
-        total + open[0]
+        total + open[0] - self.refund - toll / SAFELY
     }
 }
 
@@ -113,7 +188,7 @@ mod tests {
 
     #[test]
     fn no_tree_costs_less_than_any_of_its_subtrees_and_the_bound_on_the_rest() {
-        let mut close = 0;
+        let (mut close, mut lifted) = (0, 0);
         for (seed, family) in (0..24).zip(["join-tour", "join-flat", "join-chain", "join-clique"].into_iter().cycle()) {
             let recipe =
                 Recipe::new(family, 5, seed).with("asymmetry", ["0", "0.5", "0.9"][seed as usize % 3]).unwrap();
@@ -129,13 +204,17 @@ mod tests {
                 let shipments = task.shipments(&parents);
                 for part in shipments.iter().filter(|_| shipments.iter().all(|sent| task.is_connected(sent.set))) {
                     let others = shipments.iter().filter(|sent| !bits::has(part.set, sent.from));
-                    let (rest, bound) = (others.map(|&sent| task.cost(sent)).sum::<f64>(), remainders.after(part.set));
+                    let (rest, mut row) = (others.map(|&sent| task.cost(sent)).sum::<f64>(), [f64::INFINITY; 6]);
+                    row[part.from] = 0.0;
+                    let plain = remainders.after(part.set, &row, f64::MAX).at_member(part.from);
+                    let bound = remainders.after(part.set, &row, 1.2 * plain);
+                    lifted += usize::from(bound.at_member(part.from) > 1.01 * plain);
                     assert!(bound.from_outside <= rest, "{family} {seed}");
-                    assert!(bound.from_member(part.from) <= rest + task.cost(*part), "{family} {seed}");
+                    assert!(bound.at_member(part.from) <= rest + task.cost(*part), "{family} {seed}");
                     close += usize::from(bound.from_outside > 0.8 * rest);
                 }
             }
         }
-        assert!(close > 100);
+        assert!(close > 100 && lifted > 20, "{close} {lifted}");
     }
 }

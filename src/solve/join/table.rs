@@ -145,16 +145,18 @@ impl<'a> Table<'a> {
         let sites = || bits::members(set).chain([self.task.sink()]);
         let least = sites().map(|site| row[site]).fold(f64::INFINITY, f64::min);
         let Some(remainders) = self.remainders.as_ref().filter(|_| least < self.ceiling) else { return (least, 0.0) };
-        let (remainder, mut bound) = (remainders.after(set), f64::INFINITY);
+        // A beam only ranks its sets, which is not worth the time for tolls.
+        let aim = if self.width == usize::MAX { self.ceiling } else { f64::MAX };
+        let (remainder, mut bound) = (remainders.after(set, row, aim), f64::INFINITY);
         for site in sites() {
             if row[site] < self.ceiling {
                 let is_member = site != self.task.sink();
-                let whole = row[site] + if is_member { remainder.from_member(site) } else { remainder.from_outside };
+                let whole = row[site] + if is_member { remainder.at_member(site) } else { remainder.from_outside };
                 bound = bound.min(whole);
                 row[site] = if whole < self.ceiling { row[site] } else { f64::INFINITY };
             }
         }
-        (bound, remainder.from_outside)
+        (bound.max(least), remainder.from_outside.max(0.0))
     }
 
     /// Ships each set of `draft` to the sites outside it, and keeps the `width` most promising. Also says whether that is
