@@ -16,6 +16,8 @@ const ATTEMPTS: usize = 4;
 const GATHERING_ROUNDS: usize = 20;
 /// With more arrows, they no longer avoid each other.
 const CAREFUL_ARROWS: usize = 120;
+/// As shares of an arrow's length.
+const BENDS: [f64; 9] = [0.03, 0.06, 0.1, 0.14, 0.18, 0.23, 0.28, 0.35, 0.44];
 const SAMPLE_STEP: f64 = 9.0;
 
 /// The room that each card needs in any of the scenes, and that the labels between two cards need.
@@ -138,7 +140,7 @@ fn route(cards: &[Card], arrows: &mut [Arrow]) -> usize {
             let alongside = samples.iter().filter(|&&own| others.iter().any(|&&other| (own - other).length() < 7.0));
             (curve, crossed, 10.0 * crossed as f64 + 0.2 * alongside.count() as f64 + 8.0 * extra.abs())
         };
-        let bends = [0.07, -0.07, 0.14, -0.14, 0.22, -0.22, 0.32, -0.32, 0.44, -0.44];
+        let bends = BENDS.into_iter().flat_map(|bend| [bend, -bend]);
         let mut best = candidate(0.0);
         for extra in bends {
             if best.2 > 8.0 * f64::abs(extra) {
@@ -152,14 +154,14 @@ fn route(cards: &[Card], arrows: &mut [Arrow]) -> usize {
     crossing
 }
 
-/// Puts each label on its arrow, where it hides the fewest other arrows. Returns how many found no room there.
+/// Puts each label on its arrow, where it hides the fewest other arrows. Returns how many hide one, or found no room.
 fn place_labels(cards: &[Card], arrows: &mut [Arrow]) -> usize {
     let heads = arrows.iter().map(|arrow| Rect { centre: arrow.path[0].0[3], size: Point::new(20.0, 20.0) });
     let mut taken: Vec<_> = cards.iter().map(|card| card.frame().grown(4.0)).chain(heads).collect();
     let traces: Vec<_> = arrows.iter().map(|arrow| arrow.path[0].samples(SAMPLE_STEP)).collect();
     let mut shortest_first: Vec<_> = (0..arrows.len()).collect();
     shortest_first.sort_by_key(|&at| traces[at].len());
-    let mut displaced = 0;
+    let mut faults = 0;
     for at in shortest_first {
         let (curve, Some(Rect { size, .. })) = (arrows[at].path[0], arrows[at].label_frame()) else { continue };
         let is_free = |centre: Point| !taken.iter().any(|other| other.overlaps(Rect { centre, size }));
@@ -181,10 +183,10 @@ fn place_labels(cards: &[Card], arrows: &mut [Arrow]) -> usize {
         let aside = || (1..).map(|step| curve.at(0.5) + Point::on_spiral(step) * 6.0).find(|&centre| is_free(centre));
         let centre = on_path.or_else(aside).unwrap_or_default();
         (arrows[at].label_centre, arrows[at].anchor) = (centre, on_path.is_none().then(|| curve.at(0.5)));
-        displaced += usize::from(on_path.is_none());
+        faults += usize::from(on_path.is_none() || hidden(centre) > 1);
         taken.push(Rect { centre, size }.grown(3.0));
     }
-    displaced
+    faults
 }
 
 /// The scenes have the same cards, which get the same centres in each.

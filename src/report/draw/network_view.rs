@@ -267,7 +267,7 @@ impl NetworkView<'_> {
         let (arrows, Drawing { nodes, links, .. }) = (self.arrows(), self.drawing);
         let used = BTreeSet::from_iter(arrows.iter().map(|arrow| (arrow.from.min(arrow.to), arrow.from.max(arrow.to))));
         // Links between most pairs of nodes would say nothing, and hide the plan.
-        let is_shown = arrows.is_empty() || links.len() <= (nodes.len().pow(2) / 3).clamp(6, 4 * nodes.len().max(2));
+        let is_shown = arrows.is_empty() || links.len() <= (nodes.len().pow(2) / 4).clamp(6, 4 * nodes.len().max(2));
         let links =
             links.iter().map(|&(a, b)| (a as usize, b as usize)).filter(|link| is_shown && !used.contains(link));
         let scene =
