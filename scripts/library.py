@@ -36,7 +36,10 @@ def refresh(entry: dict, program: str, seconds: str, path: pathlib.Path) -> None
 
 
 def main(program: str, seconds: str = "60", *names: str) -> None:
-    for file in [FOLDER / f"{name}.json" for name in names] or sorted(FOLDER.glob("*.json")):
+    # Only the latest version of each shelf may still change.
+    shelves = sorted(FOLDER.glob("*.json"), key=lambda file: int(file.stem.rsplit("-", 1)[1]))
+    latest = {file.stem.rsplit("-", 1)[0]: file for file in shelves}
+    for file in [FOLDER / f"{name}.json" for name in names] or latest.values():
         shelf = json.loads(file.read_text())
         with tempfile.TemporaryDirectory() as scratch:
             for entry in shelf["instances"]:

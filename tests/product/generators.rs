@@ -5,7 +5,7 @@ use sha2::{Digest, Sha256};
 use streamgrid::Problem::*;
 use streamgrid::{Problem, Recipe};
 
-use crate::support::{Folder, instance, proved_by, same, solve};
+use crate::support::{Folder, in_project, instance, proved_by, same, solve};
 
 const FAMILIES: [(&str, Problem); 13] = [
     ("project-uniform", ProjectComposable),
@@ -206,4 +206,31 @@ fn tightness_sets_limits_on_the_users_network_and_keeps_those_that_it_states() {
         folder.refuse(command, &["tightness", cause]);
     }
     folder.refuse("generate joint-mixed --size 4 --steps 3 --out t.json", &["timelines"]);
+}
+
+/// Another test generates the latest version, and so every instance of the first.
+#[test]
+fn the_first_version_of_the_library_is_unchanged_and_lies_within_the_second() {
+    for (shelf, released) in
+        [("smoke", "be3f5a7dfc6ee3da"), ("standard", "457f2a5f25b14d3c"), ("hard", "5782d8e696ae4680")]
+    {
+        let [first, second] = [1, 2]
+            .map(|version| std::fs::read(in_project(&format!("instances/library/{shelf}-{version}.json"))).unwrap());
+        assert_eq!(
+            Sha256::digest(&first).iter().take(8).map(|byte| format!("{byte:02x}")).collect::<String>(),
+            released
+        );
+        let [first, second] =
+            [first, second].map(|bytes| serde_json::from_slice::<Value>(&bytes).unwrap()["instances"].take());
+        let (first, second) = (first.as_array().unwrap(), second.as_array().unwrap());
+        for (old, new) in first.iter().zip(second) {
+            assert!(
+                ["problem", "family", "size", "seed", "knobs", "hash"].iter().all(|&key| old[key] == new[key]),
+                "{old}"
+            );
+        }
+        assert!(second[first.len()..].iter().any(|entry| entry["problem"] == "joint"));
+        let is_proved = |entry: &Value| same(entry["cost"].as_f64().unwrap(), entry["bound"].as_f64().unwrap());
+        assert!(shelf == "hard" || second.iter().all(is_proved), "{shelf}");
+    }
 }
