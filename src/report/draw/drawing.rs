@@ -126,7 +126,9 @@ impl Drawing {
         let loads: BTreeMap<_, _> =
             links.map(|link| ((network.by_name[&link.from], network.by_name[&link.to]), link.bandwidth)).collect();
         let is_priced = usage.is_some() && network.links.iter().flatten().any(|link| link.cost != link.latency);
-        for ((is_move, from, to), parts) in by_link {
+        for ((is_move, from, to), mut parts) in by_link {
+            // Results stay in the order of their cost, and attributes and joins go by name.
+            parts.sort_by_key(|&part| part.result.is_none().then_some(&part.what));
             let name = |part: &&Part| {
                 part.result.as_ref().and_then(|result| steps.result_names.get(result)).unwrap_or(&part.what).clone()
             };

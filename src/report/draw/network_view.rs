@@ -157,7 +157,10 @@ impl NetworkView<'_> {
         if is_by_query {
             text::wrapped(&format!("for {}", text::listed(names)), LABEL_COLUMNS, Style::Plain)
         } else if all.iter().any(|name| name.contains(' ')) {
-            names.flat_map(|name| text::wrapped(name, LABEL_COLUMNS, Style::Plain)).collect()
+            // Without a bullet, a wrapped condition would run into the next.
+            let is_wrapped = all.len() > 1 && all.iter().any(|name| name.chars().count() > LABEL_COLUMNS);
+            let bullet = if is_wrapped { "•\u{a0}" } else { "" };
+            names.flat_map(|name| text::wrapped(&format!("{bullet}{name}"), LABEL_COLUMNS, Style::Plain)).collect()
         } else {
             text::wrapped(&text::listed(names), LABEL_COLUMNS, Style::Plain)
         }
@@ -172,7 +175,7 @@ impl NetworkView<'_> {
     ) -> Arrow {
         let mut arrow = Arrow::new(from as usize, to as usize, Stroke::solid(colour, self.stroke_width(bytes)));
         let amount = text::wrapped(&text::bandwidth(bytes), usize::MAX, Style::Bold);
-        let cost = cargo.map(|cargo| match (cargo.latency, figure(cargo.cost.into(), 4)) {
+        let cost = cargo.map(|cargo| match (cargo.latency, figure(cargo.cost.into(), 6)) {
             (Some(latency), cost) => format!("× {} ms = {cost}", figure(latency.into(), 4)),
             (None, cost) => format!("costs {cost}"),
         });
@@ -226,7 +229,7 @@ impl NetworkView<'_> {
         for (from, to, cargo) in moves {
             let mut arrow =
                 Arrow::new(*from as usize, *to as usize, Stroke { is_dashed: true, ..Stroke::solid(MOVE, 1.2) });
-            let cost = format!("costs {}", figure(cargo.cost.into(), 4));
+            let cost = format!("costs {}", figure(cargo.cost.into(), 6));
             arrow.hint = format!("the state of {}\n{cost}", cargo.contents.join(", "));
             if self.detail >= Detail::Names {
                 let heading = text::wrapped(&counted(cargo.contents.len(), "move"), usize::MAX, Style::Bold);
