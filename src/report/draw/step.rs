@@ -20,6 +20,9 @@ pub struct Step {
     pub role: Role,
     pub node: u32,
     pub name: String,
+    /// The id of the operator that it is.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub operator: Option<String>,
     /// What it holds, does or asks for.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub detail: String,
@@ -33,7 +36,7 @@ pub struct Step {
 
 impl Step {
     pub fn new(role: Role, node: NodeId, name: &str) -> Self {
-        Self { role, node: node.0, name: name.into(), detail: String::new(), bandwidth: None, inputs: Vec::new() }
+        Self { role, node: node.0, name: name.into(), operator: None, detail: String::new(), bandwidth: None, inputs: Vec::new() }
     }
 
     /// The number and the kind of an operator, whose name is such as `#7 join`.
@@ -42,15 +45,12 @@ impl Step {
         Some((number.parse().ok()?, kind))
     }
 
-    /// Equal for the same work on the same node in two plans, which number their operators differently.
-    pub fn identity(&self) -> (Role, u32, &str, &str) {
-        match self.numbered() {
-            Some((_, kind)) => (self.role, self.node, kind, &self.detail),
-            None => (self.role, self.node, &self.name, ""),
-        }
+        /// Equal for the same work on the same node in two plans, which number their operators differently.
+    pub fn identity(&self) -> (Role, u32, &str) {
+        (self.role, self.node, self.operator.as_ref().unwrap_or(&self.name))
     }
 
-    pub fn caption(&self) -> String {
+pub fn caption(&self) -> String {
         if self.detail.is_empty() { self.name.clone() } else { format!("{}: {}", self.name, self.detail) }
     }
 }

@@ -116,7 +116,8 @@ fn operator_step(operator: &Operator, node: NodeId, number: Option<usize>) -> St
         }
     };
     let bandwidth = (!operator.is_sink()).then(|| narrowed(operator.flow()));
-    Step { detail: detail.unwrap_or_default(), bandwidth, ..Step::new(role, node, &name) }
+    let id = (role == Role::Operator).then(|| operator.id.clone());
+    Step { operator: id, detail: detail.unwrap_or_default(), bandwidth, ..Step::new(role, node, &name) }
 }
 
 /// Each source sends on the join of all the streams that pass through it.
