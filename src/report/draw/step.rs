@@ -36,7 +36,15 @@ pub struct Step {
 
 impl Step {
     pub fn new(role: Role, node: NodeId, name: &str) -> Self {
-        Self { role, node: node.0, name: name.into(), operator: None, detail: String::new(), bandwidth: None, inputs: Vec::new() }
+        Self {
+            role,
+            node: node.0,
+            name: name.into(),
+            operator: None,
+            detail: String::new(),
+            bandwidth: None,
+            inputs: Vec::new(),
+        }
     }
 
     /// The number and the kind of an operator, whose name is such as `#7 join`.
@@ -45,12 +53,12 @@ impl Step {
         Some((number.parse().ok()?, kind))
     }
 
-        /// Equal for the same work on the same node in two plans, which number their operators differently.
+    /// Equal for the same work on the same node in two plans, which number their operators differently.
     pub fn identity(&self) -> (Role, u32, &str) {
         (self.role, self.node, self.operator.as_ref().unwrap_or(&self.name))
     }
 
-pub fn caption(&self) -> String {
+    pub fn caption(&self) -> String {
         if self.detail.is_empty() { self.name.clone() } else { format!("{}: {}", self.name, self.detail) }
     }
 }
