@@ -14,7 +14,7 @@ use super::setup::Setup;
 use super::source::Subject;
 use super::suite::{Entrant, Series, Suite};
 use super::worker::Assignment;
-use super::{contradiction, machine, supervise};
+use super::{contradiction, machine, slurm, supervise};
 use crate::algo::{digest, lock};
 use crate::analysis::timeline::{Placed, Step, Timeline};
 use crate::error::Error;
@@ -278,7 +278,10 @@ impl<'a> Bench<'a> {
             parameters: entrant.parameters.clone(),
             external: self.suite.external(&entrant.info).map(|external| (external.clone(), self.suite.folder.clone())),
             time_limit: series.time_limit,
-            threads: self.suite.threads.unwrap_or((self.machine.cores / self.jobs).max(1)),
+            threads: self
+                .suite
+                .threads
+                .unwrap_or((slurm::granted_cores().unwrap_or(self.machine.cores) / self.jobs).max(1)),
             seed: entrant.seed,
             plan: plan.as_ref().map(|plan| self.folder.join(plan)),
             draw: series.draws,

@@ -21,6 +21,8 @@ pub struct Document {
     pub exhibits: Vec<Exhibit>,
     /// Whether each figure and table is a file too. Otherwise only the figures of the opening are.
     pub exports: bool,
+    /// Whether the exports include PDF figures, and the article that needs them.
+    pub has_pdfs: bool,
 }
 
 pub struct Section {

@@ -25,17 +25,19 @@ pub fn write(document: &Document, study: &Study, folder: &Path) -> Result<(), Er
     files.extend(
         figures.iter().map(|figure| (format!("{FIGURE_FOLDER}/{}.svg", figure.name), figure.titled_svg().into())),
     );
-    if document.exports {
+    if document.exports && document.has_pdfs {
         let pdfs = figures
             .par_iter()
             .map(|it| Ok((format!("{FIGURE_FOLDER}/{}.pdf", it.name), pdf::from_svg(&it.print_svg())?)));
         files.extend(pdfs.collect::<Result<Vec<_>, Error>>()?);
+        files.push((ARTICLE_NAME.into(), latex::article(document).into()));
+    }
+    if document.exports {
         for table in document.tables() {
             files.push((format!("{TABLE_FOLDER}/{}.csv", table.name), csv::table(table)));
             files.push((format!("{TABLE_FOLDER}/{}.tex", table.name), latex::table(table).into()));
         }
         files.push((format!("{TABLE_FOLDER}/runs.csv"), csv::runs(study)));
-        files.push((ARTICLE_NAME.into(), latex::article(document).into()));
     }
     for exhibit in document.exhibits.iter().filter(|exhibit| !exhibit.is_inline) {
         files.push((exhibit.file(), html::exhibit_page(exhibit)?.into()));

@@ -1,6 +1,6 @@
 //! The library of instances, sweeps, comparisons and drawings.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Value, json};
 use streamgrid::Problem;
@@ -24,16 +24,19 @@ fn the_smoke_suite_runs_from_any_folder_and_confirms_its_stored_optima() {
 
 #[test]
 fn every_instance_of_the_library_still_has_its_hash() {
-    for shelf in ["smoke", "standard", "hard"] {
-        let folder = Folder::new();
-        folder.succeed(&format!("generate {shelf} --out files"));
-        let text = std::fs::read_to_string(in_project(&format!("instances/library/{shelf}-1.json"))).unwrap();
-        let entries = serde_json::from_str::<Value>(&text).unwrap()["instances"].take();
-        let values =
-            |key: &str| BTreeSet::from_iter(entries.as_array().unwrap().iter().map(|entry| entry[key].to_string()));
-        let files = glob::glob(&format!("{}/files/**/*.json", folder.0.path().display())).unwrap();
-        assert_eq!((files.count(), values("problem").len()), (values("hash").len(), Problem::ALL.len()), "{shelf}");
+    let mut problems_of_latest = BTreeMap::new();
+    for path in glob::glob(in_project("instances/library/*.json").to_str().unwrap()).unwrap().map(Result::unwrap) {
+        let (folder, name) = (Folder::new(), path.file_stem().unwrap().to_str().unwrap());
+        folder.write("suite.toml", format!("[[runs]]\nlibrary = '{name}'"));
+        folder.succeed("generate suite.toml --out files");
+        let shelf: Value = serde_json::from_str(&std::fs::read_to_string(&path).unwrap()).unwrap();
+        let entries = shelf["instances"].as_array().unwrap();
+        let values = |key: &str| BTreeSet::from_iter(entries.iter().map(|entry| entry[key].to_string()));
+        let files = glob::glob(&format!("{}/files/*.json", folder.0.path().display())).unwrap();
+        assert_eq!(files.count(), values("hash").len(), "{name}");
+        problems_of_latest.insert(shelf["name"].to_string(), values("problem").len());
     }
+    assert_eq!(Vec::from_iter(problems_of_latest.into_values()), [Problem::ALL.len(); 3]);
 }
 
 #[test]

@@ -20,10 +20,11 @@ LAPTOP, PHONE = (1366, 768), (360, 740)
 CUT_OFF = """
 const outside = (box, frame) => box.width > 0 && (box.left < frame.left - 1 || box.right > frame.right + 1);
 const page = { left: 0, right: arguments[0] };
+const isShown = (it) => it.checkVisibility();
 const isCut = (it) => outside(it.getBoundingClientRect(), page) || (it.matches(".scroller") && it.scrollWidth > it.clientWidth + 1);
 const isClipped = (text) => outside(text.getBoundingClientRect(), text.closest("svg").getBoundingClientRect());
-const cut = [...document.querySelectorAll("p, li, td, th, svg, .scroller, dialog")].filter(isCut);
-return cut.concat([...document.querySelectorAll(".chart text")].filter(isClipped)).map((it) => it.outerHTML.slice(0, 150)).slice(0, 5);
+const cut = [...document.querySelectorAll("p, li, td, th, svg, .scroller, dialog")].filter(isShown).filter(isCut);
+return cut.concat([...document.querySelectorAll(".chart text")].filter(isShown).filter(isClipped)).map((it) => it.outerHTML.slice(0, 150)).slice(0, 5);
 """
 HOSTILE = "<img src=x onerror=\"document.title='owned'\"></script>"
 
@@ -185,7 +186,7 @@ class Page(unittest.TestCase):
         table = self.open_instances()
         for descending in (False, True):
             table.find_element(By.XPATH, ".//button[.='Best cost']").click()
-            costs = [float(text.replace(",", "")) for text in self.column(table, 3)]
+            costs = [float(text.replace(",", "").replace(" × 10", "e").replace("−", "-")) for text in self.column(table, 3) if text != "–"]
             self.assertGreater(len(set(costs)), 20)
             self.assertEqual(costs, sorted(costs, reverse=descending))
         table.find_element(By.TAG_NAME, "input").send_keys("SELECT-carved")

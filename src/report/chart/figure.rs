@@ -19,7 +19,7 @@ pub struct Figure {
 impl Figure {
     /// With its title above it.
     pub fn titled_svg(&self) -> String {
-        let lines = textwrap::wrap(&self.title, (self.width / (1.15 * text_width("x"))) as usize);
+        let lines = textwrap::wrap(&self.title, (self.width / (1.22 * text_width("x"))) as usize);
         let line = |(number, line): (usize, &std::borrow::Cow<str>)| {
             text(2.0, TITLE_LINE * number as f64 + 14.0, "font-weight=\"bold\" font-size=\"13\"", line)
         };

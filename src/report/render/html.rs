@@ -35,6 +35,7 @@ pub fn page(document: &Document) -> Result<String, Error> {
     let context = json!({
         "title": TITLE,
         "exports": document.exports,
+        "has_pdfs": document.has_pdfs,
         "figure_folder": FIGURE_FOLDER,
         "table_folder": TABLE_FOLDER,
         "opening": blocks(&document.opening),

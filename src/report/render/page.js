@@ -84,7 +84,11 @@ function enliven(box) {
     if (column >= 0) matching.sort((a, b) => compare(a.cells[column].value, b.cells[column].value));
     headings.forEach((heading, at) => (heading.ariaSort = at !== column ? null : sign > 0 ? "ascending" : "descending"));
     body.replaceChildren(...matching.slice(0, shown).map((entry) => (entry.row ??= build(entry))));
-    for (const row of body.rows) [...row.cells].forEach((it, at) => (it.dataset.heading = titles[at]));
+    for (const it of body.querySelectorAll("td:not([data-heading])")) {
+      it.dataset.heading = titles[it.cellIndex];
+      // A browser would break a short name at its hyphens.
+      it.classList.toggle("word", /^\S{1,22}$/.test(it.textContent));
+    }
     const part = matching.length > shown ? `the first ${shown} of ` : "";
     count.textContent = matching.length < entries.length ? `${part}${matching.length} matching rows, of ${entries.length}` : `${part}${entries.length} rows`;
     more.hidden = matching.length <= shown;

@@ -1,6 +1,7 @@
 //! Table 2 of Mukherjee et al., with the evidence for each cell, and the same for the other problems.
 
 use crate::problem::Problem;
+use crate::problem::facts::Class;
 use crate::report::cell::{Cell, cells};
 use crate::report::chart::cards::{Card, Grid};
 use crate::report::chart::panels::{Panel, Panels};
@@ -21,7 +22,7 @@ pub const TABLE_2: [(Problem, &str); 5] = [
 ];
 
 pub fn is_hard(problem: Problem) -> bool {
-    !problem.facts().class.name().starts_with('P')
+    problem.facts().class == Class::NpHard
 }
 
 /// The series that speaks for a problem: the first of `auto` on a family that is not easy.

@@ -15,7 +15,9 @@ pub fn blocks(study: &Study) -> (Vec<Block>, Vec<Exhibit>) {
     let (mut exhibits, mut addresses, mut bytes) = (Vec::new(), Names::default(), 0);
     let headings = vec!["Instance", "Problem", "From", "Best cost", "Proof", "Best heuristic", "Its excess", "Over"];
     let mut table = Table { name: "instances".into(), headings, rows: Vec::new(), marks: Vec::new() };
-    for question in study.questions.iter().chain(&study.worst) {
+    let mut questions: Vec<_> = study.questions.iter().chain(&study.worst).collect();
+    questions.sort_by_key(|question| question.runs.iter().all(|row| row.drawing.is_none()));
+    for question in questions {
         let (name, svgs) = (&question.sample().instance, drawings(study, question));
         bytes += svgs.iter().map(String::len).sum::<usize>();
         let exhibit = (!svgs.is_empty()).then(|| Exhibit {
@@ -31,7 +33,7 @@ pub fn blocks(study: &Study) -> (Vec<Block>, Vec<Exhibit>) {
     let text = if exhibits.is_empty() {
         "No run holds a drawing. streamgrid draw makes one from an instance and a plan."
     } else {
-        "An underlined name opens the instance's plans on their network, with the best first. A wider arrow carries more."
+        "The instances that have drawings come first. An underlined name opens the instance's plans on their network, with the best first. A wider arrow carries more."
     };
     (explained(text, (!table.rows.is_empty()).then_some(Block::Table(table))), exhibits)
 }

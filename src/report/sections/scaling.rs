@@ -2,7 +2,7 @@
 
 use crate::bench::row::{Ended, Row};
 use crate::problem::Problem;
-use crate::report::cell::{Cell, cells};
+use crate::report::cell::{Cell, Data, cells};
 use crate::report::chart::{Axis, Chart, Figure, Spacing, Style, Trace};
 use crate::report::document::{Block, explained};
 use crate::report::fit::Fit;
@@ -116,7 +116,7 @@ fn fits(study: &Study, series: &Series) -> Vec<Vec<Cell>> {
             law,
             fit.formula(),
             fit.interval(),
-            Cell::number(fit.r_squared, 2)
+            Cell::new(Some(format!("{:.2}", fit.r_squared)), Data::Number(Some(fit.r_squared)))
         ]
     };
     series
