@@ -23,34 +23,38 @@ pub struct Effort {
     pub threads: Option<usize>,
 }
 
-/// The table is saved after each proof, so stopping keeps those. `solved` is told of each instance that was solved.
+/// The table is saved after each run, and a proof that it already holds is kept, so the same command resumes. `solved`
+/// is told of each instance that was solved.
 pub fn write_suite(suite: &Suite, folder: &Path, effort: Effort, solved: impl Fn(&Entry)) -> Result<Vec<Entry>, Error> {
-    let (mut entries, mut hash_of_file, mut listed) = (Vec::new(), BTreeMap::new(), BTreeSet::new());
     let table = folder.join(optima::FILE_NAME);
-    for series in &suite.series {
-        for subject in &series.subjects {
-            let text = subject.text()?;
-            let (hash, stem) = (digest(&text, 8), slug(subject.name.trim_end_matches(".json")));
-            let is_taken = stem.is_empty() || *hash_of_file.entry(stem.clone()).or_insert(hash.clone()) != hash;
-            let file = format!("{}.json", if is_taken { slug_with_hash(&stem, &hash) } else { stem });
-            if !listed.insert((file.clone(), series.problem)) {
-                continue;
-            }
-            file::write_text(&folder.join(&file), &text)?;
-            let stored = stored(subject);
-            let optimum = stored.map_or_else(|| solve(suite, series, subject, &text, effort), Ok)?;
-            let entry =
-                Entry { file, problem: Some(series.problem), optimum, hash: Some(hash), origin: subject.origin() };
-            if stored.is_none() {
-                solved(&entry);
-            }
-            entries.push(entry);
-            if stored.is_none() {
-                optima::write(&table, &entries)?;
-            }
+    let earlier = if table.is_file() { file::read_with(&table, |text| optima::parse(&text))? } else { Vec::new() };
+    let (mut entries, mut unproved) = (Vec::new(), Vec::new());
+    let (mut hash_of_file, mut listed) = (BTreeMap::new(), BTreeSet::new());
+    for (series, subject) in suite.series.iter().flat_map(|it| it.subjects.iter().map(move |subject| (it, subject))) {
+        let text = subject.text()?;
+        let (hash, stem) = (digest(&text, 8), slug(subject.name.trim_end_matches(".json")));
+        let is_taken = stem.is_empty() || *hash_of_file.entry(stem.clone()).or_insert(hash.clone()) != hash;
+        let file = format!("{}.json", if is_taken { slug_with_hash(&stem, &hash) } else { stem });
+        if !listed.insert((file.clone(), series.problem)) {
+            continue;
         }
+        file::write_text(&folder.join(&file), &text)?;
+        let (problem, hash) = (Some(series.problem), Some(hash));
+        let saved = earlier.iter().find(|entry| entry.problem == problem && entry.hash == hash).map(|it| it.optimum);
+        let optimum = saved.filter(|it| it.is_proved()).or(stored(subject)).or(saved).unwrap_or(Optimum::Open(None));
+        // The library's open instances have had far more time than a suite gives them.
+        if !optimum.is_proved() && !subject.is_of_library() {
+            unproved.push((entries.len(), series));
+        }
+        entries.push(Entry { file, problem, optimum, hash, origin: subject.origin() });
     }
     optima::write(&table, &entries)?;
+    for (line, series) in unproved {
+        let entry = &mut entries[line];
+        entry.optimum = solve(suite, series, &folder.join(&entry.file), effort)?.improved_by(entry.optimum);
+        solved(entry);
+        optima::write(&table, &entries)?;
+    }
     Ok(entries)
 }
 
@@ -65,7 +69,7 @@ fn stored(subject: &Subject) -> Option<Optimum> {
 }
 
 /// Runs `auto` in a worker, so that the limits on time and memory hold as they do in a benchmark.
-fn solve(suite: &Suite, series: &Series, subject: &Subject, text: &str, effort: Effort) -> Result<Optimum, Error> {
+fn solve(suite: &Suite, series: &Series, instance: &Path, effort: Effort) -> Result<Optimum, Error> {
     let scratch = tempfile::Builder::new().prefix("streamgrid-").tempdir().map_err(Error::io(&std::env::temp_dir()))?;
     let job = Assignment {
         scratch: scratch.path().into(),
@@ -79,10 +83,10 @@ fn solve(suite: &Suite, series: &Series, subject: &Subject, text: &str, effort: 
         plan: None,
         draw: false,
     };
-    std::fs::write(job.instance(), text).map_err(Error::io(&job.instance()))?;
+    std::fs::copy(instance, job.instance()).map_err(Error::io(instance))?;
     let supervise::Report { summary, ended, .. } = supervise::run(&job, suite.memory_limit)?;
     if matches!(ended, Ended::Crashed | Ended::Rejected) {
-        return Err(Error::fault(format!("auto failed on {}: {}", subject.name, summary.note.unwrap_or_default())));
+        return Err(Error::fault(format!("auto failed on {}: {}", instance.display(), summary.note.unwrap_or_default())));
     }
     Ok(match (summary.status, summary.cost) {
         (Status::Optimal, Some(cost)) => Optimum::Proved(cost),

@@ -141,7 +141,7 @@ pub struct Setting {
     /// A hash of an external solver's command and files.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub fingerprint: Option<String>,
-    /// Whether the solver goes no further in its series if it does not finish this run.
+    /// Whether the solver may go no further in its series if it does not finish this run.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub frontier: bool,
     #[serde(skip_serializing_if = "Option::is_none")]

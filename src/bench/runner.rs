@@ -167,6 +167,7 @@ impl<'a> Bench<'a> {
             Course::Timeline(name, timeline) => return self.walk(series, (name, timeline), entrant),
             Course::Instances(subjects) => subjects,
         };
+        let mut unfinished = 0;
         for (done, subject) in subjects.iter().enumerate() {
             let case = self.case_of(subject)?;
             let row = self.run_case(series, &case, entrant, |_| None)?;
@@ -187,7 +188,8 @@ impl<'a> Bench<'a> {
                 );
                 self.run_case(series, &varied, entrant, |_| None)?;
             }
-            if !row.is_complete() {
+            unfinished += usize::from(!row.is_complete());
+            if unfinished == series.patience {
                 self.progress.advanced((subjects.len() - done - 1) * (1 + series.variants.len()));
                 break;
             }

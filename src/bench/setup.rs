@@ -50,7 +50,8 @@ pub struct SolverRecord {
 struct Planned {
     problem: Problem,
     time_limit: f64,
-    frontier: bool,
+    /// Of a frontier series.
+    patience: Option<usize>,
     entrants: Vec<PlannedEntrant>,
     /// Each name. A file also has its hash, and is known by that.
     instances: Vec<(String, Option<String>)>,
@@ -139,7 +140,7 @@ impl Setup {
         }
     }
 
-    /// Of a frontier series, only the next run of each solver is known to be missing.
+    /// Of a frontier series, only the runs that are sure to be made are known to be missing.
     pub fn missing(&self, rows: &[Row]) -> Vec<Missing> {
         let index = RowIndex::new(rows);
         let missing = self.planned.iter().flat_map(|series| {
@@ -220,7 +221,7 @@ impl Planned {
         Self {
             problem: series.problem,
             time_limit: series.time_limit.as_secs_f64(),
-            frontier: series.frontier,
+            patience: series.frontier.then_some(series.patience),
             entrants: series.entrants.iter().map(entrant).collect(),
             instances: series.subjects.iter().map(|subject| (subject.name.clone(), subject.hash.clone())).collect(),
             variants: series.variants.clone(),
@@ -238,7 +239,7 @@ impl Planned {
                 is_same_program && row.setting.time_limit == Some(self.time_limit)
             })
         };
-        let mut missing = Vec::new();
+        let (mut missing, mut unfinished) = (Vec::new(), 0);
         for (name, hash) in &self.instances {
             let row = find((hash.as_ref().unwrap_or(name), None));
             missing.extend(row.is_none().then(|| name.clone()));
@@ -247,7 +248,8 @@ impl Planned {
                     missing.push(format!("{name}, {meaning}"));
                 }
             }
-            if self.frontier && !row.is_some_and(Row::is_complete) {
+            unfinished += usize::from(!row.is_some_and(Row::is_complete));
+            if self.patience == Some(unfinished) {
                 break;
             }
         }

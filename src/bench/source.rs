@@ -60,6 +60,10 @@ impl Subject {
         }
     }
 
+    pub fn is_of_library(&self) -> bool {
+        self.hash.is_some() && matches!(self.source, Source::Generated(_))
+    }
+
     pub fn origin(&self) -> Option<Origin> {
         self.source.origin().or_else(|| self.stated_origin.clone())
     }

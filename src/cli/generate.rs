@@ -77,14 +77,14 @@ fn verdict(entry: &Entry) -> String {
 }
 
 fn write_suite(name: &Path, folder: &Path, flags: ProvingFlags, registry: &Registry) -> Result<Exit, Error> {
-    let suite = Suite::load(name, flags.data.as_deref(), registry)?;
+    let suite = Suite::load_before_proving(name, flags.data.as_deref(), registry)?;
     output::warnings(name, &suite.warnings);
     let effort = Effort { time_limit: flags.time_limit, threads: flags.threads.map(usize::from) };
     let entries = proving::write_suite(&suite, folder, effort, |entry| {
         let problem = entry.problem.map_or("", Problem::name);
         output::remark(format_args!("{} as {problem}: {}", entry.file, verdict(entry)));
     })?;
-    let proved = entries.iter().filter(|entry| matches!(entry.optimum, Optimum::Proved(_) | Optimum::Infeasible));
+    let proved = entries.iter().filter(|entry| entry.optimum.is_proved());
     output::remark(format_args!(
         "wrote the instances and {} to {}; {} of its {} lines are proved",
         optima::FILE_NAME,

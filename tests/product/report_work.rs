@@ -185,8 +185,10 @@ fn generate_proves_the_optima_and_a_suite_scores_by_them() {
     let folder = Folder::new();
     let runs = "[[runs]]\nproblem = 'join'\nsolvers = ['ship-all']\n";
     let family = format!("{runs}family = 'join-star'\nsizes = [4, 5]\nknobs.topology = 'sparse'\n");
-    folder.write("family.toml", &family);
+    folder.write("family.toml", family.clone() + "optima = 'made/optima.csv'");
     assert!(folder.succeed("generate family.toml --out made").stderr.contains("2 of its 2 lines are proved"));
+    folder.write("family.toml", &family);
+    assert!(folder.succeed("generate family.toml --out made").stderr.starts_with("wrote"), "it proved them again");
     let table = records(&folder, "made/optima.csv");
     for line in &table {
         let proof =
@@ -267,4 +269,16 @@ fn the_report_shows_what_choosing_together_saves() {
         )
     );
     assert!(text.contains("| placement as written | files | 1 | 1 | 0 | 1 | 0 | 50% | 50% |"), "{text}");
+}
+
+#[test]
+fn a_patient_frontier_stops_after_that_many_unfinished_instances() {
+    let folder = Folder::new();
+    let suite = "[[runs]]\nproblem = 'join'\nfamily = 'join-star'\nsizes = [3, 9, 10, 11]\nsolvers = ['brute-force']\npatience = 2\n";
+    folder.write("suite.toml", suite);
+    folder.refuse("bench suite.toml --out out", &["patience", "needs `frontier = true`"]);
+    folder.write("suite.toml", format!("{suite}frontier = true"));
+    folder.succeed("bench suite.toml --out out");
+    assert_eq!(columns(&records(&folder, "out/tables/runs.csv"), ["size"]), ["3", "9", "10"]);
+    folder.succeed("report out --fail-if-missing");
 }

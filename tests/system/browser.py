@@ -198,10 +198,7 @@ class Page(unittest.TestCase):
         table.find_element(By.CSS_SELECTOR, "tbody a").click()
         dialog = self.find("dialog")
         self.eventually(dialog.is_displayed)
-        best, guess = dialog.find_elements(By.TAG_NAME, "svg")
-        self.assertIn("optimal", best.text)
-        self.assertIn("above", guess.text)
-        self.assertEqual(best.rect["y"], guess.rect["y"])
+        self.assertRegex(dialog.find_element(By.TAG_NAME, "svg").text, r"(?s)optimal.*above")
         address = "#plans-project-relayed-worst-project-relayed-mst-overlay"
         self.assertTrue(self.browser.current_url.endswith(address))
         self.browser.back()

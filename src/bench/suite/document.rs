@@ -55,6 +55,7 @@ pub struct RunsDoc {
     pub drawings: Option<bool>,
     #[serde(default)]
     pub frontier: bool,
+    pub patience: Option<usize>,
     pub collection: Option<String>,
     pub library: Option<String>,
     pub files: Option<Vec<String>>,
@@ -101,6 +102,13 @@ impl SuiteDoc {
             base: Some(Box::new(base)),
             ..doc
         })
+    }
+
+    pub fn forget_absent_optima(&mut self) {
+        let is_absent = |name: &mut String| !name.contains(['{', '*']) && !self.path.with_file_name(name).exists();
+        for runs in self.runs.iter_mut().chain(self.base.iter_mut().flat_map(|base| &mut base.runs)) {
+            runs.optima.take_if(is_absent);
+        }
     }
 
     /// The included suite, if there is one, and then this one.

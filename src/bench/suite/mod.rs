@@ -13,7 +13,7 @@ use self::document::{RunsDoc, SuiteDoc, combinations};
 use super::external::{External, as_word};
 use super::library;
 use super::places::Places;
-use super::source::{Source, Subject};
+use super::source::Subject;
 use crate::analysis::timeline::{STARTER, Timeline};
 use crate::error::{Error, InputError, unknown};
 use crate::generate::Variant;
@@ -64,8 +64,9 @@ pub struct Series {
     /// Each entrant is run along each of these as a policy.
     pub timelines: Vec<(String, Timeline)>,
     pub time_limit: Duration,
-    /// An entrant drops out after the first instance that it does not finish.
+    /// An entrant drops out once it has left `patience` instances unfinished.
     pub frontier: bool,
+    pub patience: usize,
     pub keeps_plans: bool,
     pub draws: bool,
     pub collection: Option<String>,
@@ -131,7 +132,7 @@ fn pool_annotations(series: &mut [Series]) {
     let mut listings = BTreeMap::<_, Vec<(&mut Subject, &Option<String>)>>::new();
     for Series { problem, subjects, collection, .. } in series {
         for subject in subjects {
-            let file_hash = subject.hash.clone().filter(|_| !matches!(subject.source, Source::Generated(_)));
+            let file_hash = subject.hash.clone().filter(|_| !subject.is_of_library());
             listings.entry((*problem, subject.name.clone(), file_hash)).or_default().push((subject, collection));
         }
     }
@@ -166,6 +167,15 @@ impl Suite {
     /// `name` is a file or a built-in suite. `data` is the folder that `{data}` stands for; without it, runs that
     /// need it are left out.
     pub fn load(name: &Path, data: Option<&Path>, registry: &Registry) -> Result<Self, Error> {
+        Self::load_edited(name, data, registry, |_| {})
+    }
+
+    /// A table of optima that does not exist is no error here, since it may be the one that is about to be written.
+    pub fn load_before_proving(name: &Path, data: Option<&Path>, registry: &Registry) -> Result<Self, Error> {
+        Self::load_edited(name, data, registry, SuiteDoc::forget_absent_optima)
+    }
+
+    fn load_edited(name: &Path, data: Option<&Path>, registry: &Registry, edit: fn(&mut SuiteDoc)) -> Result<Self, Error> {
         if !name.exists() && name.extension().is_none() && !Self::is_built_in(name) {
             return Err(InputError::new(
                 "",
@@ -175,7 +185,8 @@ impl Suite {
         }
         let unpacked = Self::is_built_in(name).then(library::unpack).transpose()?;
         let path = &unpacked.as_ref().map_or(name.into(), |folder| folder.path().join(name).with_extension("toml"));
-        let (doc, folder) = (SuiteDoc::read(path)?, folder_of(path)?);
+        let (mut doc, folder) = (SuiteDoc::read(path)?, folder_of(path)?);
+        edit(&mut doc);
         let refuse = |place: &str, cause: &str| Error::from(InputError::new(place, cause).in_file(path));
         let memory = |text: &String| {
             document::bytes(text)
@@ -247,12 +258,16 @@ impl Reader<'_> {
                 timelines,
                 time_limit,
                 frontier: runs.frontier,
+                patience: runs.patience.unwrap_or(1),
                 keeps_plans: self.doc.plans.unwrap_or(true),
                 draws: runs.drawings.or(self.doc.drawings).unwrap_or(true),
                 collection: runs.collection.as_ref().or(collection).cloned(),
             })
         };
         self.check_names(runs)?;
+        if runs.patience.is_some_and(|patience| patience == 0 || !runs.frontier) {
+            return Err(InputError::new("patience", "it must be at least 1, and needs `frontier = true`").into());
+        }
         let Some(library) = &runs.library else {
             let problem = runs.problem.ok_or_else(|| InputError::new("", "missing key `problem`"))?;
             let (batches, timelines) = runs.work(problem, &self.places)?;

@@ -28,6 +28,25 @@ pub enum Optimum {
     Open(Option<f64>),
 }
 
+impl Optimum {
+    pub fn is_proved(self) -> bool {
+        matches!(self, Self::Proved(_) | Self::Infeasible)
+    }
+
+    /// With the cheaper plan and the higher bound of the two, unless they contradict each other.
+    #[must_use]
+    pub fn improved_by(self, earlier: Self) -> Self {
+        match (self, earlier) {
+            (Self::Between(new), Self::Between(old)) => {
+                let best = Known { cost: new.cost.min(old.cost), bound: new.bound.max(old.bound) };
+                if best.is_crossed() { self } else { Self::Between(best) }
+            }
+            (Self::Open(_), Self::Between(_)) => earlier,
+            _ => self,
+        }
+    }
+}
+
 impl From<Known> for Optimum {
     fn from(known: Known) -> Self {
         known.optimum().map_or(Self::Between(known), Self::Proved)

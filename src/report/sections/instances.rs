@@ -1,9 +1,10 @@
 //! Every instance, with drawings of its plans.
 
+use crate::model::statement::QueryKind;
 use crate::bench::row::Row;
 use crate::report::cell::{Cell, cells};
 use crate::report::document::{Block, Exhibit, Mark, Names, Table, explained};
-use crate::report::draw::Drawing;
+use crate::report::draw::{Drawing, Picture};
 use crate::report::numbers::{figure, percent, seconds};
 use crate::report::study::{Question, Study, excess, grouped, is_guess};
 
@@ -33,7 +34,7 @@ pub fn blocks(study: &Study) -> (Vec<Block>, Vec<Exhibit>) {
     let text = if exhibits.is_empty() {
         "No run holds a drawing. streamgrid draw makes one from an instance and a plan."
     } else {
-        "The instances that have drawings come first. An underlined name opens the instance's plans on their network, with the best first. A wider arrow carries more."
+        "The instances that have drawings come first. An underlined name opens the instance's plans on their network, with the best first. Where it differs from the worst is marked. A wider arrow carries more."
     };
     (explained(text, (!table.rows.is_empty()).then_some(Block::Table(table))), exhibits)
 }
@@ -48,15 +49,25 @@ fn drawings(study: &Study, question: &Question) -> Vec<String> {
     let guesses = grouped(guesses, |(_, row, _)| &row.summary.solver).into_iter().map(|(_, seeds)| seeds[0]);
     let shown: Vec<_> = std::iter::once(best).chain(guesses).take(PANELS).collect();
     let heaviest = shown.iter().map(|(.., drawing)| drawing.heaviest_flow()).fold(0.0, f32::max);
-    let svg = |&&(cost, row, drawing): &&(f64, &Row, &Drawing)| {
+    let title = |&&(cost, row, _): &&(f64, &Row, &Drawing)| {
         let verdict = match question.excess(row) {
             Some(0.0) => ", optimal".into(),
             Some(excess) => format!(", {} above", percent(excess)),
             None => String::new(),
         };
-        drawing.to_svg(&format!("{}: {}{verdict}", study.label(&row.summary.solver), figure(cost, 6)), heaviest)
+        format!("{}: {}{verdict}", study.label(&row.summary.solver), figure(cost, 6))
     };
-    shown.iter().map(svg).collect()
+    let titles: Vec<_> = shown.iter().map(title).collect();
+    let mut plans: Vec<_> = shown.iter().zip(&titles).map(|(it, title)| (it.2, title.as_str())).collect();
+    let has_operators = matches!(question.problem.kind(), QueryKind::Join | QueryKind::Any);
+    let operators = has_operators.then(|| Picture::of_operators(&plans[..1], &[]).ok()).flatten();
+    // The best plan and the worst go side by side, with their differences marked.
+    let compared = plans[1..].last().and_then(|&worst| Picture::of_network(&[plans[0], worst], None, heaviest).ok());
+    if compared.is_some() {
+        plans = plans[1..plans.len() - 1].to_vec();
+    }
+    let alone = plans.iter().map(|(drawing, title)| drawing.to_svg(title, heaviest));
+    compared.iter().map(Picture::to_svg).chain(alone).chain(operators.iter().map(Picture::to_svg)).collect()
 }
 
 fn table_row(study: &Study, question: &Question) -> Vec<Cell> {

@@ -48,7 +48,7 @@ pub fn blocks(study: &Study) -> Vec<Block> {
              the better only if it is about twenty times as likely.",
             seconds(SHORTEST_FITTED)
         ),
-        "In a frontier series, the sizes rise and a solver stops after the first instance that it does not finish.".into(),
+        "In a frontier series, the sizes rise and a solver stops once it has left as many instances unfinished as the suite allows.".into(),
     ];
     let settings = explained(
         "These solvers are programs of their own, or have parameters. The defaults are included.",

@@ -39,7 +39,7 @@ pub fn blocks(study: &Study) -> Vec<Block> {
             table("out of memory", "Limit in MiB", too_large.collect()),
         ),
         explained(
-            "The suite asks for these runs, and the results lack them. Of a frontier series, only each solver's next run is listed.",
+            "The suite asks for these runs, and the results lack them. Of a frontier series, only those that are sure to be made are listed.",
             Block::table(
                 "missing runs",
                 &["Instance", "Problem", "Solver"],
