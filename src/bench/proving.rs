@@ -86,7 +86,11 @@ fn solve(suite: &Suite, series: &Series, instance: &Path, effort: Effort) -> Res
     std::fs::copy(instance, job.instance()).map_err(Error::io(instance))?;
     let supervise::Report { summary, ended, .. } = supervise::run(&job, suite.memory_limit)?;
     if matches!(ended, Ended::Crashed | Ended::Rejected) {
-        return Err(Error::fault(format!("auto failed on {}: {}", instance.display(), summary.note.unwrap_or_default())));
+        return Err(Error::fault(format!(
+            "auto failed on {}: {}",
+            instance.display(),
+            summary.note.unwrap_or_default()
+        )));
     }
     Ok(match (summary.status, summary.cost) {
         (Status::Optimal, Some(cost)) => Optimum::Proved(cost),

@@ -175,7 +175,12 @@ impl Suite {
         Self::load_edited(name, data, registry, SuiteDoc::forget_absent_optima)
     }
 
-    fn load_edited(name: &Path, data: Option<&Path>, registry: &Registry, edit: fn(&mut SuiteDoc)) -> Result<Self, Error> {
+    fn load_edited(
+        name: &Path,
+        data: Option<&Path>,
+        registry: &Registry,
+        edit: fn(&mut SuiteDoc),
+    ) -> Result<Self, Error> {
         if !name.exists() && name.extension().is_none() && !Self::is_built_in(name) {
             return Err(InputError::new(
                 "",

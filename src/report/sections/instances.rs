@@ -1,7 +1,7 @@
 //! Every instance, with drawings of its plans.
 
-use crate::model::statement::QueryKind;
 use crate::bench::row::Row;
+use crate::model::statement::QueryKind;
 use crate::report::cell::{Cell, cells};
 use crate::report::document::{Block, Exhibit, Mark, Names, Table, explained};
 use crate::report::draw::{Drawing, Picture};
