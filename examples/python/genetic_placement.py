@@ -43,7 +43,7 @@ def genetic(
 
         mothers, fathers = placements[tournament(fitness)], placements[tournament(fitness)]
         children = np.where(random.random(mothers.shape) < 0.5, mothers, fathers)
-        is_mutated = random.random(children.shape) < mutations / len(operators)
+        is_mutated = random.random(children.shape) < mutations / max(1, len(operators))
         placements = np.where(is_mutated, random_placements(), children)
         # Neighbours on one node need no link, so in each child one operator tries to join another.
         if len(edges):

@@ -25,7 +25,7 @@ def run(words: Sequence[str], *, command: Sequence[str] = COMMAND, quiet: bool =
             stderr=subprocess.PIPE,
             encoding="utf-8",
             errors="replace",
-            ) as process,
+        ) as process,
     ):
         remarks: list[str] = []
         failure: list[str] = []

@@ -6,6 +6,25 @@ from typing import Any, final
 
 from typing_extensions import Self
 
+__all__ = [
+    "LIMITS",
+    "PROBLEMS",
+    "VERSION",
+    "Breach",
+    "Context",
+    "Evaluator",
+    "Instance",
+    "Plan",
+    "Router",
+    "Run",
+    "Score",
+    "Views",
+    "generate",
+    "import_files",
+    "main",
+    "solvers",
+]
+
 VERSION: str
 PROBLEMS: list[str]
 LIMITS: list[str]

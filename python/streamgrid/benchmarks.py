@@ -185,7 +185,7 @@ def load_results(folder: StrPath) -> "pd.DataFrame":
     if not table.exists() or (results.exists() and results.stat().st_mtime_ns > table.stat().st_mtime_ns):
         report(folder)
     texts = dict.fromkeys(("instance", "solver", "note"), str)
-    return pd.read_csv(table, dtype=texts, keep_default_na=False, na_values=[""], float_precision="round_trip")
+    return pd.read_csv(table, dtype=texts, keep_default_na=False, na_values=[""])
 
 
 @dataclass(frozen=True)

@@ -130,12 +130,17 @@ class Registration:
             return None if answer is None else context._plan(answer)
         except Exception as error:
             self.failure = error
-            frame = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename != __file__][-1:]
-            where = "".join(f" ({Path(last.filename).name}, line {last.lineno})" for last in frame)
-            return f"it raised {type(error).__name__}: {error}{where}"
+            return f"it raised {type(error).__name__}: {error}{_last_own_line(error)}"
         finally:
             # While a command runs a solver, the standard output is diverted from its answer.
             sys.stdout.flush()
+
+
+def _last_own_line(error: Exception) -> str:
+    """Where the function's own file was last involved, rather than a library that it called."""
+    frames = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename != __file__]
+    own = [frame for frame in frames if frame.filename == frames[0].filename]
+    return f" (line {own[-1].lineno}, in {own[-1].name})" if own else ""
 
 
 def _defaults(function: Function) -> dict[str, Any]:

@@ -8,6 +8,7 @@ import sys
 import tempfile
 import time
 import unittest
+import warnings
 
 import streamgrid as sg
 
@@ -35,6 +36,7 @@ def narrow_shortcut():
 
 class Case(unittest.TestCase):
     def setUp(self):
+        warnings.simplefilter("ignore", sg.InstanceWarning)
         folder = tempfile.TemporaryDirectory()
         self.addCleanup(folder.cleanup)
         self.folder = pathlib.Path(folder.name)

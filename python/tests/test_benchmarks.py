@@ -60,7 +60,7 @@ class Bench(Case):
             },
         )
         self.assertEqual(table.loc["detour label=a", "excess"], 0)
-        self.assertIn("KeyError: 'oops' (test_benchmarks.py, line", (self.folder / "results.jsonl").read_text())
+        self.assertRegex((self.folder / "results.jsonl").read_text(), r"KeyError: 'oops' \(line \d+, in crash\)")
         self.assertIn("detour", results.report.read_text(encoding="utf-8"))
 
     def test_runs_are_resumed_until_the_function_changes(self):

@@ -21,6 +21,13 @@ class Solving(Case):
             self.assertAlmostEqual(solution.cost, float(row["optimum"]), delta=2e-6 * solution.cost)
             self.assertAlmostEqual(sg.check(pickle.loads(pickle.dumps(solution.plan))).cost, solution.cost)
 
+    def test_what_is_probably_not_meant_is_a_warning(self):
+        builder = sg.Builder(sg.generate("join-star", 3))
+        stream = builder.document["streams"][0]
+        builder.view("copy", stream["source"], f"SELECT * FROM {stream['name']}")
+        with self.assertWarnsRegex(sg.InstanceWarning, "views play no part"):
+            sg.solve(builder.build(), "join")
+
     def test_wrong_arguments(self):
         instance = narrow_shortcut().build()
         for keys, message in [

@@ -165,7 +165,7 @@ fn small_instance(problem: Problem) -> Instance {
     let recipe = match problem.name().split('-').next().unwrap() {
         "project" => Recipe::new("project-skewed", 6, 1).with("views", "2"),
         "select" => Recipe::new("select-mixed", 6, 1).with("views", "2"),
-        "join" => Recipe::new("join-chain", 5, 1).with("queries", "4"),
+        "join" => Recipe::new("join-star", 5, 1).with("queries", "4"),
         "joint" => Ok(Recipe::new("joint-mixed", 3, 1)),
         _ => Ok(Recipe::new("placement-fog", 6, 1)),
     };

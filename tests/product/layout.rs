@@ -114,6 +114,9 @@ fn each_layer_uses_only_those_below_and_no_files_form_a_circle() {
 fn each_library_has_one_door() {
     let doors =
         [("clap", "cli"), ("highs::", "ilp"), ("highs_sys", "ilp"), ("sqlparser", "sql"), ("io::stdout", "cli")];
+    // The crate's own name leads round its layers, and is for the solvers that stand in for a user's.
+    let names_itself = |text: &str| text.contains("use streamgrid::");
+    assert!(sources().iter().all(|(module, text)| !names_itself(text) || module.starts_with("solve::plugins")));
     for (module, text) in sources() {
         for (library, door) in doors {
             // It must know which names to quote.

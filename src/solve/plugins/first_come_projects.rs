@@ -9,7 +9,7 @@ use streamgrid::plan::{Parts, Tree};
 use streamgrid::view::{AttributeId, Network, NodeId, Provider, Sharing};
 use streamgrid::{Context, Error, Instance, Outcome, Plan};
 
-use super::reason_to_stop;
+use super::{out_of_time, too_large};
 
 pub fn solve(instance: &Instance, context: &Context) -> Result<Outcome, Error> {
     let (sharing, network) = (Sharing::new(instance, context.problem())?, Network::new(instance));
@@ -18,12 +18,15 @@ pub fn solve(instance: &Instance, context: &Context) -> Result<Outcome, Error> {
         let mut nodes: Vec<NodeId> = sharing.providers(stream).map(|provider| sharing.node(stream, provider)).collect();
         nodes.sort_unstable();
         nodes.dedup();
-        if let Some(outcome) = reason_to_stop(context, nodes.len(), nodes.len()) {
+        if let Some(outcome) = too_large(nodes.len(), nodes.len()) {
             return Ok(outcome);
         }
         let distance = network.table(&nodes, &nodes);
         let places: BTreeMap<NodeId, usize> = nodes.iter().copied().zip(0..).collect();
         for (attribute, part) in sharing.parts(stream)?.into_iter().enumerate() {
+            if let Some(outcome) = out_of_time(context) {
+                return Ok(outcome);
+            }
             let (mut supplied, mut links) = (Vec::<usize>::new(), Vec::new());
             for holder in part.holders {
                 let here = places[&sharing.node(stream, holder)];

@@ -9,7 +9,7 @@ use streamgrid::plan::{Feed, Parts};
 use streamgrid::view::{Network, Provider, Sharing};
 use streamgrid::{Context, Error, Instance, Outcome, Plan};
 
-use super::reason_to_stop;
+use super::{out_of_time, too_large};
 
 struct Piece {
     from: Provider,
@@ -23,7 +23,7 @@ pub fn solve(instance: &Instance, context: &Context) -> Result<Outcome, Error> {
     let mut feeds = Vec::new();
     for stream in sharing.streams() {
         let count = sharing.providers(stream).count();
-        if let Some(outcome) = reason_to_stop(context, count, count) {
+        if let Some(outcome) = too_large(count, count) {
             return Ok(outcome);
         }
         let parts = match sharing.parts(stream) {
@@ -31,7 +31,7 @@ pub fn solve(instance: &Instance, context: &Context) -> Result<Outcome, Error> {
             parts => parts?,
         };
         for &query in sharing.queries(stream) {
-            if let Some(outcome) = reason_to_stop(context, 0, 0) {
+            if let Some(outcome) = out_of_time(context) {
                 return Ok(outcome);
             }
             let own = Provider::Query(query);

@@ -7,17 +7,15 @@ pub mod single_move;
 
 use streamgrid::{Context, Outcome};
 
-/// The most distances that one of these solvers holds at a time.
+/// The most entries that a table of one of these solvers may have.
 const TABLE_LIMIT: usize = 25_000_000;
 
-/// The answer of a solver that must not go on to a table of `rows` × `columns` distances.
-fn reason_to_stop(context: &Context, rows: usize, columns: usize) -> Option<Outcome> {
-    let reason = if rows.saturating_mul(columns) > TABLE_LIMIT {
-        format!("too large: it needs {rows} × {columns} distances, and the limit is {TABLE_LIMIT}")
-    } else if context.time_left().is_zero() {
-        "the time limit was reached".into()
-    } else {
-        return None;
-    };
-    Some(Outcome::Unknown(reason))
+fn too_large(rows: usize, columns: usize) -> Option<Outcome> {
+    let reason =
+        || format!("too large: it needs a table of {rows} by {columns}, and the limit is {TABLE_LIMIT} entries");
+    (rows.saturating_mul(columns) > TABLE_LIMIT).then(|| Outcome::Unknown(reason()))
+}
+
+fn out_of_time(context: &Context) -> Option<Outcome> {
+    context.time_left().is_zero().then(|| Outcome::Unknown("the time limit was reached".into()))
 }

@@ -6,8 +6,10 @@
 use rand_chacha::ChaCha8Rng;
 use rand_chacha::rand_core::{Rng, SeedableRng};
 use streamgrid::plan::Parts;
-use streamgrid::view::{Evaluator, NodeId, OperatorId, Score};
+use streamgrid::view::{Evaluator, Network, NodeId, OperatorId, Score};
 use streamgrid::{Context, Error, Instance, Outcome, Plan};
+
+use super::too_large;
 
 /// The temperature falls from the first to the second share of the cost.
 const TEMPERATURES: (f64, f64) = (0.1, 1e-4);
@@ -22,6 +24,9 @@ fn penalised(score: Score) -> f64 {
 pub fn solve(instance: &Instance, context: &Context) -> Result<Outcome, Error> {
     let (problem, moves) = (context.problem(), context.parameter::<usize>("moves")?);
     let mut evaluator = Evaluator::new(instance, problem)?;
+    if let Some(outcome) = too_large(evaluator.dag().operators.len(), Network::new(instance).ids().len()) {
+        return Ok(outcome);
+    }
     let operators = evaluator.dag().operators.clone();
     let Some(mut hosts) = operators.iter().map(|operator| operator.hosts.first().copied()).collect::<Option<Vec<_>>>()
     else {
