@@ -1,8 +1,10 @@
 //! Scores placements without building a plan. Each sum is taken in the checker's order, so the figures agree to the
 //! last bit.
 
+use fixedbitset::FixedBitSet;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::marks::Marks;
 use super::operators::Dag;
 use super::router::Router;
 use crate::error::Error;
@@ -92,6 +94,9 @@ pub struct Evaluator {
     dag: Dag,
     router: Router,
     sites: Vec<Site>,
+    /// The pairs of operator and node that the operator's `hosts` list.
+    allowed: FixedBitSet,
+    has_deadlines: bool,
     /// By operator: the router's zone for its output, and the places of its edges.
     zones: Vec<usize>,
     incoming: Vec<Vec<usize>>,
@@ -103,14 +108,15 @@ pub struct Evaluator {
 }
 
 /// Kept between calls, so that a call allocates nothing. The loads are zero between calls.
-#[derive(Debug, Default)]
+#[derive(Debug)]
 struct Scratch {
     node_loads: Vec<Resources>,
-    used_nodes: Vec<NodeId>,
+    used_nodes: Marks,
     link_loads: Vec<f64>,
-    used_links: Vec<usize>,
-    /// The outputs that have been paid for on each link.
-    copies: FxHashSet<(OperatorId, usize)>,
+    used_links: Marks,
+    /// The pairs of operator and node where the operator's output has arrived. Its routes form a tree, so that names
+    /// the link too.
+    copies: Marks,
     route: Vec<usize>,
     /// By edge.
     delays: Vec<f64>,
@@ -139,7 +145,13 @@ impl Evaluator {
         let stateful = dag.operators.iter().zip(&dag.current).filter(|pair| pair.0.state > 0.0);
         let origins: FxHashSet<_> = stateful.filter_map(|pair| *pair.1).collect();
         let edges = &instance.placement()?.dag;
+        let mut allowed = FixedBitSet::with_capacity(dag.operators.len() * network.len());
+        for (row, operator) in dag.operators.iter().enumerate() {
+            allowed.extend(operator.hosts.iter().map(|node| row * network.len() + node.index()));
+        }
         Ok(Self {
+            allowed,
+            has_deadlines: dag.operators.iter().any(|operator| operator.deadline.is_finite()),
             sites: (0..network.len()).map(NodeId::new).map(site).collect(),
             zones: dag.operators.iter().map(|operator| router.zone(operator.within.as_deref())).collect(),
             incoming: edges.incoming.clone(),
@@ -151,7 +163,10 @@ impl Evaluator {
                 link_loads: vec![0.0; router.graph.links.len()],
                 delays: vec![0.0; dag.edges.len()],
                 done: vec![0.0; dag.operators.len()],
-                ..Scratch::default()
+                used_nodes: Marks::new(network.len()),
+                used_links: Marks::new(router.graph.links.len()),
+                copies: Marks::new(dag.operators.len() * network.len()),
+                route: Vec::new(),
             },
             dag,
             router,
@@ -225,24 +240,23 @@ impl Evaluator {
     fn load_nodes(&mut self, hosts: &[NodeId]) -> f64 {
         let Scratch { node_loads, used_nodes, .. } = &mut self.scratch;
         for ((operator, &node), id) in self.dag.operators.iter().zip(hosts).zip((0..).map(OperatorId)) {
-            if operator.hosts.len() < self.sites.len() && operator.hosts.binary_search(&node).is_err() {
+            if !self.allowed.contains(id.index() * self.sites.len() + node.index()) {
                 forbid(&mut self.breaches, Limit::Host(id));
             }
             let [cpu, memory, power] = node_loads[node];
             node_loads[node] = [cpu + operator.cpu, memory + operator.memory, power + operator.power];
+            used_nodes.insert(node.index());
         }
-        hosts.clone_into(used_nodes);
-        used_nodes.sort_unstable();
-        used_nodes.dedup();
         let mut price = 0.0;
-        for &node in used_nodes.iter() {
+        used_nodes.drain(|node| {
+            let node = NodeId::new(node);
             let (loads, site) = (std::mem::take(&mut node_loads[node]), &self.sites[node]);
             for (resource, limit) in [Limit::Cpu(node), Limit::Memory(node), Limit::Power(node)].into_iter().enumerate()
             {
                 hold(&mut self.breaches, limit, loads[resource], site.capacity[resource]);
             }
             price += loads[0] * site.price;
-        }
+        });
         price
     }
 
@@ -258,22 +272,22 @@ impl Evaluator {
                 forbid(&mut self.breaches, Limit::Route(edge.from, edge.to));
                 usage = f64::INFINITY;
             }
-            *delay = route.iter().map(|&link| self.router.graph.links[link].delay(sender.width)).sum();
             let shares_links = !self.dag.unicast && self.outgoing[edge.from].len() > 1;
-            for &link in route.iter().filter(|&&link| !shares_links || copies.insert((edge.from, link))) {
-                // A link that carries nothing yet may be listed again, which adds nothing.
-                if link_loads[link] == 0.0 {
-                    used_links.push(link);
+            *delay = 0.0;
+            for &place in route.iter() {
+                let link = &self.router.graph.links[place];
+                *delay += link.delay(sender.width);
+                if !shares_links || copies.insert(edge.from.index() * self.sites.len() + link.to.index()) {
+                    used_links.insert(place);
+                    link_loads[place] += sender.bandwidth();
                 }
-                link_loads[link] += sender.bandwidth();
             }
         }
-        used_links.sort_unstable();
-        for place in used_links.drain(..) {
+        used_links.drain(|place| {
             let (load, link) = (std::mem::take(&mut link_loads[place]), &self.router.graph.links[place]);
             hold(&mut self.breaches, Limit::Bandwidth(link.from, link.to), load, link.bandwidth);
             usage += load * link.cost;
-        }
+        });
         usage
     }
 
@@ -286,7 +300,7 @@ impl Evaluator {
             + (0..hosts.len()).map(|operator| dag.weights[operator] * work(operator)).sum::<f64>()
             + 0.0;
         hold(&mut self.breaches, Limit::Latency, latency, dag.latency_limit);
-        if dag.operators.iter().any(|operator| operator.deadline.is_finite()) {
+        if self.has_deadlines {
             for &id in &dag.order {
                 let arrivals = self.incoming[id].iter().map(|&edge| done[dag.edges[edge].from] + delays[edge]);
                 done[id] = arrivals.fold(0.0, f64::max) + work(id.index());

@@ -13,6 +13,7 @@
 
 mod evaluator;
 mod joins;
+mod marks;
 mod network;
 mod operators;
 pub(crate) mod plan;

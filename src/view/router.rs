@@ -1,7 +1,5 @@
 //! The links of the network, and the cheapest routes over them.
 
-use rustc_hash::FxHashMap;
-
 use crate::algo::paths::Paths;
 use crate::error::Error;
 use crate::model::ids::NodeId;
@@ -39,11 +37,21 @@ pub struct Router {
 struct Zone {
     /// Ascending. `None` is the whole network.
     nodes: Option<Vec<NodeId>>,
-    /// By origin, then by node: the last link of the route.
-    trees: FxHashMap<NodeId, Vec<Option<usize>>>,
+    /// By origin, then by node. It is empty for an origin that has not been searched from.
+    trees: Vec<Vec<Hop>>,
+    searches: usize,
 }
 
-/// The most entries that a zone's searches may hold, which is 256 MiB.
+/// The last link of a route, and the node before it.
+#[derive(Clone, Copy, Debug)]
+struct Hop {
+    link: u32,
+    before: NodeId,
+}
+
+const UNREACHED: Hop = Hop { link: u32::MAX, before: NodeId(0) };
+
+/// The most entries that a zone's searches may hold, which is 128 MiB.
 const REMEMBERED_LIMIT: usize = 1 << 24;
 
 impl Router {
@@ -83,7 +91,7 @@ impl Router {
         let mut nodes = within.map(<[_]>::to_vec);
         nodes.iter_mut().for_each(|nodes| nodes.sort_unstable());
         self.zones.iter().position(|zone| zone.nodes == nodes).unwrap_or_else(|| {
-            self.zones.push(Zone { nodes, trees: FxHashMap::default() });
+            self.zones.push(Zone { nodes, trees: vec![Vec::new(); self.graph.forward.vertices()], searches: 0 });
             self.zones.len() - 1
         })
     }
@@ -93,17 +101,32 @@ impl Router {
         if from == to {
             return Some(());
         }
-        let (graph, Zone { nodes, trees }) = (&self.graph, &mut self.zones[zone]);
-        if trees.len() * graph.forward.vertices() > REMEMBERED_LIMIT {
-            trees.clear();
+        if self.zones[zone].trees[from].is_empty() {
+            self.zones[zone].search(&self.graph, from);
         }
-        let is_inside = |node: &NodeId| nodes.as_ref().is_none_or(|nodes| nodes.binary_search(node).is_ok());
-        let via = trees
-            .entry(from)
-            .or_insert_with(|| graph.cheapest_tree(from, |link| is_inside(&link.from) && is_inside(&link.to)));
-        let first = links.len();
-        links.extend(std::iter::successors(Some(via[to]?), |&link| via[graph.links[link].from]));
+        let (tree, first, mut node) = (&self.zones[zone].trees[from], links.len(), to);
+        if tree[to].link == UNREACHED.link {
+            return None;
+        }
+        while node != from {
+            links.push(tree[node].link as usize);
+            node = tree[node].before;
+        }
         links[first..].reverse();
         Some(())
+    }
+}
+
+impl Zone {
+    fn search(&mut self, graph: &LinkGraph, origin: NodeId) {
+        if self.searches * self.trees.len() > REMEMBERED_LIMIT {
+            self.trees.fill(Vec::new());
+            self.searches = 0;
+        }
+        let is_inside = |node: &NodeId| self.nodes.as_ref().is_none_or(|nodes| nodes.binary_search(node).is_ok());
+        let via = graph.cheapest_tree(origin, |link| is_inside(&link.from) && is_inside(&link.to));
+        let hop = |link: usize| Hop { link: link as u32, before: graph.links[link].from };
+        self.trees[origin] = via.into_iter().map(|link| link.map_or(UNREACHED, hop)).collect();
+        self.searches += 1;
     }
 }

@@ -1,0 +1,57 @@
+//! A set of numbers that is filled and emptied often, and read in ascending order.
+
+/// Emptying it takes time for its members alone, however many numbers it has room for.
+#[derive(Debug)]
+pub struct Marks {
+    words: Vec<u64>,
+    used_words: Vec<usize>,
+}
+
+impl Marks {
+    pub fn new(room: usize) -> Self {
+        Self { words: vec![0; room.div_ceil(64)], used_words: Vec::new() }
+    }
+
+    /// Says whether `number` is new.
+    pub fn insert(&mut self, number: usize) -> bool {
+        let (word, bit) = (&mut self.words[number / 64], 1 << (number % 64));
+        if *word == 0 {
+            self.used_words.push(number / 64);
+        }
+        let is_new = *word & bit == 0;
+        *word |= bit;
+        is_new
+    }
+
+    pub fn clear(&mut self) {
+        self.used_words.drain(..).for_each(|place| self.words[place] = 0);
+    }
+
+    /// Visits the members in ascending order, and removes them.
+    pub fn drain(&mut self, mut visit: impl FnMut(usize)) {
+        self.used_words.sort_unstable();
+        for place in self.used_words.drain(..) {
+            let mut word = std::mem::take(&mut self.words[place]);
+            while word != 0 {
+                visit(64 * place + word.trailing_zeros() as usize);
+                word &= word - 1;
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Marks;
+
+    #[test]
+    fn members_come_once_and_in_order_across_words() {
+        let (mut marks, mut seen) = (Marks::new(200), Vec::new());
+        assert_eq!([199, 3, 64, 3, 63].map(|number| marks.insert(number)), [true, true, true, false, true]);
+        marks.drain(|number| seen.push(number));
+        assert!(marks.insert(64));
+        marks.clear();
+        marks.drain(|number| seen.push(number));
+        assert_eq!(seen, [3, 63, 64, 199]);
+    }
+}
