@@ -12,13 +12,16 @@ use streamgrid::{Context, Error, Instance, Outcome, Plan};
 use super::too_large;
 
 /// The temperature falls from the first to the second share of the cost.
-const TEMPERATURES: (f64, f64) = (0.1, 1e-4);
+const TEMPERATURES: (f64, f64) = (3.0, 0.005);
 /// Each stage has one temperature, and its last placement goes to the router.
 const STAGES: usize = 40;
 
-/// A placement that passes a limit by a tenth counts about as one that costs twice as much.
-fn penalised(score: Score) -> f64 {
-    if score.valid { score.cost } else { (score.cost + 1e-9) * (1.1 + 10.0 * score.excess) }
+/// The penalty grows by this factor after each stage that ends with a broken limit.
+const PENALTY_GROWTH: f64 = 1.5;
+
+/// Under a `penalty` of 1, a placement that passes a limit by a tenth counts about as one that costs twice as much.
+fn penalised(score: Score, penalty: f64) -> f64 {
+    if score.valid { score.cost } else { (score.cost + 1e-9) * (1.0 + penalty * (0.1 + 10.0 * score.excess)) }
 }
 
 pub fn solve(instance: &Instance, context: &Context) -> Result<Outcome, Error> {
@@ -39,7 +42,7 @@ pub fn solve(instance: &Instance, context: &Context) -> Result<Outcome, Error> {
     let mut random = ChaCha8Rng::seed_from_u64(context.seed());
     let mut score = evaluator.evaluate(&hosts);
     let mut best = score.valid.then(|| (score.cost, hosts.clone()));
-    let mut is_routed = false;
+    let (mut penalty, mut is_routed) = (1.0, false);
     for stage in (0..STAGES).take_while(|_| !context.time_left().is_zero()) {
         let (hot, cold) = TEMPERATURES;
         let temperature = hot * (cold / hot).powf(stage as f64 / (STAGES - 1) as f64);
@@ -47,14 +50,14 @@ pub fn solve(instance: &Instance, context: &Context) -> Result<Outcome, Error> {
         for _ in (0..steps).take_while(|step| step % 64 > 0 || !context.time_left().is_zero()) {
             let (operator, node) = choices[(random.next_u64() % choices.len() as u64) as usize];
             let luck = -((f64::from(random.next_u32()) + 0.5) / 2f64.powi(32)).ln();
-            let acceptable = penalised(score) * (1.0 + temperature * luck);
+            let acceptable = penalised(score, penalty) * (1.0 + temperature * luck);
             // A penalty only adds, so most moves can be refused by their cost alone.
             if score.cost + evaluator.cost_of_move(&hosts, operator, node) > acceptable {
                 continue;
             }
             let old = std::mem::replace(&mut hosts[operator], node);
             let moved = evaluator.evaluate(&hosts);
-            if penalised(moved) > acceptable {
+            if penalised(moved, penalty) > acceptable {
                 hosts[operator] = old;
                 continue;
             }
@@ -62,6 +65,9 @@ pub fn solve(instance: &Instance, context: &Context) -> Result<Outcome, Error> {
             if score.valid && best.as_ref().is_none_or(|best| score.cost < best.0) {
                 best = Some((score.cost, hosts.clone()));
             }
+        }
+        if !score.valid {
+            penalty *= PENALTY_GROWTH;
         }
         if let Some(plan) = streamgrid::route(instance, problem, &hosts)? {
             is_routed = true;
