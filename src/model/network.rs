@@ -116,7 +116,7 @@ impl Table {
 impl Network {
     /// The unit of a cost where links and nodes charge their prices: in `placement`, `migration` and `joint`.
     pub fn cost_unit(&self) -> &str {
-        self.named_cost_unit.as_deref().unwrap_or(USAGE_UNIT)
+        self.named_cost_unit.as_deref().unwrap_or(if self.is_priced { "bytes/s × link cost" } else { USAGE_UNIT })
     }
 
     /// The unit of bandwidth × distance, which is the cost in the problems that ignore prices.

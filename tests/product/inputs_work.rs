@@ -420,3 +420,19 @@ fn a_condition_that_explodes_is_refused_in_little_memory() {
     let message = String::from_utf8_lossy(&output.stderr);
     assert!(output.status.code() == Some(2) && message.contains("simplify"), "{message}");
 }
+
+#[test]
+fn costs_print_in_the_unit_that_they_are_in() {
+    let (folder, mut doc) = (Folder::new(), crate::support::tiny(&[("q", "A", "SELECT * FROM S")]));
+    let solve = |doc: &Value, problem: &str| {
+        folder.write("i.json", doc);
+        folder.succeed(&format!("solve i.json --problem {problem}"))
+    };
+    assert!(solve(&doc, "placement").stdout.contains("bytes/s × ms"));
+    doc["network"]["links"][0]["cost"] = 2.into();
+    let partly = solve(&doc, "placement");
+    assert!(partly.stdout.contains("bytes/s × link cost") && partly.stderr.contains("only some links have a price"));
+    doc["network"]["cost_unit"] = "€/day".into();
+    assert!(solve(&doc, "placement").stdout.contains("€/day"));
+    assert!(!solve(&doc, "project-composable").stdout.contains("€/day"));
+}
