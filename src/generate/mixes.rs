@@ -81,7 +81,7 @@ impl Schema {
             .sample(3 * streams.len(), count)
             .into_iter()
             .map(|choice| (streams[choice / 3], [Filtered::Zone, Filtered::Level, Filtered::Kind][choice % 3]));
-        Theme { filters: filters.collect(), group: *random.pick(&["zone", "kind"]), streams }
+        Theme { filters: filters.collect(), group: ["zone", "kind"][random.below(2)], streams }
     }
 
     /// Constants come from short lists, so that filters are often equal or contain each other.

@@ -114,7 +114,8 @@ impl NetworkView<'_> {
             by_node[step.node as usize]
                 .push((step, others.as_ref().is_some_and(|others| !others.contains(&step.identity()))));
         }
-        let card = |(node, ((label, ..), mut steps)): (u32, (&(String, u16, u16), Vec<(&Step, bool)>))| {
+        let card = |(node, mut steps): (u32, Vec<(&Step, bool)>)| {
+            let label = &drawing.nodes[node as usize].0;
             steps.sort_by_key(|&(step, _)| (step.role, step.numbered()));
             let (is_busy, role) = (busy.contains(&node), self.roles(node).next());
             let remarks = drawing.remarks.iter().filter(|remark| remark.0 == node).map(|remark| remark.1.clone());
@@ -145,7 +146,7 @@ impl NetworkView<'_> {
                 centre: Point::default(),
             }
         };
-        (0..).zip(drawing.nodes.iter().zip(by_node)).map(card).collect()
+        (0..).zip(by_node).map(card).collect()
     }
 
     fn contents(&self, cargo: &Cargo) -> Vec<Line> {
