@@ -13,7 +13,7 @@ use self::simplify::simplifications;
 use super::watchdog;
 use crate::algo::deadline::Deadline;
 use crate::algo::random::Random;
-use crate::engine::{Options, Status};
+use crate::engine::{self, Options, Status};
 use crate::error::Error;
 use crate::format::document::InstanceDoc;
 use crate::problem::Instance;
@@ -22,14 +22,15 @@ use crate::solve::Registry;
 const STEPS_PER_START: usize = 1500;
 /// Shrinking may give up this share of the excess.
 const SHRINKING_LOSS: f64 = 0.02;
-/// The search's own instances are too small for more threads to help.
-const SMALL: Effort = Effort { limit: Duration::from_secs(2), threads: 1 };
+/// The search's own instances are too small for more threads to help, and a watchdog would cost more than solving.
+const SMALL: Effort = Effort { limit: Duration::from_secs(2), threads: 1, is_watched: false };
 
 /// What one solver gets for one instance.
 #[derive(Clone, Copy)]
 struct Effort {
     limit: Duration,
     threads: usize,
+    is_watched: bool,
 }
 
 pub struct Hunt<'a> {
@@ -63,16 +64,16 @@ impl Hunt<'_> {
         let Ok(instance) = Instance::from_document(&doc) else { return Ok(None) };
         let is_external = self.registry.find(self.options.problem, &self.options.solver).is_ok_and(|it| it.0.external);
         let instance = Arc::new(instance.for_solver(&doc, is_external));
-        let solve = |options: Options| match watchdog::solve(
-            &instance,
-            self.registry,
-            &Options {
-                time_limit: effort.limit.min(deadline.left()),
-                threads: effort.threads,
-                seed: 0,
-                ..options.without_explanation()
-            },
-        ) {
+        let run = |options: Options| {
+            let (time_limit, threads) = (effort.limit.min(deadline.left()), effort.threads);
+            let options = Options { time_limit, threads, seed: 0, ..options.without_explanation() };
+            if effort.is_watched {
+                watchdog::solve(&instance, self.registry, &options)
+            } else {
+                engine::solve(&instance, self.registry, &options)
+            }
+        };
+        let solve = |options: Options| match run(options) {
             Err(Error::Input(_)) => Ok(None),
             solved => solved
                 .and_then(|solution| match solution.summary.note {
@@ -123,7 +124,7 @@ impl Hunt<'_> {
     /// Shrinks `doc`, which may take as much of the time as it needs to be judged.
     pub fn run_from(&self, doc: InstanceDoc) -> Result<Option<Catch>, Failure> {
         let (deadline, started) = (Deadline::after(self.options.time_limit), Instant::now());
-        let whole = Effort { limit: self.options.time_limit, threads: self.options.threads };
+        let whole = Effort { limit: self.options.time_limit, threads: self.options.threads, is_watched: true };
         let judged = self.judge(doc, whole, deadline)?;
         let effort = Effort { limit: SMALL.limit.max(2 * started.elapsed()), ..whole };
         judged.map(|catch| self.shrink(catch, effort, deadline)).transpose()
