@@ -29,13 +29,16 @@ pub struct Cell {
 /// For each region that may still hold a class of tuples, its place and what it asks of later attributes.
 type Class = Vec<(u32, RegionId)>;
 
+/// A class, the attribute that cuts it, and where each class that it leads to starts.
+type Cut = (usize, AttributeId, Vec<(Position, usize)>);
+
 /// How the classes were cut: a decision diagram whose leaves are the cells. Class 0 has no tuple that is wanted, and
 /// class 1 has all.
 #[derive(Default)]
 pub struct Diagram {
     classes: usize,
     /// Each class that was cut, before those that it leads to.
-    forks: Vec<(usize, AttributeId, Vec<(Position, usize)>)>,
+    forks: Vec<Cut>,
     /// By cell: its class.
     leaves: Vec<usize>,
 }

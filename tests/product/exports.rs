@@ -32,6 +32,7 @@ fn each_problem_exports_in_both_formats() {
             ProjectComposable | ProjectNoncomposable | ProjectRelayed => Recipe::new("project-skewed", 6, 1),
             SelectComposable | SelectNoncomposable | SelectCarved => Recipe::new("select-boxes", 6, 1),
             Join | JoinRelayed => Recipe::new("join-chain", 3, 1).with("queries", "2").unwrap(),
+            Joint => Recipe::new("joint-mixed", 2, 1),
             _ => Recipe::new("placement-fog", 6, 1).with("tightness", "0.1").unwrap(),
         };
         folder.write("i.json", recipe.to_json().unwrap());
@@ -41,7 +42,7 @@ fn each_problem_exports_in_both_formats() {
                 (optimum_of_file(&folder.0.path().join(file)), proved_by("auto", &recipe.instance().unwrap(), problem));
             assert!(same(found, expected), "{problem}, {file}: {found} for {expected}");
             let text = std::fs::read_to_string(folder.0.path().join(file)).unwrap();
-            let verb = if matches!(problem, Placement | Migration | Joint) { " run(" } else { " send(" };
+            let verb = if matches!(problem, Placement | Migration) { " run(" } else { " send(" };
             assert!(text.contains(verb) && !text.contains("column#"), "{problem}, {file}: a column has no name");
         }
     }

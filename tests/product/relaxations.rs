@@ -98,7 +98,7 @@ fn a_steiner_file_keeps_its_optimum() {
     for (right, wrong, cause) in [
         ("T 3", "T 5", "line 20"),
         ("Edges 6", "Edges 7", "states 7 edges"),
-        ("T 3", "TP 3 1", "prizes"),
+        ("T 3", "TP 3 1", "prize"),
         ("3 6000000000", "3 -6", "zero or more"),
     ] {
         folder.write("a.stp", text.replace(right, wrong));
