@@ -160,15 +160,16 @@ fn entries(matrix: &Matrix) -> impl Iterator<Item = Arc> + Clone {
 fn complete(matrix: &mut Matrix, listing: &mut Listing, settings: &Settings) -> usize {
     listing.remarks.extend(latency::measured_remark(entries(matrix).count(), listing.states_lengths, settings));
     let (one_way, mut mirrored, mut links) = (if settings.round_trip { 0.5 } else { 1.0 }, 0, 0);
-    for from in 0..matrix.len() {
-        matrix[from][from] = Some(0.0);
-        for to in 0..from {
-            let [mut there, mut back] = [matrix[from][to], matrix[to][from]].map(|it| it.map(|ms| ms * one_way));
+    for node in 0..matrix.len() {
+        let (earlier_rows, rest) = matrix.split_at_mut(node);
+        rest[0][node] = Some(0.0);
+        for (entry, earlier) in rest[0].iter_mut().zip(earlier_rows) {
+            let [mut there, mut back] = [*entry, earlier[node]].map(|it| it.map(|ms| ms * one_way));
             if listing.mirrors && there.is_some() != back.is_some() {
                 (there, back, mirrored) = (there.or(back), there.or(back), mirrored + 1);
             }
             links += usize::from(there.is_some()) + usize::from(back.is_some() && back != there);
-            (matrix[from][to], matrix[to][from]) = (there, back);
+            (*entry, earlier[node]) = (there, back);
         }
     }
     listing.remarks.extend(mirror_remark(mirrored));

@@ -46,7 +46,7 @@ pub fn gather(graph: &mut Attributed, reader: &mut LimitReader) {
     let mut labelled = 0;
     for edge in &mut graph.edges {
         let Some((speed, is_label)) = speed(edge) else { continue };
-        edge.attributes.retain(|(name, _)| ![SPEED, RAW, UNITS].contains(&&**name) && !(is_label && name == LABEL));
+        edge.attributes.retain(|(name, _)| !([SPEED, RAW, UNITS].contains(&&**name) || (is_label && name == LABEL)));
         edge.set(SPEED, speed);
         labelled += usize::from(is_label);
     }
