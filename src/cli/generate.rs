@@ -56,7 +56,7 @@ struct ProvingFlags {
 
 fn families() -> String {
     let lines = FAMILIES.iter().map(|it| {
-        format!("  {:16} {}\n  {:16} size: {}; knobs: {}\n", it.name, it.summary, "", it.unit, it.knobs.join(", "))
+        format!("  {:17} {}\n  {:17} size: {}; knobs: {}\n", it.name, it.summary, "", it.unit, it.knobs.join(", "))
     });
     let example = "streamgrid generate join-star --size 8 --seed 3 --queries 4 --topology transit-stub --out star.json\n  streamgrid generate standard --out instances";
     format!(
@@ -123,11 +123,10 @@ pub fn run(
     }
     let doc = recipe.document()?;
     doc.write(&out)?;
-    let (nodes, streams, views, queries) =
-        (doc.network.nodes.len(), doc.streams.len(), doc.views.len(), doc.queries.len());
-    output::remark(format_args!(
-        "wrote {} (nodes: {nodes}, streams: {streams}, views: {views}, queries: {queries})",
-        out.display()
-    ));
+    let work = match doc.operators.len() {
+        0 => format!("streams: {}, views: {}, queries: {}", doc.streams.len(), doc.views.len(), doc.queries.len()),
+        operators => format!("operators: {operators}"),
+    };
+    output::remark(format_args!("wrote {} (nodes: {}, {work})", out.display(), doc.network.nodes.len()));
     Ok(Exit::Done)
 }

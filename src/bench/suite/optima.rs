@@ -162,10 +162,10 @@ fn columns(first: &StringRecord) -> Result<(Vec<String>, usize), String> {
         }
         return Ok((names, 1));
     }
-    if names.len() != 2 {
+    if names.len() > 2 {
         return Err("expected a file name, a comma and a number; or headings, among them `file` and `optimum`".into());
     }
-    let is_heading = names[1].starts_with(char::is_alphabetic) && names[1] != INFEASIBLE;
+    let is_heading = names.get(1).is_none_or(|second| second.starts_with(char::is_alphabetic) && second != INFEASIBLE);
     Ok((vec!["file".into(), "optimum".into()], usize::from(is_heading)))
 }
 
@@ -176,7 +176,7 @@ fn entry(columns: &[String], record: &StringRecord) -> Result<Entry, String> {
     }
     let cell = |name: &str| record.get(columns.iter().position(|column| column == name)?).filter(|it| !it.is_empty());
     if columns.iter().position(|column| column == "optimum") >= Some(record.len()) {
-        return Err("the line ends before its optimum".into());
+        return Err("the line ends before its optimum; the columns are separated by commas".into());
     }
     let bound = cell("bound").map(|text| cost("bound", text)).transpose()?;
     let optimum = match cell("optimum") {
@@ -237,7 +237,7 @@ mod tests {
 
     #[test]
     fn reads_two_columns_and_named_ones() {
-        for heading in ["", "# a remark\n", "name,best\n", "File , Optimum,\n"] {
+        for heading in ["", "# a remark\n", "name,best\n", "A title\n", "File , Optimum,\n"] {
             assert_eq!(optima(&format!("{heading}a.txt, 429\n,\n")), [Optimum::Proved(429.0)], "{heading}");
         }
         let expected = [Optimum::Between(Known { cost: 9.0, bound: 7.0 }), Optimum::Infeasible, Optimum::Open(None)];
@@ -251,6 +251,7 @@ mod tests {
             ("a,1\nb,1,5", "line 2: \"5\" stands in a column"),
             ("a,\"1,500\"", "line 1: the optimum must be a number"),
             ("a,1\nb", "line 2: the line ends before"),
+            ("file;optimum\na;1", "line 2: the line ends before"),
             ("a,1\na,2", "line 2: an earlier line"),
             ("file,optimum,bond\n", "line 1: unknown column \"bond\"; did you mean \"bound\""),
             ("file,optimum,bound\na,5,4", "line 2: the bound does not prove"),

@@ -55,6 +55,9 @@ fn heuristics<'a>(study: &'a Study) -> Vec<String> {
         format!("{} ({} for {problem})", percent(excess), study.label(solver))
     };
     let range = best.iter().min_by(by_excess).zip(best.iter().max_by(by_excess)).map(|(closest, furthest)| {
+        if closest.0 == furthest.0 {
+            return format!("On the NP-hard problems, the best heuristic's mean excess is {}.", describe(closest));
+        }
         format!(
             "On the NP-hard problems, the best heuristic's mean excess ranges from {} to {}.",
             describe(closest),
