@@ -22,6 +22,7 @@ pub enum Reader {
     Sql,
 }
 
+#[allow(clippy::large_enum_variant, reason = "most sources are recipes, so boxing them would save nothing")]
 pub enum Source {
     File(PathBuf),
     /// The text of an instance that was made from other files.
