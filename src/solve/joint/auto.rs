@@ -80,6 +80,9 @@ pub fn solve(instance: &Instance, context: &Context) -> Attempt {
     let on_stall = || {
         placed.call_once(|| as_written::offer_placement(instance, &best, &context.until(context.deadline().part(0.1))))
     };
+    if best.cost().is_infinite() {
+        on_stall();
+    }
     let solved = match (independent_groups(&task), best.solution()) {
         (groups, Some(first)) if groups.len() != 1 => prove_apart(groups, &best, &first, &on_stall, context)?,
         _ => prove(&best, &|bound| context.raise_bound(bound), &on_stall, context)?,
