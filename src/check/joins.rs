@@ -9,6 +9,9 @@ use crate::algo::bits;
 use crate::model::plan::JoinTree;
 use crate::problem::join::{JoinQuery, Members, RATE_LIMIT};
 
+/// A link, from sender to receiver, and a content on it.
+type Carriage = ((NodeId, NodeId), JoinContent);
+
 pub fn check(audit: &mut Audit, queries: &[JoinQuery], trees: &[JoinTree]) {
     let instance = audit.instance;
     let mut seen = vec![false; queries.len()];
@@ -43,7 +46,7 @@ pub fn check(audit: &mut Audit, queries: &[JoinQuery], trees: &[JoinTree]) {
 }
 
 /// Each link with each content, and a query that sends that content as a set of its streams.
-pub fn charge(audit: &mut Audit, links: BTreeMap<((NodeId, NodeId), JoinContent), (&JoinQuery, Members)>) {
+pub fn charge(audit: &mut Audit, links: BTreeMap<Carriage, (&JoinQuery, Members)>) {
     let (streams, (links, sets)): (_, (Vec<_>, Vec<_>)) =
         (&audit.instance.streams, links.into_iter().map(|(link, set)| (link.0, set)).unzip());
     audit.charge(&links, sets.iter().map(|(query, set)| query.bandwidth(*set)).collect(), |place| {

@@ -21,10 +21,8 @@ fn solve_and_check_agree_through_a_plan_file() {
         figures.as_object().unwrap().iter().all(|(key, value)| solved[key] == *value) && solved["seconds"].is_f64(),
         "{solved}"
     );
-    assert_eq!(
-        folder.succeed("check i.json new/plan.json --json").json(),
-        json!({"valid": true, "cost": 110.0, "violations": []})
-    );
+    let checked = folder.succeed("check i.json new/plan.json --json").json();
+    assert_eq!(["valid", "cost", "violations"].map(|key| checked[key].clone()), [json!(true), json!(110.0), json!([])]);
     folder.write("plan.json", json!({"problem": "project-composable", "trees": []}));
     let rejected = folder.run("check i.json plan.json --json");
     assert_eq!((rejected.status, &rejected.json()["violations"][0]["rule"]), (1, &json!("unserved")));

@@ -11,14 +11,16 @@ fn shop() -> Folder {
 }
 
 #[test]
-fn the_readmes_three_commands_print_what_it_shows() {
+fn the_readmes_commands_print_what_it_shows() {
     let (folder, readme) = (shop(), std::fs::read_to_string(in_project("README.md")).unwrap().replace("\\\n  ", ""));
     let commands =
         readme.lines().filter_map(|line| line.strip_prefix("streamgrid ")).filter(|line| line.contains("shop"));
     let outputs: Vec<_> = commands.map(|words| folder.succeed(words).stdout).collect();
     let figures: Vec<_> = outputs[2]
         .lines()
-        .filter(|line| ["status", "cost", "unshared", "saving"].iter().any(|it| line.starts_with(it)))
+        .filter(|line| {
+            line.starts_with("status") || line.starts_with("cost") || (line.contains("%  ") && !line.starts_with("gap"))
+        })
         .collect();
     assert!(figures.len() == 4 && figures.iter().all(|line| readme.contains(line)), "{figures:?}");
 }

@@ -115,6 +115,7 @@ pub enum Opaque {
 }
 
 #[derive(Debug, PartialEq)]
+#[expect(clippy::enum_variant_names, reason = "a set operation is SQL's own term")]
 pub enum Operation {
     /// Its columns are the stream's attributes.
     Scan(StreamId),

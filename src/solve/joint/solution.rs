@@ -1,5 +1,6 @@
 //! Sets of arcs: what they derive and when, the plan within them, and the limits that it passes.
 
+use std::collections::hash_map::Entry;
 use std::collections::{BTreeMap, BinaryHeap};
 
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -46,8 +47,8 @@ impl Task<'_> {
             arcs.iter().filter_map(|&arc| Some((heap_key(self.done(&arrivals, arc)?), arc))).collect();
         while let Some((key, arc)) = heap.pop() {
             let head = self.head(arc);
-            if !arrivals.first.contains_key(&head) {
-                arrivals.first.insert(head, (f64::from_bits(key.0), arc));
+            if let Entry::Vacant(entry) = arrivals.first.entry(head) {
+                entry.insert((f64::from_bits(key.0), arc));
                 arrivals.order.push(arc);
                 heap.extend(
                     readers

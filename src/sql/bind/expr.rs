@@ -110,7 +110,7 @@ pub fn dotted(expr: &ast::Expr) -> Option<Vec<&Ident>> {
         }
         ast::Expr::CompoundFieldAccess { root, access_chain } => {
             let root = if let ast::Expr::Nested(inner) = &**root { inner } else { root };
-            let field = |access| if let &AccessExpr::Dot(ref field) = access { dotted(field) } else { None };
+            let field = |access: &AccessExpr| if let AccessExpr::Dot(field) = access { dotted(field) } else { None };
             Some([dotted(root)?, access_chain.iter().map(field).collect::<Option<Vec<_>>>()?.concat()].concat())
         }
         _ => None,
@@ -481,7 +481,7 @@ impl Clause<'_, '_> {
 
     /// `a.b[1].c`: a name as far as it goes, then subscripts and fields.
     fn access(&mut self, expr: &ast::Expr, root: &ast::Expr, chain: &[AccessExpr]) -> Result<Expr, SqlError> {
-        let field = |access| if let &AccessExpr::Dot(ref field) = access { dotted(field) } else { None };
+        let field = |access: &AccessExpr| if let AccessExpr::Dot(field) = access { dotted(field) } else { None };
         let fields: Vec<_> = chain.iter().map_while(field).collect();
         let (mut value, rest) = match dotted(root) {
             Some(parts) => (self.name(&[parts, fields.concat()].concat(), false)?, &chain[fields.len()..]),
