@@ -134,12 +134,19 @@ function enliven(box) {
   };
 }
 
+/** All changes are made before any width is read, so that the page is laid out once and not for each table. */
 function fitTables() {
-  for (const box of document.querySelectorAll("details[open] .table")) {
-    const scroller = box.querySelector(".scroller");
-    box.classList.remove("stacked");
-    box.classList.toggle("stacked", scroller.scrollWidth > scroller.clientWidth);
-  }
+  const boxes = [...document.querySelectorAll("details[open] .table")];
+  boxes.forEach((box) => box.classList.remove("stacked"));
+  const scrollers = boxes.map((box) => box.querySelector(".scroller"));
+  const tooWide = scrollers.filter((scroller) => scroller.scrollWidth > scroller.clientWidth);
+  tooWide.forEach((scroller) => scroller.parentElement.classList.add("stacked"));
+}
+
+let pendingFit = 0;
+function fitTablesSoon() {
+  cancelAnimationFrame(pendingFit);
+  pendingFit = requestAnimationFrame(fitTables);
 }
 
 const tables = [...document.querySelectorAll(".table")].map(enliven);
@@ -169,8 +176,8 @@ viewer.onclose = () => {
   else location.replace("#instances");
 };
 document.addEventListener("click", (event) => (wasOpenedHere ||= event.target.matches('a[href^="#plans-"]')));
-document.addEventListener("toggle", fitTables, true);
-addEventListener("resize", fitTables);
+document.addEventListener("toggle", fitTablesSoon, true);
+addEventListener("resize", fitTablesSoon);
 addEventListener("popstate", followAddress);
 addEventListener("pageshow", (event) => event.persisted && followAddress());
 followAddress();
