@@ -12,8 +12,8 @@ use super::region::{EMPTY, FULL, Regions, Run, TooIntricate};
 use super::stream::Position;
 use crate::algo::deadline::Deadline;
 
-/// The most (class, region) pairs held at once, which is about 700 MiB.
-const ENTRY_LIMIT: usize = 80_000_000;
+/// The most (class, region) pairs held at once, which is under 1 GiB.
+const ENTRY_LIMIT: usize = 100_000_000;
 
 #[derive(Debug, thiserror::Error)]
 #[error("the regions cut each other into too many cells (over {ENTRY_LIMIT} memberships)")]

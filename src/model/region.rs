@@ -14,9 +14,9 @@ use super::stream::{Domain, Position, Stream};
 pub const EMPTY: RegionId = RegionId(0);
 pub const FULL: RegionId = RegionId(1);
 
-/// The most runs that the regions of one stream may hold, which is about 600 MiB.
-const RUN_LIMIT: usize = 16_000_000;
-/// The most pairs of forks that one AND, OR or NOT may visit, so that a condition that explodes is refused at once.
+/// The most runs that the regions of one stream may hold, and the most pairs of forks that one operation may visit.
+const RUN_LIMIT: usize = 20_000_000;
+/// The most pairs of forks that one AND, OR or NOT of a condition may visit, so that one that explodes is refused at once.
 const STEP_LIMIT: usize = 400_000;
 
 #[derive(Debug, thiserror::Error)]
@@ -56,6 +56,8 @@ pub struct Regions {
     /// By attribute.
     ids: Vec<FxHashMap<Arc<[Run]>, RegionId>>,
     run_count: usize,
+    /// Whether a condition is being turned into a region.
+    is_reading: bool,
 }
 
 /// Walks two lists of runs together, giving each stretch `(start, end, a, b)` on which both are constant.
@@ -91,6 +93,7 @@ impl Regions {
             forks: vec![Fork { attribute: NO_ATTRIBUTE, runs: Arc::new([]) }; 2],
             shares: vec![0.0, 1.0],
             run_count: 0,
+            is_reading: false,
         }
     }
 
@@ -221,7 +224,7 @@ impl Regions {
         if let Some(&known) = memo.get(&(a, b)) {
             return Ok(known);
         }
-        if memo.len() > STEP_LIMIT {
+        if memo.len() > if self.is_reading { STEP_LIMIT } else { RUN_LIMIT } {
             return Err(TooIntricate);
         }
         let attribute = self.forks[a].attribute.min(self.forks[b].attribute);
@@ -321,10 +324,21 @@ impl Regions {
     }
 
     pub fn of_all(&mut self, conditions: &[Condition]) -> Result<RegionId, TooIntricate> {
-        self.fold(Operation::And, conditions)
+        self.reading(|regions| regions.fold(Operation::And, conditions))
+    }
+
+    fn reading<T>(&mut self, read: impl FnOnce(&mut Self) -> T) -> T {
+        let was_reading = std::mem::replace(&mut self.is_reading, true);
+        let region = read(self);
+        self.is_reading = was_reading;
+        region
     }
 
     pub fn of(&mut self, condition: &Condition) -> Result<RegionId, TooIntricate> {
+        self.reading(|regions| regions.build(condition))
+    }
+
+    fn build(&mut self, condition: &Condition) -> Result<RegionId, TooIntricate> {
         match condition {
             Condition::All(parts) => self.fold(Operation::And, parts),
             Condition::Any(parts) => match self.of_stretches(parts)? {
