@@ -5,9 +5,10 @@ PYTHON ?= python3
 # Recipes read these from the environment, so that any character is safe in a path.
 export OUT DATA
 
+TOOLS = .tools/python/bin
 BENCH = cargo run --release --locked --quiet -- bench instances/default.toml --fresh
 
-.PHONY: build toolchain test test-flink flink-counts test-browser test-schemas test-slurm lint bench microbench reference peers worst library schemas
+.PHONY: build toolchain test test-rust test-python wheel package test-flink flink-counts test-browser test-schemas test-slurm test-latex test-installs lint bench microbench reference peers worst library schemas
 
 build: toolchain
 	cargo build --release --locked
@@ -16,9 +17,28 @@ toolchain:
 	@command -v $(PYTHON) >/dev/null || { echo "Python 3 is missing. Install it, then run make again." >&2; exit 1; }
 	@$(PYTHON) scripts/toolchain.py
 
-test: toolchain
+test: test-rust test-python
+
+test-rust: toolchain
 	cargo test --release --locked
 	$(PYTHON) -m unittest discover --start-directory tests/sql
+
+.tools/python/ready: python/tests/requirements.txt
+	$(PYTHON) -m venv .tools/python
+	$(TOOLS)/pip install --quiet --requirement $<
+	touch $@
+
+# It reuses all that `make` has compiled, and adds only PyO3 and python/src.
+wheel: toolchain .tools/python/ready
+	rm -rf out/wheel
+	PATH="$$PWD/$(TOOLS):$$PATH" $(TOOLS)/pip wheel --verbose --no-deps --no-build-isolation --wheel-dir out/wheel .
+
+package: wheel
+	$(TOOLS)/pip install --quiet --force-reinstall --no-deps out/wheel/*.whl
+
+test-python: package
+	$(TOOLS)/python -m mypy.stubtest streamgrid._native
+	PATH="$$PWD/$(TOOLS):$$PATH" $(TOOLS)/python -m unittest discover --start-directory python/tests
 
 .tools/flink/ready: tests/sql/requirements.txt
 	@command -v java >/dev/null || { echo "Flink needs Java 17. On Debian: apt-get install openjdk-17-jdk-headless" >&2; exit 1; }
@@ -43,20 +63,32 @@ test-browser test-schemas: test-%: build .tools/system/ready
 test-slurm: build
 	$(PYTHON) tests/system/slurm.py
 
-lint: toolchain
-	cargo fmt --check
-	cargo clippy --release --locked --all-targets -- -D warnings
-	cargo check --release --locked
+test-latex: build
+	$(PYTHON) tests/system/latex.py
+
+test-installs: wheel
+	$(PYTHON) tests/system/installs.py
+
+lint: toolchain .tools/python/ready
+	cargo fmt --all --check
+	cargo clippy --release --locked --workspace --all-targets -- -D warnings
+	cargo check --release --locked --workspace
+	cargo check --release --locked --no-default-features
+	$(PYTHON) scripts/shared_features.py
+	$(TOOLS)/ruff check
+	$(TOOLS)/ruff format --check
+	$(TOOLS)/mypy
 
 bench: build
 	$(BENCH) --out "$$OUT" $${DATA:+--data "$$DATA"}
 
-microbench: toolchain
+microbench: package
 	cargo bench --locked --bench hot_paths
+	$(TOOLS)/python benches/evaluator.py
 
 reference: build
-	rm -rf reports/reference/figures reports/reference/tables
-	$(BENCH) --out reports/reference $${DATA:+--data "$$DATA"}
+	rm -rf reports/reference
+	cargo run --release --locked --quiet -- bench instances/reference.toml --out reports/reference $${DATA:+--data "$$DATA"}
 
 .tools/peers/ready: scripts/peers/requirements.txt
 	$(PYTHON) -m venv .tools/peers
@@ -65,6 +97,7 @@ reference: build
 
 peers: build .tools/peers/ready
 	.tools/peers/bin/python scripts/peers/compare.py target/release/streamgrid --out out/peers.md --data "$$DATA" $(PEERS)
+	.tools/peers/bin/python scripts/peers/frontier.py target/release/streamgrid --out out/frontier.md --data "$$DATA" $(FRONTIER)
 
 worst: build
 	$(PYTHON) scripts/hunt_all.py target/release/streamgrid

@@ -25,8 +25,12 @@
 //! | read, make and check a plan | [`Plan::parts`], [`Plan::from_parts`], [`check()`] |
 //! | write a solver | [`Solver`], the [`view`] of its problem, [`view::Evaluator`], [`route`] |
 //! | compare solvers | [`Benchmark`], [`write_report`] |
+//!
+//! The features `cli` and `pdf` are on by default. Without them the crate has no command line, and writes no PDF.
 
 #![deny(missing_docs)]
+// Much of the crate is reached through its commands alone.
+#![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports))]
 
 // So that `solve::plugins` can name the public API as any other program does.
 extern crate self as streamgrid;
@@ -36,6 +40,7 @@ mod analysis;
 mod api;
 mod bench;
 mod check;
+#[cfg(feature = "cli")]
 pub mod cli;
 mod compile;
 mod engine;
@@ -58,9 +63,9 @@ pub mod plan {
 }
 
 pub use algo::deadline::Cancel;
-pub use api::{
-    Benchmark, Entry, Finished, Import, Imported, InstanceBuilder, serve_workers, set_worker_command, write_report,
-};
+#[cfg(feature = "cli")]
+pub use api::serve_workers;
+pub use api::{Benchmark, Entry, Finished, Import, Imported, InstanceBuilder, set_worker_command, write_report};
 pub use check::{Rule, Verdict, Violation, check};
 pub use engine::{Options, Progress, Solution, Status, Summary, route, solve, solve_with_progress};
 pub use error::{Error, InputError};

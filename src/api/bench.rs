@@ -22,6 +22,7 @@ static SERVES_WORKERS: AtomicBool = AtomicBool::new(false);
 ///
 /// Each run has a process of its own, so that it can be killed at its limits. That process is this program, started
 /// again. There this call does the run and never returns. Anywhere else it returns at once.
+#[cfg(feature = "cli")]
 pub fn serve_workers(registry: &Registry) {
     if std::env::args_os().nth(1).is_some_and(|role| role == "worker" || role == "guard") {
         std::process::exit(crate::cli::run(std::env::args_os(), registry).into());

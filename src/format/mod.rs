@@ -10,6 +10,7 @@ pub mod json;
 pub mod markup;
 mod network;
 pub mod operators;
+#[cfg_attr(not(feature = "pdf"), path = "no_pdf.rs")]
 pub mod pdf;
 pub mod plan;
 mod queries;

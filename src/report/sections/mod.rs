@@ -67,7 +67,7 @@ pub fn document(study: &Study) -> Document {
     ];
     sections.retain(|section| !section.blocks.is_empty());
     let (opening, exports) = (opening.into_iter().flatten().collect(), study.options.exports.unwrap_or(true));
-    let mut document = Document { opening, sections, exhibits, exports, has_pdfs: true };
+    let mut document = Document { opening, sections, exhibits, exports, has_pdfs: crate::format::pdf::IS_BUILT_IN };
     document.name_files();
     document
 }
