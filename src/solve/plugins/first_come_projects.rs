@@ -9,7 +9,7 @@ use streamgrid::plan::{Parts, Tree};
 use streamgrid::view::{AttributeId, Network, NodeId, Provider, Sharing};
 use streamgrid::{Context, Error, Instance, Outcome, Plan};
 
-use super::{out_of_time, too_large};
+use super::{providers_to_try, too_large};
 
 pub fn solve(instance: &Instance, context: &Context) -> Result<Outcome, Error> {
     let (sharing, network) = (Sharing::new(instance, context.problem())?, Network::new(instance));
@@ -24,9 +24,7 @@ pub fn solve(instance: &Instance, context: &Context) -> Result<Outcome, Error> {
         let distance = network.table(&nodes, &nodes);
         let places: BTreeMap<NodeId, usize> = nodes.iter().copied().zip(0..).collect();
         for (attribute, part) in sharing.parts(stream)?.into_iter().enumerate() {
-            if let Some(outcome) = out_of_time(context) {
-                return Ok(outcome);
-            }
+            let tried = providers_to_try(context);
             let (mut supplied, mut links) = (Vec::<usize>::new(), Vec::new());
             for holder in part.holders {
                 let here = places[&sharing.node(stream, holder)];
@@ -34,7 +32,8 @@ pub fn solve(instance: &Instance, context: &Context) -> Result<Outcome, Error> {
                     continue;
                 }
                 if let Provider::Query(_) = holder {
-                    let senders = supplied.iter().copied().filter(|&sender| distance[sender][here].is_finite());
+                    let senders =
+                        supplied.iter().copied().take(tried).filter(|&sender| distance[sender][here].is_finite());
                     let Some(nearest) = senders.min_by(|&a, &b| distance[a][here].total_cmp(&distance[b][here])) else {
                         return Ok(Outcome::Unknown(format!("nothing reaches {:?}", network.node(nodes[here]).name)));
                     };

@@ -9,7 +9,7 @@ use streamgrid::plan::{Feed, Parts};
 use streamgrid::view::{Network, Provider, Sharing};
 use streamgrid::{Context, Error, Instance, Outcome, Plan};
 
-use super::{out_of_time, too_large};
+use super::{providers_to_try, too_large};
 
 struct Piece {
     from: Provider,
@@ -31,14 +31,12 @@ pub fn solve(instance: &Instance, context: &Context) -> Result<Outcome, Error> {
             parts => parts?,
         };
         for &query in sharing.queries(stream) {
-            if let Some(outcome) = out_of_time(context) {
-                return Ok(outcome);
-            }
+            let tried = providers_to_try(context);
             let own = Provider::Query(query);
             let cells: Vec<_> = parts.iter().filter(|part| part.holders.binary_search(&own).is_ok()).collect();
             let mut held = BTreeMap::<Provider, Vec<usize>>::new();
             for (cell, part) in cells.iter().enumerate() {
-                for &earlier in part.holders.iter().take_while(|&&holder| holder != own) {
+                for &earlier in part.holders.iter().take(tried).take_while(|&&holder| holder != own) {
                     held.entry(earlier).or_default().push(cell);
                 }
             }

@@ -16,6 +16,7 @@ fn too_large(rows: usize, columns: usize) -> Option<Outcome> {
     (rows.saturating_mul(columns) > TABLE_LIMIT).then(|| Outcome::Unknown(reason()))
 }
 
-fn out_of_time(context: &Context) -> Option<Outcome> {
-    context.time_left().is_zero().then(|| Outcome::Unknown("the time limit was reached".into()))
+/// How many providers a query may choose among. Once the time is up that is the first alone, which is the source.
+fn providers_to_try(context: &Context) -> usize {
+    if context.time_left().is_zero() { 1 } else { usize::MAX }
 }
