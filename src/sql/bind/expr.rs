@@ -110,11 +110,14 @@ pub fn dotted(expr: &ast::Expr) -> Option<Vec<&Ident>> {
         }
         ast::Expr::CompoundFieldAccess { root, access_chain } => {
             let root = if let ast::Expr::Nested(inner) = &**root { inner } else { root };
-            let field = |access: &AccessExpr| if let AccessExpr::Dot(field) = access { dotted(field) } else { None };
-            Some([dotted(root)?, access_chain.iter().map(field).collect::<Option<Vec<_>>>()?.concat()].concat())
+            Some([dotted(root)?, access_chain.iter().map(dotted_field).collect::<Option<Vec<_>>>()?.concat()].concat())
         }
         _ => None,
     }
+}
+
+fn dotted_field(access: &AccessExpr) -> Option<Vec<&Ident>> {
+    if let AccessExpr::Dot(field) = access { dotted(field) } else { None }
 }
 
 /// One value for a column, or for the fields of a ROW.
@@ -481,14 +484,13 @@ impl Clause<'_, '_> {
 
     /// `a.b[1].c`: a name as far as it goes, then subscripts and fields.
     fn access(&mut self, expr: &ast::Expr, root: &ast::Expr, chain: &[AccessExpr]) -> Result<Expr, SqlError> {
-        let field = |access: &AccessExpr| if let AccessExpr::Dot(field) = access { dotted(field) } else { None };
-        let fields: Vec<_> = chain.iter().map_while(field).collect();
+        let fields: Vec<_> = chain.iter().map_while(dotted_field).collect();
         let (mut value, rest) = match dotted(root) {
             Some(parts) => (self.name(&[parts, fields.concat()].concat(), false)?, &chain[fields.len()..]),
             None => (self.expr(root)?, chain),
         };
         for access in rest.iter().take(DEPTH_LIMIT) {
-            value = match (access, field(access)) {
+            value = match (access, dotted_field(access)) {
                 (_, Some(parts)) => parts.iter().fold(value, |value, part| field_of(value, &part.value)),
                 (AccessExpr::Subscript(Subscript::Index { index }), _) => {
                     Phrase::default().put(value).say(" [ ").put(self.expr(index)?).say(" ]").returning("")
