@@ -8,7 +8,7 @@ use crate::report::cell::Cell;
 const CURVE: (f64, f64) = (84.0, 58.0);
 const CARD_WIDTH: f64 = 346.0;
 const LINE: f64 = 17.0;
-const ROW_HEADING: f64 = 112.0;
+const ROW_HEADING: f64 = 124.0;
 const GAP: f64 = 6.0;
 
 /// A table of complexity classes.
