@@ -1,29 +1,29 @@
 //! Tests through the public API and the command line. They are one program, so that HiGHS is linked once.
 
-mod api_work;
 mod bad_input;
 mod cases;
 mod checker;
 mod commands;
+mod evaluation;
 mod exports;
 mod externals;
-mod frontier_work;
 mod generators;
 mod imported;
 mod imports;
-mod inputs_work;
 mod joins;
 mod joint;
 mod layout;
+mod library;
+mod network_limits;
 mod networks;
-mod pictures_work;
+mod pictures;
 mod placement;
 mod properties;
 mod relaxations;
 mod released;
 mod report;
-mod report_work;
 mod resuming;
+mod shortcuts;
 mod sql_faults;
 mod suites;
 mod support;

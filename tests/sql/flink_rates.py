@@ -7,8 +7,9 @@ import unittest
 
 import on_flink
 from rates import FIXTURE, QUERIES, SECONDS, VIEWS, tables
-from support import Folder
 from test_rates import estimates
+
+from support import Folder
 
 
 def counts():

@@ -13,8 +13,9 @@ import unittest
 
 import on_flink
 from deployments import RULES, rewrite, waves, write_plan
-from support import ROOT, Folder
 from workloads import Style
+
+from support import ROOT, Folder
 
 RETAIL = ROOT / "examples" / "retail"
 TUMBLE = "TABLE(TUMBLE(TABLE m, DESCRIPTOR(ts), INTERVAL '{}' SECOND))"
@@ -63,7 +64,9 @@ def run(folder, sources, name):
         flink = on_flink.environment()
         for statement in [*script.tables.values(), *script.views.values()]:
             flink.execute_sql(without_lookups(statement))
-        flink.execute_sql(f"EXECUTE STATEMENT SET BEGIN {''.join(script.inserts[it] + ';' for it in targets)} END").wait()
+        flink.execute_sql(
+            f"EXECUTE STATEMENT SET BEGIN {''.join(script.inserts[it] + ';' for it in targets)} END"
+        ).wait()
 
     def change(record):
         if "op" in record and "after" in record:
@@ -71,7 +74,9 @@ def run(folder, sources, name):
         return tuple(record.values()), 1
 
     def read(table):
-        return net_rows(change(json.loads(line)) for part in (data / table).glob("part-*") for line in part.read_text().splitlines())
+        return net_rows(
+            change(json.loads(line)) for part in (data / table).glob("part-*") for line in part.read_text().splitlines()
+        )
 
     return {table: read(table) for script in scripts for table in script.inserts}
 
@@ -108,12 +113,17 @@ class Rewrite(unittest.TestCase):
     def test_each_rule(self):
         style, used = Style(0, renames=False), set()
         tables = [table.fill(seed, 150, nulls=0.1) for seed, table in enumerate(style.tables())]
-        sources = {it.name: [dict(zip(it.columns, [*row[:-1], time(row[-1])], strict=True)) for row in it.rows] for it in tables}
+        sources = {
+            it.name: [dict(zip(it.columns, [*row[:-1], time(row[-1])], strict=True)) for row in it.rows]
+            for it in tables
+        }
         with Folder() as folder:
             flink = on_flink.with_tables(tables, folder.path)
             flink.execute_sql(*style.views())
             wanted = on_flink.changes(flink, QUERIES, folder.path)
-            folder.load(tables, [*style.views(), "".join(f"INSERT INTO {name} {sql};\n" for name, sql in QUERIES.items())])
+            folder.load(
+                tables, [*style.views(), "".join(f"INSERT INTO {name} {sql};\n" for name, sql in QUERIES.items())]
+            )
             for seed in [None, 1]:
                 used |= write_plan(folder, seed)
                 self.compare(run(folder, sources, f"plan-{seed}"), wanted)
@@ -127,7 +137,9 @@ class Rewrite(unittest.TestCase):
                 if table := re.search(r"CREATE TABLE (\w+)", statement):
                     sources[table[1]] = rows = retail_rows(statement, draw)
                     (folder.path / table[1]).write_text("".join(json.dumps(row) + "\n" for row in rows))
-                    options = f"WITH ('connector' = 'filesystem', 'path' = '{folder.path / table[1]}', 'format' = 'json')"
+                    options = (
+                        f"WITH ('connector' = 'filesystem', 'path' = '{folder.path / table[1]}', 'format' = 'json')"
+                    )
                     # RAW is a keyword of Flink.
                     statement = statement[: statement.rindex("WITH")].replace(" raw ", " `raw` ") + options
                 flink.execute_sql(statement)

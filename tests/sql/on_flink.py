@@ -22,7 +22,9 @@ def environment(**settings):
     configuration = Configuration()
     for key, value in (SETTINGS | settings).items():
         configuration.set_string(key, value)
-    return TableEnvironment.create(EnvironmentSettings.new_instance().in_streaming_mode().with_configuration(configuration).build())
+    return TableEnvironment.create(
+        EnvironmentSettings.new_instance().in_streaming_mode().with_configuration(configuration).build()
+    )
 
 
 def file_options(path):

@@ -40,8 +40,12 @@ def window(match):
 
 
 def translate(sql):
-    sql = re.sub(r"INTERVAL '(-?[\d.]+)' (\w+)(\(\d\))?", lambda it: str(round(float(it[1]) * MILLISECONDS[it[2]])), sql)
-    sql = re.sub(r"TABLE\((TUMBLE|HOP|CUMULATE)\(TABLE (\w+|`[^`]+`), DESCRIPTOR\(([\w`]+)\), ([-\d, ]+)\)\)", window, sql)
+    sql = re.sub(
+        r"INTERVAL '(-?[\d.]+)' (\w+)(\(\d\))?", lambda it: str(round(float(it[1]) * MILLISECONDS[it[2]])), sql
+    )
+    sql = re.sub(
+        r"TABLE\((TUMBLE|HOP|CUMULATE)\(TABLE (\w+|`[^`]+`), DESCRIPTOR\(([\w`]+)\), ([-\d, ]+)\)\)", window, sql
+    )
     sql = sql.replace("TIMESTAMP '1970-01-01 00:00:00'", "0").replace("(SECOND, ", "(1000, ")
     return re.sub(r"FOR SYSTEM_TIME AS OF [\w.`]+", "", sql).replace(" AS STRING)", " AS TEXT)")
 

@@ -41,7 +41,9 @@ class Table:
             if isinstance(it, range):
                 lines.append(f"attributes.{name} = {{ type = 'int', min = {it[0]}, max = {it[-1]} }}")
             else:
-                lines.append(f"attributes.{name} = {{ type = 'text', values = {list(it)}, weights = {list(it.values())} }}")
+                lines.append(
+                    f"attributes.{name} = {{ type = 'text', values = {list(it)}, weights = {list(it.values())} }}"
+                )
         return "\n".join(lines) + "\n"
 
     def fill(self, seed, seconds, nulls=0.0):
@@ -52,7 +54,11 @@ class Table:
             def value(it):
                 if draw.random() < nulls:
                     return None
-                return it[int(draw.random() * len(it))] if isinstance(it, range) else draw.choices(list(it), list(it.values()))[0]
+                return (
+                    it[int(draw.random() * len(it))]
+                    if isinstance(it, range)
+                    else draw.choices(list(it), list(it.values()))[0]
+                )
 
             return (*(fixed[name] if name in fixed else value(it) for name, it in self.values.items()), at)
 
@@ -80,7 +86,19 @@ class Folder(tempfile.TemporaryDirectory):
         others = {"net.csv": network, "settings.toml": settings + "".join(it.settings() for it in tables)}
         for name, text in (texts | others).items():
             (self.path / name).write_text(text)
-        self.run("import", "sql", *texts, "--network", "net.csv", "--settings", "settings.toml", "--at", "D", "--out", "i.json")
+        self.run(
+            "import",
+            "sql",
+            *texts,
+            "--network",
+            "net.csv",
+            "--settings",
+            "settings.toml",
+            "--at",
+            "D",
+            "--out",
+            "i.json",
+        )
         return {it["id"]: it for it in json.loads((self.path / "i.json").read_text())["operators"]}
 
 

@@ -5,8 +5,9 @@ import itertools
 import unittest
 
 from on_sqlite import Database
-from support import Folder, result
 from workloads import Query, Style, inserts
+
+from support import Folder, result
 
 FIGURES = ["rate", "width", "state", "cpu", "memory"]
 
@@ -17,7 +18,9 @@ def figures(operator, keys=FIGURES):
 
 def load(folder, seeds, style):
     statements, sites = inserts(seeds, style)
-    files = style.shuffled(["".join(statements[::2]), "".join(style.shuffled(statements[1::2])), ";".join(style.views())])
+    files = style.shuffled(
+        ["".join(statements[::2]), "".join(style.shuffled(statements[1::2])), ";".join(style.views())]
+    )
     return folder.load(style.shuffled(style.tables()), files, sites)
 
 
@@ -40,7 +43,13 @@ class Meaning(unittest.TestCase):
                 with Folder() as folder:
                     operators = load(folder, range(first, first + 10), style)
                     solved = folder.run("solve", "i.json", "--problem", "placement", "--json")
-                outcomes.append(([own(operators, style.name(f"q{seed}")) for seed in range(first, first + 10)], len(operators), solved))
+                outcomes.append(
+                    (
+                        [own(operators, style.name(f"q{seed}")) for seed in range(first, first + 10)],
+                        len(operators),
+                        solved,
+                    )
+                )
             for seed, (a, b) in enumerate(zip(outcomes[0][0], outcomes[1][0], strict=True), first):
                 self.assertEqual(a, b, Query(seed, Style(0, renames=False)).sql())
             self.assertEqual((outcomes[0][1], outcomes[0][2]["status"]), (outcomes[1][1], "optimal"))
@@ -51,8 +60,12 @@ class Meaning(unittest.TestCase):
         with Folder() as folder:
             loaded = [load(folder, seeds, style) for style in styles]
         for seed in seeds:
-            results = [result(operators, style.name(f"q{seed}")) for operators, style in zip(loaded, styles, strict=True)]
-            self.assertEqual(len({figures(it, ["rate", "width"]) for it in results}), 1, Query(seed, Style(0, renames=False)).sql())
+            results = [
+                result(operators, style.name(f"q{seed}")) for operators, style in zip(loaded, styles, strict=True)
+            ]
+            self.assertEqual(
+                len({figures(it, ["rate", "width"]) for it in results}), 1, Query(seed, Style(0, renames=False)).sql()
+            )
 
     def test_other_queries_change_no_figure(self):
         style = Style(0, renames=False)
@@ -65,7 +78,9 @@ class Meaning(unittest.TestCase):
         style = Style(5, renames=False)
         texts = [Query(seed, style).sql() for seed in range(3000, 4200) for _ in range(1 + (seed % 4 == 0))]
         with Folder() as folder:
-            operators = folder.load(style.tables(), [*style.views(), "".join(f"INSERT INTO q{at} {sql};" for at, sql in enumerate(texts))])
+            operators = folder.load(
+                style.tables(), [*style.views(), "".join(f"INSERT INTO q{at} {sql};" for at, sql in enumerate(texts))]
+            )
         database = Database([table.fill(seed, 200, nulls=0.1) for seed, table in enumerate(style.tables())])
         database.rows(*style.views())
         merged = collections.defaultdict(set)

@@ -4,6 +4,7 @@ import json
 import unittest
 
 from rates import FIXTURE, QUERIES, SECONDS, SETTINGS, VIEWS, tables
+
 from support import Folder, result
 
 

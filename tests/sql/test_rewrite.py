@@ -6,8 +6,9 @@ import unittest
 
 from deployments import NAME, RULES, rewrite, waves, write_plan
 from on_sqlite import Database, translate
-from support import Folder
 from workloads import Query, Style, inserts
+
+from support import Folder
 
 
 def declare(database, name, statement, rows):
@@ -48,7 +49,9 @@ class Rewrite(unittest.TestCase):
                     used.update(write_plan(folder, plan))
                     rows = run(rewrite(folder, f"scripts-{plan}"), tables)
                     for seed, statement in zip(seeds, statements, strict=True):
-                        self.assertEqual(collections.Counter(rows[f"q{seed}"]), wanted[seed], f"plan {plan}: {statement}")
+                        self.assertEqual(
+                            collections.Counter(rows[f"q{seed}"]), wanted[seed], f"plan {plan}: {statement}"
+                        )
         self.assertGreater(filled, 150)
         self.assertEqual({rule for rule, count in used.items() if count > 3}, RULES, used)
 
