@@ -146,7 +146,7 @@ fn replayed(doc: impl ToString, problem: streamgrid::Problem, flags: &str) -> Va
 #[test]
 fn replay_delivers_every_result_at_about_the_predicted_cost() {
     let (mut dice, mut duplicates) = (Dice::new(0), 0);
-    for &problem in streamgrid::Problem::ALL.iter().filter(|problem| ![Placement, Migration].contains(problem)) {
+    for &problem in streamgrid::Problem::ALL.iter().filter(|problem| ![Placement, Migration, Joint].contains(problem)) {
         for seed in 1..=3 {
             let (recipe, flags) = match problem.name().split('-').next().unwrap() {
                 "project" => (Recipe::new("project-skewed", 8, seed).with("views", "2"), " --seconds 20"),

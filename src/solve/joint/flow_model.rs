@@ -63,7 +63,23 @@ impl<'a> FlowModel<'a> {
         }
         let sink_runs = task.sinks.iter().flat_map(|&sink| task.arcs_into(task.sink_vertex(sink)));
         sink_runs.filter(|&arc| task.is_free(arc)).for_each(|arc| _ = model.choice(arc));
+        if commodities.iter().any(|commodity| !commodity.is_whole) {
+            model.add_supply_rows();
+        }
         model
+    }
+
+    /// An arc needs one into each of its tails, which the flows do not see to where they have dropped an input.
+    fn add_supply_rows(&mut self) {
+        let (task, mut entering) = (self.task, FxHashMap::<_, Vec<_>>::default());
+        self.arcs.iter().for_each(|arc| entering.entry(task.head(*arc)).or_default().push(self.columns[arc]));
+        for (arc, column) in self.arcs.iter().filter_map(|arc| Some((*arc, self.columns[arc]?))) {
+            for tail in task.tails(arc) {
+                let suppliers = entering.get(&tail).into_iter().flatten().map(|supplier| Some(((*supplier)?, 1)));
+                let terms = suppliers.chain([Some((column, -1))]).collect::<Option<_>>();
+                self.rows.extend(terms.map(|terms| Row::at_least(terms, 0)));
+            }
+        }
     }
 
     fn column(&mut self, cost: f64, role: Role, meaning: (ArcId, Option<OperatorId>)) -> u32 {
