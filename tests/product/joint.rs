@@ -52,11 +52,18 @@ fn with_alternatives(seed: u64) -> Value {
 
 #[test]
 fn the_solvers_keep_their_guarantees_on_alternatives_under_limits() {
-    let (mut infeasible, mut helped) = (0, 0);
+    let (mut infeasible, mut helped, mut proved) = (0, 0, 0);
     for seed in 0..150 {
         let (plain, chosen) = (instance(&with_rules(seed)), instance(&with_alternatives(seed)));
         let best = proved_by("brute-force", &chosen, Joint);
-        hold_to_guarantees(&chosen, Joint, best, &["brute-force"]);
+        hold_to_guarantees(&chosen, Joint, best, &["brute-force", "ilp-textbook"]);
+        // A cycle of alternatives can take the textbook model many rounds, so it need not prove each.
+        let mut options = Options::new(Joint).with_solver("ilp-textbook");
+        options.time_limit = Duration::from_secs(2);
+        let textbook = streamgrid::solve(&chosen, &Registry::default(), &options).unwrap().summary;
+        assert!(textbook.bound.unwrap_or(0.0) <= best * (1.0 + 2e-6), "{best}: {textbook:?}");
+        assert!(textbook.status != Status::Infeasible || best.is_infinite(), "{best}: {textbook:?}");
+        proved += usize::from(matches!(textbook.status, Status::Optimal | Status::Infeasible));
         let (unchosen, placed) = (optimum(&plain, Joint), optimum(&plain, Placement));
         assert!(
             best <= unchosen * (1.0 + 2e-6) && unchosen <= placed * (1.0 + 2e-6),
@@ -65,7 +72,7 @@ fn the_solvers_keep_their_guarantees_on_alternatives_under_limits() {
         infeasible += usize::from(best.is_infinite());
         helped += usize::from(!same(best, unchosen));
     }
-    assert!((10..120).contains(&infeasible) && helped > 10, "{infeasible} {helped}");
+    assert!((10..120).contains(&infeasible) && helped > 10 && proved > 100, "{infeasible} {helped} {proved}");
 }
 
 #[test]
