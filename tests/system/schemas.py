@@ -29,7 +29,7 @@ class Schemas(unittest.TestCase):
         with tempfile.TemporaryDirectory() as name:
             streamgrid("bench", "smoke", "--out", name)
             plans = [json.loads(file.read_text(encoding="utf-8")) for file in pathlib.Path(name).glob("plans/*.json")]
-        self.assertEqual(len({plan["problem"] for plan in plans}), 10)
+        self.assertEqual(len({plan["problem"] for plan in plans}), 11)
         for plan in plans:
             validator("plan").validate(plan)
         self.assertFalse(validator("plan").is_valid({"problem": "join", "joins": [{"query": "q"}]}))
