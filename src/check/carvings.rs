@@ -1,6 +1,6 @@
 //! Plans in which each feed carries the part of a stream that its condition names.
 
-use super::{Audit, Rule};
+use super::{Audit, Rule, circles};
 use crate::error::InputError;
 use crate::model::plan::Carving;
 use crate::model::plan::Provider;
@@ -57,10 +57,11 @@ fn follow(audit: &mut Audit, holdings: &Holdings, carvings: &[Carving]) -> Resul
             );
         }
     }
-    if !audit.violations.is_empty() {
+    if !audit.violations.is_empty() || circles::are_ruled_out(holdings, &regions, carvings, &parts) {
         return Ok(());
     }
-    // Queries may feed each other, as long as no tuple goes in a circle. So tuples are followed from where they start.
+    // Queries may feed each other, as long as no tuple goes in a circle. To name those that miss some, tuples are
+    // followed from where they start.
     let (mut arrived, mut waiting) =
         (vec![EMPTY; instance.queries.len()], std::collections::VecDeque::from_iter(0..carvings.len()));
     let mut is_waiting = vec![true; carvings.len()];

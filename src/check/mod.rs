@@ -3,6 +3,7 @@
 //! The checker shares only the model with the solvers, and walks each plan its own way.
 
 mod carvings;
+mod circles;
 mod feeds;
 mod joins;
 mod joint;

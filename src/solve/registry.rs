@@ -223,6 +223,7 @@ fn built_in() -> Vec<(&'static [Problem], &'static str, Guarantee, Method, &'sta
         (&[Joint], "auto", Exact, joint::auto::solve, "local search and a Lagrangian bound, then branch and cut on the pruned flow model"),
         (&[Joint], "local-search", Heuristic, joint::local_search::solve, "takes a few derivations apart at a time, and rebuilds each as a shortest hyperpath"),
         (&[Joint], "incremental", Heuristic, joint::incremental::solve, "adds the queries one at a time, each reusing what already flows"),
+        (&[Joint], "best-order", Heuristic, |instance, context| Ok(plugins::best_order::solve(instance, context)?), "admits the queries in several random orders, each by its cheapest derivation"),
         (&[Joint], "rewrite-then-place", Heuristic, joint::in_turn::solve, "gives each query its own best operators, merges equal ones, then places them"),
         (&[Joint], "ilp-textbook", Exact, joint::textbook::solve, "a variable for each run and transfer, and a flow for each sink"),
         (&[Joint], "brute-force", Exact, joint::brute_force::solve, "every run and every transfer for each result that is needed"),
@@ -240,6 +241,7 @@ fn parameters(problem: Problem, solver: &str) -> &'static [Parameter] {
         (Placement | Migration, "local-search") => &placement::local_search::PARAMETERS,
         (Joint, "auto") => &[joint::exact::FLOW_LIMIT],
         (Placement, "single-move") => &[const { Parameter::whole("moves", 40) }],
+        (Joint, "best-order") => &[const { Parameter::whole("orders", 10) }],
         (Joint, "local-search") => &joint::local_search::PARAMETERS,
         _ => &[],
     }

@@ -315,7 +315,9 @@ struct Outside(Problem, fn(&Instance, &Context) -> Result<Outcome, Error>);
 
 impl Solver for Outside {
     fn info(&self) -> SolverInfo {
-        SolverInfo::new("outside", self.0, Guarantee::Heuristic, "").with_parameter("moves", 40)
+        SolverInfo::new("outside", self.0, Guarantee::Heuristic, "")
+            .with_parameter("moves", 40)
+            .with_parameter("orders", 10)
     }
 
     fn solve(&self, instance: &Instance, context: &Context) -> Result<Outcome, Error> {
@@ -330,6 +332,7 @@ fn heuristics_compiled_outside_the_crate_share_work() {
         (Outside(Problem::SelectComposable, plugins::first_come_selects::solve), "no-sharing"),
         (Outside(Problem::Join, plugins::first_come_joins::solve), "ship-all"),
         (Outside(Problem::Placement, plugins::single_move::solve), "auto"),
+        (Outside(Problem::Joint, plugins::best_order::solve), "auto"),
     ] {
         let (problem, mut registry) = (outside.0, Registry::default());
         registry.add(outside).unwrap();

@@ -1,5 +1,6 @@
 //! Heuristics that use the public API alone, as a user's would. A test compiles this folder outside the crate.
 
+pub mod best_order;
 pub mod first_come_joins;
 pub mod first_come_projects;
 pub mod first_come_selects;
