@@ -28,7 +28,7 @@ test-rust: toolchain
 	$(TOOLS)/pip install --quiet --requirement $<
 	touch $@
 
-# It reuses all that `make` has compiled, and adds only PyO3 and python/src.
+# It reuses HiGHS and the other dependencies that `make` has compiled.
 wheel: toolchain .tools/python/ready
 	rm -rf out/wheel
 	PATH="$$PWD/$(TOOLS):$$PATH" $(TOOLS)/pip wheel --verbose --no-deps --no-build-isolation --wheel-dir out/wheel .

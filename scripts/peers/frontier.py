@@ -11,7 +11,7 @@ import sys
 import tempfile
 from collections.abc import Iterator
 
-from compare import HERE, Comparison, Run, measure
+from compare import HERE, LADDER, Comparison, Run, measure
 
 Table = Iterator[list[str]]
 
@@ -97,6 +97,14 @@ class Frontier(Comparison):
                 median, peak = runs[len(runs) // 2], max(run.mebibytes for run in runs)
                 yield [f"`{problem}`", f"{family} {knobs}", f"{size:,}", str(median), str(runs[-1]), f"{peak:.0f}"]
 
+    def ladder_tops(self) -> Table:
+        yield ["Instance", "Problem", "`auto`", "Peak MiB"]
+        for problem, pattern in (("select-composable", "boxes-200-*.json"), ("placement", "placement-100x*.json")):
+            for file in sorted(LADDER.glob(pattern)):
+                if re.search(self.options.match, f"{problem} {file.name}"):
+                    run = self.solve(file, problem)
+                    yield [file.stem, f"`{problem}`", str(run), f"{run.mebibytes:.0f}"]
+
     def steiner(self) -> Table:
         yield ["Set", "Files", "`auto` proves", "steinerpy proves", "Left open by `auto`"]
         brief = self.within(10)
@@ -140,7 +148,7 @@ class Frontier(Comparison):
 
 
 def main() -> None:
-    parts = ["large", "steiner", "large_covers", "upsets"]
+    parts = ["large", "ladder_tops", "steiner", "large_covers", "upsets"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("binary")
     parser.add_argument("--out", type=pathlib.Path, required=True, help="the Markdown file to write")

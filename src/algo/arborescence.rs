@@ -5,6 +5,7 @@
 
 use std::cmp::Ordering;
 use std::collections::BinaryHeap;
+use std::hint::select_unpredictable;
 
 use petgraph::unionfind::UnionFind;
 use rustc_hash::FxHashSet;
@@ -45,21 +46,25 @@ pub fn prim_on_table(
     roots: usize,
     length: impl Fn(usize, usize) -> f64,
 ) -> Option<(Vec<usize>, f64)> {
-    // Each vertex that is not joined yet, with its place, and the best sender and length so far.
-    let mut open: Vec<_> = (roots..vertices.len()).map(|place| (vertices[place], place, 0, f64::INFINITY)).collect();
+    // By open vertex: itself, its place, and the best sender and length so far. Lengths are not negative, so they are
+    // ordered as their bits are, and the loops below need no branch.
+    let (mut open, mut places) = (vertices[roots..].to_vec(), Vec::from_iter(roots..vertices.len()));
+    let mut offers = vec![(f64::INFINITY.to_bits(), 0); open.len()];
     let (mut senders, mut total, mut sender) = (vec![0; open.len()], 0.0, 0);
     for step in 1..vertices.len() {
-        let mut nearest = (f64::INFINITY, None);
-        for (at, (vertex, _, best_sender, least)) in open.iter_mut().enumerate() {
-            let offer = length(vertices[sender], *vertex);
-            (*best_sender, *least) = if offer < *least { (sender, offer) } else { (*best_sender, *least) };
-            nearest = if *least < nearest.0 { (*least, Some(at)) } else { nearest };
+        let (from, mut nearest) = (vertices[sender], (f64::INFINITY.to_bits(), usize::MAX));
+        for (at, (&vertex, known)) in open.iter().zip(&mut offers).enumerate() {
+            let offer = (length(from, vertex) + 0.0).to_bits();
+            *known = select_unpredictable(offer < known.0, (offer, sender), *known);
+            nearest = select_unpredictable(known.0 < nearest.0, (known.0, at), nearest);
         }
         sender = if step < roots {
             step
         } else {
-            let (_, place, best_sender, least) = open.swap_remove(nearest.1?);
-            (senders[place - roots], total) = (best_sender, total + least);
+            open.get(nearest.1)?;
+            open.swap_remove(nearest.1);
+            let (place, (least, best_sender)) = (places.swap_remove(nearest.1), offers.swap_remove(nearest.1));
+            (senders[place - roots], total) = (best_sender, total + f64::from_bits(least));
             place
         };
     }

@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use petgraph::algo::kosaraju_scc;
 use petgraph::graph::DiGraph;
+use rayon::prelude::*;
 
 use crate::algo::deadline::Deadline;
 use crate::model::cells::cells;
@@ -39,9 +40,13 @@ pub fn are_ruled_out(holdings: &Holdings, regions: &[Regions], carvings: &[Carvi
     let mut closed = groups.iter().zip(feeds).filter(|(_, (ends, _))| ends.iter().any(|ends| ends.0.is_some()));
     closed.all(|(group, (ends, parts))| {
         let stream = holdings.wanted(QueryId::new(group[0].index())).stream;
-        let mut arrivals = Arrivals { has_arrived: vec![false; group.len()], first_feed: vec![None; group.len()] };
-        cells(&regions[stream], FULL, &parts, Deadline::after(Duration::MAX))
-            .is_ok_and(|cells| cells.iter().all(|cell| arrivals.reach_all(&ends, &cell.holders)))
+        let arrivals = || Arrivals { has_arrived: vec![false; group.len()], first_feed: vec![None; group.len()] };
+        cells(&regions[stream], FULL, &parts, Deadline::after(Duration::MAX)).is_ok_and(|cells| {
+            cells
+                .par_iter()
+                .map_init(arrivals, |arrivals, cell| arrivals.reach_all(&ends, &cell.holders))
+                .all(|all| all)
+        })
     })
 }
 

@@ -4,8 +4,10 @@
 //! remaining attributes cannot tell apart are merged again. The grid of all cuts is never listed.
 
 use std::collections::BTreeMap;
+use std::hash::{BuildHasher, Hash, Hasher};
 
-use rustc_hash::FxHashMap;
+use rayon::prelude::*;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::ids::{AttributeId, RegionId};
 use super::region::{EMPTY, FULL, Regions, Run, TooIntricate};
@@ -27,7 +29,37 @@ pub struct Cell {
 }
 
 /// For each region that may still hold a class of tuples, its place and what it asks of later attributes.
-type Class = Vec<(u32, RegionId)>;
+#[derive(Clone, Default, PartialEq, Eq)]
+struct Class {
+    /// The sum of a hash of each entry, which is kept up to date as they come and go.
+    hash: u64,
+    /// The number of entries that ask something.
+    undecided: usize,
+    entries: Vec<(u32, RegionId)>,
+}
+
+impl Hash for Class {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        state.write_u64(self.hash);
+    }
+}
+
+impl Class {
+    fn set(&mut self, place: u32, region: RegionId) {
+        let hash = |region: RegionId| FxBuildHasher.hash_one(FxBuildHasher.hash_one((place, region)));
+        let slot = self.entries.partition_point(|entry| entry.0 < place);
+        if self.entries.get(slot).is_some_and(|entry| entry.0 == place) {
+            let old = self.entries.remove(slot).1;
+            (self.hash, self.undecided) =
+                (self.hash.wrapping_sub(hash(old)), self.undecided - usize::from(old != FULL));
+        }
+        if region != EMPTY {
+            self.entries.insert(slot, (place, region));
+            self.hash = self.hash.wrapping_add(hash(region));
+            self.undecided += usize::from(region != FULL);
+        }
+    }
+}
 
 /// A class, the attribute that cuts it, and where each class that it leads to starts.
 type Cut = (usize, AttributeId, Vec<(Position, usize)>);
@@ -58,40 +90,37 @@ const WITHIN: u32 = u32::MAX;
 
 impl Refinement<'_> {
     /// Returns the number of the class.
-    fn add(&mut self, class: &[(u32, RegionId)], share: f64) -> Result<usize, TooManyCells> {
-        if class.last().is_none_or(|last| last.0 != WITHIN) {
+    fn add(&mut self, class: &Class, share: f64) -> Result<usize, TooManyCells> {
+        if class.entries.last().is_none_or(|last| last.0 != WITHIN) {
             return Ok(0);
         }
-        let next = class.iter().filter_map(|entry| self.regions.fork(entry.1)).map(|fork| fork.0).min();
+        let forks = class.entries.iter().filter_map(|entry| self.regions.fork(entry.1));
+        let next = forks.take(class.undecided).map(|fork| fork.0).min();
         let classes = next.map_or(&mut self.done, |attribute| self.open.entry(attribute).or_default());
         if let Some((total, number)) = classes.get_mut(class) {
             *total += share;
             return Ok(*number);
         }
         self.diagram.classes += 1;
-        self.entries += class.len() + 8;
-        classes.insert(class.to_vec(), (share, self.diagram.classes));
+        self.entries += class.entries.len() + 8;
+        classes.insert(class.clone(), (share, self.diagram.classes));
         if self.entries > ENTRY_LIMIT { Err(TooManyCells) } else { Ok(self.diagram.classes) }
     }
 
     fn cut(&mut self, attribute: AttributeId, class: Class, share: f64, number: usize) -> Result<(), TooManyCells> {
-        self.entries -= class.len() + 8;
-        let (mut changes, mut current, mut runs) = (Vec::new(), Class::new(), Vec::new());
-        for &(place, region) in &class {
+        self.entries -= class.entries.len() + 8;
+        let (mut changes, mut current, mut runs) = (Vec::new(), Class::default(), Vec::new());
+        for &(place, region) in &class.entries {
             match self.regions.fork(region).filter(|fork| fork.0 == attribute) {
                 Some((_, runs)) => changes.extend(runs.iter().map(|&(start, rest)| (start, place, rest))),
-                None => current.push((place, region)),
+                None => current.set(place, region),
             }
         }
-        changes.sort_unstable();
+        // The runs of each region ascend, and a stable sort merges such stretches.
+        changes.sort_by_key(|change| change.0);
         let domain = self.regions.domain(attribute);
         for (index, &(start, place, rest)) in changes.iter().enumerate() {
-            match (current.binary_search_by_key(&place, |entry| entry.0), rest) {
-                (Ok(slot), EMPTY) => _ = current.remove(slot),
-                (Ok(slot), _) => current[slot].1 = rest,
-                (Err(_), EMPTY) => {}
-                (Err(slot), _) => current.insert(slot, (place, rest)),
-            }
+            current.set(place, rest);
             let end = changes.get(index + 1).map_or(domain.span().1, |next| next.0);
             if end > start {
                 runs.push((start, self.add(&current, share * domain.share(start, end))?));
@@ -114,18 +143,22 @@ fn refine(
 ) -> Result<(Vec<Cell>, Diagram), TooManyCells> {
     let (open, done, diagram) = Default::default();
     let mut refinement = Refinement { regions, open, done, entries: 0, diagram, keeps_forks };
-    let everything = (0..).zip(list.iter().copied()).chain([(WITHIN, within)]);
-    refinement.add(&everything.filter(|entry| entry.1 != EMPTY).collect::<Class>(), 1.0)?;
+    let mut everything = Class::default();
+    (0..).zip(list.iter().copied()).chain([(WITHIN, within)]).for_each(|(place, region)| everything.set(place, region));
+    refinement.add(&everything, 1.0)?;
     while let Some((attribute, classes)) = refinement.open.pop_first() {
         classes.into_iter().try_for_each(|(class, (share, number))| {
             if deadline.passed() { Err(TooManyCells) } else { refinement.cut(attribute, class, share, number) }
         })?;
     }
     let cell = |(class, (share, number)): (Class, (f64, usize))| {
-        (Cell { holders: class[..class.len() - 1].iter().map(|entry| entry.0).collect(), share }, number)
+        (
+            Cell { holders: class.entries[..class.entries.len() - 1].iter().map(|entry| entry.0).collect(), share },
+            number,
+        )
     };
     let mut cells: Vec<_> = refinement.done.into_iter().map(cell).collect();
-    cells.sort_unstable_by(|a, b| a.0.holders.cmp(&b.0.holders));
+    cells.par_sort_unstable_by(|a, b| a.0.holders.cmp(&b.0.holders));
     let (cells, leaves) = cells.into_iter().unzip();
     Ok((cells, Diagram { leaves, ..refinement.diagram }))
 }

@@ -67,6 +67,24 @@ fn carved_feeds_may_cross_but_no_tuple_may_circle() {
 }
 
 #[test]
+fn a_carved_plan_is_valid_just_if_each_half_reaches_each_query_from_the_source() {
+    let (names, sql) = (["p", "q", "r"], "SELECT * FROM S WHERE a < 8");
+    let doc = tiny(&[("p", "A", sql), ("q", "B", sql), ("r", "B", sql)]);
+    // A query that names itself is fed by the source.
+    let senders = |code: usize| [code % 3, code / 3 % 3, code / 9];
+    let arrives = |from: [usize; 3]| (0..3).map(|query| from[from[query]]).all(|top| from[top] == top);
+    for (low, high) in (0..27).flat_map(|low| (0..27).step_by(2).map(move |high| (senders(low), senders(high)))) {
+        let feed = |from: [usize; 3], query: usize, part: &str| {
+            let sender = if from[query] == query { "source".into() } else { format!("query:{}", names[from[query]]) };
+            json!({"query": names[query], "from": sender, "where": part})
+        };
+        let feeds = (0..3).flat_map(|query| [feed(low, query, "a < 4"), feed(high, query, "a BETWEEN 4 AND 7")]);
+        let plan = json!({"problem": "select-carved", "feeds": feeds.collect::<Vec<_>>()});
+        assert_eq!(verdict(&doc, &plan).valid, arrives(low) && arrives(high), "{plan}");
+    }
+}
+
+#[test]
 fn any_node_may_join_and_forward_but_only_what_it_has() {
     let sql = "SELECT * FROM S, T, U WHERE S.a = T.a AND T.b = U.b";
     let doc = tiny(&[("p", "A", sql), ("q", "B", sql)]);

@@ -8,6 +8,7 @@
 //!
 //! A beam search through the same recurrence first finds a good tree. The full run then keeps only the sets that,
 //! with a lower bound on the rest of the tree, cost less than that one. It tries only the pairs whose costs add up to less.
+//! A large star on which that keeps too many sets goes to [`super::star`].
 //!
 //! Exact for queries that share no stream. O(n 3ⁿ) at worst, and polynomial on chains and cycles.
 
@@ -15,13 +16,16 @@ use super::greedy;
 use super::kernel;
 use super::link_index::Forest;
 use super::shared::prove_groups;
-use super::table::Rows;
-use super::table::{LinkCosts, Table};
+use super::star::Star;
+use super::table::{LinkCosts, Rows, Table};
 use super::task::{self, Parents, Shipment, Task};
 use crate::algo::bits;
 use crate::problem::Instance;
 use crate::problem::join::Members;
 use crate::solve::{Attempt, Context, Outcome, Stop};
+
+/// A smaller star is quick with pruning alone.
+const STAR_FROM: usize = 20;
 
 pub fn solve(instance: &Instance, context: &Context) -> Attempt {
     let tasks = task::tasks(instance)?;
@@ -72,18 +76,26 @@ pub fn improve(
     let price = |shipment| link_costs.price(shipment);
     let mut cost: f64 = task.shipments(tree).into_iter().map(price).sum();
     let widths = [(9, 16), (15, 256), (25, 4096)].into_iter().filter(|beam| task.len() >= beam.0).map(|beam| beam.1);
-    let mut bound = 0.0;
-    for width in widths.chain([usize::MAX]) {
+    let (mut bound, star) = (0.0, Star::new(task).filter(|_| link_costs.is_plain() && task.len() >= STAR_FROM));
+    for width in widths.filter(|&width| star.is_none() || width < 4096).chain([usize::MAX]) {
         let mut table = Table::new(task, link_costs, cost, width);
+        table.byte_limit = star.as_ref().map_or(table.byte_limit, Star::worth_bytes);
         let filled = table.fill(context.deadline());
         if table.cost(task.all(), task.sink()) < cost {
             (cost, *tree) = (table.cost(task.all(), task.sink()), trace(task, &table, &price));
             found(tree);
         }
         bound = table.bound().min(cost).max(bound);
+        drop(table);
         match filled {
             Ok(()) if bound < cost => {}
             Ok(()) | Err(Stop::OutOfTime) => break,
+            Err(Stop::TooLarge(_)) if star.is_some() && cost.is_finite() => {
+                let Some((best, least)) = star.and_then(|star| star.solve(context.deadline())) else { break };
+                *tree = best;
+                found(tree);
+                return least;
+            }
             Err(stop) => {
                 context.note(if let Stop::TooLarge(reason) = stop { reason } else { "the table failed".into() });
                 break;

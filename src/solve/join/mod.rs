@@ -10,6 +10,7 @@ mod link_index;
 pub mod relayed;
 mod remainder;
 pub mod shared;
+mod star;
 mod table;
 mod task;
 pub mod textbook;

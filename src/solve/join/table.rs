@@ -20,6 +20,8 @@ use crate::problem::join::Members;
 use crate::solve::Stop;
 
 const BYTE_LIMIT: usize = 3 << 30;
+/// Where the bound on the rest of a tree rules out fewer than one set in so many, only one in so many is tried.
+const SAMPLE: u32 = 16;
 const UNKNOWN: Lanes = [f64::INFINITY; 4];
 
 /// What a task pays for a shipment.
@@ -38,6 +40,10 @@ impl<'a> LinkCosts<'a> {
 
     fn bandwidth(&self, set: Members) -> Bandwidth {
         Bandwidth(self.task.bandwidth(set).0 * self.share.map_or(1.0, |share| share(set)))
+    }
+
+    pub fn is_plain(&self) -> bool {
+        self.share.is_none() && self.free.is_empty()
     }
 
     pub fn price(&self, Shipment { set, from, to }: Shipment) -> f64 {
@@ -76,6 +82,7 @@ pub struct Table<'a> {
     /// How many layers the beam has left whole.
     whole_layers: usize,
     bytes: AtomicUsize,
+    pub byte_limit: usize,
 }
 
 impl<'a> Table<'a> {
@@ -90,13 +97,14 @@ impl<'a> Table<'a> {
             task,
             link_costs,
             ceiling,
-            remainders: Remainders::new(task).filter(|_| link_costs.share.is_none() && link_costs.free.is_empty()),
+            remainders: Remainders::new(task).filter(|_| link_costs.is_plain()),
             width,
             key_streams,
             stride,
             layers: Vec::new(),
             whole_layers: 0,
             bytes: AtomicUsize::new(0),
+            byte_limit: BYTE_LIMIT,
         }
     }
 
@@ -141,10 +149,8 @@ impl<'a> Table<'a> {
 
     /// Takes the entries out of a row that leave no room for the rest of a tree. Returns the least that a whole tree with
     /// the set costs, and the bound on the rest once the set has left its members' sources.
-    fn prune(&self, set: Members, row: &mut [f64]) -> (f64, f64) {
+    fn prune(&self, set: Members, row: &mut [f64], remainders: &Remainders) -> (f64, f64) {
         let sites = || bits::members(set).chain([self.task.sink()]);
-        let least = sites().map(|site| row[site]).fold(f64::INFINITY, f64::min);
-        let Some(remainders) = self.remainders.as_ref().filter(|_| least < self.ceiling) else { return (least, 0.0) };
         // A beam only ranks its sets, which is not worth the time for tolls.
         let aim = if self.width == usize::MAX { self.ceiling } else { f64::MAX };
         let (remainder, mut bound) = (remainders.after(set, row, aim), f64::INFINITY);
@@ -156,18 +162,27 @@ impl<'a> Table<'a> {
                 row[site] = if whole < self.ceiling { row[site] } else { f64::INFINITY };
             }
         }
-        (bound.max(least), remainder.from_outside.max(0.0))
+        (bound, remainder.from_outside.max(0.0))
     }
 
     /// Ships each set of `draft` to the sites outside it, and keeps the `width` most promising. Also says whether that is
     /// all.
     fn finish(&self, keys: Members, mut draft: Draft, width: usize) -> (Block, bool) {
         let task = self.task;
-        let mut order = Vec::new();
+        let (mut order, mut tried, mut ruled_out) = (Vec::new(), 0, 0);
         for ((&set, lanes), place) in draft.sets.iter().zip(draft.rows.chunks_exact_mut(self.stride)).zip(0u32..) {
             let row = lanes.as_flattened_mut();
-            let (bound, rest) = self.prune(set, row);
-            let least = bits::members(set).chain([task.sink()]).map(|site| row[site]).fold(f64::INFINITY, f64::min);
+            let least_of = |row: &[f64]| {
+                bits::members(set).chain([task.sink()]).map(|site| row[site]).fold(f64::INFINITY, f64::min)
+            };
+            let (mut bound, mut rest) = (least_of(row), 0.0);
+            let may_pay = width < usize::MAX || tried < SAMPLE * (1 + ruled_out) || place % SAMPLE == 0;
+            if let Some(remainders) = self.remainders.as_ref().filter(|_| bound < self.ceiling && may_pay) {
+                let found = self.prune(set, row, remainders);
+                (bound, rest) = (bound.max(found.0), found.1);
+                (tried, ruled_out) = (tried + 1, ruled_out + u32::from(bound >= self.ceiling));
+            }
+            let least = least_of(row);
             order.extend((bound < self.ceiling).then_some(Survivor { place, least, rest, bound }));
         }
         let is_whole = order.len() <= width;
@@ -306,7 +321,7 @@ impl Work for Merge<'_> {
                         return Err(Stop::OutOfTime);
                     }
                     let drafts = 2 * rayon::current_num_threads() * draft.sets.len() * self.table.bytes_per_set();
-                    if self.table.bytes.load(Ordering::Relaxed) + drafts > BYTE_LIMIT {
+                    if self.table.bytes.load(Ordering::Relaxed) + drafts > self.table.byte_limit {
                         return Err(Stop::TooLarge(format!(
                             "the table for a query of {} streams needs more than 3 GiB",
                             task.len()

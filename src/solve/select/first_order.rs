@@ -20,7 +20,9 @@ const ROUNDS: usize = 8;
 const BLOCKS_PER_ROUND: usize = 6;
 /// The search over orders sees this many pieces of each query, besides those that it has and those from outside.
 const FAVOURED: usize = 24;
-const SWEEPS: usize = 30;
+const SWEEPS: usize = 60;
+/// With more useful pieces, the simplex method would not solve its first LP in any usual time limit.
+const SIMPLEX_COLUMNS: usize = 40_000;
 
 pub struct FirstOrder<'a> {
     component: Component<'a>,
@@ -32,7 +34,7 @@ pub struct FirstOrder<'a> {
 }
 
 impl<'a> FirstOrder<'a> {
-    /// Raises the bound and improves the plan until that no longer closes the gap.
+    /// Raises the bound and improves the plan until the simplex method may do better.
     pub fn new(component: Component<'a>, layout: &'a Layout<'a>, context: &Context) -> Self {
         let (entry_rows, mut lp) = (layout.entry_rows(), FractionalCover::new(layout.costs.clone()));
         lp.add(entry_rows.clone());
@@ -50,11 +52,18 @@ impl<'a> FirstOrder<'a> {
             component.raise_bound(bound);
             first_order.lp = lp;
             let before = std::mem::replace(&mut gap, component.cost() - bound);
-            if first_order.deadline.passed() || gap <= 2e-4 * bound || (phase > 2 && gap > 0.9 * before) {
+            if first_order.deadline.passed()
+                || gap <= 2e-4 * bound
+                || (phase > 2 && gap > 0.9 * before && first_order.suits_simplex())
+            {
                 break;
             }
         }
         first_order
+    }
+
+    fn suits_simplex(&self) -> bool {
+        self.useful_costs().iter().filter(|cost| cost.is_finite()).count() <= SIMPLEX_COLUMNS
     }
 
     /// The costs, infinite for the pieces that are in no better plan.

@@ -1,10 +1,13 @@
 //! `project-relayed`: a Steiner tree for each attribute, directed where latency is asymmetric.
 
+mod annealing;
 mod ascent;
 mod best;
 mod bottleneck;
 pub mod brute_force;
 pub mod cuts;
+mod elimination;
+mod forests;
 mod graph;
 pub mod insertion;
 pub mod pruned_dp;
@@ -22,6 +25,7 @@ use self::graph::{Steiner, Tree};
 use super::forest::attributes::{columns, holders_and_askers, without_empty};
 use super::forest::overlay;
 use super::{Attempt, Context, Outcome, Stop};
+use crate::algo::random::Random;
 use crate::ilp::Limits;
 use crate::model::ids::NodeId;
 use crate::model::plan::{self, Body};
@@ -30,6 +34,8 @@ use crate::problem::Instance;
 
 /// The subset DP is quicker than the reductions up to about this many steps.
 const QUICK_DP_STEPS: f64 = 3e6;
+/// A tree that is this many times the bound after the reductions is seldom the best.
+const WIDE_GAP: f64 = 1.02;
 
 /// Attributes with the same holders and askers, which share one tree.
 struct Group {
@@ -125,25 +131,58 @@ pub fn auto(instance: &Instance, context: &Context) -> Attempt {
         if subset_dp::steps(&graph) <= QUICK_DP_STEPS {
             return subset_dp::prove(&graph, best, context);
         }
-        let graph = reduce::reduce(graph, best, pruned_dp::prove, context);
-        if best.is_proved() {
-            return Ok(best.length());
+        let graph = graph.reducible();
+        if !graph.is_symmetric || pruned_dp::takes(&graph) || !elimination::is_narrow(&graph) {
+            return reduce_and_search(graph, best, context).map(|()| best.bound());
         }
-        if !pruned_dp::takes(&graph) {
-            cuts::prove(&graph, best, context)?;
-        } else if context.threads() == 1 {
-            pruned_dp::prove(&graph, best, context.deadline().part(0.4));
-            cuts::prove(&graph, best, context)?;
+        let alone = Context { limits: Limits { threads: 1, ..context.limits }, ..*context };
+        if context.threads() == 1 {
+            let graph = reduce::eliminate(graph, best, &context.until(context.deadline().part(0.5)));
+            reduce_and_search(graph, best, context)?;
         } else {
-            // Neither method is the quicker one throughout. They share their trees, and the first proof stops both.
-            let others = Context { limits: Limits { threads: context.threads() - 1, ..context.limits }, ..*context };
+            // An LP closes some narrow graphs at once, and stalls on others.
+            let copy = graph.without(Vec::new());
             std::thread::scope(|scope| {
-                scope.spawn(|| pruned_dp::prove(&graph, best, context.deadline()));
-                cuts::prove(&graph, best, &others)
+                let narrow = scope.spawn(|| search(&reduce::eliminate(copy, best, &alone), best, &alone));
+                reduce_and_search(graph, best, &with_one_thread_less(context))?;
+                narrow.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
             })?;
         }
         Ok(best.bound())
     })
+}
+
+fn with_one_thread_less<'a>(context: &Context<'a>) -> Context<'a> {
+    Context { limits: Limits { threads: context.threads() - 1, ..context.limits }, ..*context }
+}
+
+fn reduce_and_search(graph: Steiner, best: &Best, context: &Context) -> Result<(), Stop> {
+    search(&reduce::reduce(graph, best, pruned_dp::prove, context), best, context)
+}
+
+fn search(graph: &Steiner, best: &Best, context: &Context) -> Result<(), Stop> {
+    if best.is_proved() {
+        Ok(())
+    } else if !pruned_dp::takes(graph) {
+        cuts::prove(graph, best, context).map(drop)
+    } else if context.threads() == 1 {
+        pruned_dp::prove(graph, best, context.deadline().part(0.4));
+        cuts::prove(graph, best, context).map(drop)
+    } else {
+        // Neither method is the quicker one throughout. They share their trees, and the first proof stops both.
+        std::thread::scope(|scope| {
+            scope.spawn(|| {
+                if best.length() > WIDE_GAP * best.bound() {
+                    let early = context.deadline().part(0.1);
+                    annealing::improve(graph, best, &mut Random::new(context.seed()), &|| {
+                        early.passed() || best.is_proved()
+                    });
+                }
+                pruned_dp::prove(graph, best, context.deadline());
+            });
+            cuts::prove(graph, best, &with_one_thread_less(context)).map(drop)
+        })
+    }
 }
 
 /// The paper's overlay, which uses no relay. On symmetric distances it pays at most 2(1 − 1/t) times the optimum.

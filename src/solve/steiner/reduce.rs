@@ -5,7 +5,7 @@
 
 use super::ascent::{Ascent, Record, ascend};
 use super::graph::{Edits, Steiner};
-use super::{Best, insertion, reductions};
+use super::{Best, elimination, insertion, reductions};
 use crate::algo::deadline::Deadline;
 use crate::algo::random::Random;
 use crate::solve::Context;
@@ -15,6 +15,9 @@ const IDLE_SHARE: f64 = 0.02;
 const ASCENTS_PER_ROUND: usize = 3;
 /// Local search on one tree looks at about this many arcs.
 const POLISH_ARCS: usize = 400_000;
+/// The pairs of forests in one join of an elimination: within a round, and where it has a thread of its own.
+const FEW_PAIRS: usize = 1000;
+const MANY_PAIRS: usize = 10_000_000;
 
 struct Reducer<'a> {
     best: &'a Best,
@@ -32,10 +35,25 @@ pub fn reduce(
     context: &Context,
 ) -> Steiner {
     Reducer { best, between_rounds, random: Random::new(context.seed()), deadline: context.deadline().part(0.4) }
-        .run(graph.reducible(), true)
+        .run(graph, true)
+}
+
+/// Eliminates all the vertices that it can, which on a narrow graph is all. It returns what is left, as `reduce` does.
+pub fn eliminate(graph: Steiner, best: &Best, context: &Context) -> Steiner {
+    let deadline = context.deadline();
+    let mut reducer = Reducer { best, between_rounds: |_, _, _| {}, random: Random::new(context.seed()), deadline };
+    let (graph, must_stop) = (reducer.without_bounds(graph), || deadline.passed() || best.is_proved());
+    let graph = reducer.by_separators(graph, MANY_PAIRS, &must_stop);
+    if best.is_proved() { graph } else { reducer.run(graph, true) }
 }
 
 impl Reducer<'_> {
+    fn by_separators(&mut self, graph: Steiner, most_pairs: usize, must_stop: &dyn Fn() -> bool) -> Steiner {
+        let lengths = reductions::tie_broken(&graph, &mut self.random);
+        let edits = elimination::by_separators(&graph, &lengths, most_pairs, must_stop);
+        self.by_degrees(graph.edited(&edits, graph.root))
+    }
+
     fn by_degrees(&self, mut graph: Steiner) -> Steiner {
         loop {
             let edits = reductions::degrees(&graph);
@@ -94,6 +112,10 @@ impl Reducer<'_> {
             if graph.is_symmetric && idle_rounds < 2 {
                 graph = self.without_bounds(graph);
             }
+            if graph.is_symmetric && (idle_rounds == 1 || !is_whole) {
+                let deadline = self.deadline.part(0.2);
+                graph = self.by_separators(graph, FEW_PAIRS, &|| deadline.passed());
+            }
             let (mut ascents, mut trees) = (Vec::new(), Vec::new());
             for _ in 0..if graph.is_symmetric && is_whole { ASCENTS_PER_ROUND } else { 1 } {
                 let keeps_root = !graph.is_symmetric || (is_whole && ascents.is_empty());
@@ -119,7 +141,7 @@ impl Reducer<'_> {
             graph = graph.edited(&Edits { removed: removed.collect(), ..Edits::default() }, root);
             let is_idle = graph.arcs.len() as f64 >= (1.0 - IDLE_SHARE) * before as f64;
             idle_rounds = if is_idle { idle_rounds + 1 } else { 0 };
-            if idle_rounds > if is_whole { 2 } else { 0 } || self.deadline.passed() {
+            if idle_rounds > if is_whole { 2 } else { 0 } || self.deadline.passed() || self.best.is_proved() {
                 return if graph.is_symmetric { self.by_degrees(graph) } else { graph };
             }
             if is_whole {

@@ -10,7 +10,7 @@ use crate::algo::random::Random;
 /// A vertex with more edges is not replaced by shortcuts.
 const LARGEST_STAR: usize = 5;
 /// One length is shorter than another only by more than rounding.
-const SURELY: f64 = 1.0 - 1e-14;
+pub const SURELY: f64 = 1.0 - 1e-14;
 
 /// Lengths whose ties are broken, mostly in favour of the path with shorter edges. A tree that is least under them is
 /// least under the true lengths to a relative 2e-11, and tests can then demand a strict gain.

@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::ascent::{Record, ascend};
 use super::best::Best;
 use super::graph::{Edits, Steiner, Tree};
-use super::{pruned_dp, reductions};
+use super::{annealing, elimination, pruned_dp, reductions};
 use crate::algo::deadline::Deadline;
 use crate::algo::graph::Arc;
 use crate::algo::random::Random;
@@ -52,18 +52,19 @@ fn same(a: f64, b: f64) -> bool {
 #[test]
 fn each_reduction_keeps_the_optimum() {
     let never = Deadline::after(Duration::MAX);
-    let mut successes = [0; 4];
+    let mut successes = [0; 5];
     for seed in 0..2500 {
         let mut random = Random::new(seed);
         let mut graph = random_graph(&mut random, true);
         let optimum = least(&graph);
         for _ in 0..4 {
-            let (test, lengths) = (random.below(4), reductions::tie_broken(&graph, &mut random));
+            let (test, lengths) = (random.below(5), reductions::tie_broken(&graph, &mut random));
             let edits = match test {
                 0 => reductions::degrees(&graph),
                 1 => reductions::short_links(&graph),
                 2 => reductions::long_edges(&graph, &lengths, never),
-                _ => reductions::needless_branches(&graph, &lengths, never),
+                3 => reductions::needless_branches(&graph, &lengths, never),
+                _ => elimination::by_separators(&graph, &lengths, 1 << random.between(1, 8), &|| false),
             };
             successes[test] += usize::from(edits.removed.len() + edits.contracted.len() > 0);
             graph = graph.edited(&edits, random.below(graph.terminals.len() + 1));
@@ -71,6 +72,19 @@ fn each_reduction_keeps_the_optimum() {
         }
     }
     assert!(successes.iter().all(|&count| count > 300), "{successes:?}");
+}
+
+#[test]
+fn eliminating_every_vertex_leaves_an_optimal_tree() {
+    for seed in 0..2500 {
+        let mut random = Random::new(seed);
+        let graph = random_graph(&mut random, true);
+        let (optimum, lengths) = (least(&graph), reductions::tie_broken(&graph, &mut random));
+        let edits = elimination::by_separators(&graph, &lengths, usize::MAX, &|| false);
+        let left = graph.edited(&edits, graph.root);
+        assert!(same(least(&left), optimum), "seed {seed}");
+        assert!(optimum.is_infinite() || left.arcs.is_empty(), "seed {seed}");
+    }
 }
 
 #[test]
@@ -97,4 +111,19 @@ fn the_pruned_dp_finds_the_optimum_under_a_loose_and_a_tight_cutoff() {
             assert!(best.is_proved() && same(best.length(), optimum), "seed {seed}");
         }
     }
+}
+
+#[test]
+fn annealing_offers_only_trees_and_nearly_always_the_least() {
+    let mut missed = 0;
+    for seed in 0..300 {
+        let mut random = Random::new(seed);
+        let (graph, best) =
+            (random_graph(&mut random, seed % 2 == 0), Best::new(Tree { length: 1e4, links: Vec::new() }));
+        annealing::improve(&graph, &best, &mut random, &|| false);
+        let optimum = least(&graph).min(1e4);
+        assert!(best.length() >= optimum - 1e-9, "seed {seed}");
+        missed += usize::from(!same(best.length(), optimum));
+    }
+    assert!(missed < 15, "{missed}");
 }

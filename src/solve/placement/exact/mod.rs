@@ -2,9 +2,11 @@
 //!
 //! `auto` takes a plan from local search and a bound from a Lagrangian relaxation, drops every host and link that
 //! the relaxation shows to be in no better plan, and runs branch and cut on what is left. Where local search finds no
-//! plan, HiGHS finds one or proves that there is none. Where the model is too large, the plan and the bound stand.
+//! plan, HiGHS finds one or proves that there is none. Where the model is too large, the bound stays Lagrangian, and
+//! plans come from [`core`].
 
 mod configurations;
+mod core;
 pub mod cuts;
 pub mod flow_model;
 mod overflow;
@@ -15,7 +17,9 @@ mod whole;
 use std::ops::ControlFlow;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Instant;
 
+use self::core::Core;
 use self::flow_model::{FlowModel, Parts};
 use self::relaxation::Relaxation;
 pub(super) use self::whole::Goal;
@@ -34,6 +38,10 @@ use crate::solve::{Context, Stop};
 pub const FLOW_LIMIT: Parameter = Parameter::whole("flow_limit", 250_000);
 /// Listing the plans of a tiny task is tried for this many steps, a few hundredths of a second.
 const LISTED_STEPS: usize = 100_000;
+/// Each round lets an operator have so many more hosts in the core.
+const CORE_HOSTS: usize = 3;
+const FIRST: Schedule = Schedule { rounds_per_operator: 40, ..THOROUGH };
+const POLISH: Schedule = Schedule { rounds_per_operator: 8, temperature: 0.05 };
 const QUICK: Schedule = Schedule { rounds_per_operator: 8, temperature: 0.3 };
 
 /// Pursues `goal`, and tells nobody on the way.
@@ -109,7 +117,7 @@ pub fn tuned(
     };
     let early = context.deadline().part(0.1);
     search(QUICK, 0, &|| early.passed());
-    let (mut relaxation, mut schedule) = (Relaxation::new(task), Schedule { rounds_per_operator: 40, ..THOROUGH });
+    let (mut relaxation, mut core) = (Relaxation::new(task), None::<Core>);
     let is_small = task.dag.edges.len() * task.links.len() <= FLOW_LIMIT.count(context);
     for round in 1.. {
         let (deadline, relaxed) = (context.deadline().part(0.3), AtomicBool::new(false));
@@ -119,7 +127,17 @@ pub fn tuned(
         };
         // Branch and cut finds better plans than a longer search would.
         let is_enough = || is_small && relaxed.load(Ordering::Relaxed) && best.cost().is_finite();
-        rayon::join(relax, || search(schedule, round, &|| deadline.passed() || is_enough()));
+        let improve = |core: Option<Core>| match core {
+            None => _ = search(FIRST, round, &|| deadline.passed() || is_enough()),
+            Some(core) => {
+                core.search(task, &best, deadline, context);
+                // Without a plan yet, a cold search would find none either.
+                let schedule = if best.cost().is_finite() { POLISH } else { THOROUGH };
+                search(schedule, round, &|| deadline.passed());
+            }
+        };
+        let core_of_round = core.take();
+        rayon::join(relax, || improve(core_of_round));
         let (bound, cost) = (relaxation.bound, best.cost());
         if bound.is_infinite() {
             return Ok((Solved::Infeasible, None));
@@ -127,7 +145,8 @@ pub fn tuned(
         if bound >= cost * (1.0 - 1e-7) || context.time_left().as_secs_f64() < 0.01 {
             break;
         }
-        let parts = relaxation.useful_parts(cost);
+        let began = Instant::now();
+        let (parts, choosing) = (relaxation.useful_parts(cost), began.elapsed());
         if parts.links.iter().map(Vec::len).sum::<usize>() <= FLOW_LIMIT.count(context) {
             let mut model = FlowModel::new(task, &parts);
             let configurations = configurations::add(&mut model);
@@ -142,7 +161,8 @@ pub fn tuned(
             ));
         }
         context.note("the integer program is out of reach; the bound is Lagrangian");
-        schedule.rounds_per_operator = schedule.rounds_per_operator.saturating_mul(3).min(1 << 20);
+        // Choosing a core takes a few times as long as choosing the parts did.
+        core = (context.time_left() > 20 * choosing).then(|| relaxation.core(cost, CORE_HOSTS * round as usize));
     }
     Ok((Solved::Bound(relaxation.bound.min(best.cost())), best.layout()))
 }

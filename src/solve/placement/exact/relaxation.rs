@@ -7,6 +7,7 @@
 
 use petgraph::unionfind::UnionFind;
 
+use super::core::Core;
 use super::flow_model::Parts;
 use crate::algo::deadline::Deadline;
 use crate::algo::paths::{Paths, least};
@@ -16,6 +17,8 @@ use crate::solve::placement::task::Task;
 
 const STEPS: usize = 600;
 const PATIENCE: usize = 15;
+/// From this step size down, the prices are near their best.
+const SETTLED_STEP_SIZE: f64 = 0.7;
 /// Beyond this many prices, the routes of a multicast pay equal parts of each link.
 const SHARING_LIMIT: usize = 30_000_000;
 
@@ -39,6 +42,8 @@ pub struct Relaxation<'a> {
     sharing: Vec<Option<usize>>,
     first_signed: usize,
     step_size: f64,
+    /// The hosts and links of the optima at nearly the best prices.
+    used: Core,
     pub bound: f64,
 }
 
@@ -51,6 +56,10 @@ struct Solution {
     /// By vertex: the optimum of its tree.
     optimum: Vec<f64>,
     gradient: Vec<f64>,
+    /// By vertex.
+    hosts: Vec<usize>,
+    /// Each edge with each link of its route.
+    links: Vec<(usize, usize)>,
 }
 
 const LATENCY: usize = 0;
@@ -109,7 +118,17 @@ impl<'a> Relaxation<'a> {
                 }
             }
         }
-        Self { task, vertices, order, prices, sharing, first_signed, step_size: 1.0, bound: 0.0 }
+        Self {
+            task,
+            vertices,
+            order,
+            prices,
+            sharing,
+            first_signed,
+            step_size: 1.0,
+            used: Core::empty(task),
+            bound: 0.0,
+        }
     }
 
     fn bandwidth_price(&self, link: usize) -> usize {
@@ -200,6 +219,8 @@ impl<'a> Relaxation<'a> {
             value: -prices[..limits].iter().sum::<f64>(),
             optimum: vec![0.0; below.len()],
             gradient: vec![0.0; prices.len()],
+            hosts: vec![0; below.len()],
+            links: Vec::new(),
             below,
             upward,
         };
@@ -223,13 +244,14 @@ impl<'a> Relaxation<'a> {
 
     /// Reads the optimum off from the roots down, and adds what it uses to the gradient.
     fn follow(&self, solution: &mut Solution) {
-        let (task, gradient, mut hosts) = (self.task, &mut solution.gradient, vec![0; self.vertices.len()]);
+        let (task, gradient, hosts) = (self.task, &mut solution.gradient, &mut solution.hosts);
         for &vertex in &self.order {
             let Vertex { operator, parent, .. } = self.vertices[vertex];
             if let Some((parent, edge)) = parent {
                 let (host, links) = solution.upward[vertex].path_to(hosts[parent]);
                 (hosts[vertex], solution.optimum[vertex]) = (host, solution.optimum[parent]);
                 for link in links {
+                    solution.links.push((edge, link));
                     gradient[LATENCY] += share(task.link_delay(edge, link), task.latency_limit).min(1e6);
                     match self.sharing[edge] {
                         Some(first) => gradient[first + link] += 1.0,
@@ -264,7 +286,14 @@ impl<'a> Relaxation<'a> {
         let (mut prices, mut direction, mut stalled) = (self.prices.clone(), vec![0.0; self.prices.len()], 0);
         self.step_size = self.step_size.max(0.05);
         for _ in 0..STEPS {
-            let Solution { value, gradient, .. } = self.solve(&prices);
+            let Solution { value, gradient, hosts, links, .. } = self.solve(&prices);
+            if self.step_size < SETTLED_STEP_SIZE {
+                self.vertices
+                    .iter()
+                    .zip(hosts)
+                    .for_each(|(vertex, host)| _ = self.used.hosts[vertex.operator].insert(host));
+                links.into_iter().for_each(|(edge, link)| _ = self.used.links[edge].insert(link));
+            }
             stalled += 1;
             if value > self.bound {
                 (self.bound, stalled) = (value, 0);
@@ -295,6 +324,17 @@ impl<'a> Relaxation<'a> {
             prices.iter_mut().zip(&direction).for_each(|(price, direction)| *price += length * direction);
             prices[..self.first_signed].iter_mut().for_each(|price| *price = price.max(0.0));
         }
+    }
+
+    /// What the relaxation has used, and for each operator and edge up to about `breadth` hosts that cost little more, with
+    /// their links. `cost` is that of the best plan.
+    pub fn core(&self, cost: f64, breadth: usize) -> Core {
+        let mut core = self.used.clone();
+        for share in [1e-3, 4e-3, 0.016, 0.064] {
+            let room = share * (cost.min(1.2 * self.bound) - self.bound);
+            core.add_short_lists(self.useful_parts(self.bound + room), breadth, 4 * breadth);
+        }
+        core
     }
 
     /// The hosts and links whose use does not lift the bound above `ceiling`.

@@ -8,7 +8,7 @@ use super::flow_model::FlowModel;
 use crate::algo::lock;
 use crate::error::Error;
 use crate::ilp::branch_cut::Role;
-use crate::ilp::{Event, Model, Solved};
+use crate::ilp::{Event, Limits, Model, Solved};
 use crate::model::limits::LIMIT_TOLERANCE;
 use crate::solve::Context;
 use crate::solve::limits::Limit;
@@ -78,6 +78,23 @@ impl FlowModel<'_> {
             model.add(constraint!(load <= most));
         }
         (model, variables)
+    }
+
+    /// Tells `found` each valid layout that HiGHS meets. Nothing is proved, so the loads need no rounding, and if HiGHS
+    /// fails, nothing is lost.
+    pub fn search_whole(&self, start: Option<&Layout>, limits: Limits, found: &(dyn Fn(&Layout) + Sync)) {
+        let (mut model, variables) = self.with_limits(Model::default(), Goal::Cost, |share| UNITS * share, UNITS);
+        if let Some(start) = start {
+            model.start_from(self.columns_of(start).into_iter().map(|column| variables[column as usize]));
+        }
+        _ = model.minimise(start.map(|start| self.task.loads(start).cost), limits, &|event| {
+            if let Event::Solution(values) = event {
+                let layout = self.read(|column| values.is_on(variables[column as usize]));
+                if self.task.is_valid(&layout) {
+                    found(&layout);
+                }
+            }
+        });
     }
 
     /// Tells `found` each valid layout, and returns the last with what was proved. Where many plans miss a limit by a

@@ -1,0 +1,183 @@
+//! A dynamic program over small separators, used as a reduction test on a symmetric graph.
+//!
+//! Each edge starts as a region. Eliminating a vertex makes one region of all that meet there, in the order of least
+//! fill-in, as for a tree decomposition. A vertex at which that is too much work stays. An edge that no forest of its
+//! region has is then removed, and one that all have is contracted. On a graph of small treewidth only the root stays.
+
+use std::collections::BinaryHeap;
+
+use super::bottleneck::Bottlenecks;
+use super::forests::{Distances, LARGEST_BOUNDARY, Region, Traces};
+use super::graph::{Edits, Steiner};
+
+/// A region with fewer forests is not pruned before its vertex is closed.
+const FEW_FORESTS: usize = 16;
+/// Nor is one whose next join cannot give it this many times the forests that it last kept.
+const PRUNING_PAYS_FROM: usize = 8;
+
+/// The graph as elimination leaves it, and which vertex is next.
+struct Order {
+    root: usize,
+    /// By vertex, ascending: those that share a region with it.
+    neighbours: Vec<Vec<u32>>,
+    /// By vertex, while it waits. The highest goes first.
+    ranks: Vec<Option<i32>>,
+    queue: BinaryHeap<(i32, u32)>,
+}
+
+impl Order {
+    fn new(graph: &Steiner) -> Self {
+        let vertices = 0..graph.vertices() as u32;
+        let around = |vertex| ascending(graph.forward.steps(vertex).iter().map(|step| step.to).collect());
+        let (neighbours, ranks) = (vertices.clone().map(around).collect(), vec![None; graph.vertices()]);
+        let mut order = Self { root: graph.root, neighbours, ranks, queue: BinaryHeap::new() };
+        vertices.for_each(|vertex| order.enqueue(vertex));
+        order
+    }
+
+    fn enqueue(&mut self, vertex: u32) {
+        let around = &self.neighbours[vertex as usize];
+        let strangers = |(place, &a): (usize, &u32)| {
+            around[..place].iter().filter(|b| self.neighbours[a as usize].binary_search(b).is_err()).count()
+        };
+        let may_go = vertex as usize != self.root && around.len() < LARGEST_BOUNDARY;
+        let rank = may_go.then(|| -((around.iter().enumerate().map(strangers).sum::<usize>() + around.len()) as i32));
+        self.ranks[vertex as usize] = rank;
+        self.queue.extend(rank.map(|rank| (rank, vertex)));
+    }
+
+    /// A vertex that is not removed comes again only after one of its neighbours is.
+    fn next(&mut self) -> Option<u32> {
+        loop {
+            let (rank, vertex) = self.queue.pop()?;
+            if self.ranks[vertex as usize].take_if(|current| *current == rank).is_some() {
+                return Some(vertex);
+            }
+        }
+    }
+
+    fn remove(&mut self, vertex: u32) {
+        let around = std::mem::take(&mut self.neighbours[vertex as usize]);
+        for &neighbour in &around {
+            let known = self.neighbours[neighbour as usize].iter().chain(&around).copied();
+            self.neighbours[neighbour as usize] =
+                ascending(known.filter(|&other| other != vertex && other != neighbour).collect());
+        }
+        around.into_iter().for_each(|neighbour| self.enqueue(neighbour));
+    }
+}
+
+/// Whether nine vertices in ten can be eliminated, given the time.
+pub fn is_narrow(graph: &Steiner) -> bool {
+    let (mut order, mut left) = (Order::new(graph), graph.vertices());
+    while let Some(vertex) = order.next() {
+        order.remove(vertex);
+        left -= 1;
+    }
+    10 * left <= graph.vertices()
+}
+
+struct Elimination<'a> {
+    graph: &'a Steiner,
+    bottlenecks: Bottlenecks<'a>,
+    /// `None` once it is part of a larger one.
+    regions: Vec<Option<Region>>,
+    /// By vertex: the regions that it bounds.
+    bounded: Vec<Vec<usize>>,
+    traces: Traces,
+}
+
+/// No join of two regions looks at more than `most_pairs` pairs of forests.
+pub fn by_separators(graph: &Steiner, lengths: &[f64], most_pairs: usize, must_stop: &dyn Fn() -> bool) -> Edits {
+    let (mut elimination, mut order) = (Elimination::new(graph, lengths), Order::new(graph));
+    while let Some(vertex) = order.next().filter(|_| !must_stop() && !elimination.traces.is_full()) {
+        if elimination.eliminate(vertex, &order.neighbours[vertex as usize], most_pairs).is_some() {
+            order.remove(vertex);
+        }
+    }
+    let (mut edits, uses) = (Edits::default(), elimination.traces.uses(elimination.regions.iter().flatten()));
+    for (arc, (count, all)) in (0..graph.arcs.len()).step_by(2).zip(uses) {
+        if count == 0 {
+            edits.removed.push(arc);
+        } else if count == all {
+            edits.contracted.push(arc);
+        }
+    }
+    edits
+}
+
+impl<'a> Elimination<'a> {
+    fn new(graph: &'a Steiner, lengths: &'a [f64]) -> Self {
+        let region = |edge: usize| {
+            let arc = graph.arcs[2 * edge];
+            Some(Region::of_edge(edge, [arc.from, arc.to], lengths[2 * edge]))
+        };
+        let steps = (0..graph.vertices() as u32).map(|vertex| graph.forward.steps(vertex).iter());
+        Self {
+            graph,
+            bottlenecks: Bottlenecks::new(graph, lengths),
+            regions: (0..graph.arcs.len() / 2).map(region).collect(),
+            bounded: steps.map(|steps| steps.map(|step| step.arc as usize / 2).collect()).collect(),
+            traces: Traces::new(graph.arcs.len() / 2),
+        }
+    }
+
+    fn distances(&mut self, boundary: &[u32]) -> Distances {
+        let mut distances = [[0.0; LARGEST_BOUNDARY]; LARGEST_BOUNDARY];
+        for a in 1..boundary.len() {
+            self.bottlenecks.search_around(boundary[a], f64::INFINITY);
+            for b in 0..a {
+                let searched = self.bottlenecks.searched(boundary[b]);
+                distances[a][b] = self.bottlenecks.over_terminals(boundary[a], boundary[b], searched);
+                distances[b][a] = distances[a][b];
+            }
+        }
+        for via in 0..boundary.len() {
+            for (a, b) in (0..boundary.len()).flat_map(|a| (0..boundary.len()).map(move |b| (a, b))) {
+                distances[a][b] = distances[a][b].min(distances[a][via] + distances[via][b]);
+            }
+        }
+        distances
+    }
+
+    /// `None` if the vertex stays.
+    fn eliminate(&mut self, vertex: u32, around: &[u32], most_pairs: usize) -> Option<()> {
+        let bag = ascending([around, &[vertex]].concat());
+        let place = bag.partition_point(|&other| other < vertex);
+        let size = |region: usize| Some((self.regions[region].as_ref()?.len(), region));
+        let mut parts: Vec<_> = self.bounded[vertex as usize].iter().filter_map(|&region| size(region)).collect();
+        parts.sort_unstable();
+        if parts.iter().rev().take(2).map(|part| part.0).product::<usize>() > most_pairs {
+            return None;
+        }
+        let mut distances = self.distances(&bag);
+        let terminals = bag.iter().rev().fold(0, |set, &it| set << 1 | u32::from(self.graph.is_terminal[it as usize]));
+        let mut whole = Region::empty(bag, terminals);
+        let mut pruned_size = FEW_FORESTS;
+        for &(size, part) in &parts {
+            if whole.len() > pruned_size && whole.len() * size > PRUNING_PAYS_FROM * pruned_size {
+                whole.prune(&distances);
+                pruned_size = whole.len().max(FEW_FORESTS);
+            }
+            if whole.len() * size > most_pairs {
+                return None;
+            }
+            whole = whole.joined(self.regions[part].as_ref()?, &mut self.traces);
+        }
+        whole = whole.closed_at(place);
+        distances.copy_within(place + 1.., place);
+        distances.iter_mut().for_each(|row| row.copy_within(place + 1.., place));
+        whole.prune(&distances);
+
+        parts.iter().for_each(|&(_, part)| self.regions[part] = None);
+        around.iter().for_each(|&neighbour| self.bounded[neighbour as usize].push(self.regions.len()));
+        self.regions.push(Some(whole));
+        Some(())
+    }
+}
+
+fn ascending(mut vertices: Vec<u32>) -> Vec<u32> {
+    vertices.sort_unstable();
+    vertices.dedup();
+    vertices
+}
