@@ -186,12 +186,9 @@ impl<'a> Reader<'a> {
 }
 
 impl Account {
-    /// With at most `shown` rows of each list. `None` if the plan is not valid.
-    pub fn new(instance: &Instance, plan: &Plan, shown: usize) -> Result<Option<Self>, Error> {
-        let Itemized { verdict, parts, trace } = itemize(instance, plan, shown)?;
-        if !verdict.valid {
-            return Ok(None);
-        }
+    /// With at most `shown` rows of each list. The checker must have found `plan` valid.
+    pub fn new(instance: &Instance, plan: &Plan, shown: usize) -> Result<Self, Error> {
+        let Itemized { verdict, parts, trace } = itemize(instance, plan, shown, true)?;
         let name = |node| instance.network.name(node).to_owned();
         let line = |crate::check::Part { kind, what, result, from, to, bandwidth, distance, cost }| PartLine {
             kind,
@@ -228,6 +225,6 @@ impl Account {
             account.queries = Some(excerpt(reader.queries(&usage), shown, |query| query.cost));
             account.usage = Some(usage);
         }
-        Ok(Some(account))
+        Ok(account)
     }
 }

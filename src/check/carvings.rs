@@ -45,6 +45,9 @@ fn follow(audit: &mut Audit, holdings: &Holdings, carvings: &[Carving]) -> Resul
             instance.provider_name(feed.from)
         )
     });
+    if audit.has_passed {
+        return Ok(());
+    }
     for query in instance.query_ids() {
         let (wanted, at) = (holdings.wanted(query), instance.queries[query].at);
         let covered = regions[wanted.stream].union(&listed[query])?;

@@ -159,6 +159,8 @@ struct Audit<'a> {
     cost: Cost,
     parts: Option<Parts>,
     trace: Trace,
+    /// The plan has passed before, so a rule that is slow to test need not be tested again.
+    has_passed: bool,
 }
 
 impl Audit<'_> {
@@ -229,7 +231,7 @@ impl Audit<'_> {
 /// # Ok::<(), streamgrid::Error>(())
 /// ```
 pub fn check(instance: &Instance, plan: &Plan) -> Result<Verdict, Error> {
-    Ok(audit(instance, plan, None)?.0)
+    Ok(audit(instance, plan, None, false)?.0)
 }
 
 /// A verdict with its reasons. They mean something only if the plan is valid.
@@ -240,13 +242,18 @@ pub(crate) struct Itemized {
     pub trace: Trace,
 }
 
-/// Also says what the `wanted` dearest parts of the cost are.
-pub(crate) fn itemize(instance: &Instance, plan: &Plan, wanted: usize) -> Result<Itemized, Error> {
-    let (verdict, audit) = audit(instance, plan, Some(Parts::new(wanted)))?;
+/// Also says what the `wanted` dearest parts of the cost are. `has_passed` tells it that [`check`] found `plan` valid.
+pub(crate) fn itemize(instance: &Instance, plan: &Plan, wanted: usize, has_passed: bool) -> Result<Itemized, Error> {
+    let (verdict, audit) = audit(instance, plan, Some(Parts::new(wanted)), has_passed)?;
     Ok(Itemized { verdict, parts: audit.parts.unwrap_or_default(), trace: audit.trace })
 }
 
-fn audit<'a>(instance: &'a Instance, plan: &Plan, parts: Option<Parts>) -> Result<(Verdict, Audit<'a>), Error> {
+fn audit<'a>(
+    instance: &'a Instance,
+    plan: &Plan,
+    parts: Option<Parts>,
+    has_passed: bool,
+) -> Result<(Verdict, Audit<'a>), Error> {
     instance.prepare(plan.problem)?;
     let mut audit = Audit {
         instance,
@@ -255,6 +262,7 @@ fn audit<'a>(instance: &'a Instance, plan: &Plan, parts: Option<Parts>) -> Resul
         cost: Cost(0.0),
         parts,
         trace: Trace::default(),
+        has_passed,
     };
     plan.unknown_ids(instance).iter().for_each(|unknown_id| audit.breach(Rule::UnknownName, unknown_id));
     let mut usage = None;

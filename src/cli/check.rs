@@ -38,7 +38,8 @@ pub fn run(arguments: Arguments) -> Result<Exit, Error> {
     let plan = Plan::load(&instance, &arguments.plan)?;
     output::warnings(&arguments.instance, &instance.warnings(plan.problem()));
     let verdict = check(&instance, &plan)?;
-    let (problem, account) = (plan.problem(), Account::new(&instance, &plan, arguments.detail.shown())?);
+    let problem = plan.problem();
+    let account = verdict.valid.then(|| Account::new(&instance, &plan, arguments.detail.shown())).transpose()?;
     match verdict.cost.zip(account.as_ref()) {
         _ if arguments.json => output::json(&Answer { verdict: &verdict, account: &account })?,
         Some((cost, account)) => {

@@ -165,8 +165,7 @@ fn present(
     instance: &Instance,
     arguments: &Arguments,
 ) -> Result<Exit, Error> {
-    let account =
-        plan.as_ref().map(|plan| Account::new(instance, plan, arguments.detail.shown())).transpose()?.flatten();
+    let account = plan.as_ref().map(|plan| Account::new(instance, plan, arguments.detail.shown())).transpose()?;
     let usage = account.as_ref().and_then(|account| account.usage.as_ref());
     let saved = plan
         .as_ref()

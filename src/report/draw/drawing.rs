@@ -85,7 +85,7 @@ impl Drawing {
             drawing.set_steps(Steps::of_instance(instance).list);
             return Ok((drawing, None));
         };
-        let Itemized { verdict, parts, trace } = itemize(instance, plan, usize::MAX)?;
+        let Itemized { verdict, parts, trace } = itemize(instance, plan, usize::MAX, false)?;
         if let Some(violation) = verdict.violations.first() {
             return Err(InputError::new("", format!("the plan is not valid: {violation}")).into());
         }

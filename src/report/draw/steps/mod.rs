@@ -67,7 +67,7 @@ impl Steps {
             Problem::Joint => &instance.joint()?.space.operators,
             _ => &instance.placement()?.dag.operators,
         };
-        let runs = Account::new(instance, plan, usize::MAX)?.and_then(|account| account.operators);
+        let runs = Account::new(instance, plan, usize::MAX)?.operators;
         let mut numbers = BTreeMap::new();
         for (run, number) in runs.iter().flat_map(|runs| &runs.listed).zip(1..) {
             numbers.entry(run.result.as_str()).or_insert(number);
