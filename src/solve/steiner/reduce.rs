@@ -35,7 +35,7 @@ pub fn reduce(
     context: &Context,
 ) -> Steiner {
     Reducer { best, between_rounds, random: Random::new(context.seed()), deadline: context.deadline().part(0.4) }
-        .run(graph, true)
+        .run(graph.reducible(), true)
 }
 
 /// Eliminates all the vertices that it can, which on a narrow graph is all. It returns what is left, as `reduce` does.
