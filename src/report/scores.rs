@@ -1,5 +1,6 @@
 //! How good a solver's plans are: against the optimum, and against another solver's.
 
+use super::numbers::{counted, whole};
 use super::statistics::{Estimate, largest, mean, median, shifted_mean, signed_rank_test};
 use super::study::{Question, excess, grouped, is_guess, plotted_seconds};
 use crate::bench::row::Row;
@@ -104,13 +105,21 @@ impl Score {
         self.excess?.interval
     }
 
+    /// The runs that missed a plan which exists, whether or not its instance is settled, and all runs.
+    fn misses(&self) -> (usize, usize) {
+        (self.without_plan + self.unjudged_without_plan, self.runs + self.unjudged)
+    }
+
+    /// Why the solver ranks lower than its mean excess suggests, if it does.
+    pub fn caveat(&self) -> Option<String> {
+        let (missed, runs) = self.misses();
+        (missed > 0).then(|| format!("no plan in {} of {}", whole(missed), counted(runs, "run")))
+    }
+
     /// Lower is better. Missing a plan that exists counts before any excess.
     fn standing(&self) -> (f64, f64) {
-        let missed = (self.without_plan + self.unjudged_without_plan) as f64;
-        (
-            missed / (self.runs + self.unjudged).max(1) as f64,
-            self.mean().or(self.excess_over_bound).unwrap_or(f64::INFINITY),
-        )
+        let (missed, runs) = self.misses();
+        (missed as f64 / runs.max(1) as f64, self.mean().or(self.excess_over_bound).unwrap_or(f64::INFINITY))
     }
 }
 

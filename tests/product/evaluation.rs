@@ -44,6 +44,23 @@ fn scored() -> Folder {
 }
 
 #[test]
+fn a_plan_missed_on_an_unproved_instance_is_named_beside_the_rank_that_it_costs() {
+    let folder = scored();
+    let row = |solver: &str, cost: Option<f64>| {
+        json!({
+            "instance": "unproved", "problem": "placement", "solver": solver, "cost": cost, "guarantee": "heuristic",
+            "status": if cost.is_some() { "feasible" } else { "unknown" }, "bound": null, "gap": null, "seconds": 0.1,
+            "ended": "finished"
+        })
+    };
+    let rows = format!("{}{}\n{}\n", folder.read("results.jsonl"), row("flaky", Some(100.0)), row("steady", None));
+    folder.write("results.jsonl", rows);
+    folder.succeed("report .");
+    assert!(folder.read("report.md").contains("steady (no plan in 1 of 9 runs"));
+    assert!(folder.read("figures/gaps.svg").contains("no plan in 1 of 9 runs"));
+}
+
+#[test]
 fn missing_a_plan_ranks_last_and_every_mean_excess_is_geometric() {
     let folder = scored();
     folder.succeed("report .");

@@ -69,12 +69,11 @@ fn heuristics<'a>(study: &'a Study) -> Vec<String> {
 
 fn of_one_problem(study: &Study, problem: Problem, entries: &[Entry]) -> String {
     let describe = |Entry { solver, score, .. }: &Entry| {
-        let missed = format!("no plan in {} of {}", whole(score.without_plan), counted(score.runs, "run"));
-        let result = match (score.mean(), score.without_plan) {
-            (None, 0) => "no optimum to compare with".into(),
-            (None, _) => missed,
-            (Some(excess), 0) => format!("{} above the optimum", percent(excess)),
-            (Some(excess), _) => format!("{missed}, and {} above the optimum in the rest", percent(excess)),
+        let result = match (score.mean(), score.caveat()) {
+            (None, None) => "no optimum to compare with".into(),
+            (None, Some(missed)) => missed,
+            (Some(excess), None) => format!("{} above the optimum", percent(excess)),
+            (Some(excess), Some(missed)) => format!("{missed}, and {} above the optimum in the rest", percent(excess)),
         };
         format!("{} ({result})", study.label(solver))
     };

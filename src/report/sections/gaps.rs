@@ -5,7 +5,7 @@ use crate::report::cell::{Cell, cells};
 use crate::report::chart::dots::{Dot, DotChart};
 use crate::report::chart::{Axis, Chart, Figure, Spacing, Trace, staircase};
 use crate::report::document::{Block, explained};
-use crate::report::numbers::{NONE, counted, percent, whole};
+use crate::report::numbers::{NONE, percent};
 use crate::report::scores::{Entry, Score, mean_time, ranking};
 use crate::report::study::{Study, by_source};
 
@@ -34,8 +34,7 @@ fn dots(study: &Study, entries: &[Entry]) -> Vec<Dot> {
         style: study.trace(solver).style,
         estimate: score.excess.map(|estimate| estimate.map(|excess| 100.0 * excess)),
         value: score.mean().map_or(NONE.into(), percent),
-        caveat: (score.without_plan > 0)
-            .then(|| format!("no plan in {} of {}", whole(score.without_plan), counted(score.runs, "run"))),
+        caveat: score.caveat(),
     };
     entries.iter().filter(|entry| entry.score.runs > 0).map(dot).collect()
 }

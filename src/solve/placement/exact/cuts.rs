@@ -58,23 +58,10 @@ pub fn prove(
         .collect();
     model.rows.extend(limits);
     let first_rows = model.rows.clone();
-    let ceiling = 2.0 * model.costs.iter().sum::<f64>() + f64::MIN_POSITIVE.sqrt();
-    let importance = importance(&model);
-    let placing = Placing {
-        forest: Forest::new(&model),
-        importance,
-        other_bound: Mutex::new(0.0),
-        has_listed: AtomicBool::new(false),
-        model,
-        configurations,
-        best,
-        ceiling,
-        bounded,
-        context,
-    };
+    let placing = Placing::new(model, configurations, best, bounded, context);
     let bound = branch_cut::solve(&placing, first_rows, context.limits)?.max(*lock(&placing.other_bound));
     Ok(match best.cost() {
-        cost if bound < ceiling => Solved::Bound(bound.min(cost)),
+        cost if bound < placing.ceiling => Solved::Bound(bound.min(cost)),
         cost if cost.is_finite() => Solved::Bound(cost),
         _ => Solved::Infeasible,
     })
@@ -96,7 +83,28 @@ fn importance(model: &FlowModel) -> Vec<f64> {
     importance
 }
 
-impl Placing<'_> {
+impl<'a> Placing<'a> {
+    fn new(
+        model: FlowModel<'a>,
+        configurations: Vec<Configurations>,
+        best: &'a Incumbent<'a>,
+        bounded: &'a (dyn Fn(f64) + Sync),
+        context: &'a Context<'a>,
+    ) -> Self {
+        Self {
+            forest: Forest::new(&model),
+            importance: importance(&model),
+            ceiling: 2.0 * model.costs.iter().sum::<f64>() + f64::MIN_POSITIVE.sqrt(),
+            other_bound: Mutex::new(0.0),
+            has_listed: AtomicBool::new(false),
+            model,
+            configurations,
+            best,
+            bounded,
+            context,
+        }
+    }
+
     /// Says whether the task is tiny enough for all its plans to be listed.
     fn list_plans(&self) -> bool {
         let offer = |layout: &Layout| self.best.offer(layout);
@@ -246,5 +254,47 @@ impl Program for Placing<'_> {
             );
             rounds_per_operator += rounds_per_operator / 4;
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::solve::placement::exact::configurations;
+    use crate::solve::placement::exact::flow_model::Parts;
+    use crate::solve::placement::task::Task;
+    use crate::{Problem, Recipe};
+
+    #[test]
+    fn highs_on_the_spare_thread_proves_the_optimum_of_the_tree() {
+        let mut improved = 0;
+        for seed in 1..=6 {
+            let recipe = Recipe::new("placement-fog", 20, seed).with("queries", "3").unwrap();
+            let instance = recipe.with("tightness", "0.2").unwrap().instance().unwrap();
+            let context = Context::detached(Problem::Placement);
+            let task = Task::new(&instance, &context).unwrap();
+            let (of_tree, of_highs) = (Incumbent::new(&task, &|_| {}), Incumbent::new(&task, &|_| {}));
+            let schedule = Schedule { rounds_per_operator: 40, temperature: 1.0 };
+            local_search::search(&task, None, schedule, seed, &|| false, |layout| {
+                of_highs.offer(layout);
+                ControlFlow::Break(())
+            });
+            let first_cost = of_highs.cost();
+            if first_cost.is_infinite() {
+                continue;
+            }
+
+            let mut model = FlowModel::new(&task, &Parts::all(&task));
+            let nodes = configurations::add(&mut model);
+            prove(model, nodes, &of_tree, &|_| {}, &context).unwrap();
+            let model = FlowModel::new(&task, &Parts::all(&task));
+            let bound = Placing::new(model, Vec::new(), &of_highs, &|_| {}, &context).solve_whole(&|| true).unwrap();
+
+            for found in [bound, of_highs.cost()] {
+                assert!((found / of_tree.cost() - 1.0).abs() < 1e-6, "seed {seed}: {found}, not {}", of_tree.cost());
+            }
+            improved += usize::from(of_highs.cost() < first_cost);
+        }
+        assert!(improved > 0);
     }
 }
