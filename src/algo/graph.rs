@@ -154,14 +154,44 @@ impl Search {
         next(2).into_iter().flat_map(around).flat_map(|near| around(near as u32)).for_each(prepare);
     }
 
+    /// Every vertex that is nearer than this is settled.
+    fn radius(&self) -> f64 {
+        self.heap.peek().map_or(f64::INFINITY, |&(key, _)| f64::from_bits(key.0))
+    }
+
+    /// Settles and expands one vertex.
+    fn advance(&mut self, graph: &Digraph) -> Option<u32> {
+        let (vertex, _) = self.settle()?;
+        self.expand(graph, vertex);
+        Some(vertex)
+    }
+
     /// Goes on until the distance of `target` is final, and returns it.
     pub fn run_to(&mut self, graph: &Digraph, target: u32) -> f64 {
-        while self.heap.peek().is_some_and(|&(key, _)| key > heap_key(self.distance(target))) {
-            if let Some((vertex, _)) = self.settle() {
-                self.expand(graph, vertex);
+        self.run_within(graph, target, usize::MAX).unwrap_or(f64::INFINITY)
+    }
+
+    /// As `run_to`, but gives up once it has reached `most` vertices.
+    pub fn run_within(&mut self, graph: &Digraph, target: u32, most: usize) -> Option<f64> {
+        while self.radius() < self.distance(target) {
+            (self.reached.len() < most).then_some(())?;
+            self.advance(graph);
+        }
+        Some(self.distance(target))
+    }
+
+    /// The distance of `target`, from which `back` comes to meet this search over the `reversed` graph. Two small balls
+    /// hold far fewer vertices than one of twice their radius. This side serves `targets` in all, so it grows wider.
+    pub fn meet(&mut self, graph: &Digraph, back: &mut Self, reversed: &Digraph, target: u32, targets: usize) -> f64 {
+        back.start([target]);
+        let mut shortest = self.distance(target);
+        while self.radius() + back.radius() < shortest {
+            let is_backs_turn = back.heap.len() * targets < self.heap.len();
+            if let Some(vertex) = if is_backs_turn { back.advance(reversed) } else { self.advance(graph) } {
+                shortest = shortest.min(self.distance(vertex) + back.distance(vertex));
             }
         }
-        self.distance(target)
+        shortest
     }
 
     pub fn run(&mut self, graph: &Digraph) {

@@ -61,7 +61,7 @@ impl Graph {
         Self { forward, reversed: (!symmetric).then_some(reversed), clustered: OnceLock::new() }
     }
 
-    /// The forward graph, for very many searches. Once it is built, distances are found on it too.
+    /// A symmetric graph, for very many searches. Once it is built, distances are found on it too.
     pub fn clustered(&self) -> &Clustered {
         self.clustered.get_or_init(|| Clustered::new(&self.forward))
     }
@@ -70,16 +70,22 @@ impl Graph {
         self.reversed.as_ref().unwrap_or(&self.forward)
     }
 
-    /// One search for each distinct sender, or each distinct receiver if they are fewer.
+    /// One search for each distinct sender, or each distinct receiver if they are fewer. If it grows wide, another comes
+    /// to meet it from the far end.
     pub fn distances(&self, pairs: &[(NodeId, NodeId)]) -> Vec<Latency> {
+        const WIDE: usize = 256;
         let nodes = self.forward.vertices();
         let distinct = |end: fn(&(NodeId, NodeId)) -> NodeId| {
             let mut seen = vec![false; nodes];
             pairs.iter().filter(|pair| !std::mem::replace(&mut seen[end(pair)], true)).count()
         };
         let forward = distinct(|pair| pair.0) <= distinct(|pair| pair.1);
-        let clustered = self.clustered.get().filter(|_| forward || self.reversed.is_none());
-        let graph = clustered.map_or(if forward { &self.forward } else { self.backward() }, |it| &it.graph);
+        let clustered = self.clustered.get().filter(|_| self.reversed.is_none());
+        let (graph, reversed) = match clustered {
+            Some(clustered) => (&clustered.graph, &clustered.graph),
+            None if forward => (&self.forward, self.backward()),
+            None => (self.backward(), &self.forward),
+        };
         let place = |node: NodeId| clustered.map_or(node.0, |it| it.place[node]);
         let oriented = pairs.par_iter().enumerate().map(|(at, &(a, b))| if forward { (a, b, at) } else { (b, a, at) });
         let mut asked: Vec<_> =
@@ -88,11 +94,16 @@ impl Graph {
         let mut groups: Vec<_> = asked.chunk_by_mut(|a, b| a.0 == b.0).collect();
         let batch = groups.len().div_ceil(4 * rayon::current_num_threads()).max(1);
         groups.par_chunks_mut(batch).for_each(|groups| {
-            let mut search = Search::new(nodes);
+            let (mut search, mut back) = (Search::new(nodes), None);
             for at in 0..groups.len() {
                 search.look_ahead(graph, |later| Some(groups.get(at + later)?[0].0));
                 search.start([groups[at][0].0]);
-                groups[at].iter_mut().for_each(|ask| ask.3 = search.run_to(graph, ask.1));
+                let targets = groups[at].len();
+                for &mut (_, target, _, ref mut distance) in groups[at].iter_mut() {
+                    *distance = search.run_within(graph, target, WIDE).unwrap_or_else(|| {
+                        search.meet(graph, back.get_or_insert_with(|| Search::new(nodes)), reversed, target, targets)
+                    });
+                }
             }
         });
         let mut found = vec![Latency(0.0); pairs.len()];
@@ -217,6 +228,39 @@ impl Network {
 mod tests {
     use super::*;
     use crate::algo::random::Random;
+
+    #[test]
+    fn searches_that_meet_find_what_one_whole_search_does() {
+        let (count, mut unreachable) = (1500, 0);
+        for seed in 0..40 {
+            let mut random = Random::new(seed);
+            let (is_symmetric, longest) = (seed % 4 < 2, *random.pick(&[2, 50]));
+            let mut lengths = std::collections::BTreeMap::new();
+            for _ in 0..2 * count {
+                let (from, to) = (random.below(count) as u32, random.below(count) as u32);
+                let length = random.below(longest) as f64;
+                lengths.insert((from, to), length);
+                lengths.extend(is_symmetric.then_some(((to, from), length)));
+            }
+            let graph =
+                Graph::new(count, lengths.into_iter().map(|((from, to), length)| Arc { from, to, length }).collect());
+            if seed % 8 == 0 {
+                graph.clustered();
+            }
+            let pair = |_| {
+                let (few, many) = (NodeId::new(random.below(20)), NodeId::new(random.below(count)));
+                if seed % 2 == 0 { (few, many) } else { (many, few) }
+            };
+            let (pairs, mut search) = (Vec::from_iter((0..50).map(pair)), Search::new(count));
+            for (&(from, to), found) in pairs.iter().zip(graph.distances(&pairs)) {
+                search.start([from.0]);
+                search.run(&graph.forward);
+                assert_eq!(found.0, search.distance(to.0), "seed {seed}");
+                unreachable += usize::from(found.0.is_infinite());
+            }
+        }
+        assert!((1..1000).contains(&unreachable));
+    }
 
     #[test]
     fn distances_and_reach_match_floyd_warshall() {
