@@ -11,7 +11,7 @@ import unittest
 
 import on_flink
 from deployments import Script, rewrite, write_plan
-from messy_jobs import BATCH, Jobs
+from messy_jobs import BATCH, ZONES, Jobs, RollUps
 from messy_tables import options
 from py4j.protocol import Py4JJavaError
 from pyflink.util.exceptions import JavaException
@@ -33,8 +33,8 @@ def sink_tables(jobs):
 class Workload:
     """Only its first sink is declared to the import, so the scripts must find the types of the others."""
 
-    def __init__(self, seed, folder):
-        self.seed, self.folder, self.jobs = seed, folder, Jobs(seed)
+    def __init__(self, seed, folder, kind):
+        self.seed, self.folder, self.jobs = seed, folder, kind(seed)
         sinks = list(sink_tables(self.jobs).values())
         self.typed = self.run("typed", [Script(self.jobs.text(sinks))])
         self.jobs.import_into(folder, sinks[:1])
@@ -80,11 +80,11 @@ def executed(batch):
     return batch
 
 
-def compare(first):
-    """Of each workload in the batch from this seed: its differences, whether it has rows, its rules and its operations."""
+def compare(seeds, kind):
+    """Of each workload in one batch: its differences, whether it has rows, its rules and its operations."""
     with contextlib.ExitStack() as stack:
         try:
-            batch = executed([Workload(seed, stack.enter_context(Folder())) for seed in range(first, first + BATCH)])
+            batch = executed([Workload(seed, stack.enter_context(Folder()), kind) for seed in seeds])
         except (Py4JJavaError, JavaException) as error:
             # Java's own errors cannot leave their process.
             raise AssertionError(str(error)) from None
@@ -95,13 +95,23 @@ def compare(first):
 
 
 class Workloads(unittest.TestCase):
+    def test_a_roll_up_keeps_the_late_rows_of_its_window(self):
+        for first in range(0, len(ZONES) * BATCH, BATCH):
+            workloads = compare(range(first, first + 2), RollUps)
+            self.assertEqual(len(workloads), 2)
+            for differences, has_rows, rules, _ in workloads:
+                self.assertEqual(differences, [])
+                self.assertTrue(has_rows and "roll_up" in rules)
+
     def test_no_plan_changes_the_rows(self):
         compared, filled, rules, operations = 0, 0, set(), set()
         # Flink grows by gigabytes and slows down over a few hundred jobs, so a process runs two batches.
         with multiprocessing.get_context("spawn").Pool(1, maxtasksperchild=2) as pool:
             for first in SEEDS[::BATCH]:
                 with self.subTest(first=first):
-                    for differences, has_rows, own_rules, own_operations in pool.apply(compare, [first]):
+                    for differences, has_rows, own_rules, own_operations in pool.apply(
+                        compare, [range(first, first + BATCH), Jobs]
+                    ):
                         self.assertEqual(differences, [])
                         compared += 1
                         filled += has_rows

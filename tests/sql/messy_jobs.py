@@ -84,8 +84,7 @@ class Jobs:
         self.records = {table.name: table.records(draw) for table in self.tables}
         self.statements = []
         self.views = [self.scan(table) for table in self.tables if table.name != "versions"]
-        # By name: the SELECT of each sink.
-        self.queries = {}
+        queries = {}
         self.is_updating = {}
         self.operations = set()
         root = draw.choices(self.views, [6, 2, 2, 2])[0]
@@ -94,9 +93,14 @@ class Jobs:
         for place in range(draw.choice([2, 2, 3])):
             view = self.grown(self.grown(trunk, 1, theme), draw.randrange(3))
             picked = [name for name in view.names if draw.random() < 0.7] or ["k"]
-            self.queries[f"q{place}"] = f"SELECT {', '.join(picked)} FROM {view.name}"
+            queries[f"q{place}"] = f"SELECT {', '.join(picked)} FROM {view.name}"
             self.is_updating[f"q{place}"] = view.is_updating
             self.operations |= set(view.operations)
+        self.ask(queries)
+
+    def ask(self, queries):
+        """`queries` has the SELECT of each sink by its name."""
+        draw, self.queries = self.draw, queries
         self.settings = "".join(table.settings(draw) for table in self.tables)
         self.settings += "".join(f"[queries.{name}]\nat = '{draw.choice('ABCD')}'\n" for name in self.queries)
 
@@ -212,6 +216,24 @@ class Jobs:
 
     def sometimes(self, word, view, prefix=""):
         return f" {word} {self.condition(view, prefix)}" if self.draw.random() < 0.4 else ""
+
+
+class RollUps(Jobs):
+    """Like aggregates over windows of many lengths, of the table whose rows come late."""
+
+    def __init__(self, seed):
+        super().__init__(seed)
+        windows = [("TUMBLE", [10]), ("TUMBLE", [20]), ("TUMBLE", [60]), ("HOP", [20, 60]), ("CUMULATE", [10, 40])]
+        rest = "FROM TABLE({}(TABLE late, DESCRIPTOR(ts), {})){} GROUP BY k, window_start, window_end"
+        selects = [
+            "SELECT k, window_start, window_end, COUNT(*) AS c0, AVG(p) AS c1, MAX(s) AS c2 "
+            + rest.format(kind, ", ".join(map(seconds, lengths)), self.draw.choice(["", "", " WHERE k > 0"]))
+            for kind, lengths in windows
+        ]
+        uneven = f"(ts, {seconds(20)}, {seconds(30)})"
+        selects.append(f"SELECT k, HOP_END{uneven} AS closed, COUNT(*) AS c0 FROM late GROUP BY k, HOP{uneven}")
+        self.ask({f"q{place}": text for place, text in enumerate(selects)})
+        self.is_updating = dict.fromkeys(self.queries, False)
 
 
 def select(jobs, view):

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 START = datetime.datetime(2024, 1, 1, 23, 59)
 DELAY = 4
+LATE_BY = [300_000, 13_000, 27_000]
 COLUMNS = {
     "a": {"k": "INT", "n": "INT", "m": "BIGINT", "p": "DECIMAL(10, 2)", "s": "STRING", "x": "DOUBLE", "d": "DATE"}
     | {"r": "ROW<qty INT, tagName STRING>", "l": "ARRAY<INT>"},
@@ -81,12 +82,12 @@ attributes.s = {{ type = 'text', values = ['red', 'green'] }}
         return text + "Z" * self.has_zone
 
     def times(self, draw):
-        """No two are the same, in any table. `b` starts late and runs far ahead, and a late row misses every window."""
+        """No two are the same, in any table. `b` starts late and runs far ahead. A late row misses some windows, or all."""
         first, step = (20_000, 4000) if self.name == "b" else (0, 2000)
         own = list(COLUMNS).index(self.name)
         for place in range(45):
             is_late = self.name == "late" and place > 5 and draw.random() < 0.15
-            behind = 300_000 if is_late else 1000 * draw.randrange(DELAY)
+            behind = LATE_BY[place % len(LATE_BY)] if is_late else 1000 * draw.randrange(DELAY)
             yield first + place * step - behind + place * 10 + own
 
     def records(self, draw):

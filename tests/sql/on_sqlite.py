@@ -39,6 +39,13 @@ def window(match):
     )
 
 
+def with_watermark(sql, has_late_rows):
+    """Late rows are those behind the latest time so far. Without them, no watermark comes before the end."""
+    latest = r"MAX(\1) OVER (ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING)" if has_late_rows else "NULL"
+    sql = re.sub(r"CURRENT_WATERMARK\((`\w+`)\)", latest, sql)
+    return re.sub(r", ARRAY\[COUNT.* AS `arrivals`|CROSS JOIN UNNEST\(`arrivals`\) AS u\(`arrival`\)", "", sql)
+
+
 def translate(sql):
     sql = re.sub(
         r"INTERVAL '(-?[\d.]+)' (\w+)(\(\d\))?", lambda it: str(round(float(it[1]) * MILLISECONDS[it[2]])), sql

@@ -8,10 +8,11 @@ import unittest
 from deployments import NAME, RULES, rewrite, waves, write_plan
 from kept_answers import ROW_SEEDS, SINK_SEEDS, digest, kept, row_style, row_tables
 from messy_jobs import Jobs
-from on_sqlite import Database, translate
+from messy_jobs import seconds as interval
+from on_sqlite import Database, translate, with_watermark
 from workloads import Style, inserts
 
-from support import Folder
+from support import Folder, Table
 
 
 def declare(database, name, statement, rows):
@@ -30,7 +31,7 @@ def select_of(insert):
     return insert.split("` ", 1)[1]
 
 
-def run(scripts, tables):
+def run(scripts, tables, has_late_rows=False):
     """The rows of each table that the scripts write. A node knows nothing but its own script."""
     rows = {it.name: it.rows for it in tables}
     for wave in waves(scripts):
@@ -40,7 +41,7 @@ def run(scripts, tables):
                 declare(database, name, statement, rows.get(name, []))
             for name, statement in script.views.items():
                 if not name.endswith(".ticks"):
-                    database.connection.execute(translate(statement))
+                    database.connection.execute(translate(with_watermark(statement, has_late_rows)))
             rows |= {table: database.rows(select_of(text)) for _, table, text in own}
     return rows
 
@@ -67,6 +68,28 @@ class Rewrite(unittest.TestCase):
                         self.assertEqual(found, wanted[f"q{seed}"], f"plan {plan}: {statement}")
         self.assertGreater(sum(not it.startswith("0 rows") for it in wanted.values()), 150)
         self.assertEqual({rule for rule, count in used.items() if count > 3}, RULES, used)
+
+    def test_a_roll_up_counts_a_late_row_in_each_window_that_is_still_open(self):
+        seconds = [1, 15, 30, 40, 5, 45, 70, 50, 130, 20]
+        table = Table("clicks", 1000, {"k": range(1)}, rows=[(0, 1000 * it) for it in seconds])
+        windows = {
+            "short": ("TUMBLE", [10], {10: 1, 20: 1, 40: 1, 50: 2, 80: 1, 140: 1}),
+            "longer": ("TUMBLE", [60], {60: 6, 120: 1, 180: 1}),
+            "longest": ("TUMBLE", [120], {120: 8, 240: 1}),
+            "hopping": ("HOP", [60, 120], {60: 6, 120: 8, 180: 2, 240: 1}),
+        }
+        statements = [
+            f"INSERT INTO {name} SELECT window_end, COUNT(*) FROM TABLE({kind}(TABLE clicks, DESCRIPTOR(ts), "
+            f"{', '.join(map(interval, lengths))})) GROUP BY window_start, window_end;\n"
+            for name, (kind, lengths, _) in windows.items()
+        ]
+        with Folder() as folder:
+            folder.load([table], ["".join(statements)])
+            self.assertIn("roll_up", write_plan(folder, None))
+            scripts = rewrite(folder, "scripts")
+        rows = run(scripts, [table], has_late_rows=True)
+        for name, (_, _, counts) in windows.items():
+            self.assertEqual(sorted(rows[name]), [(1000 * end, count) for end, count in counts.items()], name)
 
     def test_each_sink_has_the_types_and_the_changelog_mode_that_flink_gives_its_query(self):
         wanted, found = kept("sinks"), {}

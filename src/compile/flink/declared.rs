@@ -1,6 +1,7 @@
 //! The user's own tables, as they were declared: sources, sinks, and the tables that joins look up.
 
 use super::connectors::{Address, Content, legal_topic};
+use super::late::{self, LATE};
 use super::layout::{FILLER, Names, declarable};
 use super::links::ClockTable;
 use super::script::{Insert, create_table};
@@ -404,7 +405,16 @@ impl Writer<'_> {
             None => "'connector' = 'datagen', 'number-of-rows' = '0'".into(),
         };
         self.script_of(spot.node).tables.insert(table.clone(), create_table(&table, &entries, "", &options));
-        Ok(format!("SELECT * FROM {table}"))
+        if self.roll_up_length(spot).is_none() {
+            return Ok(format!("SELECT * FROM {table}"));
+        }
+        let streams = self.meanings.streams_behind(self.output(spot.result).rows);
+        if view.is_some() && streams.iter().any(|&stream| self.meanings.world.streams[stream].delay.is_some()) {
+            return Err(
+                "a roll-up needs the rows that came too late for this view, and the view has dropped them".into()
+            );
+        }
+        Ok(format!("SELECT *, {} AS {LATE} FROM {table}", late::in_time()))
     }
 
     /// The table of a query that declares no columns for it. The queries that insert into one such table share it.

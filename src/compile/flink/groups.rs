@@ -1,14 +1,15 @@
 //! The SELECT of an aggregate, of a merge of its parts, and of the other steps that compare whole rows.
 
 use super::Unwritable;
+use super::late::{self, LATE, RETIMED, RETIMED_TIME};
 use super::select::{Item, Select, clause};
 use super::side::{Side, reframed};
 use super::terms::{Known, text_of};
-use super::windows;
+use super::windows::{self, KEEPS_NAMES};
 use crate::compile::meaning::{Aggregation, Clock, Field, Opaque, Term};
 use crate::compile::step::Input;
 use crate::model::ids::{AtomId, RowsId, TermId};
-use crate::model::logical::{Bound, Function, SetOperator};
+use crate::model::logical::{Bound, Function, SetOperator, Window};
 use crate::sql::text_literal;
 
 impl Select<'_> {
@@ -35,21 +36,44 @@ impl Select<'_> {
         Ok(side)
     }
 
+    /// If a roll-up reads the aggregate and rows can be late, has `side` keep those. Returns the WITH clause for that.
+    fn keep_late_rows(&self, side: &mut Side, aggregation: &Aggregation) -> Result<Option<String>, Unwritable> {
+        let (Some(length), Some(id)) = (self.writer.roll_up_length(self.spot), aggregation.window) else {
+            return Ok(None);
+        };
+        let pane = self.meanings.window(id).window.clone();
+        let Input { output, reads } = &side.input;
+        let time = pane.time.map(|time| reframed(self.meanings, time, reads, &output.columns));
+        if time.is_some_and(|time| self.writer.is_of_closed_windows(output.rows, time)) {
+            return Ok(None);
+        }
+        let with = self.writer.with_late_rows_retimed(side, &pane, length)?;
+        side.table = RETIMED.into();
+        side.retimed_by = Some(RETIMED_TIME);
+        Ok(Some(with))
+    }
+
     pub fn aggregate(&self, aggregation: &Aggregation) -> Result<String, Unwritable> {
         let mut side = self.grouped_input(aggregation.input)?;
+        let with = self.keep_late_rows(&mut side, aggregation)?;
         let closing = match aggregation.window {
             Some(window) => {
                 side.apply(window, self.slots(aggregation.input, 0)[0], |key| key, Some(aggregation.emit))?
             }
             None => self.closing_keys(&mut side, self.meanings.inherited_window_time(aggregation))?,
         };
-        let keys = self.keys(&aggregation.keys, closing, &side.known)?;
+        let mut keys = self.keys(&aggregation.keys, closing, &side.known)?;
+        let mut late = self.writer.roll_up_length(self.spot).map(|_| late::in_time());
+        if with.is_some() {
+            keys.push(format!("a.{LATE}"));
+            late = keys.last().cloned();
+        }
         let hint = aggregation
             .state_ttl
             .as_ref()
             .map(|length| format!("/*+ STATE_TTL('a' = {}) */ ", text_literal(length)))
             .unwrap_or_default();
-        let items = self.items(&self.lowered(), &side.known)?;
+        let items = self.items_with_late(&self.lowered(), &side.known, late.as_deref())?;
         // An aggregate without keys needs a call, even if nothing reads it.
         let has_calls = |item: &Item| {
             self.meanings.has_part(item.term, |part| matches!(part, Term::Call(Function::Aggregate(_), _)))
@@ -57,24 +81,50 @@ impl Select<'_> {
         if keys.is_empty() && !self.lowered().iter().any(has_calls) {
             return Ok(format!("SELECT {items}\nFROM (SELECT COUNT(*) AS n FROM {}) WHERE n >= 0", side.item()));
         }
-        Ok(format!("SELECT {hint}{items}\nFROM {}{}", side.item(), clause("GROUP BY", &keys, ", ")))
+        let with = with.unwrap_or_default();
+        Ok(format!("{with}SELECT {hint}{items}\nFROM {}{}", side.item(), clause("GROUP BY", &keys, ", ")))
     }
 
-    /// The SELECT of one part of a merge: its `values` by position, and the `time` of its window.
-    fn merged_part(&self, input: &Input, values: &[TermId], time: TermId) -> Result<String, Unwritable> {
+    /// The SELECT of one part of a merge: its `values` by position, and the `time` of the window that it goes to. In a
+    /// roll-up, it goes to each `longer` window that it lies in.
+    fn merged_part(
+        &self,
+        input: &Input,
+        values: &[TermId],
+        time: TermId,
+        longer: Option<&Window<TermId>>,
+    ) -> Result<String, Unwritable> {
         let mut side = self.side(input, "a");
         let (time, _) = side.clock(time);
         let texts = self.writer.texts(values, &side.known)?;
-        let items: String = texts.iter().enumerate().map(|(place, text)| format!("{text} AS v{place}, ")).collect();
-        Ok(format!("SELECT {items}a.{time} AS part_time FROM {}", side.item()))
+        let items: String = texts.iter().enumerate().map(|(place, text)| format!(", {text} AS v{place}")).collect();
+        let further = self.writer.roll_up_length(self.spot);
+        if let Some(length) = further {
+            side.table = self.writer.ask_for_late_rows(side.spot, length);
+        }
+        let Some(window) = longer else {
+            let late = if further.is_some() { format!(", a.{LATE}") } else { String::new() };
+            return Ok(format!("SELECT a.{time} AS part_time{items}{late} FROM {}", side.item()));
+        };
+
+        let (size, _) = window.extent.size_and_period().ok_or_else(|| windows::no_window(self.meanings, window))?;
+        let table = self.writer.ask_for_late_rows(side.spot, size);
+        let table = windows::table_function(self.meanings, window, &table, &[], &time)?.table;
+        let missed = format!("a.{LATE} < window_start");
+        let (late, test) = match further {
+            Some(_) => (format!(", CASE WHEN {missed} THEN a.{LATE} END AS {LATE}"), KEEPS_NAMES.into()),
+            None => (String::new(), format!("({missed}) IS NOT TRUE")),
+        };
+        Ok(format!("SELECT window_time AS part_time{items}{late} FROM {table} AS a WHERE {test}"))
     }
 
-    /// Each part has the keys, the calls and the end of its window. Parts are grouped by a window over their times.
+    /// Each part has the keys, the calls and the end of its window. Parts are grouped by the tumbling window that ends
+    /// with the one that they go to.
     pub fn merge(&self, atom: AtomId, aggregation: &Aggregation) -> Result<String, Unwritable> {
         let meanings = self.meanings;
         let Input { output, reads } = &self.step.inputs[0];
         let id = aggregation.window.ok_or("a merge without a window")?;
-        let mut window = meanings.window(id).window.clone();
+        let window = meanings.window(id).window.clone();
         if !window.extent.has_bounds() || window.time.is_none() {
             return Err(windows::no_window(meanings, &window));
         }
@@ -83,18 +133,14 @@ impl Select<'_> {
             Bound::ALL.map(|bound| meanings.lifted(atom, meanings.column(0, first, Field::Bound(bound, id))));
         let time = meanings.canonical_time(time);
         let values: Vec<_> = reads.iter().copied().filter(|&read| read != end).collect();
-        let parts = self
-            .step
-            .inputs
-            .iter()
-            .map(|input| self.merged_part(input, &values, time))
-            .collect::<Result<Vec<_>, _>>()?;
-        if meanings.bound_of(reframed(meanings, end, reads, &output.columns)) == meanings.bound_of(end) {
-            // The parts have these windows already, so each goes to the one tumbling window that ends with it.
-            window = windows::with_same_ends(&window);
-        }
+        let is_roll_up = meanings.bound_of(reframed(meanings, end, reads, &output.columns)) != meanings.bound_of(end);
+        let part = |input: &Input| self.merged_part(input, &values, time, is_roll_up.then_some(&window));
+        let parts = self.step.inputs.iter().map(part).collect::<Result<Vec<_>, _>>()?;
+        let same_ends = windows::with_same_ends(&window);
         let windows::Windowed { table, bounds: [_, end_text, time_text], mut keys } =
-            windows::grouped(meanings, &window, "parts", &[], ("part_time", Clock::Event), Some(aggregation.input))?;
+            windows::grouped(meanings, &same_ends, "parts", &[], ("part_time", Clock::Event), Some(aggregation.input))?;
+        let late = self.writer.roll_up_length(self.spot).map(|_| format!("a.{LATE}"));
+        keys.extend(late.clone());
         let mut known = vec![(end, end_text), (time, time_text)];
         for (place, &value) in values.iter().enumerate() {
             let column = format!("a.v{place}");
@@ -110,7 +156,7 @@ impl Select<'_> {
             };
             known.push((value, text));
         }
-        let items = self.items(&self.made(), &known)?;
+        let items = self.items_with_late(&self.made(), &known, late.as_deref())?;
         Ok(format!(
             "WITH parts AS (\n{})\nSELECT {items}\nFROM {table} AS a{}",
             parts.join("\nUNION ALL\n"),

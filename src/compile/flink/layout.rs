@@ -7,13 +7,14 @@ use super::{Spot, Unwritable, Writer};
 use crate::compile::meaning::{Clock, Naming};
 use crate::model::ids::{AttributeId, QueryId, StreamId, TermId};
 use crate::model::logical::{Bound, Type, TypeKind, quoted};
+use crate::model::units::Seconds;
 
 /// A column is named by so many words of its label at most.
 const NAME_WORDS: usize = 5;
 /// The column of a result that has none.
 pub const FILLER: &str = "`present`";
 /// The columns that scripts add to a result.
-const ADDED: [&str; 8] = ["present", "rank", "tick", "ticks", "watermark", "arrival", "arrivals", "arrived"];
+const ADDED: [&str; 9] = ["present", "rank", "tick", "ticks", "watermark", "arrival", "arrivals", "arrived", "late"];
 
 /// Names that differ by more than their case.
 #[derive(Default)]
@@ -50,6 +51,8 @@ pub struct Demand {
     pub queries: BTreeSet<QueryId>,
     /// The results on its node from which its event time comes.
     pub clock_inputs: BTreeSet<Spot>,
+    /// The longest window that is rolled up from it. Rows that are late by less must reach that.
+    pub roll_up_length: Option<Seconds>,
 }
 
 pub struct Column {

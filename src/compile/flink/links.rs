@@ -5,6 +5,7 @@
 //! that are only *ticks* move it on while no other row comes. They are made from the tables that the sender reads.
 
 use super::connectors::{Address, Content, legal_topic};
+use super::late::{LATE, LATE_TYPE};
 use super::layout::{Column, FILLER};
 use super::script::{Insert, comment, create_table, create_view, row_settings};
 use super::select::Select;
@@ -161,7 +162,7 @@ impl Writer<'_> {
     }
 
     /// Declares a link on both nodes. `view` has the rows on the sender. Returns the receiver's SELECT too.
-    pub fn link(&self, from: Spot, view: String, to: Spot) -> Result<(Link, String), Unwritable> {
+    pub fn link(&self, from: Spot, mut view: String, to: Spot) -> Result<(Link, String), Unwritable> {
         let meanings = self.meanings;
         let network = &meanings.world.network;
         let rows = self.output(to.result).rows;
@@ -192,7 +193,11 @@ impl Writer<'_> {
             let name = sent.iter().find(|it| it.term == own.term).map_or(&own.name, |it| &it.name);
             Ok((own.name.clone(), self.stored_type(own.term)?, name.clone()))
         };
-        let columns = stored.iter().map(column).collect::<Result<Vec<_>, Unwritable>>()?;
+        let mut columns = stored.iter().map(column).collect::<Result<Vec<_>, Unwritable>>()?;
+        if let Some(length) = demand.roll_up_length {
+            view = self.ask_for_late_rows(from, length);
+            columns.push((LATE.into(), LATE_TYPE.nullable(), LATE.into()));
+        }
         let key = self.link_key(to, &stored)?;
         // A NULL meets no row in a join, and a table takes none in its key.
         let is_nullable =
@@ -210,7 +215,7 @@ impl Writer<'_> {
         let time = times.first().map(|&place| (place, stored[place].term, carriage(place)));
 
         let mut entries: Vec<_> = columns.iter().map(|(name, own, _)| format!("{name} {own}")).collect();
-        let mut items: Vec<_> = stored.iter().map(|column| column.name.clone()).collect();
+        let mut items: Vec<_> = columns.iter().map(|(name, ..)| name.clone()).collect();
         if columns.is_empty() {
             entries.push(format!("{FILLER} BOOLEAN"));
             items.push(FILLER.into());

@@ -8,6 +8,7 @@ mod connectors;
 mod declared;
 mod groups;
 mod joins;
+mod late;
 mod layout;
 mod links;
 mod opaque;
@@ -157,13 +158,17 @@ impl Writer<'_> {
         Ok((text?, format!("{}: {}", operator.kind, operator.label.as_deref().unwrap_or_default())))
     }
 
+    fn pending_views(&self, spot: Spot, remark: &str, select: &str) -> Vec<Pending> {
+        self.views(spot, remark, select).into_iter().map(|view| Pending::View(spot.node, view)).collect()
+    }
+
     /// What is pending comes last first.
     fn run(&self, id: OperatorId, spot: Spot) -> Result<Vec<Pending>, Unwritable> {
         let name = self.view_name(spot.result);
         let readings = self.demand(spot).readings;
         if !self.listing.operators[id].runs_once || readings == 1 {
             let (select, remark) = self.select(id, spot, readings)?;
-            return Ok(vec![Pending::View(spot.node, create_view(&name, &remark, &select))]);
+            return Ok(self.pending_views(spot, &remark, &select));
         }
         // Flink would draw the values of a view for each of its readers, so they read a table.
         let drawn = quoted(&format!("{}.drawn", self.result_name(spot.result)));
@@ -190,8 +195,9 @@ impl Writer<'_> {
             Supply::Transfer(Shipment { from, .. }) => {
                 let (link, select) = self.link(Spot { result, node: from }, self.view_name(result), spot)?;
                 let remark = format!("from node {}", self.meanings.world.network.name(from));
-                let view = create_view(&self.view_name(result), &remark, &select);
-                Ok(vec![Pending::View(node, view), Pending::Send(self.space.makers[result][0], Box::new(link))])
+                let mut pending = self.pending_views(spot, &remark, &select);
+                pending.push(Pending::Send(self.space.makers[result][0], Box::new(link)));
+                Ok(pending)
             }
         }
     }

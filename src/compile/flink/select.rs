@@ -1,5 +1,6 @@
 //! The SELECT of one step: what all kinds have in common, and the kinds that treat each row by itself.
 
+use super::late::LATE;
 use super::layout::{Column, FILLER};
 use super::side::{Reader, Side, reframed};
 use super::terms::Known;
@@ -73,6 +74,12 @@ impl<'s> Select<'s> {
 
     /// A time that no reader needs as an attribute is cast, since Flink restricts where those may stand.
     pub fn items(&self, wanted: &[Item], known: &Known) -> Result<String, Unwritable> {
+        self.items_with_late(wanted, known, None)
+    }
+
+    /// The same, and the column `late` if that has a value. A group of late rows skips what could throw on it alone.
+    pub fn items_with_late(&self, wanted: &[Item], known: &Known, late: Option<&str>) -> Result<String, Unwritable> {
+        let is_column = |term: TermId| matches!(*self.meanings.term(term), Term::Column { .. });
         let item = |Item { term, column }: &Item| {
             let own = self.meanings.value_type(*term);
             let text = match column.clock {
@@ -82,7 +89,14 @@ impl<'s> Select<'s> {
                 }
                 _ => self.writer.text(*term, known)?,
             };
-            Ok(format!("{text} AS {}", column.name))
+            Ok(match late {
+                Some(late)
+                    if self.meanings.can_throw(column.term) && column.clock.is_none() && !is_column(column.term) =>
+                {
+                    format!("CASE WHEN {late} IS NULL THEN {text} END AS {}", column.name)
+                }
+                _ => format!("{text} AS {}", column.name),
+            })
         };
         // The time of a window that is still open goes first: see `KEEPS_NAMES`.
         let is_of_open_window = |Item { column, .. }: &&Item| {
@@ -91,11 +105,18 @@ impl<'s> Select<'s> {
                 && !self.writer.is_of_closed_windows(self.step.output.rows, column.term)
         };
         let (first, others): (Vec<_>, Vec<_>) = wanted.iter().partition(is_of_open_window);
-        let items = first.into_iter().chain(others).map(item).collect::<Result<Vec<_>, Unwritable>>()?;
+        let mut items = first.into_iter().chain(others).map(item).collect::<Result<Vec<_>, Unwritable>>()?;
+        if let Some(late) = late {
+            items.push(format!("{late} AS {LATE}"));
+        }
         Ok(if items.is_empty() { format!("TRUE AS {FILLER}") } else { items.join(", ") })
     }
 
-    pub fn one_table(&self, wanted: &[Item], side: Side, conditions: &[TermId]) -> Result<String, Unwritable> {
+    pub fn one_table(&self, wanted: &[Item], mut side: Side, conditions: &[TermId]) -> Result<String, Unwritable> {
+        let roll_up_length = self.writer.roll_up_length(self.spot);
+        if let Some(length) = roll_up_length {
+            side.table = self.writer.ask_for_late_rows(side.spot, length);
+        }
         let mut sides = [side];
         self.pass_clocks(wanted, &mut sides);
         let [mut side] = sides;
@@ -116,12 +137,9 @@ impl<'s> Select<'s> {
         let is_window_time =
             |item: &Item| item.column.clock.is_some() && side.has_applied(self.meanings.canonical_time(item.term));
         tests.extend(wanted.iter().any(is_window_time).then(|| KEEPS_NAMES.to_owned()));
-        Ok(format!(
-            "SELECT {}\nFROM {}{}",
-            self.items(wanted, &side.known)?,
-            side.item(),
-            clause("WHERE", &tests, " AND ")
-        ))
+        let late = roll_up_length.map(|_| format!("a.{LATE}"));
+        let items = self.items_with_late(wanted, &side.known, late.as_deref())?;
+        Ok(format!("SELECT {items}\nFROM {}{}", side.item(), clause("WHERE", &tests, " AND ")))
     }
 
     fn union(&self, items: &[Vec<TermId>]) -> Result<String, Unwritable> {

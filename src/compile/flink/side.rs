@@ -31,6 +31,8 @@ pub struct Side<'s> {
     pub known: Known,
     /// The time of the window that the step itself has applied.
     own_clock: Option<TermId>,
+    /// The column that its window goes by, where that is not the window's own time.
+    pub retimed_by: Option<&'static str>,
     /// How many columns [`Self::work_out`] has added.
     worked_out: usize,
 }
@@ -69,8 +71,14 @@ impl<'s> Side<'s> {
             alias: alias.into(),
             known,
             own_clock: None,
+            retimed_by: None,
             worked_out: 0,
         }
+    }
+
+    /// Those that its reader serves.
+    pub fn queries(&self) -> &[QueryId] {
+        &self.reader.queries
     }
 
     pub fn item(&self) -> String {
@@ -135,6 +143,7 @@ impl<'s> Side<'s> {
         let meanings = self.writer.meanings;
         let window = meanings.window(id).window.map(|&key| inward(key));
         let (time, clock) = self.clock(window.time.ok_or_else(|| no_window(meanings, &window))?);
+        let time = self.retimed_by.map_or(time, String::from);
         let key = |&key: &TermId| {
             let name = text_of(&self.known, key).and_then(|text| text.strip_prefix(&format!("{}.", self.alias)));
             name.map(String::from).ok_or_else(|| {

@@ -5,7 +5,8 @@ use std::rc::Rc;
 use rustc_hash::FxHashSet;
 
 use super::{Aggregation, Atom, Field, Meanings, Opaque, OpaqueKind, OuterJoin, Rows, Term};
-use crate::model::ids::{AtomId, RowsId, TermId};
+use crate::algo::sorted_set;
+use crate::model::ids::{AtomId, RowsId, StreamId, TermId};
 use crate::model::logical::{Emit, Function, OverCall};
 
 #[derive(Clone, Debug)]
@@ -213,6 +214,29 @@ impl Meanings<'_> {
         !self.properties(rows).keeps_time || own.slots.iter().any(|slot| of_atom(slot.atom))
     }
 
+    /// `rows`, and all that they are made from.
+    fn rows_behind(&self, rows: RowsId) -> Vec<RowsId> {
+        let mut all = vec![rows];
+        let mut seen = FxHashSet::default();
+        let mut next = 0;
+        while let Some(&rows) = all.get(next) {
+            for slot in self.rows(rows).slots.iter().filter(|slot| seen.insert(slot.atom)) {
+                all.extend(self.atom(slot.atom).inputs());
+            }
+            next += 1;
+        }
+        all
+    }
+
+    /// The streams that `rows` are made from.
+    pub fn streams_behind(&self, rows: RowsId) -> Vec<StreamId> {
+        let slots = self.rows_behind(rows).into_iter().flat_map(|rows| self.rows(rows).slots.clone());
+        sorted_set(slots.filter_map(|slot| match *self.atom(slot.atom) {
+            Atom::Source { stream, .. } => Some(stream),
+            _ => None,
+        }))
+    }
+
     /// Whether `rows`, or any that they are made from, have a predicate or an atom that is meant.
     fn has_behind(
         &self,
@@ -220,24 +244,13 @@ impl Meanings<'_> {
         is_meant: impl Fn(TermId) -> bool,
         is_meant_atom: impl Fn(&Atom) -> bool,
     ) -> bool {
-        let mut open = vec![rows];
-        let mut seen = FxHashSet::default();
-        while let Some(rows) = open.pop() {
-            let own = self.rows(rows);
-            if own.predicates.iter().copied().any(&is_meant) {
-                return true;
-            }
-            for slot in own.slots.iter().filter(|slot| seen.insert(slot.atom)) {
-                let atom = self.atom(slot.atom);
-                if is_meant_atom(&atom)
-                    || matches!(&*atom, Atom::OuterJoin(join) if join.on.iter().copied().any(&is_meant))
-                {
-                    return true;
-                }
-                open.extend(atom.inputs());
-            }
-        }
-        false
+        let has_in_atom = |atom: &Atom| {
+            is_meant_atom(atom) || matches!(atom, Atom::OuterJoin(join) if join.on.iter().copied().any(&is_meant))
+        };
+        self.rows_behind(rows).into_iter().map(|rows| self.rows(rows)).any(|own| {
+            own.predicates.iter().copied().any(&is_meant)
+                || own.slots.iter().any(|slot| has_in_atom(&self.atom(slot.atom)))
+        })
     }
 
     /// Whether a join by an interval has a part in `rows`.

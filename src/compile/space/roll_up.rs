@@ -8,7 +8,7 @@ use crate::algo::sorted_set;
 use crate::compile::meaning::{Aggregation, Atom};
 use crate::compile::step::Output;
 use crate::model::cost_model::Rewrite;
-use crate::model::ids::{AtomId, RowsId, StreamId, TermId};
+use crate::model::ids::{AtomId, TermId};
 use crate::model::logical::{Extent, Window};
 use crate::model::units::Seconds;
 
@@ -35,33 +35,16 @@ fn pane(window: &Window<TermId>) -> Option<u64> {
 }
 
 impl Builder<'_> {
-    fn streams_in(&self, rows: RowsId) -> Vec<StreamId> {
-        let meanings = self.meanings;
-        let mut open = vec![rows];
-        let mut seen = rustc_hash::FxHashSet::default();
-        let mut streams = Vec::new();
-        while let Some(rows) = open.pop() {
-            for slot in meanings.rows(rows).slots.iter().filter(|slot| seen.insert(slot.atom)) {
-                let atom = meanings.atom(slot.atom);
-                if let Atom::Source { stream, .. } = *atom {
-                    streams.push(stream);
-                }
-                open.extend(atom.inputs());
-            }
-        }
-        streams
-    }
-
     /// The panes of the written aggregates that `aggregation` could share a shorter window with.
     fn other_panes(&self, aggregation: &Aggregation) -> Vec<u64> {
         let meanings = self.meanings;
-        let streams = self.streams_in(aggregation.input);
+        let streams = meanings.streams_behind(aggregation.input);
         let groupings = self.dag.drafts.iter().filter(|draft| draft.keys.is_some());
         let atoms = groupings.map(|draft| meanings.rows(draft.step.made.rows).slots[0].atom);
         let of_other = |atom: AtomId| {
             let Atom::Aggregate(other) = &*meanings.atom(atom) else { return None };
             let is_near = other.keys.len() == aggregation.keys.len()
-                && self.streams_in(other.input).iter().any(|stream| streams.contains(stream));
+                && meanings.streams_behind(other.input).iter().any(|stream| streams.contains(stream));
             if is_near { pane(&meanings.window(other.window?).window) } else { None }
         };
         sorted_set(atoms).into_iter().filter_map(of_other).collect()
