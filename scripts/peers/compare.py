@@ -20,6 +20,7 @@ from typing import Iterator, Optional
 
 HERE = pathlib.Path(__file__).resolve().parent
 LADDER = HERE.parent.parent / "instances" / "ladder"
+JOINT_LADDER = LADDER.with_name("ladder-joint")
 SCIPY_LIMIT = 600
 REPEATS = 3
 
@@ -131,10 +132,13 @@ class Comparison:
 
     def ladder(self) -> Iterator[list[str]]:
         yield ["Instance", "Problem", "`auto`", "Peak MiB", "`dp-plain`", "`ilp-textbook`", "SCIP", "CP-SAT"]
-        with open(LADDER / "optima.csv", newline="", encoding="utf-8") as table:
-            entries = sorted(csv.DictReader(table), key=lambda entry: re.sub(r"\d+", lambda it: it[0].zfill(9), entry["file"]))
+        entries = []
+        for folder in (LADDER, JOINT_LADDER):
+            with open(folder / "optima.csv", newline="", encoding="utf-8") as table:
+                entries += [{**entry, "path": folder / entry["file"]} for entry in csv.DictReader(table)]
+        entries.sort(key=lambda entry: re.sub(r"\d+", lambda it: it[0].zfill(9), entry["file"]))
         for entry in (entry for entry in entries if re.search(self.options.match, entry["file"])):
-            path, problem, model = LADDER / entry["file"], entry["problem"], self.scratch / "model.mps"
+            path, problem, model = entry["path"], entry["problem"], self.scratch / "model.mps"
             auto = self.solve(path, problem)
             plain = self.solve(path, problem, "dp-plain") if "flat" in path.name else None
             rivals = [self.solve(path, problem, "ilp-textbook")]

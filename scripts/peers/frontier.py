@@ -4,14 +4,16 @@
 import argparse
 import copy
 import json
+import math
 import pathlib
 import re
+import statistics
 import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator
 
-from compare import HERE, LADDER, Comparison, Run, measure
+from compare import HERE, JOINT_LADDER, LADDER, Comparison, Run, measure
 
 Table = Iterator[list[str]]
 
@@ -43,6 +45,20 @@ SMALL = {
     "placement migration": "placement-sensor:20 placement-fog:30 placement-crowded:6 placement-dag:4",
     "joint": "joint-mixed:4 joint-joins:3 joint-aggregates:4",
 }
+# Where limits bind: the problem, the family, its sizes and its knobs.
+TIGHT = [
+    ("joint", "joint-mixed", [10, 16, 25], "--tightness 1"),
+    ("joint", "joint-joins", [10, 16, 25], "--tightness 1"),
+]
+# The same for the upsets with little time and one thread.
+HURRIED = [
+    ("joint", "joint-mixed", [16, 25, 50], "--tightness 1"),
+    ("joint", "joint-joins", [16, 25], "--tightness 1"),
+    ("placement", "placement-fog", [150], "--tightness 0.1"),
+    ("placement", "placement-crowded", [12], "--tightness 0.1"),
+]
+# With little time, `auto` may be behind a heuristic by this share.
+LEEWAY = 0.01
 PROVED = ("optimal", "infeasible")
 # A proof is quicker only by this factor and by this many seconds, which is more than noise.
 QUICKER_BY, NOISE = 2.0, 0.2
@@ -66,10 +82,11 @@ def advantage(rival: Run, auto: Run) -> str | None:
 
 
 class Frontier(Comparison):
-    def within(self, limit: float) -> "Frontier":
+    def within(self, limit: float, threads: int | None = None) -> "Frontier":
         """The same comparison, with no run longer than `limit`."""
         other = copy.copy(self)
-        other.options = argparse.Namespace(**{**vars(self.options), "limit": min(limit, self.options.limit)})
+        changes = {"limit": min(limit, self.options.limit), "threads": threads or self.options.threads}
+        other.options = argparse.Namespace(**{**vars(self.options), **changes})
         return other
 
     def made(self, *words: object) -> pathlib.Path:
@@ -100,10 +117,28 @@ class Frontier(Comparison):
                 median, peak = runs[len(runs) // 2], max(run.mebibytes for run in runs)
                 yield [f"`{problem}`", f"{family} {knobs}", f"{size:,}", str(median), str(runs[-1]), f"{peak:.0f}"]
 
+    def sized(self, entries: list[tuple[str, str, list[int], str]]) -> Iterator[tuple[str, str, int, str]]:
+        for problem, family, sizes, knobs in entries:
+            for size in sizes:
+                if re.search(self.options.match, f"{problem} {family} {size}"):
+                    yield problem, family, size, knobs
+
+    def tight(self) -> Table:
+        yield ["Family", "Size", "Proved", "Median seed", "Worst seed"]
+        for problem, family, size, knobs in self.sized(TIGHT):
+            runs = [self.within(20).solve(path, problem) for path in self.seeds(family, size, knobs)]
+            runs.sort(key=lambda run: (gap(run), run.seconds))
+            proofs = f"{sum(run.status in PROVED for run in runs)} of {len(runs)}"
+            yield [f"{family} {knobs}", str(size), proofs, str(runs[len(runs) // 2]), str(runs[-1])]
+
     def ladder_tops(self) -> Table:
         yield ["Instance", "Problem", "`auto`", "Peak MiB"]
-        for problem, pattern in (("select-composable", "boxes-200-*.json"), ("placement", "placement-100x*.json")):
-            for file in sorted(LADDER.glob(pattern)):
+        for problem, files in [
+            ("select-composable", LADDER.glob("boxes-200-*.json")),
+            ("placement", LADDER.glob("placement-100x*.json")),
+            ("joint", JOINT_LADDER.glob("*-tight-*.json")),
+        ]:
+            for file in sorted(files):
                 if re.search(self.options.match, f"{problem} {file.name}"):
                     run = self.solve(file, problem)
                     yield [file.stem, f"`{problem}`", str(run), f"{run.mebibytes:.0f}"]
@@ -149,14 +184,28 @@ class Frontier(Comparison):
                             yield [f"`{problem}`", instance, f"`{name}`", how, str(run), str(runs["auto"])]
         yield [f"{instances} instances were tried", "", "", "", "", ""]
 
+    def hurried_upsets(self) -> Table:
+        yield ["Family", "Size", "Seeds behind", "Cost against `local-search`: median", "Worst"]
+        hurried = self.within(2, threads=1)
+        for problem, family, size, knobs in self.sized(HURRIED):
+            ratios = []
+            for path in self.seeds(family, size, knobs):
+                auto, rival = (hurried.solve(path, problem, name) for name in ("auto", "local-search"))
+                self.hold_together(f"{problem} on {family}, size {size}", [auto, rival])
+                if rival.cost:
+                    ratios.append((auto.cost or math.inf) / rival.cost)
+            behind = f"{sum(ratio > 1 + LEEWAY for ratio in ratios)} of {len(ratios)}"
+            figures = [f"{statistics.median(ratios):.3f}", f"{max(ratios):.3f}"] if ratios else ["–", "–"]
+            yield [f"{family} {knobs}", str(size), behind, *figures]
+
 
 def main() -> None:
-    parts = ["large", "ladder_tops", "steiner", "large_covers", "upsets"]
+    parts = ["large", "tight", "ladder_tops", "steiner", "large_covers", "upsets", "hurried_upsets"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("binary")
     parser.add_argument("--out", type=pathlib.Path, required=True, help="the Markdown file to write")
     parser.add_argument("--data", default="", help="the folder that holds orlib-scp and steiner")
-    parser.add_argument("--limit", type=float, default=60, help="seconds a run; at most 10 for steiner, 5 for upsets")
+    parser.add_argument("--limit", type=float, default=60, help="seconds a run; some parts take less")
     parser.add_argument("--threads", type=int, default=2)
     parser.add_argument("--seeds", type=int, default=5, help="of each family")
     parser.add_argument("--parts", nargs="+", choices=parts, default=parts)

@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::parameter::Parameter;
 use super::{
-    Attempt, Context, Outcome, Solver, Stop, forest, join, joint, placement, plugins, select, steiner, unserved,
+    Attempt, Context, Outcome, Solver, Stop, exact, forest, join, joint, placement, plugins, select, steiner, unserved,
 };
 use crate::error::{Error, InputError, unknown};
 use crate::model::statement::QueryKind;
@@ -253,9 +253,9 @@ fn parameters(problem: Problem, solver: &str) -> &'static [Parameter] {
         (SelectComposable, "auto") => &[select::FIRST_ORDER_FROM],
         (SelectComposable, "local-search") => &select::local_search::PARAMETERS,
         (Join | JoinRelayed, "auto" | "ilp-shared") => &[join::shared::STEP_LIMIT],
-        (Placement | Migration, "auto") => &[placement::FLOW_LIMIT],
+        (Placement | Migration, "auto") => &[placement::FLOW_LIMIT, exact::FIRST_ORDER_ROWS],
         (Placement | Migration, "local-search") => &placement::local_search::PARAMETERS,
-        (Joint, "auto") => &[joint::FLOW_LIMIT],
+        (Joint, "auto") => &[joint::FLOW_LIMIT, exact::FIRST_ORDER_ROWS],
         (Placement, "single-move") => &[const { Parameter::integer("moves", 40) }],
         (Joint, "best-order") => &[const { Parameter::integer("orders", 10) }],
         (Joint, "local-search") => &joint::local_search::PARAMETERS,

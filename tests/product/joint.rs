@@ -6,8 +6,8 @@ use streamgrid::{Instance, Rule, Status};
 
 use crate::checker::{assert_breaks, verdict};
 use crate::support::{
-    Folder, assert_true_of, hold_to_guarantees, in_project, instance, is_proof, optimum, proved_by, same, solve,
-    solve_with, stopping_after, tiny,
+    Folder, assert_true_of, hold_to_guarantees, in_project, instance, is_proof, optimum, options, proved_by, same,
+    solve, solve_with, stopping_after, tiny,
 };
 use crate::worlds::{Dice, World};
 
@@ -103,6 +103,17 @@ fn the_lagrangian_bound_is_true() {
         proved += usize::from(summary.status == Status::Optimal);
     }
     assert!(proved > 10, "{proved}");
+}
+
+#[test]
+fn the_first_order_tree_is_held_to_brute_force() {
+    for instance in (400..500).map(|seed| instance(&with_alternatives(seed))) {
+        let mut options = options(Joint, "auto");
+        options.parameters = [("first_order_rows".into(), "0".into())].into();
+        let summary = solve_with(&instance, &options);
+        assert!(is_proof(&summary), "{summary:?}");
+        assert_true_of(&summary, proved_by("brute-force", &instance, Joint));
+    }
 }
 
 fn fault(name: &str) -> Instance {

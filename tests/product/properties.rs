@@ -309,6 +309,19 @@ fn the_methods_above_each_size_threshold_are_held_to_brute_force() {
     }
 }
 
+/// With its threshold at zero, every LP of the exact engine goes to the first-order method.
+#[test]
+fn the_first_order_tree_of_placement_is_held_to_brute_force() {
+    for (problem, seed) in [Placement, Migration].into_iter().flat_map(|problem| (0..80).map(move |it| (problem, it))) {
+        let instance = instance(&World::new(seed, 4, false).with_operators(4).doc);
+        let mut options = options(problem, "auto");
+        options.parameters = [("first_order_rows".into(), "0".into())].into();
+        let summary = solve_with(&instance, &options);
+        assert!(is_proof(&summary), "{summary:?}");
+        assert_true_of(&summary, proved_by("brute-force", &instance, problem));
+    }
+}
+
 /// `auto` gives large groups to that method, and `ilp-wide` all.
 #[test]
 fn the_first_order_root_of_composable_selects_is_held_to_brute_force() {

@@ -1,17 +1,27 @@
 //! Branch and cut for binary programs with too many rows to list.
 //!
-//! HiGHS has no callback for lazy rows, so the tree is ours and HiGHS solves its LPs. The root is cut until it
+//! HiGHS has no callback for lazy rows, so the tree is ours, on [an LP](super::lp) of either method. The root is cut until it
 //! stalls, columns that cannot be in a better solution are dropped, and then each thread searches with an LP of its
 //! own.
+//!
+//! | File | Job |
+//! |---|---|
+//! | `tree` | the open nodes, and the threads that share them |
+//! | `worker` | one node: its LP, its rows and its heuristics |
+//! | `branching` | the column to branch on |
+//! | `neighbourhood` | a short search for better solutions among few columns |
 
+mod branching;
+mod neighbourhood;
 #[cfg(test)]
 mod tests;
 mod tree;
+mod worker;
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use super::lp::{Lp, Relaxation, Start};
+use super::lp::{Lp, Pivoting, Relaxation, Setup, Start};
 use super::{Limits, RELATIVE_GAP, Row};
 use crate::algo::random::Random;
 use crate::error::Error;
@@ -23,6 +33,8 @@ const INTEGRALITY: f64 = 1e-6;
 /// The root has stalled if its last rounds gained less than these shares of the gap and of the bound.
 const STALLED_SHARE_OF_GAP: f64 = 0.01;
 const STALLED_SHARE_OF_BOUND: f64 = 1e-4;
+/// As a share of the cutoff. The simplex method closes a narrower gap.
+const NARROW_GAP: f64 = 1e-4;
 const ROOT_ROUNDS_PER_ROUNDING: usize = 12;
 /// The root drops a row that has been slack in so many solves.
 const ROOT_SLACK_AGE: u32 = 3;
@@ -44,6 +56,10 @@ pub trait Program: Sync {
     /// Looks for a better solution near `values`. If they are a solution, it must find one that costs no more.
     fn round(&self, values: &[f64], effort: Effort, random: &mut Random);
     fn best_cost(&self) -> f64;
+    /// Those of the best solution. A program that tells them has its neighbourhoods searched.
+    fn best_values(&self) -> Option<Vec<f64>> {
+        None
+    }
     /// Every cost is a multiple of this, or it is zero.
     fn unit(&self) -> f64 {
         0.0
@@ -69,6 +85,8 @@ pub trait Program: Sync {
     /// `reduced_costs` holds what turning each column on adds to the bound, and those of distinct columns add up.
     /// Raises each by what must be on with it.
     fn sharpen(&self, _reduced_costs: &mut [f64]) {}
+    /// A longer local search from the best solution, among what `values` favour. The tree asks ever more seldom.
+    fn improve(&self, _values: &[f64], _random: &mut Random) {}
     /// Looks for better solutions on a spare thread, for as long as that is `wanted`.
     fn assist(&self, _wanted: &dyn Fn() -> bool, _random: &mut Random) {}
 }
@@ -76,15 +94,17 @@ pub trait Program: Sync {
 /// How to spend effort on a kind of program.
 #[derive(Clone, Copy)]
 pub struct Style {
-    /// Exact edge weights save pivots, but are computed afresh after each new row.
-    exact_edge_weights: bool,
+    pivoting: Pivoting,
+    /// An LP with so many rows goes to the first-order method.
+    pub first_order_from: usize,
+    /// A thread stops after so many nodes. Only a search that proves nothing has this limit.
+    most_nodes: usize,
     /// A dive keeps the LP warm, and is followed up to this share of the gap above the best bound.
     dive_share: f64,
     /// The root is cut until so many rounds together have gained little.
     root_patience: usize,
     cut_rounds: usize,
     probed_columns: usize,
-    probe_pivots: i32,
     /// A column is probed until each of its sides has been seen this often.
     trusted_after: u32,
 }
@@ -92,26 +112,32 @@ pub struct Style {
 impl Style {
     /// Few long rows, which come and go.
     pub const DENSE: Self = Self {
-        exact_edge_weights: false,
+        pivoting: Pivoting { exact_edge_weights: false, pivots_of_probe: 40 },
+        first_order_from: 3000,
+        most_nodes: usize::MAX,
         dive_share: 0.5,
         root_patience: 8,
         cut_rounds: 3,
         probed_columns: 8,
-        probe_pivots: 40,
         trusted_after: 2,
     };
     /// Cuts in a graph, whose bound can stand still for many rounds and then close the gap.
-    pub const CUT_SETS: Self = Self { root_patience: 60, cut_rounds: 10, ..Self::DENSE };
+    pub const CUT_SETS: Self = Self { first_order_from: usize::MAX, root_patience: 60, cut_rounds: 10, ..Self::DENSE };
     /// Many short rows that stay, and many pivots a node.
     pub const SPARSE: Self = Self {
-        exact_edge_weights: true,
+        pivoting: Pivoting { exact_edge_weights: true, pivots_of_probe: 30 },
+        first_order_from: 800,
+        most_nodes: usize::MAX,
         dive_share: 0.0,
         root_patience: 8,
         cut_rounds: 1,
         probed_columns: 4,
-        probe_pivots: 30,
         trusted_after: 1,
     };
+
+    fn only_seeks_solutions(self) -> bool {
+        self.most_nodes < usize::MAX
+    }
 }
 
 /// The search branches on the first role that has a fractional column.
@@ -161,10 +187,19 @@ impl<'a> Reduced<'a> {
         self.renumbered.iter().map(|column| column.map_or(0.0, |column| clean(values[column as usize]))).collect()
     }
 
-    fn lp(&self, start: &Start, limits: Limits) -> Result<Lp<'a>, Error> {
+    /// Whether the first-order method would be slow to close the gap that `bound` leaves.
+    fn is_narrow(&self, bound: f64) -> bool {
+        bound > self.cutoff() * (1.0 - NARROW_GAP)
+    }
+
+    /// `bound` is the best that is known for the root.
+    fn lp(&self, start: &Start, bound: f64, limits: Limits) -> Result<Lp<'a>, Error> {
         let program = self.program;
-        let wanted = Box::new(move || !program.is_proved());
-        Lp::new(&self.costs, start, program.best_cost(), program.style().exact_edge_weights, limits, wanted)
+        let Style { pivoting, first_order_from, .. } = program.style();
+        let is_first_order = start.rows.len() >= first_order_from && !self.is_narrow(bound);
+        let costs = self.costs.clone();
+        let setup = Setup { costs, typical_cost: program.best_cost(), is_first_order, pivoting, limits };
+        Lp::new(setup, start, Arc::new(move || !program.is_proved()))
     }
 
     fn is_decided(&self, values: &[f64]) -> bool {
@@ -196,6 +231,10 @@ impl<'a> Reduced<'a> {
 
 /// Searches until the program's best solution is proved optimal, or time is up. Returns a lower bound.
 pub fn solve(program: &dyn Program, first_rows: Vec<Row>, limits: Limits) -> Result<f64, Error> {
+    solve_from(program, &Start::new(first_rows), limits)
+}
+
+fn solve_from(program: &dyn Program, start: &Start, limits: Limits) -> Result<f64, Error> {
     /// Ends the search on the spare thread, even where the root ends in a panic.
     struct ClearOnDrop<'a>(&'a AtomicBool);
 
@@ -212,7 +251,7 @@ pub fn solve(program: &dyn Program, first_rows: Vec<Row>, limits: Limits) -> Res
             let wanted = || is_at_root.load(Ordering::Relaxed) && !limits.deadline.passed();
             scope.spawn(move || program.assist(&wanted, &mut Random::new(!limits.seed)));
         }
-        settle_root(program, Start::new(first_rows), limits)
+        settle_root(program, start, limits)
     })?;
     match root {
         Root::Final { bound } => Ok(bound),
@@ -228,7 +267,7 @@ enum Root<'a> {
 }
 
 /// Cuts the root and fixes columns in turn, until few more are fixed.
-fn settle_root(program: &dyn Program, start: Start, limits: Limits) -> Result<Root<'_>, Error> {
+fn settle_root<'a>(program: &'a dyn Program, start: &Start, limits: Limits) -> Result<Root<'a>, Error> {
     let best = program.best_cost();
     let affordable = (0..program.costs().len() as u32).filter(|&column| program.costs()[column as usize] < best);
     let mut reduced = Reduced::new(program, affordable.collect());
@@ -241,7 +280,7 @@ fn settle_root(program: &dyn Program, start: Start, limits: Limits) -> Result<Ro
             reduced.round(&[], Effort::Node, &mut random);
             return Ok(Root::Final { bound: program.best_cost() });
         }
-        let mut lp = reduced.lp(&start, limits)?;
+        let mut lp = reduced.lp(&start, bound, limits)?;
         let root = cut_root(&reduced, &mut lp, limits, &mut random)?;
         bound = root.bound.max(bound);
         let cutoff = reduced.cutoff();
@@ -252,10 +291,14 @@ fn settle_root(program: &dyn Program, start: Start, limits: Limits) -> Result<Ro
             return Ok(Root::Final { bound });
         }
 
-        let rises = reduced.original.iter().zip(reduced.reduced_costs(&root, |_| None));
-        let useful = rises.filter(|(_, rise)| root.bound + rise < cutoff).map(|(&column, _)| column);
+        start = lp.start();
+        let mut is_useful: Vec<_> =
+            reduced.reduced_costs(&root, |_| None).into_iter().map(|rise| root.bound + rise < cutoff).collect();
+        drop_implied(&start.rows, &mut is_useful);
+        let useful =
+            reduced.original.iter().zip(is_useful).filter_map(|(&column, is_useful)| is_useful.then_some(column));
         let smaller = Reduced::new(program, useful.collect());
-        start = lp.start().renumbered(|column| smaller.renumbered[reduced.original[column as usize] as usize]);
+        start = start.renumbered(|column| smaller.renumbered[reduced.original[column as usize] as usize]);
         let is_settled = smaller.original.len() as f64 > SETTLED_SHARE_OF_COLUMNS * reduced.original.len() as f64;
         reduced = smaller;
         if is_settled {
@@ -266,10 +309,12 @@ fn settle_root(program: &dyn Program, start: Start, limits: Limits) -> Result<Ro
 
 /// Adds violated rows until there are none or they no longer help, and returns the best relaxation.
 fn cut_root(reduced: &Reduced, lp: &mut Lp, limits: Limits, random: &mut Random) -> Result<Relaxation, Error> {
-    let mut best = Relaxation { bound: 0.0, reduced: reduced.costs.clone(), values: None };
+    let mut best =
+        Relaxation { bound: 0.0, estimate: 0.0, reduced: reduced.costs.clone(), tension: Vec::new(), values: None };
+    let free = vec![None; reduced.costs.len()];
     let mut bounds = Vec::new();
     loop {
-        let relaxation = lp.solve(limits.deadline, None, reduced.cutoff())?;
+        let relaxation = lp.solve(&free, reduced.cutoff())?;
         let values = relaxation.values.clone();
         if relaxation.bound >= best.bound {
             best = relaxation;
@@ -281,12 +326,34 @@ fn cut_root(reduced: &Reduced, lp: &mut Lp, limits: Limits, random: &mut Random)
         }
         bounds.push(best.bound);
         lp.drop_slack_rows(ROOT_SLACK_AGE)?;
-        if has_stalled(reduced, &bounds) || lp.add(reduced.separate(&values, Effort::Root, random))? == 0 {
-            reduced.round(&values, Effort::Root, random);
+        if has_stalled(reduced, &bounds) || lp.add(&reduced.separate(&values, Effort::Root, random))? == 0 {
+            if lp.is_first_order() {
+                neighbourhood::search(reduced, lp.rows(), &best, neighbourhood::FEWEST_NODES, limits, random)?;
+            }
+            if best.bound < reduced.cutoff() {
+                reduced.round(&values, Effort::Root, random);
+            }
             return Ok(best);
         }
         if bounds.len() % ROOT_ROUNDS_PER_ROUNDING == 0 {
             reduced.round(&values, Effort::Node, random);
+        }
+    }
+}
+
+/// Takes away each column that a row holds at zero, once those that are not `kept` are zero.
+fn drop_implied(rows: &[Arc<Row>], kept: &mut [bool]) {
+    let mut has_dropped = true;
+    while std::mem::take(&mut has_dropped) {
+        for row in rows.iter().filter(|row| row.side() == 0.0) {
+            let has = |sign: f64| row.terms().any(|(column, by)| kept[column] && by * sign > 0.0);
+            let has_negative = has(-1.0);
+            if has(1.0) != has_negative && (has_negative || row.is_equation()) {
+                for (column, _) in row.terms() {
+                    kept[column] = false;
+                }
+                has_dropped = true;
+            }
         }
     }
 }

@@ -29,7 +29,11 @@ impl Hidden {
         rows.extend((0..seed % 12).map(|_| Row::not_all(&columns(2))));
         rows.push(Row::real_at_least(columns(6).into_iter().map(|column| (column, -0.3)), -1.0));
         let best = Mutex::new(1000.0);
-        let style = if seed.is_multiple_of(3) { Style::SPARSE } else { Style::DENSE };
+        let style = match seed % 3 {
+            0 => Style::SPARSE,
+            1 => Style { first_order_from: 0, ..Style::SPARSE },
+            _ => Style::DENSE,
+        };
         Self { costs, rows, best, bounds: Mutex::default(), asked_below_root: AtomicUsize::new(0), style }
     }
 
@@ -70,6 +74,11 @@ impl Program for Hidden {
         *self.best.lock().unwrap()
     }
 
+    /// Any values serve as the middle of a neighbourhood.
+    fn best_values(&self) -> Option<Vec<f64>> {
+        Some(vec![0.0; self.costs.len()])
+    }
+
     fn unit(&self) -> f64 {
         f64::from(self.costs.iter().all(|cost| cost.fract() == 0.0))
     }
@@ -91,7 +100,7 @@ fn limits(work: u32, threads: usize) -> Limits {
 fn finds_and_proves_what_listing_finds() {
     let mut branched = 0;
     let mut infeasible = 0;
-    for seed in 0..120 {
+    for seed in 0..180 {
         let program = Hidden::new(seed);
         let bound = solve(&program, Vec::new(), limits(u32::MAX, 1 + seed as usize % 2)).unwrap();
         let optimum = program.by_listing();
@@ -104,6 +113,25 @@ fn finds_and_proves_what_listing_finds() {
         infeasible += usize::from(optimum == 1000.0);
     }
     assert!(branched > 30 && infeasible > 3, "{branched} {infeasible}");
+}
+
+#[test]
+fn a_neighbourhood_finds_a_better_solution_and_claims_no_bound() {
+    let mut improved = 0;
+    for seed in (1..60).step_by(2) {
+        let mut program = Hidden::new(seed);
+        // The columns that are in no row leave the neighbourhood small.
+        program.costs.resize(3 * COLUMNS, 500.0);
+        let reduced = Reduced::new(&program, (0..3 * COLUMNS as u32).collect());
+        let start = Start::new(program.rows.clone());
+        let limits = limits(u32::MAX, 1);
+        let mut lp = reduced.lp(&start, 0.0, limits).unwrap();
+        let root = lp.solve(&vec![None; 3 * COLUMNS], reduced.cutoff()).unwrap();
+        neighbourhood::search(&reduced, &start.rows, &root, 40, limits, &mut Random::new(seed)).unwrap();
+        assert!(program.best_cost() >= program.by_listing() - 1e-9 && program.bounds.lock().unwrap().is_empty());
+        improved += usize::from(program.best_cost() < 1000.0);
+    }
+    assert!(improved > 15, "{improved}");
 }
 
 #[test]

@@ -14,7 +14,6 @@ use super::incumbent::Incumbent;
 use super::mip::{Goal, Mip};
 use super::tree;
 use super::working_model::WorkingModel;
-use crate::algo::deadline::Deadline;
 use crate::error::Error;
 use crate::ilp::Solved;
 use crate::solve::conflict::{Limited, explain, refuted};
@@ -32,7 +31,7 @@ impl<'a, S: super::Solution> Incumbent<'a, S> {
 
 /// A first plan, where one is easy to find.
 pub fn find_first_plan<F: Formulation>(task: &F, best: &Incumbent<F::Solution>, context: &Context) {
-    let deadline = context.deadline().part(F::TIME_SHARES.first_plan);
+    let deadline = context.deadline().part(task.time_shares().first_plan);
     task.search(best, Occasion::FirstPlan, context.seed(), Until::deadline(deadline));
 }
 
@@ -50,7 +49,7 @@ pub fn prove<F: Formulation>(
     let mut relaxation = task.relaxation(context);
     let mut core = None;
     for round in 1.. {
-        let remainder = run_round(task, &mut relaxation, core.take(), best, round, context);
+        let remainder = run_round(task, &mut relaxation, core.take(), best, round, context)?;
         if best.is_proved() || context.deadline().passed() {
             break;
         }
@@ -84,11 +83,10 @@ fn run_round<F: Formulation, R: Relaxation<Solution = F::Solution>>(
     best: &Incumbent<F::Solution>,
     round: u32,
     context: &Context,
-) -> Remainder {
-    let shares = F::TIME_SHARES;
+) -> Result<Remainder, Error> {
+    let shares = task.time_shares();
     let deadline = context.deadline().part(if round == 1 { shares.first_round } else { shares.later_round });
     let raised_by = if context.threads() == 1 { deadline.part(shares.relaxation) } else { deadline };
-    let searched_by = if round == 1 { context.deadline().part(shares.first_search) } else { deadline };
     let is_small = AtomicBool::new(false);
     let raise = || {
         let remainder = relaxation.raise(best, round, raised_by);
@@ -98,41 +96,43 @@ fn run_round<F: Formulation, R: Relaxation<Solution = F::Solution>>(
     let improve = || {
         let is_enough = || best.is_proved() || (is_small.load(Ordering::Relaxed) && best.has_plan());
         let seed = context.seed().wrapping_add((round - 1).into());
+        let searched_by = if round == 1 { context.deadline().part(shares.first_search) } else { deadline };
         if let Some(core) = &core {
             core.search_within(best, seed, Until { deadline: deadline.part(shares.core), is_enough: &is_enough });
-            search_core(core, best, &|| !is_enough(), deadline.part(shares.core), context);
+            search_core(task, core, best, &|| !is_enough(), &context.until(deadline.part(shares.core)))?;
         }
         if !is_enough() {
             let occasion = Occasion::Round { round, follows_core: core.is_some() };
             task.search(best, occasion, seed, Until { deadline: searched_by, is_enough: &is_enough });
         }
+        Ok::<(), Error>(())
     };
-    let ((remainder, was_cut_short), ()) = rayon::join(raise, improve);
+    let ((remainder, was_cut_short), improved) = rayon::join(raise, improve);
+    improved?;
     if was_cut_short && !best.is_proved() && !deadline.passed() {
         // The search has left its time unused.
-        return relaxation.raise(best, round, deadline);
+        return Ok(relaxation.raise(best, round, deadline));
     }
-    remainder
+    Ok(remainder)
 }
 
-/// Has HiGHS look for better plans in a core. That yields no bound.
-pub(super) fn search_core<M: FlowModel>(
-    core: &M,
-    best: &Incumbent<M::Solution>,
+/// Looks for better plans in a core, on one thread. That yields no bound. HiGHS is better at finding a first plan.
+pub(super) fn search_core<F: Formulation>(
+    task: &F,
+    core: &impl FlowModel<Solution = F::Solution>,
+    best: &Incumbent<F::Solution>,
     wanted: &(dyn Fn() -> bool + Sync),
-    deadline: Deadline,
     context: &Context,
-) {
-    if !wanted() || deadline.passed() {
-        return;
+) -> Result<(), Error> {
+    if !wanted() || context.deadline().passed() {
+        return Ok(());
     }
+    let alone = context.with_threads(1);
     let mut working = WorkingModel::with_node_rows(core);
-    let mut mip = Mip::new(&mut working, Goal::LeastCost);
-    if let Some(start) = best.solution() {
-        mip.start_from(&start);
+    if !best.has_plan() {
+        Mip::new(&mut working, Goal::AnyPlan).search(wanted, &|solution| best.offer(solution), &alone);
     }
-    let alone = context.until(deadline).with_threads(1);
-    mip.search(wanted, &|solution| best.offer(solution), &alone);
+    if best.has_plan() { tree::search(task, working, best, wanted, &alone) } else { Ok(()) }
 }
 
 /// Solves what fixing has left. Where local search has found no plan, HiGHS first finds one or proves that there is none.

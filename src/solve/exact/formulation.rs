@@ -19,7 +19,8 @@ pub trait Formulation: Sync {
 
     /// With more flow variables than this, the root LP would not be solved in any usual time limit.
     const FLOW_LIMIT: Parameter;
-    const TIME_SHARES: TimeShares;
+
+    fn time_shares(&self) -> TimeShares;
 
     fn plan(&self, solution: &Self::Solution, context: &Context) -> Plan;
 
@@ -141,6 +142,9 @@ pub trait FlowModel: Send + Sync {
 
     /// Local search from the best plan, among the choices that the model has. It serves where that is a core.
     fn search_within(&self, _best: &Incumbent<Self::Solution>, _seed: u64, _until: Until) {}
+
+    /// The same among the choices that the fractional `values` use.
+    fn search_near(&self, _values: &[f64], _best: &Incumbent<Self::Solution>, _random: &mut Random, _until: Until) {}
 
     /// Rows of its own that the fractional `values` violate. The engine adds those about limits.
     fn separate(&self, _values: &[f64]) -> Vec<Row> {

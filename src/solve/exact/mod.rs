@@ -36,6 +36,7 @@ pub use self::feasibility::{BRIEF_LISTING_STEPS, find_any_plan};
 pub use self::formulation::{FlowModel, Formulation, Occasion, Reading, Relaxation, Remainder, TimeShares, Until};
 pub use self::incumbent::{Incumbent, Solution};
 pub use self::program::{BinaryProgram, Column, Load};
+pub use self::tree::FIRST_ORDER_ROWS;
 pub use self::working_model::WorkingModel;
 
 /// Plans within this share of the best are not searched for.

@@ -14,11 +14,15 @@ use crate::error::Error;
 use crate::ilp::branch_cut::{self, Effort, Program, Role, Style};
 use crate::ilp::{Row, Solved};
 use crate::solve::Context;
+use crate::solve::parameter::Parameter;
 
 /// A few tenths of a second.
 const LISTING_STEPS: usize = 1_000_000;
 /// On a model with more columns, HiGHS gains less than a second thread of the tree.
 const HAND_OVER_COLUMNS: usize = 12_000;
+
+/// An LP with so many rows goes to the first-order method.
+pub const FIRST_ORDER_ROWS: Parameter = Parameter::integer("first_order_rows", Style::SPARSE.first_order_from);
 
 pub(super) struct Tree<'a, F: Formulation, M> {
     task: &'a F,
@@ -29,6 +33,9 @@ pub(super) struct Tree<'a, F: Formulation, M> {
     /// By column: a guess at what branching on it gains.
     importance: Vec<f64>,
     has_listed: AtomicBool,
+    style: Style,
+    /// A tree that only looks for plans has this: whether more are wanted.
+    wants_plans: Option<&'a (dyn Fn() -> bool + Sync)>,
     context: &'a Context<'a>,
 }
 
@@ -46,6 +53,18 @@ pub fn prove<F: Formulation, M: FlowModel<Solution = F::Solution>>(
     Ok(())
 }
 
+/// Looks for better plans for as long as that is `wanted`. `working` may lack any plan, so this yields no bound.
+pub fn search<F: Formulation, M: FlowModel<Solution = F::Solution>>(
+    task: &F,
+    working: WorkingModel<M>,
+    best: &Incumbent<F::Solution>,
+    wanted: &(dyn Fn() -> bool + Sync),
+    context: &Context,
+) -> Result<(), Error> {
+    let tree = Tree { wants_plans: Some(wanted), ..Tree::new(task, working, best, context) };
+    branch_cut::solve(&tree, tree.working.program.rows.clone(), context.limits).map(drop)
+}
+
 impl<'a, F: Formulation, M: FlowModel<Solution = F::Solution>> Tree<'a, F, M> {
     pub fn new(
         task: &'a F,
@@ -58,7 +77,15 @@ impl<'a, F: Formulation, M: FlowModel<Solution = F::Solution>> Tree<'a, F, M> {
         let mut importance = working.model.importance();
         importance.resize(working.program.costs.len(), 0.0);
         let ceiling = working.program.ceiling();
-        Self { task, working, best, ceiling, importance, has_listed: AtomicBool::new(false), context }
+        let mut style = Style::SPARSE;
+        style.first_order_from = FIRST_ORDER_ROWS.count(context);
+        let has_listed = AtomicBool::new(false);
+        Self { task, working, best, ceiling, importance, has_listed, style, wants_plans: None, context }
+    }
+
+    /// For a local search, which is of no more use once the tree is done.
+    fn search_until_done(&self, search: impl FnOnce(Until)) {
+        search(Until { deadline: self.context.deadline(), is_enough: &|| self.is_proved() });
     }
 
     /// Ends the proof, if the instance is tiny.
@@ -103,13 +130,7 @@ impl<F: Formulation, M: FlowModel<Solution = F::Solution>> Program for Tree<'_, 
         if let Some(Reading::Valid(solution)) = self.working.read_if_decided(values) {
             self.best.offer(&solution);
         } else {
-            self.working.model.round_to_plan(
-                values,
-                effort,
-                self.best,
-                random,
-                Until::deadline(self.context.deadline()),
-            );
+            self.search_until_done(|until| self.working.model.round_to_plan(values, effort, self.best, random, until));
         }
     }
 
@@ -117,15 +138,24 @@ impl<F: Formulation, M: FlowModel<Solution = F::Solution>> Program for Tree<'_, 
         self.best.cost().min(self.ceiling)
     }
 
+    fn best_values(&self) -> Option<Vec<f64>> {
+        self.best.solution().map(|solution| self.working.values_of(&solution))
+    }
+
     fn bounded(&self, bound: f64) {
-        self.best.raise_bound_after_fixing(bound);
+        if self.wants_plans.is_none() {
+            self.best.raise_bound_after_fixing(bound);
+        }
     }
 
     fn is_proved(&self) -> bool {
-        self.best.is_proved()
+        self.best.is_proved() || self.wants_plans.is_some_and(|wanted| !wanted())
     }
 
     fn try_another_method(&self, is_spare: bool, wanted: &(dyn Fn() -> bool + Sync)) {
+        if self.wants_plans.is_some() {
+            return;
+        }
         let has_listed = self.has_listed.swap(true, Ordering::Relaxed);
         if !has_listed {
             self.hand_over_to_listing();
@@ -140,7 +170,7 @@ impl<F: Formulation, M: FlowModel<Solution = F::Solution>> Program for Tree<'_, 
     }
 
     fn style(&self) -> Style {
-        Style::SPARSE
+        self.style
     }
 
     fn role(&self, column: usize) -> Role {
@@ -150,6 +180,10 @@ impl<F: Formulation, M: FlowModel<Solution = F::Solution>> Program for Tree<'_, 
     fn sharpen(&self, reduced_costs: &mut [f64]) {
         self.working.model.sharpen(reduced_costs);
         self.working.node_rows.sharpen(reduced_costs);
+    }
+
+    fn improve(&self, values: &[f64], random: &mut Random) {
+        self.search_until_done(|until| self.working.model.search_near(values, self.best, random, until));
     }
 
     fn assist(&self, wanted: &dyn Fn() -> bool, random: &mut Random) {

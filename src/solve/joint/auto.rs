@@ -10,7 +10,7 @@ use crate::solve::exact::{self, Incumbent};
 use crate::solve::{Attempt, Context};
 
 /// Where the proof stalls, `placement` gets this share of the time left.
-const PLACEMENT_SHARE: f64 = 0.1;
+const PLACEMENT_SHARE: f64 = 0.05;
 
 pub fn solve(instance: &Instance, context: &Context) -> Attempt {
     let task = Task::new(instance, context)?;
@@ -24,11 +24,12 @@ pub fn solve(instance: &Instance, context: &Context) -> Attempt {
     let try_placement = || {
         placed.call_once(|| as_written::offer_placement(instance, &task, &best, &context.for_share(PLACEMENT_SHARE)))
     };
-    if !best.has_plan() {
-        try_placement();
-    }
     // Without loads, the plans of the relaxation are far better than any placement.
-    let on_stall: &dyn Fn() = if task.has_loads() { &try_placement } else { &|| {} };
-    exact::prove_apart(&task, &best, on_stall, context)?;
+    let on_stall = || {
+        if task.has_loads() || !best.has_plan() {
+            try_placement();
+        }
+    };
+    exact::prove_apart(&task, &best, &on_stall, context)?;
     exact::conclude(&task, &best, context)
 }

@@ -14,9 +14,11 @@
 //! relaxation, and reading a point cuts off what they let through.
 
 use std::collections::BTreeSet;
+use std::sync::OnceLock;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::arrival_rows::Supplies;
 use super::commodities::{Commodity, Hyperpaths, Reach, SINK};
 use super::local_search;
 use super::solution::{Arrivals, Derivation};
@@ -38,6 +40,8 @@ const ROUNDING_AT_ROOT: Schedule = Schedule { rounds: 100, temperature: 0.03 };
 const ROUNDING_AT_NODE: Schedule = Schedule { rounds: 20, ..ROUNDING_AT_ROOT };
 
 const WITHIN_CORE: Schedule = Schedule { rounds: 100, ..ROUNDING_AT_ROOT };
+/// Each search draws its temperature, up to this one.
+const NEAR_LP: Schedule = Schedule { rounds: 300, temperature: 0.3 };
 
 /// What an arc that only one commodity has gets for its x and its f.
 #[derive(Clone, Copy, PartialEq)]
@@ -66,6 +70,8 @@ pub struct SinkFlows<'a> {
     columns: FxHashMap<ArcId, Option<Column>>,
     /// Those arcs, in the order in which they were met.
     arcs: Vec<ArcId>,
+    /// Of each node that has a limit, once rows are asked for.
+    supplies: OnceLock<Vec<Supplies>>,
 }
 
 impl<'a> SinkFlows<'a> {
@@ -79,6 +85,7 @@ impl<'a> SinkFlows<'a> {
             flows: Vec::new(),
             columns: FxHashMap::default(),
             arcs: Vec::new(),
+            supplies: OnceLock::new(),
         };
         let mut users = FxHashMap::<ArcId, usize>::default();
         for arc in commodities.iter().flat_map(|commodity| &commodity.arcs) {
@@ -315,9 +322,20 @@ impl FlowModel for SinkFlows<'_> {
     }
 
     fn search_within(&self, best: &Incumbent<Derivation>, seed: u64, until: Until) {
-        let start = best.solution();
-        let narrow = self.task.with_operators_of(self.arcs.iter().chain(start.iter().flat_map(|it| &it.arcs)));
-        local_search::anneal(&narrow, best, start.as_ref(), WITHIN_CORE, seed, until);
+        local_search::anneal_among(self.task, &self.arcs, best, best.solution().as_ref(), WITHIN_CORE, seed, until);
+    }
+
+    fn search_near(&self, values: &[f64], best: &Incumbent<Derivation>, random: &mut Random, until: Until) {
+        let used = self.arcs_on(|column| values[column as usize] > 0.0);
+        let schedule =
+            Schedule { temperature: random.real(ROUNDING_AT_ROOT.temperature, NEAR_LP.temperature), ..NEAR_LP };
+        local_search::anneal_among(self.task, &used, best, best.solution().as_ref(), schedule, random.word(), until);
+    }
+
+    fn separate(&self, values: &[f64]) -> Vec<Row> {
+        let of_node = |node: usize| Supplies::new(self.task, node, &self.columns);
+        let all = self.supplies.get_or_init(|| self.task.limited_nodes().map(of_node).collect());
+        all.iter().flat_map(|supplies| supplies.rows(values)).collect()
     }
 
     fn round_to_plan(
@@ -335,7 +353,8 @@ impl FlowModel for SinkFlows<'_> {
             |threshold: f64| self.task.derivation_within(&self.arcs_on(|column| values[column as usize] > threshold));
         if let Some(start) = ROUNDING_THRESHOLDS.into_iter().find_map(above) {
             let schedule = if effort == Effort::Root { ROUNDING_AT_ROOT } else { ROUNDING_AT_NODE };
-            local_search::anneal(self.task, best, Some(&start), schedule, random.word(), until);
+            let used = self.arcs_on(|column| values[column as usize] > 0.0);
+            local_search::anneal_among(self.task, &used, best, Some(&start), schedule, random.word(), until);
         }
     }
 }

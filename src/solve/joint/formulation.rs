@@ -34,13 +34,25 @@ const ANY_PLAN_ARC_LIMIT: usize = 1_500_000;
 /// The engine limits the steps of a listing, so it may try larger instances than brute force does.
 const LISTED_SIZE: SizeLimits = SizeLimits { nodes: 10, sinks: 10, operators: 100 };
 
+const SHARES_WITHOUT_LOADS: TimeShares = TimeShares {
+    first_plan: 0.25,
+    first_round: 0.4,
+    first_search: 0.95,
+    later_round: 0.9,
+    relaxation: 0.25,
+    core: 0.3,
+};
+/// The relaxation ends with a long search among the operators that it favours, which does better than one among all.
+const SHARES_WITH_LOADS: TimeShares =
+    TimeShares { first_plan: 0.15, first_round: 0.9, first_search: 0.2, later_round: 0.7, relaxation: 1.0, core: 0.5 };
+
 const FIRST_PLAN: Schedule = Schedule { rounds: 10, temperature: 0.1 };
 const FIRST_FREE_PLAN: Schedule = Schedule { rounds: 0, ..FIRST_PLAN };
 const ANY_PLAN: Schedule = Schedule { rounds: 50, ..FIRST_PLAN };
 
 /// Each round is ten times as long as the last.
 fn beside_relaxation(round: u32) -> Schedule {
-    Schedule { rounds: 10usize.saturating_pow(round - 1).saturating_mul(400), temperature: 0.2 }
+    Schedule { rounds: 10usize.saturating_pow(round - 1).saturating_mul(local_search::USUAL.rounds), temperature: 0.2 }
 }
 
 /// Each turn is half as long again as the last, at a temperature of its own.
@@ -53,14 +65,9 @@ impl Formulation for Task<'_> {
     type Solution = Derivation;
 
     const FLOW_LIMIT: Parameter = FLOW_LIMIT;
-    const TIME_SHARES: TimeShares = TimeShares {
-        first_plan: 0.25,
-        first_round: 0.4,
-        first_search: 0.95,
-        later_round: 0.9,
-        relaxation: 0.25,
-        core: 0.3,
-    };
+    fn time_shares(&self) -> TimeShares {
+        if self.has_loads() { SHARES_WITH_LOADS } else { SHARES_WITHOUT_LOADS }
+    }
 
     fn plan(&self, derivation: &Derivation, context: &Context) -> Plan {
         self.plan_of(&derivation.arcs, context)
@@ -76,7 +83,7 @@ impl Formulation for Task<'_> {
             {
                 return;
             }
-            // With the same seed, this is the very search of the solver `local-search`.
+            // Given the time, this is the very search of the solver `local-search`.
             Occasion::Round { round: 1, .. } => (None, local_search::USUAL),
             Occasion::Round { round, .. } => (best.solution(), beside_relaxation(round)),
             Occasion::SpareThread { turn } => (best.solution(), on_spare_thread(turn, seed)),

@@ -104,6 +104,20 @@ pub fn anneal(
     }
 }
 
+/// The same with only the operators that `arcs` or the best plan run, on any node. That is several times quicker.
+pub fn anneal_among(
+    task: &Task,
+    arcs: &[ArcId],
+    best: &Incumbent<Derivation>,
+    start: Option<&Derivation>,
+    schedule: Schedule,
+    seed: u64,
+    until: Until,
+) {
+    let of_best = best.solution().unwrap_or_default().arcs;
+    anneal(&task.with_operators_of(arcs.iter().chain(&of_best)), best, start, schedule, seed, until);
+}
+
 /// How a move strays from the cheapest hyperpaths.
 #[derive(Clone, Copy, Default)]
 struct Bias {

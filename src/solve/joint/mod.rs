@@ -4,6 +4,7 @@
 //! output there, or a transfer, from a result at one end of a link to that at the other. A plan is a set of arcs from
 //! which each sink can be derived.
 
+mod arrival_rows;
 mod as_written;
 pub mod auto;
 pub mod brute_force;

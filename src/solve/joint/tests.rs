@@ -1,5 +1,6 @@
 use super::task::Task;
 use crate::solve::Context;
+use crate::solve::exact::Formulation;
 use crate::solve::exact::tests::*;
 use crate::{Instance, Problem, Recipe};
 
@@ -24,6 +25,17 @@ fn the_rows_of_nodes_keep_every_plan() {
         seen.plans > 4 && seen.partly_tied_nodes > 4 && seen.packing_rows > 4 && seen.overflow_rows > 4,
         "{seen:?}"
     );
+}
+
+/// These are large enough for rows of arrivals and for neighbourhoods, and HiGHS has neither.
+#[test]
+fn the_tree_proves_what_highs_proves() {
+    for (family, seed) in [("joint-mixed", 1), ("joint-mixed", 2), ("joint-joins", 1), ("joint-joins", 2)] {
+        let instance = tight(family, 4, 4, seed);
+        let context = ample(Problem::Joint);
+        let task = Task::new(&instance, &context).unwrap();
+        assert_same(optimum(&task, &context), optimum_within(&task.full_model(&context).unwrap(), &context));
+    }
 }
 
 #[test]

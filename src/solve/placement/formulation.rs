@@ -32,14 +32,16 @@ impl Formulation for Task<'_> {
     type Solution = Placed;
 
     const FLOW_LIMIT: Parameter = FLOW_LIMIT;
-    const TIME_SHARES: TimeShares = TimeShares {
-        first_plan: 0.1,
-        first_round: 0.3,
-        first_search: 0.3,
-        later_round: 0.3,
-        relaxation: 0.5,
-        core: 1.0,
-    };
+    fn time_shares(&self) -> TimeShares {
+        TimeShares {
+            first_plan: 0.1,
+            first_round: 0.3,
+            first_search: 0.3,
+            later_round: 0.3,
+            relaxation: 0.5,
+            core: 1.0,
+        }
+    }
 
     fn plan(&self, placed: &Placed, context: &Context) -> Plan {
         self.plan_of(&placed.layout, context)

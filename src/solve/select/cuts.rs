@@ -147,6 +147,16 @@ impl Program for Covering<'_> {
         self.incumbent.cost()
     }
 
+    fn best_values(&self) -> Option<Vec<f64>> {
+        let mut values = vec![0.0; self.costs.len()];
+        for (cover, first) in self.incumbent.covers().iter().zip(&self.layout.first_column) {
+            for &column in &cover.columns {
+                values[first + column as usize] = 1.0;
+            }
+        }
+        Some(values)
+    }
+
     fn bounded(&self, bound: f64) {
         self.incumbent.raise_bound(bound);
     }

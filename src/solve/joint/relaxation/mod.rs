@@ -60,6 +60,8 @@ const PRICE_STEP: f64 = 2.0;
 /// Turns the hyperpaths of a phase into a plan, in at most that share of the time left, unless the phase is the last.
 const POLISH: Schedule = Schedule { rounds: 8, temperature: 0.02 };
 const POLISH_SHARE: f64 = 0.1;
+/// Where there are loads to pack, the last hyperpaths are far from a good plan.
+const PACKING: Schedule = Schedule { rounds: 400, temperature: 0.1 };
 /// For each unit of its width, a core has about so many claims in all, and a number in that range of each commodity.
 const CORE_CLAIMS: usize = 15_000;
 const CORE_CLAIMS_EACH: RangeInclusive<usize> = 40..=150;
@@ -201,11 +203,14 @@ impl<'a> HyperpathRelaxation<'a> {
     }
 
     /// Turns the last hyperpaths into a plan, by a search among the operators that this phase has favoured.
-    fn polish(&mut self, best: &Incumbent<Derivation>, seed: u64, deadline: Deadline) {
-        let of_best = best.solution().unwrap_or_default().arcs;
-        let narrow = self.task.with_operators_of(self.favoured.iter().chain(&self.used).chain(&of_best));
-        if let Some(start) = self.task.derivation_within(&self.used) {
-            local_search::anneal(&narrow, best, Some(&start), POLISH, seed, Until::deadline(deadline));
+    fn polish(&mut self, best: &Incumbent<Derivation>, schedule: Schedule, seed: u64, deadline: Deadline) {
+        let task = self.task;
+        // A twin has no hyperpath, but must still run.
+        let of_sinks = task.sinks.iter().flat_map(|&sink| task.arcs_into(task.sink_vertex(sink)));
+        let used: Vec<ArcId> = of_sinks.filter(|&arc| task.is_free(arc)).chain(self.used.iter().copied()).collect();
+        let favoured: Vec<ArcId> = self.favoured.iter().chain(&used).copied().collect();
+        if let Some(start) = task.derivation_within(&used).or_else(|| best.solution()) {
+            local_search::anneal_among(task, &favoured, best, Some(&start), schedule, seed, Until::deadline(deadline));
         }
     }
 
@@ -258,7 +263,8 @@ impl<'a> Relaxation for HyperpathRelaxation<'a> {
             // Where time is short, it all goes to the steps, and to the one plan that follows the last.
             if cooling.is_last_phase() || !cooling.is_hurried() {
                 let share = if cooling.is_last_phase() { 1.0 } else { POLISH_SHARE };
-                self.polish(best, cooling.steps_taken(), deadline.part(share));
+                let schedule = if cooling.is_last_phase() && self.task.has_loads() { PACKING } else { POLISH };
+                self.polish(best, schedule, cooling.steps_taken(), deadline.part(share));
                 if !deadline.passed() {
                     self.drop_dear_arcs(best.cost());
                     best.raise_bound_after_fixing(self.bound);

@@ -13,8 +13,9 @@ const STEP_GROWTH: u64 = 3;
 const FIRST: Stride = Stride { size: 1.0, softness: 0.05 };
 const LAST: Stride = Stride { size: 0.1, softness: 0.01 };
 const SHRINKING: f64 = 0.7;
-/// Of the time of a round. The rest is for the plan that follows the last step.
-const SHARE_OF_STEPS: f64 = 0.75;
+/// Of the time of a round, for the steps. The rest is for the plan that follows the last step.
+const SHARE_WITHOUT_LOADS: f64 = 0.75;
+const SHARE_WITH_LOADS: f64 = 0.6;
 
 pub struct Cooling {
     deadline: Deadline,
@@ -28,7 +29,7 @@ pub struct Cooling {
 impl Cooling {
     pub fn new(round: u32, has_loads: bool, deadline: Deadline) -> Self {
         let first_steps = if has_loads { STEPS_WITH_LOADS } else { STEPS_WITHOUT_LOADS };
-        let deadline = deadline.part(SHARE_OF_STEPS);
+        let deadline = deadline.part(if has_loads { SHARE_WITH_LOADS } else { SHARE_WITHOUT_LOADS });
         Self {
             deadline,
             seconds: deadline.left().as_secs_f64().max(f64::MIN_POSITIVE),
