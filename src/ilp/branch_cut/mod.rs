@@ -98,7 +98,7 @@ pub struct Style {
     /// An LP with so many rows goes to the first-order method.
     pub first_order_from: usize,
     /// A thread stops after so many nodes. Only a search that proves nothing has this limit.
-    most_nodes: usize,
+    pub most_nodes: usize,
     /// A dive keeps the LP warm, and is followed up to this share of the gap above the best bound.
     dive_share: f64,
     /// The root is cut until so many rounds together have gained little.
@@ -327,11 +327,14 @@ fn cut_root(reduced: &Reduced, lp: &mut Lp, limits: Limits, random: &mut Random)
         bounds.push(best.bound);
         lp.drop_slack_rows(ROOT_SLACK_AGE)?;
         if has_stalled(reduced, &bounds) || lp.add(&reduced.separate(&values, Effort::Root, random))? == 0 {
+            // The first-order method spreads its values over many columns, which suits a neighbourhood more than rounding.
+            let mut effort = Effort::Root;
             if lp.is_first_order() {
                 neighbourhood::search(reduced, lp.rows(), &best, neighbourhood::FEWEST_NODES, limits, random)?;
+                effort = Effort::Node;
             }
             if best.bound < reduced.cutoff() {
-                reduced.round(&values, Effort::Root, random);
+                reduced.round(&values, effort, random);
             }
             return Ok(best);
         }

@@ -15,6 +15,8 @@ const START_BYTES: usize = 400 << 20;
 const NODES_PER_ROUNDING: usize = 16;
 /// The fewest nodes between two turns of a dearer heuristic.
 const SHORTEST_PAUSE: usize = 6;
+/// A local search takes no longer for a larger LP, so it comes sooner: after nodes with so many columns in all.
+const COLUMNS_PER_SEARCH: usize = 100_000;
 /// A node has stalled if its solutions are integral, and are cut off this many times in a row.
 const STALLED_CUT_ROUNDS: usize = 25;
 /// A node drops a row that has been slack in so many solves.
@@ -25,17 +27,18 @@ const UNLIKELY: f64 = 0.3;
 /// When a heuristic runs: soon again after it has found a better solution, and ever more seldom while it does not.
 struct Turns {
     /// In nodes.
+    shortest_pause: usize,
     pause: usize,
     next_node: usize,
 }
 
 impl Turns {
-    fn new() -> Self {
-        Self { pause: SHORTEST_PAUSE, next_node: SHORTEST_PAUSE }
+    fn new(shortest_pause: usize) -> Self {
+        Self { shortest_pause, pause: shortest_pause, next_node: shortest_pause }
     }
 
     fn take_turn(&mut self, has_found: bool) {
-        self.pause = if has_found { SHORTEST_PAUSE } else { self.pause + self.pause / 2 };
+        self.pause = if has_found { self.shortest_pause } else { self.pause + self.pause.div_ceil(2) };
         self.next_node += self.pause;
     }
 }
@@ -55,14 +58,15 @@ pub struct Worker<'a> {
 impl<'a> Worker<'a> {
     pub fn new(tree: &'a Tree<'a>, lp: Lp<'a>, random: Random) -> Self {
         let fixed = vec![None; tree.reduced.costs.len()];
+        let search_pause = (COLUMNS_PER_SEARCH / fixed.len().max(1)).clamp(1, SHORTEST_PAUSE);
         Self {
             tree,
             lp,
             random,
             fixed,
             nodes: 0,
-            neighbourhoods: Turns::new(),
-            local_searches: Turns::new(),
+            neighbourhoods: Turns::new(SHORTEST_PAUSE),
+            local_searches: Turns::new(search_pause),
             start: None,
         }
     }

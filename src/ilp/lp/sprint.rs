@@ -13,6 +13,21 @@ pub struct Entry {
     pub by: f32,
 }
 
+/// Up to four entries of one column. The others are zero.
+struct Quad {
+    column: u32,
+    rows: [u32; 4],
+    by: [f32; 4],
+}
+
+impl Quad {
+    fn new(entries: &[Entry]) -> Self {
+        let entry = |place: usize| entries.get(place).copied().unwrap_or(Entry { by: 0.0, ..entries[0] });
+        let entries: [Entry; 4] = std::array::from_fn(entry);
+        Self { column: entries[0].column, rows: entries.map(|it| it.row), by: entries.map(|it| it.by) }
+    }
+}
+
 /// The columns or the rows that take part.
 #[derive(Default)]
 pub struct Movers {
@@ -88,8 +103,9 @@ impl Movers {
 pub struct Sprint {
     pub columns: Movers,
     pub rows: Movers,
-    /// By their places among those.
+    /// By their places among those, column by column.
     pub entries: Vec<Entry>,
+    quads: Vec<Quad>,
 }
 
 impl Sprint {
@@ -100,7 +116,11 @@ impl Sprint {
     }
 
     pub fn run(&mut self, iterations: usize) {
-        let Self { columns, rows, entries } = self;
+        let Self { columns, rows, entries, quads } = self;
+        quads.clear();
+        for column in entries.chunk_by(|a, b| a.column == b.column) {
+            quads.extend(column.chunks(4).map(Quad::new));
+        }
         columns.reset();
         rows.reset();
         for &Entry { row, column, by } in entries.iter() {
@@ -112,7 +132,7 @@ impl Sprint {
         for iteration in 0..iterations {
             let weight = (iteration + 1) as f32 / (iteration + 2) as f32;
             columns.gains.copy_from_slice(&columns.slopes);
-            add_columns(entries, &rows.iterates, &mut columns.gains);
+            add_columns(quads, &rows.iterates, &mut columns.gains);
             columns.step(weight);
             rows.gains.copy_from_slice(&rows.slopes);
             subtract_rows(entries, &columns.reflections, &mut rows.gains);
@@ -121,10 +141,11 @@ impl Sprint {
     }
 }
 
-/// One flat loop is several times quicker than a loop for each column, since most are short and their lengths vary.
-fn add_columns(entries: &[Entry], prices: &[f32], sums: &mut [f32]) {
-    for entry in entries {
-        sums[entry.column as usize] += entry.by * prices[entry.row as usize];
+/// Most columns are short, and their lengths vary. So a flat loop is several times quicker than a loop for each.
+fn add_columns(quads: &[Quad], prices: &[f32], sums: &mut [f32]) {
+    for Quad { column, rows, by } in quads {
+        let own = rows.map(|row| prices[row as usize]);
+        sums[*column as usize] += (by[0] * own[0] + by[2] * own[2]) + (by[1] * own[1] + by[3] * own[3]);
     }
 }
 

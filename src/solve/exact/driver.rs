@@ -21,6 +21,11 @@ use crate::solve::{Attempt, Context, Outcome, Stop};
 
 /// Choosing a core takes a few times as long as fixing did, and the search of it longer still.
 const CORE_TIME_PER_FIXING_TIME: u32 = 20;
+/// With no more flows, the root of the tree gives a good plan as soon as a core would.
+const SMALL_MODEL_FLOWS: usize = 12_000;
+/// The tree of a core has so many nodes in the first round, and each round has so many times those of the last.
+const FIRST_CORE_NODES: usize = 20;
+const CORE_NODE_GROWTH: usize = 4;
 
 impl<'a, S: super::Solution> Incumbent<'a, S> {
     /// One whose plans and bounds survive if the run is stopped.
@@ -57,8 +62,18 @@ pub fn prove<F: Formulation>(
             on_stall();
         }
 
+        let flow_limit = F::FLOW_LIMIT.count(context);
+        if let Some(share) = task.time_shares().first_core.filter(|_| round == 1 && best.has_plan()) {
+            if let Some(model) = relaxation.fix(best.cost(), flow_limit.min(SMALL_MODEL_FLOWS)) {
+                return finish(task, &model, best, context);
+            }
+            if let Some(core) = relaxation.core(best.solution().as_ref(), 1) {
+                search_core(task, &core, best, round, &|| true, &context.for_share(share))?;
+            }
+        }
+
         let left_before = context.time_left();
-        if let Some(model) = relaxation.fix(best.cost(), F::FLOW_LIMIT.count(context)) {
+        if let Some(model) = relaxation.fix(best.cost(), flow_limit) {
             if round > 1 {
                 // This takes back the note of the last round.
                 context.note("");
@@ -99,7 +114,7 @@ fn run_round<F: Formulation, R: Relaxation<Solution = F::Solution>>(
         let searched_by = if round == 1 { context.deadline().part(shares.first_search) } else { deadline };
         if let Some(core) = &core {
             core.search_within(best, seed, Until { deadline: deadline.part(shares.core), is_enough: &is_enough });
-            search_core(task, core, best, &|| !is_enough(), &context.until(deadline.part(shares.core)))?;
+            search_core(task, core, best, round, &|| !is_enough(), &context.until(deadline.part(shares.core)))?;
         }
         if !is_enough() {
             let occasion = Occasion::Round { round, follows_core: core.is_some() };
@@ -121,6 +136,7 @@ pub(super) fn search_core<F: Formulation>(
     task: &F,
     core: &impl FlowModel<Solution = F::Solution>,
     best: &Incumbent<F::Solution>,
+    round: u32,
     wanted: &(dyn Fn() -> bool + Sync),
     context: &Context,
 ) -> Result<(), Error> {
@@ -132,7 +148,8 @@ pub(super) fn search_core<F: Formulation>(
     if !best.has_plan() {
         Mip::new(&mut working, Goal::AnyPlan).search(wanted, &|solution| best.offer(solution), &alone);
     }
-    if best.has_plan() { tree::search(task, working, best, wanted, &alone) } else { Ok(()) }
+    let most_nodes = FIRST_CORE_NODES.saturating_mul(CORE_NODE_GROWTH.saturating_pow(round - 1));
+    if best.has_plan() { tree::search(task, working, best, most_nodes, wanted, &alone) } else { Ok(()) }
 }
 
 /// Solves what fixing has left. Where local search has found no plan, HiGHS first finds one or proves that there is none.

@@ -42,6 +42,8 @@ pub struct TimeShares {
     pub first_round: f64,
     /// The local search beside the first round may go on for this long.
     pub first_search: f64,
+    /// A core may be searched between the first round and a large tree, which a better plan makes smaller.
+    pub first_core: Option<f64>,
     pub later_round: f64,
     /// Of its round, where it has no thread of its own.
     pub relaxation: f64,

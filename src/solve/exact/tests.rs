@@ -125,7 +125,7 @@ pub fn check_core<F: Formulation>(task: &F, context: &Context) -> bool {
     let aside = poor_start(task, context);
     relaxation.raise(&aside, 1, context.deadline());
     let core = relaxation.core(first.as_ref(), 1).unwrap();
-    search_core(task, &core, &best, &|| true, context).unwrap();
+    search_core(task, &core, &best, 1, &|| true, context).unwrap();
     assert_eq!(best.bound(), 0.0);
     assert!(best.cost() >= aside.bound() * (1.0 - 1e-9));
     best.cost() < first.map_or(f64::INFINITY, |first| first.cost())

@@ -58,10 +58,12 @@ pub fn search<F: Formulation, M: FlowModel<Solution = F::Solution>>(
     task: &F,
     working: WorkingModel<M>,
     best: &Incumbent<F::Solution>,
+    most_nodes: usize,
     wanted: &(dyn Fn() -> bool + Sync),
     context: &Context,
 ) -> Result<(), Error> {
-    let tree = Tree { wants_plans: Some(wanted), ..Tree::new(task, working, best, context) };
+    let mut tree = Tree { wants_plans: Some(wanted), ..Tree::new(task, working, best, context) };
+    tree.style.most_nodes = most_nodes;
     branch_cut::solve(&tree, tree.working.program.rows.clone(), context.limits).map(drop)
 }
 

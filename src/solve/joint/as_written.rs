@@ -11,6 +11,9 @@ use crate::problem::{Instance, Problem};
 use crate::solve::exact::Incumbent;
 use crate::solve::{Context, Outcome, placement};
 
+/// Of its time, to see whether a placement could be cheaper than the best plan. It seldom can.
+const BOUND_SHARE: f64 = 0.3;
+
 /// The result of a written operator. A window that changes no tuple has none of its own in the space.
 fn result_of(task: &Task, data: &PlacementData, written: OperatorId) -> Option<ResultId> {
     let operator = &data.dag.operators[written];
@@ -47,6 +50,9 @@ pub fn offer_placement(instance: &Instance, task: &Task, best: &Incumbent<Deriva
         return;
     }
     let context = Context { problem: Problem::Placement, explains: false, start: None, ..context.unheard() };
+    if best.has_plan() && placement::auto::quick_bound(instance, &context.for_share(BOUND_SHARE)) >= best.cost() {
+        return;
+    }
     if let Ok(Outcome::Feasible(plan) | Outcome::Optimal { plan, .. }) = placement::auto::solve(instance, &context)
         && let Body::Placement(placement) = &plan.body
         && let Some(arcs) = arcs(task, data, placement)

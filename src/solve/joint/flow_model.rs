@@ -42,6 +42,7 @@ const ROUNDING_AT_NODE: Schedule = Schedule { rounds: 20, ..ROUNDING_AT_ROOT };
 const WITHIN_CORE: Schedule = Schedule { rounds: 100, ..ROUNDING_AT_ROOT };
 /// Each search draws its temperature, up to this one.
 const NEAR_LP: Schedule = Schedule { rounds: 300, temperature: 0.3 };
+const FRESH_START_CHANCE: f64 = 0.7;
 
 /// What an arc that only one commodity has gets for its x and its f.
 #[derive(Clone, Copy, PartialEq)]
@@ -204,6 +205,13 @@ impl<'a> SinkFlows<'a> {
         self.arcs.iter().copied().filter(|arc| self.columns[arc].is_none_or(&is_on)).collect()
     }
 
+    /// A derivation near the fractional `values`. It may pass limits.
+    fn rounded(&self, values: &[f64]) -> Option<Derivation> {
+        let above =
+            |threshold: f64| self.task.derivation_within(&self.arcs_on(|column| values[column as usize] > threshold));
+        ROUNDING_THRESHOLDS.into_iter().find_map(above)
+    }
+
     fn arc_columns(&self, derivation: &Derivation) -> BTreeSet<Column> {
         derivation.arcs.iter().filter_map(|arc| *self.columns.get(arc)?).collect()
     }
@@ -326,10 +334,12 @@ impl FlowModel for SinkFlows<'_> {
     }
 
     fn search_near(&self, values: &[f64], best: &Incumbent<Derivation>, random: &mut Random, until: Until) {
+        // From the best plan, a search often ends where it began.
+        let start = if random.chance(FRESH_START_CHANCE) { self.rounded(values) } else { best.solution() };
         let used = self.arcs_on(|column| values[column as usize] > 0.0);
         let schedule =
             Schedule { temperature: random.real(ROUNDING_AT_ROOT.temperature, NEAR_LP.temperature), ..NEAR_LP };
-        local_search::anneal_among(self.task, &used, best, best.solution().as_ref(), schedule, random.word(), until);
+        local_search::anneal_among(self.task, &used, best, start.as_ref(), schedule, random.word(), until);
     }
 
     fn separate(&self, values: &[f64]) -> Vec<Row> {
@@ -349,9 +359,7 @@ impl FlowModel for SinkFlows<'_> {
         if effort == Effort::Node && !random.chance(ROUNDING_CHANCE) {
             return;
         }
-        let above =
-            |threshold: f64| self.task.derivation_within(&self.arcs_on(|column| values[column as usize] > threshold));
-        if let Some(start) = ROUNDING_THRESHOLDS.into_iter().find_map(above) {
+        if let Some(start) = self.rounded(values) {
             let schedule = if effort == Effort::Root { ROUNDING_AT_ROOT } else { ROUNDING_AT_NODE };
             let used = self.arcs_on(|column| values[column as usize] > 0.0);
             local_search::anneal_among(self.task, &used, best, Some(&start), schedule, random.word(), until);

@@ -38,13 +38,21 @@ const SHARES_WITHOUT_LOADS: TimeShares = TimeShares {
     first_plan: 0.25,
     first_round: 0.4,
     first_search: 0.95,
+    first_core: None,
     later_round: 0.9,
     relaxation: 0.25,
     core: 0.3,
 };
 /// The relaxation ends with a long search among the operators that it favours, which does better than one among all.
-const SHARES_WITH_LOADS: TimeShares =
-    TimeShares { first_plan: 0.15, first_round: 0.9, first_search: 0.2, later_round: 0.7, relaxation: 1.0, core: 0.5 };
+const SHARES_WITH_LOADS: TimeShares = TimeShares {
+    first_plan: 0.15,
+    first_round: 0.9,
+    first_search: 0.2,
+    first_core: None,
+    later_round: 0.7,
+    relaxation: 1.0,
+    core: 0.5,
+};
 
 const FIRST_PLAN: Schedule = Schedule { rounds: 10, temperature: 0.1 };
 const FIRST_FREE_PLAN: Schedule = Schedule { rounds: 0, ..FIRST_PLAN };

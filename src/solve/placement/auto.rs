@@ -3,7 +3,7 @@
 
 use super::task::Task;
 use crate::problem::Instance;
-use crate::solve::exact::{self, Incumbent};
+use crate::solve::exact::{self, Formulation, Incumbent, Relaxation};
 use crate::solve::{Attempt, Context};
 
 pub fn solve(instance: &Instance, context: &Context) -> Attempt {
@@ -15,4 +15,13 @@ pub fn solve(instance: &Instance, context: &Context) -> Attempt {
     exact::find_first_plan(&task, &best, context);
     exact::prove(&task, &best, &|| {}, context)?;
     exact::conclude(&task, &best, context)
+}
+
+/// The Lagrangian bound alone. It is zero where the instance is too large.
+pub fn quick_bound(instance: &Instance, context: &Context) -> f64 {
+    let best = Incumbent::silent();
+    if let Ok(task) = Task::new(instance, context) {
+        task.relaxation(context).raise(&best, 1, context.deadline());
+    }
+    best.bound()
 }

@@ -37,6 +37,7 @@ impl Formulation for Task<'_> {
             first_plan: 0.1,
             first_round: 0.3,
             first_search: 0.3,
+            first_core: Some(0.5),
             later_round: 0.3,
             relaxation: 0.5,
             core: 1.0,
