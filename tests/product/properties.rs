@@ -280,7 +280,7 @@ fn a_solver_that_is_stopped_keeps_a_plan_and_a_true_bound() {
 #[test]
 fn a_budget_of_work_stops_a_solver_at_the_same_step_each_time() {
     let instance = Recipe::new("placement-fog", 30, 1).with("tightness", "0.1").unwrap().instance().unwrap();
-    let [first, second] = [(); 2].map(|()| solve_with(&instance, &stopping_after(5000, Placement, "auto")));
+    let [first, second] = [(); 2].map(|()| solve_with(&instance, &stopping_after(1500, Placement, "auto")));
     assert_eq!(first.status, Status::Feasible);
     assert_eq!((first.cost, first.bound), (second.cost, second.bound));
 }

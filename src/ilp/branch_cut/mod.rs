@@ -6,7 +6,8 @@
 //!
 //! | File | Job |
 //! |---|---|
-//! | `tree` | the open nodes, and the threads that share them |
+//! | `threads` | the loop of each thread, and the watch for a stall |
+//! | `tree` | the open nodes, and the pool of rows |
 //! | `worker` | one node: its LP, its rows and its heuristics |
 //! | `branching` | the column to branch on |
 //! | `neighbourhood` | a short search for better solutions among few columns |
@@ -15,6 +16,7 @@ mod branching;
 mod neighbourhood;
 #[cfg(test)]
 mod tests;
+mod threads;
 mod tree;
 mod worker;
 
@@ -255,7 +257,7 @@ fn solve_from(program: &dyn Program, start: &Start, limits: Limits) -> Result<f6
     })?;
     match root {
         Root::Final { bound } => Ok(bound),
-        Root::Open { bound, reduced, start } => tree::search(&reduced, &start, bound, limits),
+        Root::Open { bound, reduced, start } => threads::search(&reduced, &start, bound, limits),
     }
 }
 

@@ -126,7 +126,7 @@ fn a_neighbourhood_finds_a_better_solution_and_claims_no_bound() {
         let start = Start::new(program.rows.clone());
         let limits = limits(u32::MAX, 1);
         let mut lp = reduced.lp(&start, 0.0, limits).unwrap();
-        let root = lp.solve(&vec![None; 3 * COLUMNS], reduced.cutoff()).unwrap();
+        let root = lp.solve(&[None; 3 * COLUMNS], reduced.cutoff()).unwrap();
         neighbourhood::search(&reduced, &start.rows, &root, 40, limits, &mut Random::new(seed)).unwrap();
         assert!(program.best_cost() >= program.by_listing() - 1e-9 && program.bounds.lock().unwrap().is_empty());
         improved += usize::from(program.best_cost() < 1000.0);

@@ -1,4 +1,4 @@
-//! The search tree: its open nodes, taken best bound first with dives, and the threads that share them.
+//! The search tree: its open nodes, taken best bound first with dives, and all else that its threads share.
 
 use std::cmp::{Ordering, Reverse};
 use std::collections::BinaryHeap;
@@ -8,18 +8,12 @@ use std::time::Duration;
 use rustc_hash::FxHashSet;
 
 use super::branching::{Branch, PseudoCosts};
-use super::worker::Worker;
 use super::{Reduced, VIOLATION};
 use crate::algo::graph::heap_key;
 use crate::algo::lock;
-use crate::algo::random::Random;
-use crate::error::Error;
 use crate::ilp::lp::Start;
 use crate::ilp::{Limits, Row};
 
-/// The tree has stalled if twice as many nodes, from this many on, leave this share of the gap.
-const FIRST_REVIEW: usize = 128;
-const STALLED_SHARE: f64 = 0.8;
 /// An idle thread looks at the deadline this often.
 const IDLE_WAIT: Duration = Duration::from_millis(20);
 
@@ -91,32 +85,26 @@ pub struct Tree<'a> {
     pool: RwLock<Pool>,
 }
 
-pub fn search(reduced: &Reduced, start: &Start, bound: f64, limits: Limits) -> Result<f64, Error> {
-    let root =
-        Node { bound, fixings: Arc::new(Fixings { parent: None, columns: Vec::new() }), branch: None, start: None };
-    let tree = Tree {
-        reduced,
-        limits,
-        frontier: Mutex::new(Frontier { open: BinaryHeap::from([root]), held: vec![None; limits.threads] }),
-        changed: Condvar::new(),
-        pool: RwLock::default(),
-        pseudo_costs: Mutex::new(PseudoCosts::new(reduced.costs.len())),
-    };
-    tree.remember(&start.rows);
-    std::thread::scope(|scope| {
-        let tree = &tree;
-        let threads: Vec<_> =
-            (0..limits.threads).map(|thread| scope.spawn(move || tree.work(thread, start, bound))).collect();
-        for thread in threads {
-            thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
-        }
-        Ok::<(), Error>(())
-    })?;
-    let bound = lock(&tree.frontier).bound();
-    Ok(if bound >= reduced.cutoff() { reduced.program.best_cost() } else { bound })
-}
+impl<'a> Tree<'a> {
+    /// With the root alone, whose LP has these `rows`.
+    pub fn new(reduced: &'a Reduced<'a>, rows: &[Arc<Row>], bound: f64, limits: Limits) -> Self {
+        let fixings = Arc::new(Fixings { parent: None, columns: Vec::new() });
+        let root = Node { bound, fixings, branch: None, start: None };
+        let tree = Self {
+            reduced,
+            limits,
+            frontier: Mutex::new(Frontier { open: BinaryHeap::from([root]), held: vec![None; limits.threads] }),
+            changed: Condvar::new(),
+            pool: RwLock::default(),
+            pseudo_costs: Mutex::new(PseudoCosts::new(reduced.costs.len())),
+        };
+        tree.remember(rows);
+        tree
+    }
 
-impl Tree<'_> {
+    pub fn bound(&self) -> f64 {
+        lock(&self.frontier).bound()
+    }
     pub fn open_nodes(&self) -> usize {
         lock(&self.frontier).open.len()
     }
@@ -140,7 +128,7 @@ impl Tree<'_> {
     }
 
     /// Hands in the children of this thread's node, and gives it the next, or `None` when the search is over.
-    fn exchange(&self, thread: usize, mut children: Vec<Node>) -> Option<Node> {
+    pub fn exchange(&self, thread: usize, mut children: Vec<Node>) -> Option<Node> {
         let mut frontier = lock(&self.frontier);
         let cutoff = self.reduced.cutoff();
         children.retain(|child| child.bound < cutoff);
@@ -166,38 +154,13 @@ impl Tree<'_> {
         }
     }
 
-    fn work(&self, thread: usize, start: &Start, root_bound: f64) -> Result<(), Error> {
-        let lp = self.reduced.lp(start, root_bound, self.limits)?;
-        let random = Random::new(self.limits.seed.wrapping_add(thread as u64 + 1));
-        let mut worker = Worker::new(self, lp, random);
-        let mut children = Vec::new();
-        let mut last_gap = f64::INFINITY;
-        let mut nodes = 0usize;
-        while let Some(node) = self.exchange(thread, children) {
-            children = worker.expand(node)?;
-            nodes += 1;
-            if nodes == self.reduced.program.style().most_nodes {
-                break;
-            }
-            let is_last_thread = thread + 1 == self.limits.threads;
-            if is_last_thread && nodes >= FIRST_REVIEW && nodes.is_power_of_two() {
-                let gap = self.reduced.cutoff() - lock(&self.frontier).bound();
-                if gap > STALLED_SHARE * last_gap {
-                    self.step_aside(thread, std::mem::take(&mut children));
-                }
-                last_gap = gap;
-            }
-        }
-        Ok(())
-    }
-
     /// Leaves the children of this thread's node to the others, while it tries another method.
-    fn step_aside(&self, thread: usize, children: Vec<Node>) {
+    pub fn step_aside(&self, thread: usize, children: Vec<Node>) {
         let mut frontier = lock(&self.frontier);
         frontier.open.extend(children);
         frontier.held[thread] = None;
         drop(frontier);
-        let wanted = || lock(&self.frontier).bound() < self.reduced.cutoff();
+        let wanted = || self.bound() < self.reduced.cutoff();
         self.reduced.program.try_another_method(thread > 0, &wanted);
     }
 }
