@@ -145,11 +145,16 @@ pub(super) fn search_core<F: Formulation>(
     }
     let alone = context.with_threads(1);
     let mut working = WorkingModel::with_node_rows(core);
-    if !best.has_plan() {
-        Mip::new(&mut working, Goal::AnyPlan).search(wanted, &|solution| best.offer(solution), &alone);
+    if F::HIGHS_SEARCHES_CORES || !best.has_plan() {
+        let mut mip = Mip::new(&mut working, Goal::LeastCost);
+        if let Some(start) = best.solution() {
+            mip.start_from(&start);
+        }
+        mip.search(wanted, &|solution| best.offer(solution), &alone);
+        return Ok(());
     }
     let most_nodes = FIRST_CORE_NODES.saturating_mul(CORE_NODE_GROWTH.saturating_pow(round - 1));
-    if best.has_plan() { tree::search(task, working, best, most_nodes, wanted, &alone) } else { Ok(()) }
+    tree::search(task, working, best, most_nodes, wanted, &alone)
 }
 
 /// Solves what fixing has left. Where local search has found no plan, HiGHS first finds one or proves that there is none.

@@ -19,6 +19,8 @@ pub trait Formulation: Sync {
 
     /// With more flow variables than this, the root LP would not be solved in any usual time limit.
     const FLOW_LIMIT: Parameter;
+    /// Whether its cores go to HiGHS, and not to our own tree.
+    const HIGHS_SEARCHES_CORES: bool;
 
     fn time_shares(&self) -> TimeShares;
 

@@ -73,6 +73,7 @@ impl Formulation for Task<'_> {
     type Solution = Derivation;
 
     const FLOW_LIMIT: Parameter = FLOW_LIMIT;
+    const HIGHS_SEARCHES_CORES: bool = true;
     fn time_shares(&self) -> TimeShares {
         if self.has_loads() { SHARES_WITH_LOADS } else { SHARES_WITHOUT_LOADS }
     }

@@ -32,6 +32,7 @@ impl Formulation for Task<'_> {
     type Solution = Placed;
 
     const FLOW_LIMIT: Parameter = FLOW_LIMIT;
+    const HIGHS_SEARCHES_CORES: bool = false;
     fn time_shares(&self) -> TimeShares {
         TimeShares {
             first_plan: 0.1,
