@@ -13,7 +13,7 @@ use crate::model::logical::{Type, TypeKind};
 use crate::model::network::Network;
 use crate::model::statement::{Column, Equality};
 use crate::model::statistics::Statistics;
-use crate::model::stream::{Attribute, Domain, Source, Stream};
+use crate::model::stream::{Attribute, Domain, Source, Stream, Watermark};
 use crate::sql::{AGGREGATES, Directory, Part, ROW_TIME, Schema, Script, Table, same};
 
 /// Regions recurse once for each attribute with a type.
@@ -122,7 +122,8 @@ pub fn stream(doc: &StreamDoc, table: Option<&Table>, place: &str) -> Result<Str
         window: doc.window,
         key,
         event_time,
-        delay: watermark.and_then(|it| it.delay),
+        watermark: watermark
+            .map_or(Watermark::Undeclared, |it| it.delay.map_or(Watermark::Computed, Watermark::Trailing)),
         is_changelog: table.is_some_and(Table::is_changelog),
         nested_rows: parts.iter().filter(|part| part.is_row()).map(Part::name).collect(),
         origin,

@@ -4,6 +4,15 @@ use super::ids::{AttributeId, NodeId};
 use super::logical::{Origin, Type, TypeKind};
 use super::units::{Bandwidth, Seconds};
 
+/// How the watermark of a stream follows its event time.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Watermark {
+    Undeclared,
+    Trailing(Seconds),
+    /// By any other formula.
+    Computed,
+}
+
 #[derive(Debug)]
 pub struct Stream {
     pub name: String,
@@ -21,8 +30,7 @@ pub struct Stream {
     pub key: Vec<AttributeId>,
     /// The attribute that has its watermark, if one does.
     pub event_time: Option<AttributeId>,
-    /// By how much its watermark trails, if it has one that does so by a fixed length.
-    pub delay: Option<Seconds>,
+    pub watermark: Watermark,
     /// Whether its rows are changed or taken back.
     pub is_changelog: bool,
     /// The ROWs whose fields are its attributes, by their names.
@@ -80,7 +88,7 @@ impl Stream {
             attributes,
             key: Vec::new(),
             event_time: None,
-            delay: None,
+            watermark: Watermark::Undeclared,
             is_changelog: false,
             nested_rows: Vec::new(),
             origin: None,

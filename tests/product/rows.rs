@@ -132,6 +132,27 @@ fn a_value_is_drawn_on_one_node() {
 }
 
 #[test]
+fn branches_get_partial_aggregates_only_if_their_watermarks_trail_alike() {
+    let has_partial_aggregates = |east: &str, west: &str| {
+        let sql = format!(
+            "CREATE TABLE east (v INT, ts TIMESTAMP(3), WATERMARK FOR ts AS {east});
+            CREATE TABLE west (v INT, ts TIMESTAMP(3), WATERMARK FOR ts AS {west});
+            CREATE VIEW both_coasts AS SELECT * FROM east UNION ALL SELECT * FROM west;
+            INSERT INTO o SELECT window_end, SUM(v) FROM TABLE(TUMBLE(TABLE both_coasts, DESCRIPTOR(ts), INTERVAL '1' MINUTE))
+            GROUP BY window_start, window_end;"
+        );
+        let cost = |rule: bool| {
+            let settings = format!("[streams.west]\nsource = 'D'\n[compile.rewrites]\npartial_aggregates = {rule}");
+            optimum(&instance(&document(&planned(&sql, &settings), "i.json")), Problem::Joint)
+        };
+        cost(true) < 0.5 * cost(false)
+    };
+    assert!(has_partial_aggregates("ts - INTERVAL '60' SECOND", "ts - INTERVAL '1' MINUTE"));
+    assert!(!has_partial_aggregates("ts - INTERVAL '5' SECOND", "ts - INTERVAL '1' MINUTE"));
+    assert!(!has_partial_aggregates("TIMESTAMPADD(SECOND, -v, ts)", "TIMESTAMPADD(SECOND, -v, ts)"));
+}
+
+#[test]
 fn a_secret_stays_out_of_the_instance_and_returns_only_to_its_own_table() {
     let sql =
         "CREATE TABLE s (id INT) WITH ('connector' = 'jdbc', 'url' = 'jdbc:mysql://db/x', 'password' = 'hunter2');

@@ -13,6 +13,7 @@ use crate::compile::meaning::{Atom, Clock, Naming, Opaque, OpaqueKind, interval_
 use crate::model::ids::{AtomId, NodeId, QueryId, RowsId, StreamId, TermId};
 use crate::model::logical::{Dialect, Merging, TypeKind, quoted};
 use crate::model::statement::Column;
+use crate::model::stream::Watermark;
 use crate::sql::{Named, Options, ROW_TIME, Role, Schema, Setting, Storage, Table};
 
 /// Seconds by which a watermark trails where a source declares none, and a window needs one.
@@ -409,7 +410,8 @@ impl Writer<'_> {
             return Ok(format!("SELECT * FROM {table}"));
         }
         let streams = self.meanings.streams_behind(self.output(spot.result).rows);
-        if view.is_some() && streams.iter().any(|&stream| self.meanings.world.streams[stream].delay.is_some()) {
+        let has_watermark = |&stream: &StreamId| self.meanings.world.streams[stream].watermark != Watermark::Undeclared;
+        if view.is_some() && streams.iter().any(has_watermark) {
             return Err(
                 "a roll-up needs the rows that came too late for this view, and the view has dropped them".into()
             );

@@ -3,8 +3,9 @@
 use petgraph::unionfind::UnionFind;
 
 use super::{Atom, Field, Meanings, Opaque, OpaqueKind, OuterJoin, Rows, Slot, Term};
-use crate::model::ids::{AtomId, RowsId, TermId, WindowId};
+use crate::model::ids::{AtomId, RowsId, StreamId, TermId, WindowId};
 use crate::model::logical::{Bound, Extent, Function};
+use crate::model::stream::Watermark;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Clock {
@@ -12,7 +13,51 @@ pub enum Clock {
     Processing,
 }
 
+/// One thing that holds a watermark behind the latest time of its rows.
+#[derive(Clone, Copy, PartialEq)]
+enum Lag {
+    Source(Watermark),
+    /// Nothing says how far the formula of this stream trails.
+    Formula(StreamId),
+    /// The table at this place in the script, which queries write, has a watermark of its own.
+    Table(usize),
+    /// A join by an interval with these ends.
+    Band(f64, f64),
+}
+
 impl Meanings<'_> {
+    /// Whether the watermarks of `a` and `b` trail equally far.
+    pub fn lag_alike(&self, a: RowsId, b: RowsId) -> bool {
+        let [a, b] = [a, b].map(|rows| self.lags(rows));
+        a.iter().all(|lag| b.contains(lag)) && b.iter().all(|lag| a.contains(lag))
+    }
+
+    fn lags(&self, rows: RowsId) -> Vec<Lag> {
+        let mut lags = Vec::new();
+        for rows in self.rows_behind(rows) {
+            let own = self.rows(rows);
+            let mut predicates = own.predicates.clone();
+            for slot in &own.slots {
+                match &*self.atom(slot.atom) {
+                    &Atom::Source { stream, .. } => lags.push(match self.world.streams[stream].watermark {
+                        Watermark::Computed => Lag::Formula(stream),
+                        other => Lag::Source(other),
+                    }),
+                    Atom::Opaque(Opaque { kind: OpaqueKind::Stored { place, key_length, .. }, reads, .. })
+                        if reads[0].len() > *key_length =>
+                    {
+                        lags.push(Lag::Table(*place));
+                    }
+                    Atom::OuterJoin(join) => predicates.extend(&join.on),
+                    _ => {}
+                }
+            }
+            let bands = predicates.into_iter().filter_map(|predicate| self.band(predicate));
+            lags.extend(bands.map(|band| Lag::Band(band.low, band.high)));
+        }
+        lags
+    }
+
     pub fn is_processing_time(&self, term: TermId) -> bool {
         match &*self.term(term) {
             Term::Call(Function::Computed { .. }, inner) => self.is_processing_time(inner[0]),

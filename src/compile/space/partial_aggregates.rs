@@ -2,6 +2,8 @@
 //! travels as its sum and its count.
 //!
 //! It needs a window of event time that puts out each group once. Two nodes would not agree on the time of processing.
+//! And the watermarks of the branches must trail alike. A union has the slowest of them, so it still counts rows that a
+//! quicker branch alone would drop as late.
 
 use super::builder::Builder;
 use crate::algo::sorted_set;
@@ -91,6 +93,7 @@ impl Builder<'_> {
         };
         let Some(branches) = self.live_branches(input, &terms) else { return };
         if self.rewrites.partial_aggregates
+            && branches.iter().all(|&(rows, _)| meanings.lag_alike(rows, branches[0].0))
             && let Some(inputs) = branches.into_iter().map(part).collect()
         {
             self.add_merge(result, aggregation, inputs, Rewrite::PartialAggregates);

@@ -10,6 +10,7 @@ use crate::compile::meaning::{Clock, Field, OpaqueKind};
 use crate::compile::step::Action;
 use crate::model::ids::{AtomId, StreamId, TermId};
 use crate::model::logical::{Changes, Expansion, Expr, Logical, Node, Opaque, Pattern, SetOperator, StoredTable};
+use crate::model::stream::Watermark;
 
 impl Lowering<'_, '_> {
     /// An operator that hands on the columns of its first input, as rows of an opaque `atom`.
@@ -109,9 +110,7 @@ impl Lowering<'_, '_> {
         let meanings = self.meanings;
         let Some(&Expr::Column(place)) = table.event_time.as_ref() else { return false };
         let time = flow.columns[place];
-        let trails = |stream: StreamId| {
-            meanings.world.streams[stream].delay.zip(table.delay).is_some_and(|(own, wanted)| own >= wanted)
-        };
+        let trails = |stream: StreamId| matches!((meanings.world.streams[stream].watermark, table.delay), (Watermark::Trailing(own), Some(wanted)) if own >= wanted);
         meanings.clock_of(flow.rows, time) == Some(Clock::Event)
             && (meanings.end_behind(time).is_some() || node.streams().into_iter().all(trails))
     }
