@@ -100,7 +100,9 @@ pub struct Style {
     /// An LP with so many rows goes to the first-order method.
     pub first_order_from: usize,
     /// A thread stops after so many nodes. Only a search that proves nothing has this limit.
-    pub most_nodes: usize,
+    most_nodes: usize,
+    /// A solution counts as better only by this share.
+    tolerance: f64,
     /// A dive keeps the LP warm, and is followed up to this share of the gap above the best bound.
     dive_share: f64,
     /// The root is cut until so many rounds together have gained little.
@@ -116,6 +118,7 @@ impl Style {
     pub const DENSE: Self = Self {
         pivoting: Pivoting { exact_edge_weights: false, pivots_of_probe: 40 },
         first_order_from: 3000,
+        tolerance: RELATIVE_GAP,
         most_nodes: usize::MAX,
         dive_share: 0.5,
         root_patience: 8,
@@ -129,6 +132,7 @@ impl Style {
     pub const SPARSE: Self = Self {
         pivoting: Pivoting { exact_edge_weights: true, pivots_of_probe: 30 },
         first_order_from: 800,
+        tolerance: RELATIVE_GAP,
         most_nodes: usize::MAX,
         dive_share: 0.0,
         root_patience: 8,
@@ -136,6 +140,11 @@ impl Style {
         probed_columns: 4,
         trusted_after: 1,
     };
+
+    /// For a search that proves nothing. It leaves a narrow gap open, which the simplex method would take long to close.
+    pub fn brief(self, most_nodes: usize) -> Self {
+        Self { most_nodes, tolerance: 2.0 * NARROW_GAP, ..self }
+    }
 
     fn only_seeks_solutions(self) -> bool {
         self.most_nodes < usize::MAX
@@ -180,7 +189,7 @@ impl<'a> Reduced<'a> {
             return 0.0;
         }
         let best = self.program.best_cost();
-        let margin = RELATIVE_GAP * best;
+        let margin = self.program.style().tolerance * best;
         best - margin.max(self.program.unit() - margin)
     }
 

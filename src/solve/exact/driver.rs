@@ -2,8 +2,8 @@
 //!
 //! 1. Local search finds a first plan.
 //! 2. In each round, the relaxation raises the bound, while a second thread looks for better plans.
-//! 3. Reduced-cost fixing drops the variables that are in no better plan. If at most `FLOW_LIMIT` flow variables are left,
-//!    branch and cut finishes the proof.
+//! 3. Reduced-cost fixing drops the variables that are in no better plan. If there is time for the LP of those that
+//!    are left, branch and cut finishes the proof.
 //! 4. If more are left, the next round begins with a search of the *core*, a small model of the choices that the relaxation
 //!    favours. That may improve the plan, but not the bound.
 
@@ -23,6 +23,10 @@ use crate::solve::{Attempt, Context, Outcome, Stop};
 const CORE_TIME_PER_FIXING_TIME: u32 = 20;
 /// With no more flows, the root of the tree gives a good plan as soon as a core would.
 const SMALL_MODEL_FLOWS: usize = 12_000;
+/// The first-order method solves the root of a model at about this pace, with time to spare. One of the least size is always
+/// worth a try.
+const FLOWS_PER_SECOND: f64 = 30_000.0;
+const LEAST_AFFORDABLE_FLOWS: usize = 150_000;
 /// The tree of a core has so many nodes in the first round, and each round has so many times those of the last.
 const FIRST_CORE_NODES: usize = 20;
 const CORE_NODE_GROWTH: usize = 4;
@@ -62,7 +66,7 @@ pub fn prove<F: Formulation>(
             on_stall();
         }
 
-        let flow_limit = F::FLOW_LIMIT.count(context);
+        let flow_limit = affordable_flows::<F>(context);
         if let Some(share) = task.time_shares().first_core.filter(|_| round == 1 && best.has_plan()) {
             if let Some(model) = relaxation.fix(best.cost(), flow_limit.min(SMALL_MODEL_FLOWS)) {
                 return finish(task, &model, best, context);
@@ -88,6 +92,11 @@ pub fn prove<F: Formulation>(
         }
     }
     Ok(())
+}
+
+fn affordable_flows<F: Formulation>(context: &Context) -> usize {
+    let in_time = (FLOWS_PER_SECOND * context.time_left().as_secs_f64()) as usize;
+    in_time.max(LEAST_AFFORDABLE_FLOWS).min(F::FLOW_LIMIT.count(context))
 }
 
 /// Raises the bound, and looks for better plans on a second thread. With one thread, they take turns.

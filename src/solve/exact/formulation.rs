@@ -17,7 +17,7 @@ use crate::solve::{Context, Stop};
 pub trait Formulation: Sync {
     type Solution: Solution;
 
-    /// With more flow variables than this, the root LP would not be solved in any usual time limit.
+    /// No model with more flow variables than this goes to the tree, however much time is left.
     const FLOW_LIMIT: Parameter;
     /// Whether its cores go to HiGHS, and not to our own tree.
     const HIGHS_SEARCHES_CORES: bool;

@@ -63,7 +63,7 @@ pub fn search<F: Formulation, M: FlowModel<Solution = F::Solution>>(
     context: &Context,
 ) -> Result<(), Error> {
     let mut tree = Tree { wants_plans: Some(wanted), ..Tree::new(task, working, best, context) };
-    tree.style.most_nodes = most_nodes;
+    tree.style = tree.style.brief(most_nodes);
     branch_cut::solve(&tree, tree.working.program.rows.clone(), context.limits).map(drop)
 }
 
@@ -131,7 +131,8 @@ impl<F: Formulation, M: FlowModel<Solution = F::Solution>> Program for Tree<'_, 
     fn round(&self, values: &[f64], effort: Effort, random: &mut Random) {
         if let Some(Reading::Valid(solution)) = self.working.read_if_decided(values) {
             self.best.offer(&solution);
-        } else {
+        } else if self.wants_plans.is_none() {
+            // In a core, a local search on the whole network would take far longer than the tree.
             self.search_until_done(|until| self.working.model.round_to_plan(values, effort, self.best, random, until));
         }
     }

@@ -212,6 +212,19 @@ impl<'a> SinkFlows<'a> {
         ROUNDING_THRESHOLDS.into_iter().find_map(above)
     }
 
+    fn anneal_among_used(
+        &self,
+        values: &[f64],
+        best: &Incumbent<Derivation>,
+        start: Option<&Derivation>,
+        schedule: Schedule,
+        seed: u64,
+        until: Until,
+    ) {
+        let used = self.arcs_on(|column| values[column as usize] > 0.0);
+        local_search::anneal_among(self.task, &used, best, start, schedule, seed, until);
+    }
+
     fn arc_columns(&self, derivation: &Derivation) -> BTreeSet<Column> {
         derivation.arcs.iter().filter_map(|arc| *self.columns.get(arc)?).collect()
     }
@@ -336,10 +349,9 @@ impl FlowModel for SinkFlows<'_> {
     fn search_near(&self, values: &[f64], best: &Incumbent<Derivation>, random: &mut Random, until: Until) {
         // From the best plan, a search often ends where it began.
         let start = if random.chance(FRESH_START_CHANCE) { self.rounded(values) } else { best.solution() };
-        let used = self.arcs_on(|column| values[column as usize] > 0.0);
         let schedule =
             Schedule { temperature: random.real(ROUNDING_AT_ROOT.temperature, NEAR_LP.temperature), ..NEAR_LP };
-        local_search::anneal_among(self.task, &used, best, start.as_ref(), schedule, random.word(), until);
+        self.anneal_among_used(values, best, start.as_ref(), schedule, random.word(), until);
     }
 
     fn separate(&self, values: &[f64]) -> Vec<Row> {
@@ -361,8 +373,7 @@ impl FlowModel for SinkFlows<'_> {
         }
         if let Some(start) = self.rounded(values) {
             let schedule = if effort == Effort::Root { ROUNDING_AT_ROOT } else { ROUNDING_AT_NODE };
-            let used = self.arcs_on(|column| values[column as usize] > 0.0);
-            local_search::anneal_among(self.task, &used, best, Some(&start), schedule, random.word(), until);
+            self.anneal_among_used(values, best, Some(&start), schedule, random.word(), until);
         }
     }
 }

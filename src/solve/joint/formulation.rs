@@ -26,7 +26,9 @@ use crate::solve::limits::LimitSet;
 use crate::solve::parameter::Parameter;
 use crate::solve::{Context, Stop};
 
-pub const FLOW_LIMIT: Parameter = Parameter::integer("flow_limit", 150_000);
+pub const FLOW_LIMIT: Parameter = Parameter::integer("flow_limit", 600_000);
+/// Without loads, the relaxation stops once fixing leaves no more flows than this.
+const FEW_FLOWS: usize = 150_000;
 /// Of the time left, for building the commodities of the relaxation.
 const BUILDING_SHARE: f64 = 0.2;
 /// Any plan is far easier to find than the best, so that search takes a larger model than `FLOW_LIMIT` allows.
@@ -45,8 +47,8 @@ const SHARES_WITHOUT_LOADS: TimeShares = TimeShares {
 };
 /// The relaxation ends with a long search among the operators that it favours, which does better than one among all.
 const SHARES_WITH_LOADS: TimeShares = TimeShares {
-    first_plan: 0.15,
-    first_round: 0.9,
+    first_plan: 0.05,
+    first_round: 0.97,
     first_search: 0.2,
     first_core: None,
     later_round: 0.7,
@@ -74,6 +76,7 @@ impl Formulation for Task<'_> {
 
     const FLOW_LIMIT: Parameter = FLOW_LIMIT;
     const HIGHS_SEARCHES_CORES: bool = true;
+
     fn time_shares(&self) -> TimeShares {
         if self.has_loads() { SHARES_WITH_LOADS } else { SHARES_WITHOUT_LOADS }
     }
@@ -102,7 +105,11 @@ impl Formulation for Task<'_> {
     }
 
     fn relaxation(&self, context: &Context) -> impl Relaxation<Solution = Derivation> {
-        HyperpathRelaxation::new(self, FLOW_LIMIT.count(context), context.deadline().part(BUILDING_SHARE))
+        HyperpathRelaxation::new(
+            self,
+            FLOW_LIMIT.count(context).min(FEW_FLOWS),
+            context.deadline().part(BUILDING_SHARE),
+        )
     }
 
     fn full_model(&self, context: &Context) -> Option<impl FlowModel<Solution = Derivation>> {

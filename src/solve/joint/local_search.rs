@@ -35,6 +35,9 @@ const ROUNDS_PER_OFFER: usize = 100;
 const ROUNDS_PER_RELOAD: usize = 2000;
 
 const ROUNDS_PER_PRICE: usize = 25;
+/// From this share of its schedule on, a search hurries to keep all limits.
+const REPAIR_FROM: f64 = 0.75;
+const ROUNDS_PER_PRICE_IN_REPAIR: usize = 5;
 const PRICE_RISE: f64 = 1.15;
 const PRICE_FALL: f64 = 0.98;
 /// For passing a limit by its whole amount, in units of the mean cost of a sink.
@@ -97,8 +100,12 @@ pub fn anneal(
         if round % ROUNDS_PER_RELOAD == 0 {
             search.state.load(&search.state.arcs());
         }
-        if round % ROUNDS_PER_PRICE == 0 {
-            search.adjust_prices();
+        // With many limits, some price is always too low. So toward the end none falls while a limit is passed.
+        let must_repair = progress > REPAIR_FROM && search.penalty > 0.0 && search.state.cost < known_cost;
+        if must_repair && round % ROUNDS_PER_PRICE_IN_REPAIR == 0 {
+            search.adjust_prices(1.0);
+        } else if round % ROUNDS_PER_PRICE == 0 {
+            search.adjust_prices(PRICE_FALL);
         }
         search.step(schedule.temperature * search.scale * (1.0 - progress).powi(2));
     }
@@ -225,10 +232,10 @@ impl<'a> Search<'a> {
         of_loads.chain(of_lateness).sum()
     }
 
-    fn adjust_prices(&mut self) {
+    fn adjust_prices(&mut self, fall: f64) {
         let scale = self.scale;
         let adjust = |price: &mut f64, excess: f64| {
-            let factor = if excess > 0.0 { PRICE_RISE } else { PRICE_FALL };
+            let factor = if excess > 0.0 { PRICE_RISE } else { fall };
             *price = (*price * factor).clamp(LEAST_PRICE * scale, HIGHEST_PRICE * scale);
         };
         for &limit in &self.limits {

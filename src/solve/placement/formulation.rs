@@ -15,7 +15,29 @@ use crate::solve::exact::{FlowModel, Formulation, Incumbent, Occasion, Relaxatio
 use crate::solve::parameter::Parameter;
 use crate::solve::{Context, Stop};
 
-pub const FLOW_LIMIT: Parameter = Parameter::integer("flow_limit", 250_000);
+/// A flow takes about 1.3 kB.
+pub const FLOW_LIMIT: Parameter = Parameter::integer("flow_limit", 2_000_000);
+/// With more flows than this before fixing, an instance is large.
+const FEW_FLOWS: usize = 250_000;
+
+const SHARES: TimeShares = TimeShares {
+    first_plan: 0.1,
+    first_round: 0.3,
+    first_search: 0.3,
+    first_core: Some(0.5),
+    later_round: 0.3,
+    relaxation: 0.5,
+    core: 1.0,
+};
+/// A core gives a far better plan than local search, and the root of the tree needs most of the time.
+const SHARES_IF_LARGE: TimeShares = TimeShares {
+    first_plan: 0.03,
+    first_round: 0.17,
+    first_search: 0.17,
+    first_core: Some(0.1),
+    relaxation: 0.8,
+    ..SHARES
+};
 
 const FIRST_PLAN: Schedule = Schedule { rounds: 8, temperature: 0.3 };
 const BESIDE_RELAXATION: Schedule = Schedule { rounds: 40, ..THOROUGH };
@@ -33,16 +55,9 @@ impl Formulation for Task<'_> {
 
     const FLOW_LIMIT: Parameter = FLOW_LIMIT;
     const HIGHS_SEARCHES_CORES: bool = false;
+
     fn time_shares(&self) -> TimeShares {
-        TimeShares {
-            first_plan: 0.1,
-            first_round: 0.3,
-            first_search: 0.3,
-            first_core: Some(0.5),
-            later_round: 0.3,
-            relaxation: 0.5,
-            core: 1.0,
-        }
+        if self.dag.edges.len() * self.links.len() > FEW_FLOWS { SHARES_IF_LARGE } else { SHARES }
     }
 
     fn plan(&self, placed: &Placed, context: &Context) -> Plan {
@@ -64,7 +79,7 @@ impl Formulation for Task<'_> {
     }
 
     fn relaxation(&self, context: &Context) -> impl Relaxation<Solution = Placed> {
-        ForestRelaxation::new(self, FLOW_LIMIT.count(context))
+        ForestRelaxation::new(self, FLOW_LIMIT.count(context).min(FEW_FLOWS))
     }
 
     fn full_model(&self, _: &Context) -> Option<impl FlowModel<Solution = Placed>> {

@@ -15,7 +15,7 @@ const LAST: Stride = Stride { size: 0.1, softness: 0.01 };
 const SHRINKING: f64 = 0.7;
 /// Of the time of a round, for the steps. The rest is for the plan that follows the last step.
 const SHARE_WITHOUT_LOADS: f64 = 0.75;
-const SHARE_WITH_LOADS: f64 = 0.6;
+const SHARE_WITH_LOADS: f64 = 0.35;
 
 pub struct Cooling {
     deadline: Deadline,
