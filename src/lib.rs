@@ -24,6 +24,7 @@
 //! | solve it | [`solve()`], [`solve_with_progress`], [`Cancel`] |
 //! | read, make and check a plan | [`Plan::parts`], [`Plan::from_parts`], [`check()`] |
 //! | write a solver | [`Solver`], the [`view`] of its problem, [`view::Evaluator`], [`route`] |
+//! | keep the optimum while queries come and go | [`Maintainer`] |
 //! | compare solvers | [`Benchmark`], [`write_report`] |
 //!
 //! The features `cli` and `pdf` are on by default. Without them the crate has no command line, and writes no PDF.
@@ -66,6 +67,8 @@ pub mod plan {
 }
 
 pub use algo::deadline::Cancel;
+pub use analysis::changes::{Change, Fate};
+pub use analysis::maintainer::Maintainer;
 #[cfg(feature = "cli")]
 pub use api::serve_workers;
 pub use api::{Benchmark, Entry, Finished, Import, Imported, InstanceBuilder, set_worker_command, write_report};

@@ -11,8 +11,20 @@ use crate::instance::Instance;
 use crate::views::packed;
 
 /// The kinds of limit, in the order of [`kind`].
-pub const LIMITS: [&str; 11] =
-    ["host", "route", "move", "cpu", "memory", "power", "bandwidth", "latency", "deadline", "state-moved", "other"];
+pub const LIMITS: [&str; 12] = [
+    "host",
+    "route",
+    "move",
+    "cpu",
+    "memory",
+    "power",
+    "bandwidth",
+    "latency",
+    "deadline",
+    "state-moved",
+    "changes",
+    "other",
+];
 
 fn kind(limit: Limit) -> usize {
     match limit {
@@ -26,7 +38,8 @@ fn kind(limit: Limit) -> usize {
         Limit::Latency => 7,
         Limit::Deadline(_) => 8,
         Limit::StateMoved => 9,
-        _ => 10,
+        Limit::Changes => 10,
+        _ => 11,
     }
 }
 
@@ -38,7 +51,7 @@ struct Names {
 /// A limit that a placement breaks.
 #[pyclass(frozen, get_all, module = "streamgrid")]
 pub struct Breach {
-    /// host, route, move, cpu, memory, power, bandwidth, latency, deadline or state-moved.
+    /// host, route, move, cpu, memory, power, bandwidth, latency, deadline, state-moved or changes.
     limit: &'static str,
     /// The numbers of the operators that it concerns.
     operators: Vec<usize>,

@@ -5,6 +5,7 @@ mod evaluator;
 mod function;
 mod instance;
 mod loan;
+mod maintainer;
 mod plan;
 mod run;
 mod views;
@@ -49,6 +50,7 @@ fn _native(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_class::<evaluator::Evaluator>()?;
     module.add_class::<evaluator::Score>()?;
     module.add_class::<evaluator::Breach>()?;
+    module.add_class::<maintainer::Maintainer>()?;
     module.add_class::<function::Context>()?;
     module.add_class::<run::Run>()
 }

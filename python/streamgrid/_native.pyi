@@ -14,6 +14,7 @@ __all__ = [
     "Context",
     "Evaluator",
     "Instance",
+    "Maintainer",
     "Plan",
     "Router",
     "Run",
@@ -99,7 +100,7 @@ class Breach:
 
     @property
     def limit(self) -> str:
-        """host, route, move, cpu, memory, power, bandwidth, latency, deadline or state-moved."""
+        """host, route, move, cpu, memory, power, bandwidth, latency, deadline, state-moved or changes."""
     @property
     def operators(self) -> list[int]:
         """The numbers of the operators that it concerns."""
@@ -142,6 +143,14 @@ class Evaluator:
     def score(self, hosts: Sequence[int]) -> Score: ...
     def score_all(self, table: bytes, rows: int) -> bytearray: ...
     def cost_of_move(self, hosts: Sequence[int], operator: int, node: int) -> float: ...
+
+@final
+class Maintainer:
+    def __new__(cls, instance: str, name: str) -> Self: ...
+    def cost(self) -> float: ...
+    def arrive(self, id: str, at: str, sql: str) -> list[tuple[str, str, str | None, str | None]]: ...
+    def leave(self, id: str) -> list[tuple[str, str, str | None, str | None]]: ...
+    def documents(self) -> tuple[str, str]: ...
 
 @final
 class Context:

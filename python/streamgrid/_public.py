@@ -9,6 +9,7 @@ from .errors import Error, FaultError, InputError, InstanceWarning
 from .evaluator import Evaluator, Scores
 from .functions import Context, solver
 from .instance import Instance
+from .maintainer import Change, Maintainer
 from .plan import Plan, Verdict, Violation, check, route
 from .solving import Solution, solve, solvers
 from .sources import from_networkx, from_sql, generate, import_benchmark, import_network, import_sql, load
@@ -18,6 +19,7 @@ __all__ = [
     "Breach",
     "Builder",
     "Catch",
+    "Change",
     "Context",
     "Error",
     "Evaluator",
@@ -25,6 +27,7 @@ __all__ = [
     "InputError",
     "Instance",
     "InstanceWarning",
+    "Maintainer",
     "Plan",
     "Results",
     "Score",

@@ -124,19 +124,21 @@ class Verdict:
         cost: Of a valid plan.
         violations: Each breach, up to 100 of each rule.
         usage: For a plan of operators: the load on each node and link, as ``streamgrid check --json`` prints it.
+        changes: How many needs of the running plan it meets by another supply, if there is such a plan.
     """
 
     valid: bool
     cost: float | None
     violations: list[Violation]
     usage: dict[str, Any] | None = field(repr=False)
+    changes: int | None = None
 
 
 def check(plan: Plan) -> Verdict:
     """Holds a plan to the rules of its problem, and works out its cost. A broken rule raises nothing."""
     verdict = json.loads(plan._native.check(plan.instance._native))
     violations = [Violation(violation["rule"], violation["message"]) for violation in verdict["violations"]]
-    return Verdict(verdict["valid"], verdict["cost"], violations, verdict.get("usage"))
+    return Verdict(verdict["valid"], verdict["cost"], violations, verdict.get("usage"), verdict.get("changes"))
 
 
 def route(instance: Instance, hosts: Numbers, problem: str = "placement") -> Plan | None:

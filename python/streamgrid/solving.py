@@ -32,6 +32,8 @@ class Solution:
         seconds: Wall time in the solver.
         note: Why there is no plan or no proof, or a remark on the method.
         plan: The best plan, which has passed the checker.
+        changes: How many needs of the running plan get another supply, if there is such a plan.
+        fewest_changes: The least limit on changes that gives a plan, where the instance's own is proved too low.
     """
 
     problem: str
@@ -43,6 +45,8 @@ class Solution:
     seconds: float = 0.0
     note: str | None = None
     plan: Plan | None = field(default=None, repr=False)
+    changes: int | None = None
+    fewest_changes: int | None = None
 
 
 @dataclass(frozen=True)
@@ -153,7 +157,7 @@ def _follow(
         is_final, text, native = event
         summary = json.loads(text)
         plan = Plan(instance, native) if native is not None else None if summary["cost"] is None else best.plan
-        best = Solution(**{own.name: summary[own.name] for own in fields(Solution) if own.name != "plan"}, plan=plan)
+        best = Solution(**{own.name: summary[own.name] for own in fields(Solution) if own.name in summary}, plan=plan)
         if is_final:
             return best
         if best.seconds > 0:

@@ -2,6 +2,7 @@
 
 pub mod arborescence;
 pub mod bits;
+pub mod budgeted;
 pub mod clustered;
 pub mod cover;
 pub mod deadline;

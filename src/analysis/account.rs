@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 
+use super::changes::Differences;
 use crate::algo::unsigned_zero;
 use crate::check::{Item, Itemized, Part, PartKind, Step, Trace, Usage, itemize};
 use crate::error::Error;
@@ -74,6 +75,9 @@ pub struct Account {
     /// The dearest first. They add up to the cost, less that of anything that serves no query.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub queries: Option<Excerpt<QueryLine>>,
+    /// Against the running plan.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub needs: Option<Differences>,
     #[serde(skip)]
     pub usage: Option<Usage>,
 }
@@ -236,8 +240,15 @@ impl Account {
             others: parts.others,
             cost_of_others: unsigned_zero(parts.cost_of_others),
         };
-        let mut account =
-            Self { unit: cost_unit(instance, plan.problem).into(), parts, operators: None, queries: None, usage: None };
+        let needs = Differences::new(instance, plan, shown)?;
+        let mut account = Self {
+            unit: cost_unit(instance, plan.problem).into(),
+            parts,
+            operators: None,
+            queries: None,
+            needs,
+            usage: None,
+        };
         if let Some(usage) = verdict.usage {
             let reader = Reader::new(instance, plan.problem, &trace)?;
             let mut runs = reader.runs();

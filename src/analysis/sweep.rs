@@ -1,4 +1,4 @@
-//! The trade-off of network usage against latency, or against state moved.
+//! The trade-off of cost against latency, against state moved, or against changes.
 //!
 //! Each solve sets the limit just below what the last plan used, until no plan is left. Unlike a grid of limits or
 //! a weighted sum, that finds every point of the front, the ones inside its convex hull too.
@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::watchdog;
 
 use crate::algo::deadline::Deadline;
-use crate::check::{Usage, check};
+use crate::check::{Usage, Verdict, check};
 use crate::error::Error;
 use crate::format::document::InstanceDoc;
 use crate::model::LARGEST;
@@ -30,13 +30,17 @@ pub enum Against {
     Latency,
     /// The bytes of state that leave their current nodes
     State,
+    /// The needs of the running plan that get another supply
+    Changes,
 }
 
 impl Against {
-    fn problem(self) -> Problem {
+    /// Those whose plans have such a figure. The first is the usual one.
+    pub fn problems(self) -> Vec<Problem> {
         match self {
-            Self::Latency => Problem::Placement,
-            Self::State => Problem::Migration,
+            Self::Latency => vec![Problem::Placement],
+            Self::State => vec![Problem::Migration, Problem::Joint],
+            Self::Changes => Problem::ALL.iter().copied().filter(|problem| problem.replans()).collect(),
         }
     }
 
@@ -45,28 +49,27 @@ impl Against {
         match self {
             Self::Latency => limits.latency = limit,
             Self::State => limits.state_moved = limit,
+            Self::Changes => limits.changes = limit.map(|changes| changes as u32),
         }
     }
 
-    fn used(self, usage: &Usage) -> f64 {
-        match self {
-            Self::Latency => usage.latency.used,
-            Self::State => usage.state_moved.used,
-        }
+    /// The next limit below `used`.
+    fn below(self, used: f64) -> f64 {
+        if self == Self::Changes { used - 1.0 } else { used.min(LARGEST) * (1.0 - RESOLUTION) }
     }
 }
 
 #[derive(Serialize)]
 pub struct Point {
-    /// The latency or the state moved: the least limit under which this plan is valid.
+    /// The latency, the state moved or the changes: the least limit under which this plan is valid.
     pub limit: f64,
-    /// Network usage, without the price of moves.
+    /// Against changes, the problem's own. Otherwise network usage, without the price of moves.
     pub cost: f64,
     pub status: Status,
     #[serde(skip)]
     pub plan: Plan,
     #[serde(skip)]
-    pub usage: Usage,
+    pub usage: Option<Usage>,
 }
 
 #[derive(Serialize)]
@@ -87,22 +90,26 @@ pub fn sweep(doc: &InstanceDoc, against: Against, registry: &Registry, options: 
             return Err(Error::input("migration", "a sweep against state needs this key"));
         };
         // Over an endless horizon, moves cost nothing and only the limit holds them back.
-        migration.horizon = LARGEST;
+        migration.horizon = Some(LARGEST);
     }
-    let problem = against.problem();
     let mut front = Front { against, points: Vec::new(), complete: true };
-    let mut limit = None;
+    // Without any limit, `current` would not count as a running plan.
+    let mut limit = (against == Against::Changes).then_some(u32::MAX.into());
     loop {
         against.set_limit(&mut doc, limit);
         let instance = Arc::new(Instance::from_document(&doc)?);
         let time_limit = deadline.part(TIME_FOR_A_POINT).left();
-        let options = Options { problem, time_limit, ..options.clone().without_explanation() };
+        let options = Options { time_limit, ..options.clone().without_explanation() };
         let solution = watchdog::solve(&instance, registry, &options)?;
         front.complete &= solution.summary.status.is_proof();
         let Some(plan) = solution.plan else { return Ok(front) };
-        let usage = check(&instance, &plan)?.usage.unwrap_or_default();
-        let used = against.used(&usage);
-        let cost = usage.network_usage;
+        let Verdict { cost, changes, usage, .. } = check(&instance, &plan)?;
+        let loads = usage.clone().unwrap_or_default();
+        let (used, cost) = match against {
+            Against::Latency => (loads.latency.used, loads.network_usage),
+            Against::State => (loads.state_moved.used, loads.network_usage),
+            Against::Changes => (changes.unwrap_or(0) as f64, cost.unwrap_or(0.0)),
+        };
         front.points.retain(|point| point.cost * (1.0 + OPTIMALITY_TOLERANCE) < cost);
         front.points.push(Point { limit: used, cost, status: solution.summary.status, plan, usage });
         if used == 0.0 {
@@ -111,6 +118,6 @@ pub fn sweep(doc: &InstanceDoc, against: Against, registry: &Registry, options: 
         if deadline.passed() {
             return Ok(Front { complete: false, ..front });
         }
-        limit = Some(used.min(LARGEST) * (1.0 - RESOLUTION));
+        limit = Some(against.below(used));
     }
 }

@@ -1,36 +1,40 @@
-//! A world that changes, and one migration policy's way through it.
+//! A world that changes, and the question that a policy faces at each step.
 
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
 
-use crate::algo::unsigned_zero;
-use crate::check::Usage;
+use super::policy::{Allowance, Policy};
+use crate::check::check;
 use crate::error::{Error, InputError};
-use crate::format::document::{InstanceDoc, MigrationDoc};
+use crate::format::document::{DemandDoc, InstanceDoc, MigrationDoc};
 use crate::format::file;
 use crate::format::json::{self, Pairs};
-use crate::format::timeline::TimelineDoc;
+use crate::format::timeline::{Event, TimelineDoc};
 use crate::model::LARGEST;
-use crate::problem::Instance;
-
-/// Every policy starts from this solver's first plan, so that they differ only in how they react.
-pub const STARTER: &str = "auto";
+use crate::model::statement::QueryKind;
+use crate::problem::{Instance, Plan, Problem};
 
 /// The world from one step until the next.
 pub struct Stage {
     pub time: f64,
     pub duration: f64,
-    doc: InstanceDoc,
+    /// Those with which it begins.
+    pub events: Vec<Event>,
 }
 
-/// The first stage is the world before any event.
 pub struct Timeline {
+    pub problem: Problem,
+    pub start: InstanceDoc,
+    /// The first is the world before any event.
     pub stages: Vec<Stage>,
+    /// The most changes at a step, for a policy that states none.
+    pub changes: Option<u32>,
 }
 
 /// What a policy did at one stage. The figures are `None` where it found no plan.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Step {
     pub timeline: String,
     pub policy: String,
@@ -38,50 +42,105 @@ pub struct Step {
     pub time: f64,
     pub duration: f64,
     pub network_usage: Option<f64>,
+    /// What the nodes charge.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub price: Option<f64>,
     /// Σ state × cost of its route.
     pub transfer: Option<f64>,
     pub state_moved: Option<f64>,
     pub state_lost: Option<f64>,
-    /// Where the operators run afterwards.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub changes: Option<usize>,
+    /// Under `migration`, where the operators run afterwards.
     pub hosts: Pairs<String>,
+    /// Under the other problems, the plan that runs afterwards.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub plan: Option<Value>,
 }
 
 /// What the checker says of a plan, as far as a timeline needs it.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Placed {
     network_usage: f64,
-    move_cost: f64,
+    price: f64,
+    transfer: f64,
     state_moved: f64,
     state_lost: f64,
+    changes: Option<usize>,
     hosts: Pairs<String>,
+    plan: Option<Value>,
 }
 
-impl From<Usage> for Placed {
-    fn from(usage: Usage) -> Self {
+impl Placed {
+    /// `plan` is valid.
+    pub fn new(instance: &Instance, plan: &Plan) -> Result<Self, Error> {
+        let verdict = check(instance, plan)?;
+        let network_usage = verdict.usage.as_ref().map(|usage| usage.network_usage).or(verdict.cost).unwrap_or(0.0);
+        let usage = verdict.usage.unwrap_or_default();
+        let is_migration = plan.problem == Problem::Migration;
         let mut hosts = Vec::new();
-        for node in &usage.nodes {
-            for operator in &node.operators {
-                hosts.push((operator.clone(), node.node.clone()));
-            }
+        for node in usage.nodes.iter().filter(|_| is_migration) {
+            hosts.extend(node.operators.iter().map(|operator| (operator.clone(), node.node.clone())));
         }
-        Self {
-            network_usage: usage.network_usage,
-            move_cost: unsigned_zero(usage.moves.iter().map(|moved| moved.cost).sum()),
+        Ok(Self {
+            network_usage,
+            price: usage.price,
+            transfer: usage.cost_of_moves() * instance.spec.horizon(),
             state_moved: usage.state_moved.used,
             state_lost: usage.state_lost,
+            changes: verdict.changes,
             hosts: Pairs(hosts),
-        }
+            plan: (!is_migration).then(|| plan.to_value(instance)).transpose()?,
+        })
     }
 }
 
 impl Step {
-    pub fn index_after(last: Option<&Self>) -> usize {
-        last.map_or(0, |last| last.index + 1)
+    /// That of its plan while it runs.
+    pub fn cost(&self) -> Option<f64> {
+        Some(self.network_usage? + self.price.unwrap_or(0.0))
     }
-    /// Bytes × distance over the stage, moves included.
+
+    /// Over the stage, moves included.
     pub fn total(&self) -> Option<f64> {
-        Some(self.network_usage? * self.duration + self.transfer?)
+        Some(self.cost()? * self.duration + self.transfer?)
     }
+}
+
+/// How a policy has fared along a timeline. The first stage is the same for all, and does not count.
+#[derive(Serialize)]
+pub struct Score {
+    /// Its total over that of the optima, less 1, on the stages that have both.
+    pub excess: Option<f64>,
+    pub changes_per_event: Option<f64>,
+}
+
+impl Score {
+    /// Each step is with the optimum of its stage, if that is proved.
+    pub fn new<'s>(steps: impl IntoIterator<Item = (&'s Step, Option<f64>)>) -> Self {
+        let mut total = 0.0;
+        let mut least = 0.0;
+        let mut changes = Vec::new();
+        for (step, optimum) in steps.into_iter().filter(|(step, _)| step.index > 0) {
+            if let Some((own, optimum)) = step.total().zip(optimum) {
+                total += own;
+                least += optimum * step.duration;
+            }
+            changes.extend(step.changes);
+        }
+        Self {
+            excess: excess(total, least),
+            changes_per_event: (!changes.is_empty())
+                .then(|| changes.iter().sum::<usize>() as f64 / changes.len() as f64),
+        }
+    }
+}
+
+/// `None` if the optimum is zero.
+pub fn excess(cost: f64, optimum: f64) -> Option<f64> {
+    /// Two sums of one plan's cost differ by less than this share.
+    const ROUNDING: f64 = 1e-9;
+    (optimum > 0.0).then(|| cost / optimum - 1.0).map(|excess| if excess < ROUNDING { 0.0 } else { excess })
 }
 
 /// The length of the stage at `index`, which begins at `time`.
@@ -97,74 +156,150 @@ fn duration(doc: &TimelineDoc, index: usize, time: f64) -> Result<f64, InputErro
     Ok(until - time)
 }
 
-impl Stage {
-    /// Refuses a `world` that cannot be placed, and blames `place`.
-    fn new(world: &InstanceDoc, time: f64, duration: f64, place: &str) -> Result<Self, InputError> {
-        let blame = |error| InputError::new(place, error);
-        Instance::from_document(world).map_err(blame)?.placement().map_err(blame)?;
-        Ok(Self { time, duration, doc: world.clone() })
-    }
+/// Refuses a `world` that `problem` does not take, and blames `place`.
+fn validate(mut world: InstanceDoc, problem: Problem, place: &str) -> Result<(), InputError> {
+    world.migration.get_or_insert_default().horizon.get_or_insert(1.0);
+    let prepared = Instance::from_document(&world).and_then(|instance| instance.prepare(problem));
+    prepared.map_err(|error| InputError::new(place, error))
 }
 
 impl Timeline {
-    pub fn load(path: &Path) -> Result<Self, Error> {
+    /// `problem` takes the place of the file's own.
+    pub fn load(path: &Path, problem: Option<Problem>) -> Result<Self, Error> {
         let doc: TimelineDoc = file::read_with(path, |text| json::parse(&text))?;
-        Self::new(&doc, path.parent().unwrap_or(Path::new(""))).map_err(|error| error.in_file(path))
+        Self::new(&doc, problem, path.parent().unwrap_or(Path::new(""))).map_err(|error| error.in_file(path))
     }
 
     /// Checks the world after every step.
-    pub fn new(doc: &TimelineDoc, folder: &Path) -> Result<Self, Error> {
-        let mut world = doc.start(folder)?;
-        let mut stages = vec![Stage::new(&world, 0.0, duration(doc, 0, 0.0)?, "instance")?];
+    pub fn new(doc: &TimelineDoc, problem: Option<Problem>, folder: &Path) -> Result<Self, Error> {
+        let problem = problem.or(doc.problem).unwrap_or(Problem::Migration);
+        if !problem.replans() {
+            return Err(Error::input(
+                "problem",
+                format!("{problem} has no timelines; those are for {}", Problem::that_replan()),
+            ));
+        }
+        let start = doc.start(folder)?;
+        validate(start.clone(), problem, "instance")?;
+        let mut stages = vec![Stage { time: 0.0, duration: duration(doc, 0, 0.0)?, events: Vec::new() }];
+        let mut world = start.clone();
+        // A query of a single kind is valid or not whatever the others are, so all arrivals are read in one go.
+        let reads_alone = problem.kind() != QueryKind::Any && start.sql.is_none();
+        let mut arrivals = Vec::new();
         for (index, step) in doc.steps.iter().enumerate() {
             let place = format!("steps[{index}]");
-            let duration = duration(doc, index + 1, step.time)?;
+            stages.push(Stage {
+                time: step.time,
+                duration: duration(doc, index + 1, step.time)?,
+                events: step.events.clone(),
+            });
             for (number, event) in step.events.iter().enumerate() {
-                let blame = |error| InputError::new(format_args!("{place}.events[{number}]"), error);
-                event.apply(&mut world).map_err(blame)?;
+                let place = format!("{place}.events[{number}]");
+                event.apply(&mut world).map_err(|error| InputError::new(&place, error))?;
+                if let Event::QueryArrives(query) = event {
+                    arrivals.push(DemandDoc { id: place, ..query.clone() });
+                }
             }
-            stages.push(Stage::new(&world, step.time, duration, &place)?);
+            if !reads_alone || !step.events.iter().all(Event::is_of_query) {
+                validate(world.clone(), problem, &place)?;
+            }
         }
-        Ok(Self { stages })
+        if reads_alone {
+            validate_arrivals(InstanceDoc { queries: arrivals, migration: None, ..world }, problem)?;
+        }
+        let changes = start.limits.as_ref().and_then(|limits| limits.changes);
+        Ok(Self { problem, start, stages, changes })
     }
 
-    /// The migration that a policy faces after its step `last`. The horizon is the instance's, or else the stage's
-    /// length.
-    pub fn question(&self, last: Option<&Step>) -> Option<InstanceDoc> {
-        let stage = self.stages.get(Step::index_after(last))?;
-        let horizon = stage.doc.migration.as_ref().map_or(stage.duration, |migration| migration.horizon);
-        let current = match (last, &stage.doc.migration) {
-            (Some(last), _) => last.hosts.clone(),
-            (None, Some(migration)) => migration.current.clone(),
-            (None, None) => Pairs::default(),
+    pub fn walker<'a>(&'a self, policy: &'a Policy) -> Walker<'a> {
+        Walker { timeline: self, policy, world: self.start.clone(), last: None }
+    }
+}
+
+/// The id of each query of `world` is the place of its event.
+fn validate_arrivals(world: InstanceDoc, problem: Problem) -> Result<(), InputError> {
+    let Err(error) = validate(world.clone(), problem, "steps") else { return Ok(()) };
+    for query in &world.queries {
+        let alone = vec![DemandDoc { id: "that arrives".into(), ..query.clone() }];
+        validate(InstanceDoc { queries: alone, ..world.clone() }, problem, &query.id)?;
+    }
+    Err(error)
+}
+
+/// One policy on its way through a timeline.
+pub struct Walker<'a> {
+    timeline: &'a Timeline,
+    policy: &'a Policy,
+    /// That of the stage which comes next.
+    world: InstanceDoc,
+    last: Option<Step>,
+}
+
+impl Walker<'_> {
+    /// Of the stage that comes next.
+    pub fn index(&self) -> usize {
+        self.last.as_ref().map_or(0, |last| last.index + 1)
+    }
+
+    /// The instance to solve, unless the timeline has ended. The horizon is the instance's, or else the stage's length.
+    pub fn question(&self) -> Option<InstanceDoc> {
+        let Timeline { problem, stages, changes, .. } = self.timeline;
+        let stage = stages.get(self.index())?;
+        let mut doc = self.world.clone();
+        let own = doc.migration.take().unwrap_or_default();
+        let horizon = own.horizon.or(Some(stage.duration)).filter(|_| problem.kind() == QueryKind::Any);
+        let (current, plan) = match &self.last {
+            _ if self.policy.allowance == Allowance::Afresh => (Pairs::default(), None),
+            None => (own.current, own.plan),
+            Some(last) if *problem == Problem::Migration => {
+                (last.hosts.clone(), Some(json!({"problem": problem, "hosts": last.hosts})))
+            }
+            Some(last) => (Pairs::default(), last.plan.clone()),
         };
-        let migration = MigrationDoc { horizon, current, ..MigrationDoc::default() };
-        Some(InstanceDoc { migration: Some(migration), ..stage.doc.clone() })
+        let is_running = plan.is_some() || !current.is_empty();
+        let limit = if self.last.is_some() { self.policy.changes(self.index(), *changes) } else { *changes };
+        doc.set_change_limit(limit.filter(|_| is_running));
+        let events = stage.events.iter().filter(|_| is_running).map(|event| json!(event)).collect();
+        doc.migration = Some(MigrationDoc { horizon, current, plan, events, ..MigrationDoc::default() });
+        Some(doc)
     }
 
-    /// Without a plan, the operators stay where they were.
-    pub fn step(
-        &self,
-        timeline: &str,
-        policy: &str,
-        last: Option<&Step>,
-        question: &InstanceDoc,
-        placed: Option<Placed>,
-    ) -> Step {
-        let index = Step::index_after(last);
-        let migration = question.migration.clone().unwrap_or_default();
-        let plan = placed.as_ref();
+    /// What came of the question. Without a plan, all stays as it was.
+    pub fn step(&self, timeline: &str, policy: &str, placed: Option<Placed>) -> Step {
+        let index = self.index();
+        let Stage { time, duration, .. } = self.timeline.stages[index];
+        let step = Step { timeline: timeline.into(), policy: policy.into(), index, time, duration, ..Step::default() };
+        let Some(placed) = placed else {
+            let first = self.timeline.start.migration.clone().unwrap_or_default();
+            let (hosts, plan) = self.last.clone().map_or((first.current, first.plan), |last| (last.hosts, last.plan));
+            return Step { hosts, plan, ..step };
+        };
         Step {
-            timeline: timeline.into(),
-            policy: policy.into(),
-            index,
-            time: self.stages[index].time,
-            duration: self.stages[index].duration,
-            network_usage: plan.map(|plan| plan.network_usage),
-            transfer: plan.map(|plan| plan.move_cost * migration.horizon),
-            state_moved: plan.map(|plan| plan.state_moved),
-            state_lost: plan.map(|plan| plan.state_lost),
-            hosts: placed.map_or(migration.current, |placed| placed.hosts),
+            network_usage: Some(placed.network_usage),
+            price: (placed.price > 0.0).then_some(placed.price),
+            transfer: Some(placed.transfer),
+            state_moved: Some(placed.state_moved),
+            state_lost: Some(placed.state_lost),
+            changes: placed.changes,
+            hosts: placed.hosts,
+            plan: placed.plan,
+            ..step
         }
+    }
+
+    /// Goes on to the stage after `step`.
+    pub fn advance(&mut self, step: Step) -> Result<(), InputError> {
+        for event in self.timeline.stages.get(step.index + 1).iter().flat_map(|stage| &stage.events) {
+            event.apply(&mut self.world)?;
+        }
+        self.last = Some(step);
+        Ok(())
+    }
+
+    /// That of the stage which comes next, without any plan.
+    pub fn world(&self) -> InstanceDoc {
+        let mut world = InstanceDoc { migration: None, ..self.world.clone() };
+        world.set_change_limit(None);
+        world
     }
 }

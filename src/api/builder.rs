@@ -7,7 +7,7 @@ use serde_json::{Map, Value, json};
 use crate::error::{Error, InputError};
 use crate::format::document::InstanceDoc;
 use crate::format::json;
-use crate::problem::Instance;
+use crate::problem::{Instance, Plan};
 
 /// Builds an instance entry by entry. Each method takes the keys that its entry must have, and [`Entry::with`] sets any
 /// other key of `docs/formats.md`. All is validated at the end, with the messages that a file would get.
@@ -145,6 +145,15 @@ impl InstanceBuilder {
     /// Adds an operator of a DAG that is given in place of queries. `kind` is `source`, `sink` or any other word.
     pub fn operator(&mut self, id: &str, kind: &str, inputs: &[&str]) -> Entry<'_> {
         self.top().push("operators").with("id", id).with("op", kind).with("inputs", inputs)
+    }
+
+    /// Sets `migration.plan` to `plan`, which was made for `instance`, and `limits.changes` if `changes` is given.
+    pub fn running_plan(&mut self, instance: &Instance, plan: &Plan, changes: Option<u32>) -> Result<(), Error> {
+        self.section("migration").with("plan", plan.to_value(instance)?);
+        if let Some(changes) = changes {
+            self.section("limits").with("changes", changes);
+        }
+        Ok(())
     }
 
     pub(super) fn to_document(&self) -> Result<InstanceDoc, InputError> {

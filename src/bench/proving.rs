@@ -128,6 +128,7 @@ fn solve(suite: &Suite, series: &Series, instance: &Path, effort: Effort) -> Res
         seed: 0,
         plan: None,
         draw: false,
+        is_stage: false,
     };
     std::fs::copy(instance, job.instance()).map_err(Error::io(instance))?;
     let supervise::Report { summary, ended, .. } = supervise::run(&job, suite.memory_limit)?;

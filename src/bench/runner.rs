@@ -154,16 +154,19 @@ impl<'a> Bench<'a> {
     }
 
     fn run_timeline(&self, series: &Series, name: &str, timeline: &Timeline, entrant: &Entrant) -> Result<(), Error> {
-        let mut last = None::<Step>;
-        let policy = entrant.label_with_seed();
-        let starter = Entrant::starter()?;
-        while let Some(question) = timeline.question(last.as_ref()) {
-            let label = format!("{name}, step {} of {policy}", Step::index_after(last.as_ref()));
+        let label = entrant.label_with_seed();
+        let policy = entrant.policy();
+        let starter = Entrant::exact(timeline.problem)?;
+        let mut walker = timeline.walker(&policy);
+        while let Some(question) = walker.question() {
+            let title = format!("{name}, step {} of {label}", walker.index());
             let setting = Setting { collection: series.collection.clone(), ..Setting::default() };
-            let case = Case::new(label.clone(), json::to_string(&question), label, setting);
-            let step = |placed| Some(timeline.step(name, &policy, last.as_ref(), &question, placed));
-            let row = self.run_case(series, &case, if last.is_some() { entrant } else { &starter }, step)?;
-            last = Some(row.step.ok_or_else(|| Error::fault(format!("the saved row of {} has no step", case.name)))?);
+            let case = Case::new(title.clone(), json::to_string(&question), title, setting);
+            let step = |placed| Some(walker.step(name, &label, placed));
+            let row = self.run_case(series, &case, if walker.index() > 0 { entrant } else { &starter }, step)?;
+            walker.advance(
+                row.step.ok_or_else(|| Error::fault(format!("the saved row of {} has no step", case.name)))?,
+            )?;
         }
         Ok(())
     }
@@ -224,6 +227,7 @@ impl<'a> Bench<'a> {
             seed: entrant.seed,
             plan: plan.as_ref().map(|plan| self.folder.join(plan)),
             draw: series.draws,
+            is_stage: !series.timelines.is_empty(),
         };
         std::fs::write(job.instance(), &case.text).map_err(Error::io(&job.instance()))?;
         let report = supervise::run(&job, self.suite.memory_limit)?;

@@ -15,7 +15,6 @@ use super::row::Ended;
 use super::{process, scratch};
 use crate::algo::lock;
 use crate::analysis::timeline::Placed;
-use crate::check::check;
 use crate::draw::Drawing;
 use crate::error::Error;
 use crate::problem::{Instance, Plan, Problem};
@@ -41,6 +40,8 @@ pub struct Assignment {
     /// Where to keep the best plan.
     pub plan: Option<PathBuf>,
     pub draw: bool,
+    /// Whether it is a stage of a timeline, whose next stage needs the plan.
+    pub is_stage: bool,
 }
 
 impl Assignment {
@@ -139,12 +140,11 @@ fn attempt(job: &Assignment, mut registry: Registry, send: &(dyn Fn(Message) + S
     }
     let usage = process::own_usage();
     let plan = solution.plan.as_ref();
-    let migration = if job.problem == Problem::Migration { plan } else { None };
 
     Ok(Done {
         peak_memory: usage.memory,
         cpu_seconds: usage.cpu_seconds,
-        placed: migration.and_then(|plan| check(&instance, plan).ok()?.usage).map(Placed::from),
+        placed: plan.filter(|_| job.is_stage).map(|plan| Placed::new(&instance, plan)).transpose()?,
         drawing: if job.draw { plan.and_then(|plan| small_drawing(&instance, plan)) } else { None },
         crashed: solution.crashed,
         summary: solution.summary,

@@ -5,9 +5,8 @@ use petgraph::graph::DiGraph;
 
 use super::{Audit, Rule};
 use crate::error::InputError;
-use crate::model::ids::QueryId;
-use crate::model::plan::{Feed, Provider};
-use crate::model::region::{EMPTY, Regions};
+use crate::model::plan::Feed;
+use crate::model::region::EMPTY;
 use crate::model::statement::QueryKind;
 use crate::problem::holdings::Holdings;
 use crate::problem::{Instance, Problem};
@@ -44,7 +43,7 @@ pub fn check(audit: &mut Audit, problem: Problem, feeds: &[Feed]) -> Result<(), 
             );
         } else if own.len() > 1 && !composable {
             audit.breach(Rule::Composed, format_args!("{} has {} providers, and may have one", name(), own.len()));
-        } else if composable && !is_covered(holdings, &mut regions, query, own.iter().map(|feed| feed.from))? {
+        } else if composable && !holdings.is_covered(&mut regions, query, own.iter().map(|feed| feed.from))? {
             audit.breach(Rule::Unserved, format_args!("the pieces of {} do not cover its region", name()));
         }
         for feed in own {
@@ -82,25 +81,6 @@ fn describe(instance: &Instance, holdings: &Holdings, kind: QueryKind, Feed { qu
         "rows".into()
     };
     format!("{what} of {} for {}, from {}", stream.name, instance.query_name(query), instance.provider_name(from))
-}
-
-/// Subtracts each provider's region from the query's, where the solvers go by cells.
-pub fn is_covered(
-    holdings: &Holdings,
-    regions: &mut [Regions],
-    query: QueryId,
-    providers: impl Iterator<Item = Provider>,
-) -> Result<bool, InputError> {
-    let wanted = holdings.wanted(query);
-    let regions = &mut regions[wanted.stream];
-    let mut missing = wanted.region;
-    for provider in providers {
-        let held = holdings.held(provider, wanted.stream);
-        if held.stream == wanted.stream {
-            missing = regions.without(missing, held.region).map_err(|cause| InputError::new("queries", cause))?;
-        }
-    }
-    Ok(missing == EMPTY)
 }
 
 fn check_order(audit: &mut Audit, feeds: &[Feed]) {

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::loads::{add_arrival, add_copies, add_runs, check_host, missing_link};
+use super::loads::{add_arrival, add_copies, add_move, add_runs, check_host, hold_moves, missing_link};
 use super::usage::Usage;
 use super::{Audit, Item, Rule, Trace};
 use crate::model::ids::{NodeId, OperatorId, ResultId};
@@ -11,6 +11,7 @@ use crate::model::plan::{Deployment, Shipment};
 use crate::model::supply::{Supply, in_turns};
 use crate::model::units::Cost;
 use crate::problem::joint::JointData;
+use crate::problem::running::Running;
 
 /// When each result is first present on each node, in milliseconds.
 type Presence = BTreeMap<(ResultId, NodeId), f64>;
@@ -134,7 +135,22 @@ fn trace(audit: &Audit, data: &JointData, present: &Presence, plan: &Deployment)
     trace
 }
 
-pub fn check(audit: &mut Audit, data: &JointData, plan: &Deployment) -> Usage {
+/// A run on a new node fetches its state from the nearest node that is up, and on which it ran.
+fn fetch_state(audit: &mut Audit, data: &JointData, running: &Running, run: (OperatorId, NodeId), usage: &mut Usage) {
+    let (id, node) = run;
+    let network = &audit.instance.network;
+    let operator = &data.space.operators[id];
+    let Some(ran) = running.runs.get(&id).filter(|ran| operator.state > 0.0 && !ran.contains(&node)) else { return };
+    let cost_from = |origin: NodeId| {
+        let route = data.graph.cheapest_route(origin, node, |link| operator.may_cross(link));
+        (origin, route.map_or(f64::INFINITY, |links| links.iter().map(|&link| data.graph.links[link].cost).sum()))
+    };
+    let nearest = running.holders_of_state(network, id).into_iter().map(cost_from).min_by(|a, b| a.1.total_cmp(&b.1));
+    let (origin, distance) = nearest.unwrap_or((ran[0], 0.0));
+    add_move(audit, usage, operator, [origin, node], distance);
+}
+
+pub fn check(audit: &mut Audit, data: &JointData, running: Option<&Running>, plan: &Deployment) -> Usage {
     let Deployment { runs, transfers } = plan;
     let space = &data.space;
     let network = &audit.instance.network;
@@ -170,6 +186,12 @@ pub fn check(audit: &mut Audit, data: &JointData, plan: &Deployment) -> Usage {
     add_copies(audit, &mut usage, transfers.iter().map(|&(result, link)| (space.maker(result), link)));
     usage.latency.limit = f64::INFINITY;
     usage.state_moved.limit = f64::INFINITY;
-    audit.cost += Cost(usage.network_usage + usage.price);
+    if let Some(running) = running {
+        for &run in runs {
+            fetch_state(audit, data, running, run, &mut usage);
+        }
+        hold_moves(audit, &mut usage);
+    }
+    audit.cost += Cost(usage.total());
     usage
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::usage::{Arrival, LinkUsage, Load, NodeUsage, Usage};
+use super::usage::{Arrival, LinkUsage, Load, Move, NodeUsage, Usage};
 use super::{Audit, Part, PartKind, Rule};
 use crate::model::dag::Operator;
 use crate::model::ids::NodeId;
@@ -136,6 +136,35 @@ pub fn add_copies<'a>(audit: &mut Audit, usage: &mut Usage, copies: impl Iterato
         itemize(audit, charges);
         usage.links.push(LinkUsage { from, to, bandwidth });
     }
+}
+
+/// The state of `operator` goes from `old` to `new` over a route of this cost, or is lost if `old` is down.
+pub fn add_move(audit: &mut Audit, usage: &mut Usage, operator: &Operator, [old, new]: [NodeId; 2], distance: f64) {
+    let network = &audit.instance.network;
+    let horizon = audit.instance.spec.horizon();
+    let state = operator.state;
+    let lost = !network.available[old];
+    let [from, to] = [old, new].map(|node| network.name(node).to_owned());
+    if distance.is_infinite() {
+        let id = &operator.id;
+        audit.breach(Rule::NoPath, format_args!("the state of operator {id:?} cannot move from {from:?} to {to:?}"));
+    }
+    if distance > 0.0 {
+        let amount = state / horizon;
+        itemize(audit, [Charge { kind: PartKind::Move, operator, from: old, to: new, amount, unit_price: distance }]);
+    }
+    if lost {
+        usage.state_lost += state;
+    } else {
+        usage.state_moved.used += state;
+    }
+    let cost = state * distance / horizon;
+    usage.moves.push(Move { operator: operator.id.clone(), from, to, state, lost: lost && state > 0.0, cost });
+}
+
+pub fn hold_moves(audit: &mut Audit, usage: &mut Usage) {
+    usage.state_moved.limit = audit.instance.spec.movable_state();
+    hold(audit, Rule::StateMoved, usage.state_moved, "the state that moves");
 }
 
 /// `done` is in milliseconds.

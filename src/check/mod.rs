@@ -7,6 +7,7 @@ mod circles;
 mod feeds;
 mod joins;
 mod joint;
+mod ledger;
 mod loads;
 mod lost;
 mod parts;
@@ -27,8 +28,10 @@ use crate::error::Error;
 use crate::model::ids::NodeId;
 use crate::model::plan::Body;
 use crate::model::units::{Bandwidth, Cost, Latency};
+use crate::problem::supplies::Supplies;
 use crate::problem::{Instance, Plan};
 
+pub(crate) use ledger::{Ledger, Posting};
 pub(crate) use parts::{Part, PartKind, Parts};
 pub(crate) use servable::{lost_queries, why_infeasible};
 pub(crate) use trace::{Item, Step, Trace};
@@ -82,6 +85,8 @@ pub enum Rule {
     Among,
     /// A result is made or carried outside its `within`.
     Within,
+    /// More needs of the running plan get another supply than `limits.changes` allows.
+    Changes,
 }
 
 impl Rule {
@@ -110,6 +115,7 @@ impl Rule {
             Self::Deadline => "deadline",
             Self::Among => "among",
             Self::Within => "within",
+            Self::Changes => "changes",
         }
     }
 }
@@ -146,6 +152,9 @@ pub struct Verdict {
     pub cost: Option<f64>,
     /// Each breach, up to 100 of each rule.
     pub violations: Vec<Violation>,
+    /// How many needs of the running plan it meets by another supply, if there is such a plan.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub changes: Option<usize>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) usage: Option<Usage>,
 }
@@ -182,10 +191,21 @@ impl<'a> Audit<'a> {
         for unknown_id in plan.unknown_ids(self.instance) {
             self.breach(Rule::UnknownName, unknown_id);
         }
-        let usage = if self.violations.is_empty() { self.check_body(plan)? } else { None };
+        let (usage, changes) =
+            if self.violations.is_empty() { (self.check_body(plan)?, self.count_changes(plan)?) } else { (None, None) };
         let violations = std::mem::take(&mut self.violations);
         let valid = violations.is_empty();
-        Ok(Verdict { valid, cost: valid.then_some(self.cost.0), violations, usage })
+        Ok(Verdict { valid, cost: valid.then_some(self.cost.0), violations, changes, usage })
+    }
+
+    fn count_changes(&mut self, plan: &Plan) -> Result<Option<usize>, Error> {
+        let instance = self.instance;
+        let Some(running) = instance.running(plan.problem)? else { return Ok(None) };
+        let changes = running.kept.changed_in(&Supplies::of(instance, plan)?).count();
+        if let Some(limit) = instance.spec.change_limit.filter(|&limit| changes > limit) {
+            self.breach(Rule::Changes, format_args!("the number of changes is {changes}, above its limit of {limit}"));
+        }
+        Ok(Some(changes))
     }
 
     /// All ids of `plan` must be known. Only a plan of operators has a usage.
@@ -194,7 +214,9 @@ impl<'a> Audit<'a> {
         let problem = plan.problem;
         match &plan.body {
             Body::Placement(placement) => return Ok(placement::check(self, instance.placement()?, problem, placement)),
-            Body::Deployment(deployment) => return Ok(Some(joint::check(self, instance.joint()?, deployment))),
+            Body::Deployment(deployment) => {
+                return Ok(Some(joint::check(self, instance.joint()?, instance.running(problem)?, deployment)));
+            }
             Body::Trees(trees) => trees::check(self, instance.holdings(problem)?, trees, problem.facts().relays),
             Body::Feeds(feeds) => feeds::check(self, problem, feeds)?,
             Body::Carvings(carvings) => carvings::check(self, instance.holdings(problem)?, carvings)?,

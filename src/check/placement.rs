@@ -2,9 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use super::loads::{Charge, add_arrival, add_copies, add_runs, check_host, hold, itemize, missing_link};
-use super::usage::{Move, Usage};
-use super::{Audit, Item, PartKind, Rule};
+use super::loads::{add_arrival, add_copies, add_move, add_runs, check_host, hold, hold_moves, missing_link};
+use super::usage::Usage;
+use super::{Audit, Item, Rule};
 use crate::algo::unsigned_zero;
 use crate::model::dag::Edge;
 use crate::model::ids::{NodeId, OperatorId};
@@ -29,8 +29,7 @@ pub fn check(audit: &mut Audit, data: &PlacementData, problem: Problem, plan: &P
     if problem == Problem::Migration {
         moves(audit, data, &hosts, &mut usage);
     }
-    let cost_of_moves: f64 = usage.moves.iter().map(|it| it.cost).sum();
-    audit.cost += Cost(usage.network_usage + usage.price + cost_of_moves);
+    audit.cost += Cost(usage.total());
     Some(usage)
 }
 
@@ -180,42 +179,12 @@ fn links_of(
 
 fn moves(audit: &mut Audit, data: &PlacementData, hosts: &[NodeId], usage: &mut Usage) {
     let network = &audit.instance.network;
-    let spec = &audit.instance.spec;
     for ((operator, old), &new) in data.dag.operators.iter().zip(&data.current).zip(hosts) {
         let Some(old) = old.filter(|&old| old != new) else { continue };
-        let state = operator.state;
-        let lost = !network.available[old];
-        let [from, to] = [old, new].map(|node| network.name(node).to_owned());
-        let distance = if lost || state == 0.0 { 0.0 } else { data.graph.costs_from(old)[new] };
-        if distance.is_infinite() {
-            audit.breach(
-                Rule::NoPath,
-                format_args!("the state of operator {:?} cannot move from {from:?} to {to:?}", operator.id),
-            );
-        }
-        if distance > 0.0 {
-            let amount = state / spec.horizon;
-            itemize(
-                audit,
-                [Charge { kind: PartKind::Move, operator, from: old, to: new, amount, unit_price: distance }],
-            );
-        }
-        if lost {
-            usage.state_lost += state;
-        } else {
-            usage.state_moved.used += state;
-        }
-        usage.moves.push(Move {
-            operator: operator.id.clone(),
-            from,
-            to,
-            state,
-            lost: lost && state > 0.0,
-            cost: state * distance / spec.horizon,
-        });
+        let travels = network.available[old] && operator.state > 0.0;
+        add_move(audit, usage, operator, [old, new], if travels { data.graph.costs_from(old)[new] } else { 0.0 });
     }
-    usage.state_moved.limit = spec.state_limit;
-    hold(audit, Rule::StateMoved, usage.state_moved, "the state that moves");
+    hold_moves(audit, usage);
 }
 
 /// A pinned operator that is down, or that the pinned operators before it cannot reach.

@@ -4,7 +4,6 @@
 //! where it started. An instance is therefore feasible exactly if each query can be served by those alone.
 //! Placement has limits too, so there this finds only the plain cases, and a solver proves the others.
 
-use super::feeds::is_covered;
 use super::lost::lost_sinks;
 use super::residency::why_blocked;
 use crate::error::InputError;
@@ -131,6 +130,6 @@ fn views_serve(
     } else if problem.kind() == QueryKind::Project {
         Ok(wanted.columns.ones().all(|column| contents.clone().any(|held| held.columns.contains(column))))
     } else {
-        is_covered(holdings, regions.get_or_insert_with(|| holdings.regions.clone()), query, views)
+        holdings.is_covered(regions.get_or_insert_with(|| holdings.regions.clone()), query, views)
     }
 }

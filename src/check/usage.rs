@@ -19,6 +19,16 @@ pub struct Usage {
     pub sinks: Vec<Arrival>,
 }
 
+impl Usage {
+    pub fn cost_of_moves(&self) -> f64 {
+        crate::algo::unsigned_zero(self.moves.iter().map(|it| it.cost).sum())
+    }
+
+    pub fn total(&self) -> f64 {
+        self.network_usage + self.price + self.cost_of_moves()
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Arrival {
     pub sink: String,

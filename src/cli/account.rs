@@ -2,6 +2,7 @@
 
 use super::output::{self, brief};
 use crate::analysis::account::{Account, Excerpt, PartLine, QueryLine, RunLine, SHOWN};
+use crate::analysis::changes::{Change, Differences};
 use crate::check::{Load, PartKind, Usage};
 use crate::error::Error;
 
@@ -23,14 +24,18 @@ fn load(Load { used, limit }: Load) -> String {
 }
 
 /// Prints nothing if there are no rows.
-fn section(title: &str, headings: &[&str], rows: Vec<Vec<String>>, left_out: usize) -> Result<(), Error> {
+fn section(title: &str, headings: &[&str], rows: Vec<Vec<String>>, others: usize) -> Result<(), Error> {
     if !rows.is_empty() {
         output::line("")?;
         output::paragraph(title)?;
         output::headed_table(headings, rows)?;
     }
-    if left_out > 0 {
-        output::line(format_args!("({left_out} more; --all shows them)"))?;
+    left_out(others)
+}
+
+fn left_out(count: usize) -> Result<(), Error> {
+    if count > 0 {
+        output::line(format_args!("({count} more; --all shows them)"))?;
     }
     Ok(())
 }
@@ -133,12 +138,31 @@ fn moves(usage: &Usage, shown: usize) -> Result<(), Error> {
     section(&title, &["from → to", "state", "operator"], rows, usage.moves.len().saturating_sub(shown))
 }
 
+fn needs(differences @ Differences { counts, listed }: &Differences) -> Result<(), Error> {
+    output::line("")?;
+    output::paragraph(&format!(
+        "Needs, against the running plan: {}. Only those switched count as changes.",
+        differences.in_words()
+    ))?;
+    let row = |line: &Change| {
+        let supply = |words: &Option<String>| words.clone().unwrap_or_else(|| "-".into());
+        vec![line.fate.name().into(), line.need.clone(), supply(&line.before), supply(&line.after)]
+    };
+    if !listed.is_empty() {
+        output::headed_table(&["", "need", "before", "after"], listed.iter().map(row).collect())?;
+    }
+    left_out(counts.values().sum::<usize>() - listed.len())
+}
+
 pub fn print_usage(usage: &Usage, detail: &Detail) -> Result<(), Error> {
     limits(usage, detail.shown())?;
     moves(usage, detail.shown())
 }
 
 pub fn print(account: &Account, detail: &Detail) -> Result<(), Error> {
+    if let Some(differences) = &account.needs {
+        needs(differences)?;
+    }
     parts(account)?;
     if let Some(runs) = &account.operators {
         operators(account, runs)?;

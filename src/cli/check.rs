@@ -3,11 +3,11 @@ use std::path::PathBuf;
 use serde::Serialize;
 
 use super::account::{self, Detail};
+use super::replanning::Replanning;
 use super::{Exit, output};
 use crate::analysis::account::{Account, cost_unit};
 use crate::check::{Verdict, check};
 use crate::error::Error;
-use crate::problem::{Instance, Plan};
 
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  streamgrid check instance.json plan.json")]
@@ -21,6 +21,8 @@ pub struct Arguments {
     /// Print one JSON object
     #[arg(long)]
     json: bool,
+    #[command(flatten)]
+    replanning: Replanning,
 }
 
 #[derive(Serialize)]
@@ -32,8 +34,9 @@ struct Answer<'a> {
 }
 
 pub fn run(arguments: Arguments) -> Result<Exit, Error> {
-    let instance = Instance::load(&arguments.instance)?;
-    let plan = Plan::load(&instance, &arguments.plan)?;
+    let (_, mut instance) = arguments.replanning.load(&arguments.instance)?;
+    let plan = instance.load_plan(&arguments.plan)?;
+    arguments.replanning.check(&instance, plan.problem())?;
     output::warnings(&arguments.instance, &instance.warnings(plan.problem()));
     let verdict = check(&instance, &plan)?;
     let problem = plan.problem();

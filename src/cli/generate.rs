@@ -32,9 +32,12 @@ pub struct Arguments {
     /// Where to write the instance, or the folder for those of a suite
     #[arg(long, value_name = "INSTANCE")]
     out: PathBuf,
-    /// Write a timeline of this many changes instead, for a placement family
+    /// Write a timeline of this many steps instead
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..))]
     steps: Option<u16>,
+    /// The problem of that timeline [default: one that takes the family]
+    #[arg(long, requires = "steps")]
+    problem: Option<Problem>,
     #[command(flatten, next_help_heading = "Knobs")]
     knobs: KnobFlags,
     #[command(flatten, next_help_heading = "For a suite")]
@@ -96,7 +99,7 @@ fn write_suite(name: &Path, folder: &Path, flags: ProvingFlags, registry: &Regis
 }
 
 pub fn run(
-    Arguments { family, size, seed, network, out, steps, knobs, proving }: Arguments,
+    Arguments { family, size, seed, network, out, steps, problem, knobs, proving }: Arguments,
     registry: &Registry,
 ) -> Result<Exit, Error> {
     let knobs = Knobs::from(knobs);
@@ -122,7 +125,7 @@ pub fn run(
     }
     let recipe = Recipe { family, size, seed: seed.unwrap_or(1), knobs, base };
     if let Some(steps) = steps {
-        recipe.timeline(steps.into())?.write(&out)?;
+        recipe.timeline(steps.into(), problem)?.write(&out)?;
         output::remark(format_args!("wrote {} (steps: {steps})", out.display()));
         return Ok(Exit::Done);
     }

@@ -16,6 +16,7 @@ mod hunt;
 mod import;
 mod outage;
 mod output;
+mod replanning;
 mod replay;
 mod report;
 mod rewrite;

@@ -9,7 +9,7 @@ use crate::algo::deadline::Deadline;
 use crate::analysis::sensitivity::{Effect, FACTORS, Figure, sensitivity};
 use crate::check::check;
 use crate::error::Error;
-use crate::problem::{Instance, Plan};
+use crate::problem::Instance;
 use crate::solve::Registry;
 use crate::solving::Options;
 
@@ -41,8 +41,8 @@ pub fn run(
     registry: &Registry,
 ) -> Result<Exit, Error> {
     let deadline = Deadline::after(time_limit);
-    let (doc, instance) = Instance::load_with_document(&path)?;
-    let plan = Plan::load(&instance, &plan_path)?;
+    let (doc, mut instance) = Instance::load_with_document(&path)?;
+    let plan = instance.load_plan(&plan_path)?;
     if doc.states_operators() {
         let cause = "listed operators have no streams and no guesses to vary; give the instance `queries`";
         return Err(Error::input("operators", cause).in_file(&path));

@@ -10,12 +10,14 @@ use super::Exit;
 use super::account::{self, Detail};
 use super::choice::{self, Externals, Parameters, Threads};
 use super::output::{self, Diversion, precise};
+use super::replanning::Replanning;
 use crate::algo::deadline::Deadline;
+use crate::algo::pool::in_pool;
 use crate::analysis::account::{Account, cost_unit};
 use crate::analysis::savings::{Baseline, baselines};
 use crate::analysis::watchdog::{self, INTERRUPT};
 use crate::error::{Error, Topic};
-use crate::problem::{Instance, Plan, Problem};
+use crate::problem::{Instance, Problem};
 use crate::solve::Registry;
 use crate::solving::{Options, Solution, Summary};
 
@@ -61,6 +63,8 @@ pub struct Arguments {
     /// Print one JSON object
     #[arg(long)]
     json: bool,
+    #[command(flatten)]
+    replanning: Replanning,
 }
 
 #[derive(Serialize)]
@@ -84,6 +88,9 @@ struct Answer<'a> {
     /// What the status is a statement about, where that is less than it seems.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     scope: Vec<String>,
+    /// The keys of the instance that play no part in the problem.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    unused: Vec<&'static str>,
     #[serde(flatten)]
     savings: Option<Savings<'a>>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -113,16 +120,23 @@ pub fn run(arguments: Arguments, registry: &Registry) -> Result<Exit, Error> {
         return Err(Error::input("--savings", "unshared operators run nowhere now; use --problem placement"));
     }
     let defaults = arguments.threads.options(problem).with_solver(&arguments.solver);
-    let (doc, instance) = if arguments.savings {
-        let (doc, instance) = Instance::load_with_document(&arguments.instance)?;
-        let instance = instance.for_solver(&doc, is_external);
-        (Some(doc), Arc::new(instance))
+    let (doc, instance) = arguments.replanning.load(&arguments.instance)?;
+    if arguments.savings && doc.migration.as_ref().is_some_and(|migration| migration.plan.is_some()) {
+        return Err(Error::input("--savings", "unshared queries have no running plan; solve the instance without one"));
+    }
+    let mut instance = instance.for_solver(&doc, is_external);
+    let doc = if arguments.savings {
+        Some(doc)
     } else {
-        (None, Arc::new(Instance::load_for(&arguments.instance, is_external)?))
+        // Freeing a large document takes a while.
+        in_pool(|| rayon::spawn(|| drop(doc)));
+        None
     };
     output::warnings(&arguments.instance, &instance.warnings(problem));
     let read = Instant::now();
-    let start = arguments.start.as_ref().map(|start| Plan::load(&instance, start)).transpose()?;
+    let start = arguments.start.as_ref().map(|start| instance.load_plan(start)).transpose()?;
+    arguments.replanning.check(&instance, problem)?;
+    let instance = Arc::new(instance);
     // A plan of `joint` can only be read once the space is built. Another program has all of the limit to itself.
     let (building, spent) = if is_external { Default::default() } else { (read.elapsed(), begun.elapsed()) };
     let time_limit = arguments.time_limit.saturating_sub(spent);
@@ -161,12 +175,14 @@ pub fn run(arguments: Arguments, registry: &Registry) -> Result<Exit, Error> {
 
 fn scope(instance: &Instance, problem: Problem) -> Vec<String> {
     match problem {
-        Problem::Joint => instance
-            .built_joint()
-            .iter()
-            .flat_map(|data| &data.cuts)
-            .map(|cut| format!("A cap cut the space of plans: {cut}."))
-            .collect(),
+        Problem::Joint => {
+            let cuts = instance.built_joint().into_iter().flat_map(|data| &data.cuts);
+            let mut lines: Vec<_> = cuts.map(|cut| format!("A cap cut the space of plans: {cut}.")).collect();
+            if instance.spec.running.is_some() && instance.spec.movable_state() < instance.spec.state_limit {
+                lines.push("Without a horizon, no state is copied to another node. --horizon allows that.".into());
+            }
+            lines
+        }
         Problem::Placement if instance.has_rewrites() && !instance.queries.is_empty() => {
             vec!["This is for the DAG as it was written. --problem joint also chooses what to share and the order of joins.".into()]
         }
@@ -195,7 +211,13 @@ fn present(
             .map(|baseline| Comparison { baseline, saving: baseline.saving(summary.cost) })
             .collect(),
     });
-    let answer = Answer { summary: &summary, scope: scope(instance, summary.problem), savings, account };
+    let answer = Answer {
+        summary: &summary,
+        scope: scope(instance, summary.problem),
+        unused: instance.unused_keys(summary.problem),
+        savings,
+        account,
+    };
     if arguments.json {
         output::json(&answer)?;
     } else {
@@ -205,7 +227,11 @@ fn present(
     Ok(if plan.is_some() { Exit::Done } else { Exit::NoPlan })
 }
 
-fn print(Answer { summary, scope, savings, account }: &Answer, unit: &str, detail: &Detail) -> Result<(), Error> {
+fn print(
+    Answer { summary, scope, unused, savings, account }: &Answer,
+    unit: &str,
+    detail: &Detail,
+) -> Result<(), Error> {
     let usage = account.as_ref().and_then(|account| account.usage.as_ref());
     let latency = if summary.problem == Problem::Joint { None } else { usage.map(|usage| usage.latency.used) };
     let lines = [
@@ -215,10 +241,12 @@ fn print(Answer { summary, scope, savings, account }: &Answer, unit: &str, detai
         ("cost", summary.cost.map(|cost| format!("{} ({unit})", precise(cost)))),
         ("bound", summary.bound.map(precise)),
         ("gap", summary.gap.map(|gap| format!("{:.4}%", 100.0 * gap))),
+        ("changes", summary.changes.map(|changes| changes.to_string())),
         ("latency", latency.map(|latency| format!("{} ms for the average tuple", output::brief(latency)))),
         ("seconds", Some(format!("{:.3}", summary.seconds))),
         ("note", summary.note.clone()),
         ("scope", (!scope.is_empty()).then(|| scope.join("\n"))),
+        ("unused", (!unused.is_empty()).then(|| unused.join(", "))),
     ];
     let rows: Vec<_> = lines.into_iter().filter_map(|(name, value)| Some(vec![name.into(), value?])).collect();
     output::table(&rows)?;

@@ -4,12 +4,14 @@ use std::time::Duration;
 use super::Exit;
 use super::choice::{self, Threads, one_of};
 use super::output::{self, precise};
+use super::replanning::Replanning;
 use crate::algo::deadline::Deadline;
 use crate::analysis::sweep::{Against, Front, Point, sweep};
 use crate::error::Error;
+use crate::format::document::InstanceDoc;
 use crate::format::folder::Contents;
 use crate::format::json;
-use crate::problem::{Instance, Problem};
+use crate::problem::Problem;
 use crate::solve::Registry;
 use crate::solving::Options;
 
@@ -18,10 +20,13 @@ use crate::solving::Options;
 pub struct Arguments {
     /// The instance file
     instance: PathBuf,
-    /// The limit to lower, on the weighted tuple latency or on the bytes of state that move; the instance's own value
-    /// of it is set aside
-    #[arg(long, default_value = "latency", value_parser = one_of::<Against>(&["latency", "state"]))]
+    /// The limit to lower, on the weighted tuple latency, on the bytes of state that move, or on changes; the instance's own
+    /// value of it is set aside
+    #[arg(long, default_value = "latency", value_parser = one_of::<Against>(&["latency", "state", "changes"]))]
     against: Against,
+    /// The rules [default: placement against latency, migration against state, and the running plan's against changes]
+    #[arg(long)]
+    problem: Option<Problem>,
     /// The method for each point
     #[arg(long, default_value = "auto")]
     solver: String,
@@ -36,20 +41,56 @@ pub struct Arguments {
     /// Print one JSON object
     #[arg(long)]
     json: bool,
+    #[command(flatten)]
+    replanning: Replanning,
 }
 
 fn print(front: &Front) -> Result<(), Error> {
     let limit = match front.against {
         Against::Latency => "latency",
         Against::State => "state moved",
+        Against::Changes => "changes",
     };
     let row = |point: &Point| vec![precise(point.limit), precise(point.cost), point.status.name().into()];
-    output::headed_table(&[limit, "cost", "status"], front.points.iter().map(row).collect())?;
+    if front.against == Against::Changes {
+        let mut last = None;
+        let with_saving = |point: &Point| {
+            let saving = last.replace(point.cost).map_or("-".into(), |last: f64| precise(last - point.cost));
+            [row(point), vec![saving]].concat()
+        };
+        output::headed_table(
+            &[limit, "cost", "status", "saves"],
+            front.points.iter().rev().map(with_saving).collect(),
+        )?;
+    } else {
+        output::headed_table(&[limit, "cost", "status"], front.points.iter().map(row).collect())?;
+    }
     output::line(if front.complete {
         "It is proved that there is no other point."
     } else {
         "Not every step was proved, so there may be other points."
     })
+}
+
+fn problem_of(arguments: &Arguments, doc: &InstanceDoc) -> Result<Problem, Error> {
+    let problems = arguments.against.problems();
+    let mut usual = problems[0];
+    if arguments.against == Against::Changes {
+        if arguments.replanning.changes.is_some() {
+            return Err(Error::input("--changes", "a sweep against changes tries each limit itself"));
+        }
+        let migration = doc.migration.as_ref().filter(|migration| migration.says_what_runs());
+        let migration =
+            migration.ok_or_else(|| Error::input("--from", "a sweep against changes needs the plan that runs now"))?;
+        let named = migration.plan.as_ref().and_then(|plan| plan["problem"].as_str()?.parse().ok());
+        usual = named.filter(|&problem| problem != Problem::Placement).unwrap_or(Problem::Migration);
+    }
+    let problem = arguments.problem.unwrap_or(usual);
+    if !problems.contains(&problem) {
+        let names: Vec<_> = problems.iter().map(|problem| problem.name()).collect();
+        return Err(Error::input("--problem", format!("this sweep is for {}, not {problem}", names.join(", "))));
+    }
+    Ok(problem)
 }
 
 pub fn run(arguments: Arguments, registry: &Registry) -> Result<Exit, Error> {
@@ -64,12 +105,11 @@ pub fn run(arguments: Arguments, registry: &Registry) -> Result<Exit, Error> {
         .as_ref()
         .map(|folder| output::own_files(folder, "sweep", &arguments.instance, is_point))
         .transpose()?;
-    let (doc, instance) = Instance::load_with_document(&arguments.instance)?;
-    instance.placement()?;
-    let options = Options {
-        time_limit: deadline.left(),
-        ..arguments.threads.options(Problem::Placement).with_solver(&arguments.solver)
-    };
+    let (doc, instance) = arguments.replanning.load(&arguments.instance)?;
+    let problem = problem_of(&arguments, &doc)?;
+    arguments.replanning.check(&instance, problem)?;
+    let options =
+        Options { time_limit: deadline.left(), ..arguments.threads.options(problem).with_solver(&arguments.solver) };
     let front = output::quietly(|| sweep(&doc, arguments.against, registry, &options))
         .map_err(|error| error.in_file(&arguments.instance))?;
     if arguments.json {
@@ -82,7 +122,7 @@ pub fn run(arguments: Arguments, registry: &Registry) -> Result<Exit, Error> {
         for (point, number) in front.points.iter().zip(1..) {
             files.insert(
                 format!("point-{number}.json"),
-                json::to_bytes(&point.plan.annotated(&instance, None, Some(&point.usage))?),
+                json::to_bytes(&point.plan.annotated(&instance, None, point.usage.as_ref())?),
             );
         }
         own.replace_all(&files)?;

@@ -1,33 +1,43 @@
 use std::path::PathBuf;
-use std::sync::Arc;
 use std::time::Duration;
 
 use serde::Serialize;
 
 use super::Exit;
 use super::choice::{self, Externals, Threads};
-use super::output::{self, Diversion, brief};
-use crate::analysis::timeline::{Placed, STARTER, Step, Timeline};
+use super::output::{self, brief};
+use crate::analysis::policy::Policy;
+use crate::analysis::timeline::{Score, Step, Timeline, excess};
+use crate::analysis::walk::{Stride, Walk};
 use crate::analysis::watchdog;
-use crate::check::check;
 use crate::error::Error;
-use crate::format::document::InstanceDoc;
-use crate::problem::{Instance, Problem};
+use crate::model::statement::QueryKind;
+use crate::problem::Problem;
 use crate::solve::Registry;
-use crate::solving::{Options, Solution, Status, Summary};
+use crate::solving::{Options, Status};
+use crate::wording::{percent, seconds};
 
-const POLICIES: [&str; 5] = ["auto", "local-search", "paper-rules", "repair", "from-scratch"];
+/// The steps of a longer timeline are listed only if that is asked for.
+const LISTED_STAGES: usize = 12;
 
 #[derive(clap::Args)]
 #[command(
-    after_help = "Example:\n  streamgrid timeline instances/air-patrol.timeline.json --policy auto --policy repair"
+    after_help = "Examples:\n  streamgrid timeline instances/air-patrol.timeline.json --policy auto --policy repair\n  \
+    streamgrid timeline arrivals.json --problem join --policy stay --policy swaps:1 --policy auto:2"
 )]
 pub struct Arguments {
     /// The timeline file
     timeline: PathBuf,
-    /// A solver of `migration`; repeat the flag for several
-    #[arg(long = "policy", value_name = "SOLVER", default_values = POLICIES)]
+    /// The rules [default: the timeline's, or else migration]
+    #[arg(long)]
+    problem: Option<Problem>,
+    /// A solver; SOLVER:K, with at most K changes a step; stay, with none; swaps:K, with one at a time; or every:N, which
+    /// solves again at each Nth step. Repeat the flag for several [default: five that suit the problem]
+    #[arg(long = "policy", value_name = "POLICY")]
     policies: Vec<String>,
+    /// The most changes a step, for a policy that states none
+    #[arg(long, value_name = "K", allow_negative_numbers = true)]
+    changes: Option<u32>,
     #[command(flatten)]
     externals: Externals,
     /// For each step
@@ -35,6 +45,9 @@ pub struct Arguments {
     time_limit: Duration,
     #[command(flatten)]
     threads: Threads,
+    /// List each step, also of a long timeline
+    #[arg(long)]
+    all: bool,
     /// Print one JSON list, with an item for each policy and step
     #[arg(long)]
     json: bool,
@@ -45,81 +58,102 @@ struct Line {
     status: Status,
     #[serde(flatten)]
     step: Step,
-}
-
-/// Solves one stage. An external solver that fails has no plan for it, and goes on with the next.
-fn solve_stage(
-    question: &InstanceDoc,
-    solver: &str,
-    arguments: &Arguments,
-    registry: &Registry,
-) -> Result<(Solution, Option<Placed>), Error> {
-    let (info, _) = registry.find(Problem::Migration, solver)?;
-    let instance = Arc::new(Instance::from_document(question)?.for_solver(question, info.external));
-    let options = Options {
-        time_limit: arguments.time_limit,
-        ..arguments.threads.options(Problem::Migration).with_solver(solver).without_explanation()
-    };
-    let solution = match watchdog::solve(&instance, registry, &options) {
-        Err(Error::Fault(why)) if info.external => {
-            let summary = Summary { note: Some(why), ..Summary::unknown(Problem::Migration, solver) };
-            Solution { summary, plan: None, crashed: true }
-        }
-        solved => solved?,
-    };
-    let usage = match &solution.plan {
-        Some(plan) => check(&instance, plan)?.usage,
-        None => None,
-    };
-    Ok((solution, usage.map(Placed::from)))
+    cost: Option<f64>,
+    /// Of the stage, as if nothing ran. Only if it is proved.
+    optimum: Option<f64>,
+    excess: Option<f64>,
+    seconds: f64,
 }
 
 pub fn run(arguments: Arguments, registry: &Registry) -> Result<Exit, Error> {
     let registry = &arguments.externals.added_to(registry)?;
-    for policy in &arguments.policies {
-        registry.find(Problem::Migration, policy)?;
+    let mut timeline = Timeline::load(&arguments.timeline, arguments.problem)?;
+    timeline.changes = arguments.changes.or(timeline.changes);
+    let problem = timeline.problem;
+    let mut names: Vec<&str> = arguments.policies.iter().map(String::as_str).collect();
+    if names.is_empty() {
+        names.extend(Policy::usual(problem));
     }
-    let timeline = Timeline::load(&arguments.timeline)?;
-    let name = arguments.timeline.display().to_string();
-    let mut lines = Vec::new();
-    let quiet = Diversion::start()?;
-    for policy in &arguments.policies {
-        let mut last = None;
-        while let Some(question) = timeline.question(last.as_ref()) {
-            let solver = if last.is_some() { policy } else { STARTER };
-            let (solution, placed) = solve_stage(&question, solver, &arguments, registry)?;
-            let step = timeline.step(&name, policy, last.as_ref(), &question, placed);
-            if solution.crashed
-                && let Some(note) = &solution.summary.note
-            {
-                output::remark(format_args!("warning: {policy}, step {}: {note}", step.index));
-            }
-            lines.push(Line { status: solution.summary.status, step: step.clone() });
-            last = Some(step);
-        }
-    }
-    drop(quiet);
+    let policies = names.iter().map(|name| Policy::new(name, problem, registry)).collect::<Result<Vec<_>, _>>()?;
+    let options = &Options { time_limit: arguments.time_limit, ..arguments.threads.options(problem) };
+    let name = &arguments.timeline.display().to_string();
+    let walk = Walk { name, timeline: &timeline, registry, options, solve: watchdog::solve };
+    let walks = output::quietly(|| lines_of(&walk, &policies))?;
     if arguments.json {
-        output::json(&lines)?;
-    } else {
-        print(&lines)?;
+        output::json(&Vec::from_iter(walks.iter().flatten()))?;
+        return Ok(Exit::Done);
     }
+    if arguments.all || timeline.stages.len() <= LISTED_STAGES {
+        print_steps(&walks, problem)?;
+        output::line("")?;
+    }
+    print_scores(&walks)?;
     Ok(Exit::Done)
 }
 
-fn print(lines: &[Line]) -> Result<(), Error> {
+/// By policy.
+fn lines_of(walk: &Walk, policies: &[Policy]) -> Result<Vec<Vec<Line>>, Error> {
+    let proved = |stride: Stride| stride.step.cost().filter(|_| stride.status == Status::Optimal);
+    let optima: Vec<_> = walk.of(&Policy::optimum())?.into_iter().map(proved).collect();
+    let line = |(Stride { step, status, seconds, failure }, &optimum): (Stride, &Option<f64>)| {
+        if let Some(why) = failure {
+            output::remark(format_args!("warning: {}, step {}: {why}", step.policy, step.index));
+        }
+        let cost = step.cost();
+        Line {
+            status,
+            step,
+            cost,
+            optimum,
+            excess: cost.zip(optimum).and_then(|(cost, least)| excess(cost, least)),
+            seconds,
+        }
+    };
+    policies.iter().map(|policy| Ok(walk.of(policy)?.into_iter().zip(&optima).map(line).collect())).collect()
+}
+
+fn print_steps(walks: &[Vec<Line>], problem: Problem) -> Result<(), Error> {
+    let has_state = problem.kind() == QueryKind::Any;
     let mut rows = Vec::new();
-    let mut cumulative = Some(0.0);
-    for Line { status, step } in lines {
-        if step.index == 0 {
-            cumulative = step.total();
-        } else {
+    for lines in walks {
+        let mut cumulative = Some(0.0);
+        for Line { status, step, optimum, .. } in lines {
             // A stage without a plan has no cost that could be compared.
             cumulative = cumulative.zip(step.total()).map(|(sum, total)| sum + total);
+            let mut figures = vec![step.cost(), *optimum, step.changes.map(|changes| changes as f64)];
+            if has_state {
+                figures.extend([step.state_moved, step.state_lost]);
+            }
+            figures.push(cumulative);
+            let words = [step.policy.clone(), brief(step.time), status.name().into()];
+            rows.push(words.into_iter().chain(figures.into_iter().map(brief)).collect());
         }
-        let figures = [step.network_usage, step.state_moved, step.state_lost, cumulative].map(brief);
-        rows.push([step.policy.clone(), brief(step.time), status.name().into()].into_iter().chain(figures).collect());
     }
-    let headings = ["policy", "time", "status", "usage", "state moved", "state lost", "cumulative cost"];
+    let of_state: &[&str] = if has_state { &["state moved", "state lost"] } else { &[] };
+    let headings =
+        [&["policy", "time", "status", "cost", "optimum", "changes"], of_state, &["cumulative cost"]].concat();
     output::headed_table(&headings, rows)
+}
+
+fn print_scores(walks: &[Vec<Line>]) -> Result<(), Error> {
+    let row = |lines: &Vec<Line>| {
+        let score = Score::new(lines.iter().map(|line| (&line.step, line.optimum)));
+        let later = &lines[1..];
+        let mean_seconds =
+            (!later.is_empty()).then(|| later.iter().map(|line| line.seconds).sum::<f64>() / later.len() as f64);
+        vec![
+            lines[0].step.policy.clone(),
+            score.excess.map_or("-".into(), percent),
+            brief(score.changes_per_event),
+            mean_seconds.map_or("-".into(), seconds),
+            lines.iter().filter(|line| line.cost.is_none()).count().to_string(),
+        ]
+    };
+    let headings = ["policy", "above the optimum", "changes a step", "time a step", "steps without a plan"];
+    output::headed_table(&headings, walks.iter().map(row).collect())?;
+    let unproved = walks[0].iter().filter(|line| line.optimum.is_none()).count();
+    if unproved > 0 {
+        output::line(format_args!("Steps without a proved optimum do not count in the second column: {unproved}."))?;
+    }
+    Ok(())
 }

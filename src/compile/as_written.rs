@@ -19,7 +19,9 @@ use crate::model::world::Demand;
 pub struct AsWritten<'m> {
     pub estimator: Estimator<'m>,
     pub drafts: Vec<Draft>,
-    /// By query: what reaches its sink.
+    /// All those of the instance, unless this is the DAG of an earlier time.
+    pub queries: Vec<QueryId>,
+    /// For each of those, what reaches its sink.
     pub results: Vec<Flow>,
     /// By view: what it holds, unless it joins or aggregates without a window.
     pub views: Vec<Option<Flow>>,
@@ -51,11 +53,16 @@ struct Lowered {
     views: Vec<Option<Flow>>,
 }
 
-fn lower(meanings: &Meanings, purpose: Purpose, opaque_steps: &FxHashSet<Signature>) -> Result<Lowered, Refusal> {
+fn lower(
+    meanings: &Meanings,
+    queries: &[QueryId],
+    purpose: Purpose,
+    opaque_steps: &FxHashSet<Signature>,
+) -> Result<Lowered, Refusal> {
     let world = meanings.world;
     let estimator = Estimator::new(meanings);
     let model = world.spec.cost_model;
-    let mut demands: Vec<_> = world.queries.iter().collect();
+    let mut demands: Vec<_> = queries.iter().map(|&query| &world.queries[query]).collect();
     if purpose == Purpose::Joint {
         demands.extend(&world.views);
     }
@@ -63,7 +70,8 @@ fn lower(meanings: &Meanings, purpose: Purpose, opaque_steps: &FxHashSet<Signatu
     let plan = |demand: &Demand| world.plans.get(&demand.statement);
 
     // Queries in the model's own SQL go first, so that those with a logical plan can merge with them.
-    let statements = world.queries.iter().filter(|query| plan(query).is_none()).map(|query| world.statement(query));
+    let statements =
+        demands[..queries.len()].iter().filter(|query| plan(query).is_none()).map(|query| world.statement(query));
     let mut compiler = paper::Compiler::new(&mut drafts, model, statements);
     let mut flows = vec![None; demands.len()];
     for (flow, demand) in flows.iter_mut().zip(&demands) {
@@ -80,7 +88,7 @@ fn lower(meanings: &Meanings, purpose: Purpose, opaque_steps: &FxHashSet<Signatu
 
     let mut flows = flows.into_iter().flatten();
     let mut results = Vec::new();
-    for (query, flow) in world.query_ids().zip(&mut flows) {
+    for (&query, flow) in queries.iter().zip(&mut flows) {
         results.push(flow.map_err(|cause| Refusal::of_query(query, cause))?);
     }
     let views = flows.map(Result::ok).collect();
@@ -164,10 +172,14 @@ fn names_of<'d>(draft: &'d Draft, id: &'d String) -> Vec<(&'d String, &'d Vec<Ro
 
 impl<'m> AsWritten<'m> {
     pub fn new(meanings: &'m Meanings<'m>, purpose: Purpose) -> Result<Self, Refusal> {
+        Self::of_queries(meanings, &Vec::from_iter(meanings.world.query_ids()), purpose)
+    }
+
+    pub fn of_queries(meanings: &'m Meanings<'m>, queries: &[QueryId], purpose: Purpose) -> Result<Self, Refusal> {
         // A step whose correction no factor can serve is made opaque, and everything is lowered again.
         let mut opaque_steps = FxHashSet::default();
         loop {
-            let mut dag = Self::uncorrected(meanings, lower(meanings, purpose, &opaque_steps)?);
+            let mut dag = Self::uncorrected(meanings, queries, lower(meanings, queries, purpose, &opaque_steps)?);
             let Some(draft) = dag.correct()? else { return Ok(dag) };
             if !opaque_steps.insert(dag.drafts[draft].signature.clone()) {
                 return Ok(dag);
@@ -175,7 +187,11 @@ impl<'m> AsWritten<'m> {
         }
     }
 
-    fn uncorrected(meanings: &'m Meanings<'m>, Lowered { drafts, results, views }: Lowered) -> Self {
+    fn uncorrected(
+        meanings: &'m Meanings<'m>,
+        queries: &[QueryId],
+        Lowered { drafts, results, views }: Lowered,
+    ) -> Self {
         let mut used = FxHashSet::default();
         for result in &results {
             upstream(&drafts, result.draft, &mut used);
@@ -187,7 +203,17 @@ impl<'m> AsWritten<'m> {
         let labels: Vec<_> = drafts.iter().map(label).collect();
         let ids = ids(&drafts, &labels, &used);
         let estimator = Estimator::new(meanings);
-        Self { estimator, drafts, results, views, ids, labels, corrections: FxHashMap::default(), unused: Vec::new() }
+        Self {
+            estimator,
+            drafts,
+            queries: queries.to_vec(),
+            results,
+            views,
+            ids,
+            labels,
+            corrections: FxHashMap::default(),
+            unused: Vec::new(),
+        }
     }
 
     /// Puts the corrections in force. Returns the first operator that needs figures of its own for that.
@@ -263,7 +289,8 @@ impl<'m> AsWritten<'m> {
         let world = self.estimator.meanings.world;
         let mut operators = Vec::<Operator>::new();
         let mut places = FxHashMap::<DraftId, OperatorId>::default();
-        for ((query, result), id) in world.queries.iter().zip(&self.results).zip((0..).map(QueryId)) {
+        for (&id, result) in self.queries.iter().zip(&self.results) {
+            let query = &world.queries[id];
             if !merge {
                 places.clear();
             }

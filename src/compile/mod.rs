@@ -24,6 +24,7 @@ use self::space::Listing;
 use crate::error::InputError;
 use crate::model::dag::Operator;
 use crate::model::ids::QueryId;
+use crate::model::running::Lineage;
 use crate::model::statement::Equality;
 use crate::model::world::World;
 
@@ -87,7 +88,16 @@ fn with_space<T>(world: &World, take: impl FnOnce(&AsWritten, Listing) -> T) -> 
     })
 }
 
-/// The operators of `joint`, and the caps that cut them.
-pub fn space(world: &World) -> Result<(Vec<Operator>, Vec<String>), Refusal> {
-    with_space(world, |_, listing| (listing.operators, listing.cuts))
+/// The space of `joint`.
+#[derive(Default)]
+pub struct Alternatives {
+    pub operators: Vec<Operator>,
+    /// The caps that cut them.
+    pub cuts: Vec<String>,
+    /// Of the running plan.
+    pub lineage: Lineage,
+}
+
+pub fn space(world: &World) -> Result<Alternatives, Refusal> {
+    with_space(world, |_, Listing { operators, cuts, lineage, .. }| Alternatives { operators, cuts, lineage })
 }

@@ -4,10 +4,12 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
+use super::fates::Fates;
 use super::positions::positions;
 use super::step::{Role, Step, narrowed};
 use super::steps::Steps;
 use crate::algo::sorted_set;
+use crate::analysis::changes::Fate;
 use crate::check::{Itemized, Load, Part, PartKind, Usage, itemize};
 use crate::error::{Error, InputError};
 use crate::model::ids::NodeId;
@@ -36,6 +38,9 @@ pub struct Drawing {
     pub(super) remarks: Vec<(u32, String)>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub(super) moves: Vec<Move>,
+    /// Against a running plan: each sender and receiver, with what becomes of that link.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(super) fates: Vec<(u32, u32, Fate)>,
 }
 
 // The next three are written as lists, which keeps a row short. serde reads a struct from a list too.
@@ -161,6 +166,9 @@ impl Drawing {
         if let Some(usage) = &verdict.usage {
             drawing.remarks.extend(node_loads(network, usage));
         }
+        let fates = Fates::new(instance, plan)?;
+        drawing.fates = fates.links.into_iter().map(|((from, to), fate)| (from, to, fate)).collect();
+        drawing.remarks.extend(fates.remarks);
         drawing.set_steps(steps.list);
         Ok((drawing, verdict.cost))
     }
@@ -227,6 +235,7 @@ impl Drawing {
     pub(super) fn busy_nodes(&self) -> BTreeSet<u32> {
         let mut busy: BTreeSet<_> = [&self.sources, &self.sinks, &self.hosts].into_iter().flatten().copied().collect();
         busy.extend(self.flows.iter().flat_map(|flow| [flow.from, flow.to]));
+        busy.extend(self.fates.iter().flat_map(|&(from, to, _)| [from, to]));
         busy.extend(self.moves.iter().flat_map(|moved| [moved.from, moved.to]));
         busy
     }

@@ -6,6 +6,7 @@
 mod arrange;
 mod dot;
 mod drawing;
+mod fates;
 mod geometry;
 mod layered;
 mod network_view;

@@ -6,9 +6,10 @@ use serde::Deserialize;
 
 use super::drawing::{Cargo, Drawing, Flow, Move};
 use super::geometry::Point;
-use super::scene::{Arrow, BORDER, Card, DIFFERENCE, FLOW, HIGHLIGHT, LINK, MOVE, MUTED, Sample, Scene, Stroke};
+use super::scene::{ADDED, Arrow, BORDER, Card, DIFFERENCE, FLOW, HIGHLIGHT, LINK, MOVE, MUTED, Sample, Scene, Stroke};
 use super::step::{Role, Step};
 use super::text::{self, Line, Style};
+use crate::analysis::changes::Fate;
 use crate::older;
 use crate::wording::{counted, figure};
 
@@ -247,6 +248,7 @@ impl NetworkView<'_> {
         };
         let other_flows = self.other.iter().flat_map(|other| &other.flows);
         let others: BTreeMap<_, _> = other_flows.map(|flow| ((flow.from, flow.to), flow.bandwidth)).collect();
+        let fates: BTreeMap<_, _> = self.drawing.fates.iter().map(|&(from, to, fate)| ((from, to), fate)).collect();
         let mut heaviest_first: Vec<_> = (0..flows.len()).collect();
         heaviest_first.sort_by(|&a, &b| flows[b].bandwidth.total_cmp(&flows[a].bandwidth));
         let mut arrows = Vec::new();
@@ -255,9 +257,22 @@ impl NetworkView<'_> {
             let colour = match others.get(&(from, to)) {
                 Some(other) if (other - bandwidth).abs() <= SAME_BANDWIDTH * bandwidth => BORDER,
                 None if self.other.is_some() => DIFFERENCE,
-                _ => FLOW,
+                Some(_) => FLOW,
+                None => match fates.get(&(from, to)) {
+                    Some(Fate::Switched) => DIFFERENCE,
+                    Some(Fate::Added | Fate::Replaced) => ADDED,
+                    Some(Fate::Kept) => BORDER,
+                    _ => FLOW,
+                },
             };
             arrows.push(self.flow(flows[at], older::cargo(&self.drawing.cargo, at), rank < labelled, colour));
+        }
+        for (&(from, to), _) in fates.iter().filter(|&(_, &fate)| fate == Fate::Dropped) {
+            arrows.push(Arrow::new(
+                from as usize,
+                to as usize,
+                Stroke { is_dashed: true, ..Stroke::solid(MUTED, 1.0) },
+            ));
         }
         arrows.extend(moves.iter().map(|moved| self.moved_state(moved)));
         arrows
@@ -282,8 +297,10 @@ impl NetworkView<'_> {
         let mut legend: Vec<_> = marks.into_iter().map(|role| (Sample::Mark(role), meaning(role))).collect();
         let arrows = [
             (FLOW, if self.other.is_some() { "another amount in the other plan" } else { "data" }),
-            (BORDER, "the same amount in both plans"),
-            (DIFFERENCE, "only in this plan"),
+            (BORDER, if self.other.is_some() { "the same amount in both plans" } else { "kept" }),
+            (DIFFERENCE, if self.other.is_some() { "only in this plan" } else { "switched" }),
+            (ADDED, "added or replaced"),
+            (MUTED, "dropped"),
             (MOVE, "state that moves"),
         ];
         for (colour, meaning) in arrows {

@@ -12,6 +12,8 @@ pub const FLOW: &str = "#0072b2";
 pub const MOVE: &str = "#8a4fb0";
 /// In a comparison: an arrow that the other plan lacks, and the ground of a line that it lacks.
 pub const DIFFERENCE: &str = "#d55e00";
+/// Against a running plan: an arrow for a need that is new, or has lost its supply.
+pub const ADDED: &str = "#009e73";
 pub const HIGHLIGHT: &str = "#ffe2a8";
 
 const MARK_SIZE: Point = Point::new(7.0, 7.0);

@@ -239,8 +239,8 @@ impl Instance {
         );
         Ok(json!({
             "delivery": if spec.unicast { "unicast" } else { "multicast" },
-            "limits": {"latency": spec.latency_limit, "state_moved": spec.state_limit},
-            "horizon": spec.horizon,
+            "limits": {"latency": spec.latency_limit, "state_moved": spec.movable_state()},
+            "horizon": spec.horizon(),
             "nodes": self.compiled_nodes(),
             "links": self.compiled_links(&data.graph),
             "operators": operators.collect::<Vec<_>>(),

@@ -264,6 +264,9 @@ pub struct LimitsDoc {
     pub latency: Option<f64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub stability: Option<f64>,
+    /// The most needs of `migration.plan` that may get another supply.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub changes: Option<u32>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -280,9 +283,16 @@ pub struct RulesDoc {
 #[serde(remote = "Self", deny_unknown_fields)]
 #[schemars(rename = "Migration")]
 pub struct MigrationDoc {
-    pub horizon: f64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub horizon: Option<f64>,
     #[serde(default)]
     pub current: Pairs<String>,
+    /// The plan that runs now, as in a plan file.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub plan: Option<Value>,
+    /// What has happened since that plan was made, as in a timeline. It is for a policy to read.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub events: Vec<Value>,
     /// For each query that runs today as one job, the node of that job.
     #[serde(default, skip_serializing_if = "Pairs::is_empty")]
     pub jobs: Pairs<String>,
@@ -301,12 +311,29 @@ impl InstanceDoc {
         !self.operators.is_empty() && !self.mirrors_operators()
     }
 
+    /// Makes `plan`, as in a plan file, the one that runs now.
+    pub fn set_running_plan(&mut self, plan: Value) {
+        self.migration.get_or_insert_default().plan = Some(plan);
+    }
+
+    pub fn set_change_limit(&mut self, changes: Option<u32>) {
+        if changes.is_some() || self.limits.is_some() {
+            self.limits.get_or_insert_default().changes = changes;
+        }
+    }
+
     pub fn read(path: &Path) -> Result<Self, Error> {
         file::read_with(path, |text| json::parse(&text))
     }
 
     pub fn write(&self, path: &Path) -> Result<(), Error> {
         file::write_atomically(path, |out| json::write(out, self))
+    }
+}
+
+impl MigrationDoc {
+    pub fn says_what_runs(&self) -> bool {
+        self.plan.is_some() || !self.current.is_empty() || !self.jobs.is_empty()
     }
 }
 

@@ -8,14 +8,14 @@ use super::document::{InstanceDoc, OperatorDoc};
 use super::edits::Edits;
 use super::queries::{self, Workload};
 use super::validate::{self, Range, numbers};
-use super::{json, network, operators, streams};
+use super::{json, network, operators, plan, streams};
 use crate::algo::pool::in_pool;
 use crate::compile;
 use crate::error::{Error, InputError, unknown};
 use crate::model::ids::{NodeId, QueryId};
 use crate::model::network::Network;
 use crate::model::world::{Standing, World};
-use crate::problem::Instance;
+use crate::problem::{Instance, Plan};
 
 impl Instance {
     /// Reads and validates an instance file.
@@ -26,9 +26,32 @@ impl Instance {
 
     pub(crate) fn load_with_document(path: &Path) -> Result<(InstanceDoc, Self), Error> {
         let doc = InstanceDoc::read(path)?;
-        let mut instance = Self::from_document(&doc).map_err(|error| error.in_file(path))?;
-        instance.file = Some(path.to_owned());
+        let instance = Self::from_file(&doc, path)?;
         Ok((doc, instance))
+    }
+
+    /// `doc` was read from `path`.
+    pub(crate) fn from_file(doc: &InstanceDoc, path: &Path) -> Result<Self, Error> {
+        let mut instance = Self::from_document(doc).map_err(|error| error.in_file(path))?;
+        instance.file = Some(path.to_owned());
+        Ok(instance)
+    }
+
+    /// Reads the plan files at `paths`. A plan of `joint` that was re-planned may have operators and names from the space
+    /// of earlier queries, which this instance then takes on.
+    pub(crate) fn load_plans(&mut self, paths: &[&Path]) -> Result<Vec<Plan>, Error> {
+        for path in paths {
+            if self.has_rewrites()
+                && let Some(deployment) = plan::deployment_with_lineage(path)?
+            {
+                self.adopt(deployment);
+            }
+        }
+        paths.iter().map(|path| Plan::load(self, path)).collect()
+    }
+
+    pub(crate) fn load_plan(&mut self, path: &Path) -> Result<Plan, Error> {
+        Ok(self.load_plans(&[path])?.remove(0))
     }
 
     /// Keeps the text of `doc`, from which it was made, if its solver is `external`.

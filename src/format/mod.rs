@@ -14,7 +14,7 @@ pub mod operators;
 #[cfg_attr(not(feature = "pdf"), path = "no_pdf.rs")]
 pub mod pdf;
 pub mod plan;
-mod queries;
+pub mod queries;
 pub mod script;
 pub mod streams;
 pub mod timeline;

@@ -21,7 +21,8 @@ const SUFFIX_BYTES: usize = 5;
 
 pub fn spec(doc: &InstanceDoc, network: &Network) -> Result<PlacementSpec, InputError> {
     let limits = doc.limits.clone().unwrap_or_default();
-    let horizon = doc.migration.as_ref().map(|migration| migration.horizon);
+    let horizon = doc.migration.as_ref().and_then(|migration| migration.horizon);
+    let running = doc.migration.as_ref().and_then(|migration| migration.plan.as_ref());
     numbers(&[("horizon", horizon, Range::Positive)], "migration")?;
     let place = |(operator, node): &(String, String)| {
         Ok((operator.clone(), validate::node(network, node, format_args!("migration.current.{operator}"))?))
@@ -44,7 +45,10 @@ pub fn spec(doc: &InstanceDoc, network: &Network) -> Result<PlacementSpec, Input
         unicast: doc.rules.as_ref().is_some_and(|rules| rules.delivery == Some(Delivery::Unicast)),
         latency_limit: limits.latency.unwrap_or(f64::INFINITY),
         state_limit: limits.state_moved.unwrap_or(f64::INFINITY),
-        horizon: horizon.unwrap_or(1.0),
+        horizon,
+        running: running.map(|plan| super::plan::running_plan(plan, "migration.plan")).transpose()?,
+        change_limit: limits.changes.map(|changes| changes as usize),
+        adopted: Vec::new(),
         current_jobs: Vec::new(),
         current: current.map(place).collect::<Result<_, InputError>>()?,
     })

@@ -1,4 +1,4 @@
-//! The timeline format. `docs/placement.md` describes it.
+//! The timeline format. `docs/replanning.md` describes it.
 
 use std::path::Path;
 
@@ -10,6 +10,7 @@ use super::script::NamedDoc;
 use super::{file, json, operators};
 use crate::error::{Error, InputError, unknown};
 use crate::model::dag::sink_id;
+use crate::problem::Problem;
 
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
 pub enum TimelineFormat {
@@ -22,6 +23,9 @@ pub enum TimelineFormat {
 #[serde(remote = "Self", deny_unknown_fields)]
 pub struct TimelineDoc {
     pub format: TimelineFormat,
+    /// Without it, `migration`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub problem: Option<Problem>,
     /// An instance, or the path of one relative to this file.
     pub instance: Value,
     pub steps: Vec<StepDoc>,
@@ -49,6 +53,17 @@ pub enum Event {
 }
 
 impl TimelineDoc {
+    /// The first query of `instance` is there, and then the others arrive in their order, one a second.
+    pub fn of_arrivals(mut instance: InstanceDoc, problem: Problem) -> Self {
+        let later = instance.queries.split_off(instance.queries.len().min(1));
+        let step =
+            |(query, time): (DemandDoc, u32)| StepDoc { time: time.into(), events: vec![Event::QueryArrives(query)] };
+        let steps: Vec<_> = later.into_iter().zip(1..).map(step).collect();
+        let end = steps.len() as f64 + 1.0;
+        let instance = serde_json::json!(InstanceDoc { migration: None, ..instance });
+        Self { format: TimelineFormat::First, problem: Some(problem), instance, steps, end }
+    }
+
     pub fn write(&self, path: &Path) -> Result<(), Error> {
         file::write_atomically(path, |out| json::write(out, self))
     }
@@ -84,6 +99,10 @@ fn forget(doc: &mut InstanceDoc, query: DemandDoc) {
 }
 
 impl Event {
+    pub fn is_of_query(&self) -> bool {
+        matches!(self, Self::QueryArrives(_) | Self::QueryLeaves(_))
+    }
+
     pub fn apply(&self, doc: &mut InstanceDoc) -> Result<(), InputError> {
         self.change(doc).map_err(|cause| InputError::new("", cause))
     }
@@ -114,6 +133,9 @@ impl Event {
             Self::Rate { stream, rate } => {
                 let place = place_of(&doc.streams, "stream", stream, |stream| &stream.name)?;
                 doc.streams[place].rate = *rate;
+            }
+            Self::QueryArrives(query) if doc.queries.iter().any(|other| other.id == query.id) => {
+                return Err(format!("there is a query {:?} already", query.id));
             }
             Self::QueryArrives(query) => doc.queries.push(query.clone()),
             Self::QueryLeaves(id) => {

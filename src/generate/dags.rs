@@ -108,7 +108,7 @@ pub fn random(draft: &mut Draft) -> Result<(), InputError> {
         });
     }
     draft.doc.migration =
-        Some(MigrationDoc { horizon: MIGRATION_HORIZON, current: Pairs(current), ..MigrationDoc::default() });
+        Some(MigrationDoc { horizon: Some(MIGRATION_HORIZON), current: Pairs(current), ..MigrationDoc::default() });
     draft.doc.operators = operators;
     draft.doc.network = sites.network;
     tighten(draft)

@@ -52,10 +52,17 @@ pub struct Knobs {
     pub fan_in: Option<usize>,
     /// The mean share of its input that an operator sends on
     pub selectivity: Option<f64>,
+    /// The mean number of queries that arrive at a step of a timeline
+    pub arrivals: Option<f64>,
+    /// The mean number that leave
+    pub departures: Option<f64>,
 }
 
+const TIMELINE_KNOBS: [&str; 2] = ["arrivals", "departures"];
 const NETWORK_KNOBS: [&str; 3] = ["topology", "nodes", "asymmetry"];
-const RANGES: [(&str, f64, f64); 13] = [
+const RANGES: [(&str, f64, f64); 15] = [
+    ("arrivals", 0.0, 1000.0),
+    ("departures", 0.0, 1000.0),
     ("deadlines", 0.0, 1.0),
     ("depth", 1.0, 20.0),
     ("fan-in", 1.0, 16.0),
@@ -90,6 +97,10 @@ impl Knobs {
         Self::from_values(values)
     }
 
+    pub(super) fn set_pace(&self) -> bool {
+        self.arrivals.is_some() || self.departures.is_some()
+    }
+
     /// `name=value` for each knob that is set.
     pub fn settings(&self) -> Vec<String> {
         self.values().iter().map(|(knob, value)| format!("{knob}={}", value.to_string().trim_matches('"'))).collect()
@@ -97,7 +108,7 @@ impl Knobs {
 
     pub(super) fn check(&self, family: &Family, has_network: bool) -> Result<(), InputError> {
         let values = self.values();
-        for knob in values.keys().map(String::as_str) {
+        for knob in values.keys().map(String::as_str).filter(|knob| !TIMELINE_KNOBS.contains(knob)) {
             if NETWORK_KNOBS.contains(&knob) && family.tiered {
                 return Err(InputError::new(
                     knob,
@@ -120,6 +131,8 @@ impl Knobs {
                 "asymmetry" => self.asymmetry,
                 "deadlines" => self.deadlines,
                 "selectivity" => self.selectivity,
+                "arrivals" => self.arrivals,
+                "departures" => self.departures,
                 _ => values.get(knob).and_then(Value::as_f64),
             };
             if let Some(value) = value.filter(|value| !(least..=most).contains(value)) {

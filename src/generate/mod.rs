@@ -40,7 +40,7 @@ pub struct Family {
     sizes: RangeInclusive<usize>,
     /// Whether its shape makes an NP-hard problem polynomial.
     pub easy: bool,
-    /// Whether it builds a network of three tiers, and so has timelines but no knobs of the network.
+    /// Whether it builds a network of three tiers, and so has no knobs of the network.
     tiered: bool,
     pub summary: &'static str,
     /// Those that it takes besides the knobs of the network.
@@ -122,6 +122,9 @@ struct Draft<'a> {
     own_network: Option<&'a NetworkDoc>,
     random: Random,
     doc: InstanceDoc,
+    /// Further queries of the same kind, for a timeline. They are drawn apart, so that the instance stays the same.
+    later_queries: Vec<DemandDoc>,
+    later_count: usize,
 }
 
 impl Draft<'_> {
@@ -159,6 +162,9 @@ impl Draft<'_> {
         };
         self.doc.views = (0..views).map(|index| demand(format!("v{index}"))).collect();
         self.doc.queries = (0..queries).map(|index| demand(format!("q{index}"))).collect();
+        let random = &mut Random::new(self.random.clone().word());
+        self.later_queries =
+            (0..self.later_count).map(|_| DemandDoc::new("", sites.pick(random), sql(random))).collect();
         self.doc.network = sites.network;
     }
 }
@@ -229,6 +235,13 @@ impl Recipe {
     }
 
     pub(crate) fn document(&self) -> Result<InstanceDoc, InputError> {
+        if self.knobs.set_pace() {
+            return Err(InputError::new("knobs", "`arrivals` and `departures` are for a timeline, and need `steps`"));
+        }
+        Ok(self.draft(0)?.doc)
+    }
+
+    fn draft(&self, later_count: usize) -> Result<Draft<'_>, InputError> {
         let family = Family::find(&self.family)?;
         family.check(self.size, &self.knobs, self.base.is_some())?;
         let limits = self.base.as_ref().and_then(|base| base.limits.clone());
@@ -239,8 +252,10 @@ impl Recipe {
             // Sizes of one seed must not be prefixes of each other, or a series would measure one draw.
             random: Random::new(self.seed ^ (self.size as u64).rotate_right(24)),
             doc: InstanceDoc { name: Some(self.name()), limits, ..InstanceDoc::default() },
+            later_queries: Vec::new(),
+            later_count,
         };
         (family.build)(&mut draft)?;
-        Ok(draft.doc)
+        Ok(draft)
     }
 }

@@ -125,7 +125,15 @@ pub fn crowded(draft: &mut Draft) -> Result<(), InputError> {
     let knobs = Knobs { queries: Some(draft.size), streams, tightness, ..draft.knobs.clone() };
     let random = draft.random.clone();
     let doc = std::mem::take(&mut draft.doc);
-    let mut small = Draft { size: NODES, knobs: &knobs, own_network: draft.own_network, random, doc };
+    let mut small = Draft {
+        size: NODES,
+        knobs: &knobs,
+        own_network: draft.own_network,
+        random,
+        doc,
+        later_queries: Vec::new(),
+        later_count: 0,
+    };
     fog(&mut small)?;
     draft.doc = small.doc;
     Ok(())
@@ -221,7 +229,7 @@ fn add_workload(
     let instance = Instance::from_document(doc)?;
     let free = instance.placement()?.dag.operators.iter().filter(|operator| operator.at.is_none());
     let current = Pairs(free.map(|operator| (operator.id.clone(), pick(Tier::Head..=Tier::Head, random))).collect());
-    doc.migration = Some(MigrationDoc { horizon: MIGRATION_HORIZON, current, ..MigrationDoc::default() });
+    doc.migration = Some(MigrationDoc { horizon: Some(MIGRATION_HORIZON), current, ..MigrationDoc::default() });
     Ok(instance)
 }
 

@@ -1,12 +1,19 @@
-//! Timelines for the placement families: one change a minute, with at most one node or one link down at a time.
+//! Timelines with a step a minute. Queries come and go. On three tiers, unless a knob sets that pace, rates change too, and
+//! one node or one link at a time fails.
 
 use super::{Family, Recipe, rounded, workload};
 use crate::algo::random::Random;
 use crate::error::InputError;
 use crate::format::document::{DemandDoc, InstanceDoc};
 use crate::format::timeline::{Event, StepDoc, TimelineDoc, TimelineFormat};
+use crate::model::statement::QueryKind;
+use crate::problem::Problem;
 
 const SECONDS_PER_STEP: f64 = 60.0;
+/// Arrivals a step, and departures.
+const USUAL_PACE: f64 = 0.5;
+/// Further arrivals repeat earlier queries.
+const MOST_DRAWN: f64 = 1e6;
 
 /// The links at the sources. A failure elsewhere would seldom touch a plan.
 fn near_sources(world: &InstanceDoc) -> Vec<[String; 2]> {
@@ -68,18 +75,84 @@ impl History<'_> {
     }
 }
 
-impl Recipe {
-    pub(crate) fn timeline(&self, steps: usize) -> Result<TimelineDoc, InputError> {
-        if !Family::find(&self.family)?.tiered {
-            return Err(InputError::new("steps", "only the placement families sensor, fog and crowded have timelines"));
+/// The events of `steps` steps. Their mean numbers of arrivals and of departures are those of `pace`, and as even as can be.
+fn comings_and_goings(
+    start: &InstanceDoc,
+    mut later: Vec<DemandDoc>,
+    steps: usize,
+    pace: [f64; 2],
+    random: &mut Random,
+) -> Vec<StepDoc> {
+    let mut present: Vec<String> = start.queries.iter().map(|query| query.id.clone()).collect();
+    let mut arrived = 0;
+    let [arrivals, departures] = pace;
+    let mut event = |random: &mut Random| {
+        let leaves = random.chance(departures / (arrivals + departures));
+        if leaves && present.len() > 1 {
+            return Some(Event::QueryLeaves(present.swap_remove(random.below(present.len()))));
         }
-        let start = InstanceDoc { migration: None, ..self.document()? };
-        let overlap = self.knobs.overlap.unwrap_or(0.5);
-        let mut history =
-            History { start: &start, world: start.clone(), overlap, random: Random::new(!self.seed), repair: None };
-        let steps: Vec<_> = (1..=steps).map(|number| history.step(number)).collect::<Result<_, _>>()?;
+        if arrivals == 0.0 {
+            return None;
+        }
+        arrived += 1;
+        let id = format!("late{arrived}");
+        present.push(id.clone());
+        // A family that draws no more has one of its queries asked where another is.
+        let recombined =
+            || DemandDoc { at: random.pick(&start.queries).at.clone(), ..random.pick(&start.queries).clone() };
+        Some(Event::QueryArrives(DemandDoc { id, ..later.pop().unwrap_or_else(recombined) }))
+    };
+    let due_by = |number: usize| (number as f64 * (arrivals + departures)).round() as usize;
+    let step = |number: usize| StepDoc {
+        time: SECONDS_PER_STEP * number as f64,
+        events: (due_by(number - 1)..due_by(number)).filter_map(|_| event(random)).collect(),
+    };
+    (1..=steps).map(step).collect()
+}
+
+fn usual_problem(family: &Family) -> Problem {
+    match family.kind {
+        QueryKind::Project => Problem::ProjectComposable,
+        QueryKind::Select => Problem::SelectNoncomposable,
+        QueryKind::Join => Problem::Join,
+        QueryKind::Any if family.name.starts_with("joint") => Problem::Joint,
+        QueryKind::Any => Problem::Migration,
+    }
+}
+
+impl Recipe {
+    pub(crate) fn timeline(&self, steps: usize, problem: Option<Problem>) -> Result<TimelineDoc, InputError> {
+        let family = Family::find(&self.family)?;
+        let problem = problem.unwrap_or(usual_problem(family));
+        if !problem.replans() || ![family.kind, QueryKind::Any].contains(&problem.kind()) {
+            let cause = format!(
+                "{} has no timelines for {problem}; those are for {}, each on its own kind of query",
+                family.name,
+                Problem::that_replan()
+            );
+            return Err(InputError::new("problem", cause));
+        }
+        let pace = [self.knobs.arrivals, self.knobs.departures].map(|mean| mean.unwrap_or(USUAL_PACE));
+        family.check(self.size, &self.knobs, self.base.is_some())?;
+        let draft = self.draft((steps as f64 * (pace[0] + pace[1])).min(MOST_DRAWN) as usize)?;
+        let start = InstanceDoc { migration: None, ..draft.doc };
+        if start.queries.is_empty() {
+            return Err(InputError::new(
+                "steps",
+                format!("{} has operators, and no queries that could come and go", family.name),
+            ));
+        }
+        let mut random = Random::new(!self.seed);
+        let steps = if family.tiered && !self.knobs.set_pace() {
+            let overlap = self.knobs.overlap.unwrap_or(0.5);
+            let mut history = History { start: &start, world: start.clone(), overlap, random, repair: None };
+            (1..=steps).map(|number| history.step(number)).collect::<Result<_, _>>()?
+        } else {
+            comings_and_goings(&start, draft.later_queries, steps, pace, &mut random)
+        };
         let instance = serde_json::to_value(&start).map_err(|error| InputError::new("", error))?;
         let end = SECONDS_PER_STEP * (steps.len() + 1) as f64;
-        Ok(TimelineDoc { format: TimelineFormat::First, instance, steps, end })
+        let problem = (problem != Problem::Migration).then_some(problem);
+        Ok(TimelineDoc { format: TimelineFormat::First, problem, instance, steps, end })
     }
 }

@@ -54,6 +54,17 @@ pub struct Provenance {
     pub rule: Option<Rewrite>,
     /// Those that its `within` comes from.
     pub restrictions: Vec<Restriction>,
+    /// In a space of `joint` that comes from queries, unless it is a sink.
+    pub identity: Option<Identity>,
+    /// The earlier queries whose space it was taken from, if that of the present ones lacks it.
+    pub borrowed_from: Option<Vec<String>>,
+}
+
+/// Digests of what an operator means. Unlike its names, they do not depend on the other queries.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Identity {
+    pub operator: String,
+    pub result: String,
 }
 
 /// A column whose values may not leave some nodes.

@@ -168,17 +168,25 @@ impl Regions {
 
     /// By region: where the values that its tuples have in `attribute` start and end. For `EMPTY`, the start is last.
     pub fn extents(&self, attribute: AttributeId) -> Vec<(Position, Position)> {
+        let mut extents = Vec::new();
+        self.add_extents(attribute, &mut extents);
+        extents
+    }
+
+    /// The same, for the regions that `extents` lacks.
+    pub fn add_extents(&self, attribute: AttributeId, extents: &mut Vec<(Position, Position)>) {
         let (line_start, line_end) = self.domains[attribute].span();
-        let mut extents = vec![(line_end, line_start)];
+        if extents.is_empty() {
+            extents.push((line_end, line_start));
+        }
         // A fork is made after those that it leads to.
-        for (region, fork) in self.forks.iter().enumerate().skip(1) {
+        for (region, fork) in self.forks.iter().enumerate().skip(extents.len()) {
             let parts = self.stretches(RegionId::new(region)).filter(|&(_, _, rest)| rest != EMPTY);
             let ends =
                 parts.map(|(start, end, rest)| if fork.attribute == attribute { (start, end) } else { extents[rest] });
             let hull = ends.reduce(|(start_a, end_a), (start_b, end_b)| (start_a.min(start_b), end_a.max(end_b)));
             extents.push(hull.unwrap_or((line_start, line_end)));
         }
-        extents
     }
 
     /// Calls `visit` with the runs of both regions on the first attribute that either depends on.

@@ -8,7 +8,7 @@ use super::space::Space;
 use crate::algo::take_in_passes;
 
 /// A run or a transfer.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Supply {
     Run(OperatorId, NodeId),
     Transfer(Shipment),
@@ -26,6 +26,12 @@ impl Supply {
     pub fn all(plan: &Deployment) -> Vec<Self> {
         let runs = plan.runs.iter().map(|&(operator, node)| Self::Run(operator, node));
         runs.chain(plan.transfers.iter().copied().map(Self::Transfer)).collect()
+    }
+
+    /// The node that does it.
+    pub fn node(self) -> NodeId {
+        let (Self::Run(_, node) | Self::Transfer(Shipment { from: node, .. })) = self;
+        node
     }
 
     fn reads(self, space: &Space) -> Vec<(ResultId, NodeId)> {

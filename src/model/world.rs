@@ -12,6 +12,7 @@ use super::ids::{NodeId, QueryId, StatementId, StreamId};
 use super::logical::Logical;
 use super::network::Network;
 use super::plan::Provider;
+use super::running::{NamedDeployment, RunningPlan};
 use super::statement::{Beyond, Column, Equality, QueryKind, Statement};
 use super::statistics::Statistics;
 use super::stream::Stream;
@@ -60,7 +61,7 @@ pub enum Standing {
     Edited,
 }
 
-/// What an instance states for the problems of operators alone.
+/// What an instance states for the problems of operators, and for re-planning.
 #[derive(Debug)]
 pub struct PlacementSpec {
     /// Empty if the operators are to be compiled from the queries.
@@ -77,10 +78,34 @@ pub struct PlacementSpec {
     /// Bytes of state that one migration may move.
     pub state_limit: f64,
     /// Seconds.
-    pub horizon: f64,
+    pub horizon: Option<f64>,
+    pub running: Option<RunningPlan>,
+    /// The most needs of the running plan that may get another supply.
+    pub change_limit: Option<usize>,
+    /// Plans that are to be read. The space of `joint` holds their operators too.
+    pub adopted: Vec<NamedDeployment>,
     pub current: Vec<(String, NodeId)>,
     /// Queries that run whole on one node now.
     pub current_jobs: Vec<(QueryId, NodeId)>,
+}
+
+impl PlacementSpec {
+    /// Seconds. An instance may state none only if no state can move, and then any figure serves.
+    pub fn horizon(&self) -> f64 {
+        self.horizon.unwrap_or(1.0)
+    }
+
+    /// The most bytes of state that may move.
+    pub fn movable_state(&self) -> f64 {
+        if self.horizon.is_none() && self.change_limit == Some(0) { 0.0 } else { self.state_limit }
+    }
+
+    pub fn running_deployment(&self) -> Option<&NamedDeployment> {
+        match &self.running {
+            Some(RunningPlan::Runs(deployment)) => Some(deployment),
+            _ => None,
+        }
+    }
 }
 
 /// All that an instance states.
@@ -127,7 +152,7 @@ impl World {
     }
 
     /// What keeps a statement from the problems of `kind`, if anything does.
-    fn foreign_part(&self, statement: &Result<Statement, Box<Beyond>>, kind: QueryKind) -> Option<String> {
+    pub(crate) fn foreign_part(&self, statement: &Result<Statement, Box<Beyond>>, kind: QueryKind) -> Option<String> {
         let statement = match statement {
             Ok(statement) => statement,
             Err(beyond) => {

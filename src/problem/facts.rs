@@ -147,6 +147,21 @@ impl Problem {
         self.facts().name
     }
 
+    /// Whether it takes account of a running plan.
+    pub(crate) fn replans(self) -> bool {
+        !matches!(self, Self::ProjectRelayed | Self::SelectCarved | Self::JoinRelayed | Self::Placement)
+    }
+
+    /// The names of those that do.
+    pub(crate) fn that_replan() -> String {
+        Self::ALL
+            .iter()
+            .filter(|problem| problem.replans())
+            .map(|problem| problem.name())
+            .collect::<Vec<_>>()
+            .join(", ")
+    }
+
     pub(crate) fn kind(self) -> QueryKind {
         self.facts().kind
     }

@@ -6,8 +6,8 @@ use rustc_hash::FxHashMap;
 use crate::error::InputError;
 use crate::model::ids::{ContentId, QueryId, RegionId, StreamId, ViewId};
 use crate::model::plan::Provider;
-use crate::model::region::{EMPTY, FULL, Regions};
-use crate::model::statement::{Output, QueryKind};
+use crate::model::region::{EMPTY, FULL, Regions, TooIntricate};
+use crate::model::statement::{Output, QueryKind, Statement};
 use crate::model::units::Bandwidth;
 use crate::model::world::{Demand, World};
 
@@ -45,36 +45,23 @@ pub struct Holdings {
     /// By stream.
     pub regions: Vec<Regions>,
     pub readers: Vec<Readers>,
+    ids: FxHashMap<(StreamId, FixedBitSet, RegionId), ContentId>,
 }
 
 impl Holdings {
     pub fn new(world: &World, kind: QueryKind) -> Result<Self, InputError> {
         world.require_kind(kind)?;
         let streams = &world.streams;
-        let mut regions: Vec<_> = streams.iter().map(Regions::new).collect();
-        let mut contents = Vec::new();
-        let mut ids = FxHashMap::default();
-        let mut intern = |id: StreamId, output: &Output, region: RegionId, share: f64| {
-            let stream = &streams[id];
-            let mut columns = FixedBitSet::with_capacity(stream.attributes.len());
-            match output {
-                Output::Columns(listed) => {
-                    for column in listed {
-                        columns.insert(column.attribute.index());
-                    }
-                }
-                _ => columns.insert_range(..),
-            }
-            *ids.entry((id, columns.clone(), region)).or_insert_with(|| {
-                let width: f64 = columns.ones().map(|column| stream.attributes[column].width).sum();
-                let column_sketch = columns.ones().fold(0, |sketch, column| sketch | 1 << (column % SKETCH_BITS));
-                let bandwidth = Bandwidth(stream.rate * share * width);
-                contents.push(Content { stream: id, columns, region, bandwidth, column_sketch });
-                ContentId::new(contents.len() - 1)
-            })
+        let mut holdings = Self {
+            contents: Vec::new(),
+            of_query: Vec::new(),
+            of_view: Vec::new(),
+            regions: streams.iter().map(Regions::new).collect(),
+            readers: vec![Readers::default(); streams.len()],
+            ids: FxHashMap::default(),
         };
-        for stream in 0..streams.len() {
-            intern(StreamId::new(stream), &Output::All, FULL, 1.0);
+        for stream in world.stream_ids() {
+            holdings.intern(world, stream, &Output::All, FULL);
         }
         let mut of_statement = vec![None; world.statements.len()];
         let mut contents_of = |role: &str, demands: &[Demand]| -> Result<Vec<ContentId>, InputError> {
@@ -82,11 +69,8 @@ impl Holdings {
                 if let Some(known) = of_statement[demand.statement] {
                     return Ok(known);
                 }
-                let statement = world.statement(demand);
-                let stream = statement.inputs[0].stream;
-                let filters = &statement.inputs[0].filters;
-                let region = regions[stream].of_all(filters).map_err(|cause| demand.error(role, cause))?;
-                let content = intern(stream, &statement.output, region, regions[stream].share(region));
+                let content =
+                    holdings.content_of(world, world.statement(demand)).map_err(|cause| demand.error(role, cause))?;
                 of_statement[demand.statement] = Some(content);
                 Ok(content)
             };
@@ -94,7 +78,7 @@ impl Holdings {
         };
         let of_query = contents_of("query", &world.queries)?;
         let of_view = contents_of("view", &world.views)?;
-        let mut readers = vec![Readers::default(); streams.len()];
+        let Self { contents, readers, .. } = &mut holdings;
         for (query, &id) in of_query.iter().enumerate() {
             let Content { stream, region, .. } = contents[id];
             if region != EMPTY {
@@ -107,7 +91,35 @@ impl Holdings {
                 readers[stream].views.push(ViewId::new(view));
             }
         }
-        Ok(Self { contents, of_query, of_view, regions, readers })
+        Ok(Self { of_query, of_view, ..holdings })
+    }
+
+    fn intern(&mut self, world: &World, id: StreamId, output: &Output, region: RegionId) -> ContentId {
+        let stream = &world.streams[id];
+        let mut columns = FixedBitSet::with_capacity(stream.attributes.len());
+        match output {
+            Output::Columns(listed) => {
+                for column in listed {
+                    columns.insert(column.attribute.index());
+                }
+            }
+            _ => columns.insert_range(..),
+        }
+        *self.ids.entry((id, columns.clone(), region)).or_insert_with(|| {
+            let width: f64 = columns.ones().map(|column| stream.attributes[column].width).sum();
+            let column_sketch = columns.ones().fold(0, |sketch, column| sketch | 1 << (column % SKETCH_BITS));
+            let share = if region == FULL { 1.0 } else { self.regions[id].share(region) };
+            let bandwidth = Bandwidth(stream.rate * share * width);
+            self.contents.push(Content { stream: id, columns, region, bandwidth, column_sketch });
+            ContentId::new(self.contents.len() - 1)
+        })
+    }
+
+    /// `statement` is a project or a select. Its content is added if it is new.
+    pub fn content_of(&mut self, world: &World, statement: &Statement) -> Result<ContentId, TooIntricate> {
+        let input = &statement.inputs[0];
+        let region = self.regions[input.stream].of_all(&input.filters)?;
+        Ok(self.intern(world, input.stream, &statement.output, region))
     }
 
     pub fn wanted(&self, query: QueryId) -> &Content {
@@ -139,6 +151,25 @@ impl Holdings {
             && outer.bandwidth.0 * RELATIVE_SLACK + ABSOLUTE_SLACK >= inner.bandwidth.0
             && (inner.columns.len() <= SKETCH_BITS || inner.columns.is_subset(&outer.columns))
             && self.regions[inner.stream].contains(outer.region, inner.region)
+    }
+
+    /// Subtracts each provider's region from the query's, in a copy of its `regions`.
+    pub fn is_covered(
+        &self,
+        regions: &mut [Regions],
+        query: QueryId,
+        providers: impl Iterator<Item = Provider>,
+    ) -> Result<bool, InputError> {
+        let wanted = self.wanted(query);
+        let regions = &mut regions[wanted.stream];
+        let mut missing = wanted.region;
+        for provider in providers {
+            let held = self.held(provider, wanted.stream);
+            if held.stream == wanted.stream {
+                missing = regions.without(missing, held.region).map_err(|cause| InputError::new("queries", cause))?;
+            }
+        }
+        Ok(missing == EMPTY)
     }
 
     /// The bandwidth of the rows that two selects share, or `None` if they share none.

@@ -1,9 +1,10 @@
 //! An instance as `joint` sees it: results with their alternative makers, and the links to carry them over.
 
-use crate::compile;
+use crate::compile::{self, Alternatives};
 use crate::error::InputError;
 use crate::model::dag::Operator;
 use crate::model::link_graph::LinkGraph;
+use crate::model::running::Lineage;
 use crate::model::space::Space;
 use crate::model::world::World;
 
@@ -13,6 +14,8 @@ pub struct JointData {
     pub graph: LinkGraph,
     /// The caps that cut the space. An optimum is that of what they left.
     pub cuts: Vec<String>,
+    /// Of the running plan.
+    pub lineage: Lineage,
 }
 
 /// Gives the sources and sinks of `operators` the nodes and deadlines that the user gave them in `edited`.
@@ -38,13 +41,13 @@ impl JointData {
             let cause = "unicast delivery is defined on a fixed DAG, and `joint` chooses the DAG; use `placement`, or multicast with a `deadline`";
             return Err(InputError::new("rules.delivery", cause));
         }
-        let (operators, cuts) = if world.has_rewrites() {
-            let (mut operators, cuts) = compile::space(world).map_err(|refusal| refusal.in_world(world))?;
-            move_ends(&mut operators, &spec.operators);
-            (operators, cuts)
+        let Alternatives { operators, cuts, lineage } = if world.has_rewrites() {
+            let mut space = compile::space(world).map_err(|refusal| refusal.in_world(world))?;
+            move_ends(&mut space.operators, &spec.operators);
+            space
         } else {
-            (spec.operators.clone(), Vec::new())
+            Alternatives { operators: spec.operators.clone(), ..Alternatives::default() }
         };
-        Ok(Self { space: Space::new(operators), graph: LinkGraph::new(&world.network)?, cuts })
+        Ok(Self { space: Space::new(operators), graph: LinkGraph::new(&world.network)?, cuts, lineage })
     }
 }

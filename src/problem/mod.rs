@@ -7,6 +7,10 @@ pub mod join;
 pub mod joint;
 pub mod placement;
 mod plan;
+pub mod roster;
+pub mod running;
+pub mod supplies;
+mod unused;
 
 pub use facts::{PlanForm, Problem};
 pub use instance::Instance;

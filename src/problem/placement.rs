@@ -8,6 +8,7 @@ use crate::model::dag::{Dag, Operator, sink_id};
 use crate::model::ids::NodeId;
 use crate::model::link_graph::LinkGraph;
 use crate::model::plan::Placement;
+use crate::model::running::RunningPlan;
 use crate::model::world::World;
 
 #[derive(Debug)]
@@ -37,6 +38,14 @@ fn refuse_alternatives(operators: &[Operator]) -> Result<(), InputError> {
 /// By operator. One that several jobs share counts as being where the first of them runs.
 fn current_hosts(world: &World, dag: &Dag) -> Vec<Option<NodeId>> {
     let mut current = vec![None; dag.operators.len()];
+    if let Some(RunningPlan::Hosts(hosts)) = &world.spec.running {
+        for (id, node) in hosts {
+            if let Some(operator) = dag.find(id) {
+                current[operator] = world.network.by_name.get(node).copied();
+            }
+        }
+        return current;
+    }
     for &(query, node) in &world.spec.current_jobs {
         let Some(sink) = dag.find(&sink_id(&world.queries[query].id)) else { continue };
         let mut open = vec![sink];

@@ -5,6 +5,7 @@ use std::str::FromStr;
 use std::sync::Mutex;
 use std::time::Duration;
 
+use super::replanning::{Budget, too_few_changes};
 use super::{Attempt, Outcome, Stop};
 use crate::algo::deadline::Deadline;
 use crate::algo::lock;
@@ -24,6 +25,8 @@ pub trait Listener: Sync {
     /// Forgets every plan and bound so far.
     fn withdraw(&self) {}
     fn crashed(&self) {}
+    /// No plan keeps the limit on changes, and it is proved that the least which any plan makes is this.
+    fn needs_changes(&self, _fewest: usize) {}
     /// Stops the clock, or starts it from zero.
     fn set_clock(&self, _running: bool) {}
 }
@@ -43,6 +46,8 @@ pub struct Context<'a> {
     pub(crate) start: Option<&'a Plan>,
     /// The runs that a plan of `joint` may not have in this branch of a search.
     pub(crate) barred: &'a [(OperatorId, NodeId)],
+    /// Only if it can bind.
+    pub(crate) budget: Option<Budget<'a>>,
     pub(crate) listener: &'a dyn Listener,
 }
 
@@ -58,6 +63,7 @@ impl Context<'_> {
             explains: false,
             start: None,
             barred: &[],
+            budget: None,
             listener: &Nobody,
         }
     }
@@ -93,6 +99,11 @@ impl Context<'_> {
     /// The valid plan that the caller gave to begin from. It has been handed in already.
     pub fn start(&self) -> Option<&Plan> {
         self.start
+    }
+
+    /// The most needs of the running plan that may get another supply, if that is fewer than all.
+    pub fn changes_allowed(&self) -> Option<usize> {
+        self.budget.map(|budget| budget.changes)
     }
 
     /// Hands in a plan. It is checked, and kept if it is the cheapest so far.
@@ -154,7 +165,8 @@ impl Context<'_> {
         Plan::new(self.problem, body)
     }
 
-    /// Solves a model of the whole instance, which is known to have a plan. `read` turns a solution into that plan.
+    /// Solves a model of the whole instance, which is known to have a plan if it may change anything. `read` turns a solution
+    /// into that plan.
     pub(super) fn solve_model(
         &self,
         model: Model,
@@ -175,6 +187,7 @@ impl Context<'_> {
         })?;
         match solved {
             Solved::Bound(bound) => self.raise_bound(bound),
+            Solved::Infeasible if self.budget.is_some() && known_cost.is_none() => return Ok(too_few_changes()),
             Solved::Infeasible => {
                 return Err(Error::fault("HiGHS calls the model infeasible, although every query can be served").into());
             }

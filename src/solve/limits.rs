@@ -24,6 +24,7 @@ const EXCESS_STEP: f64 = 0.05;
 pub enum Limit {
     Latency,
     StateMoved,
+    Changes,
     /// Of a node and a resource.
     Capacity(usize, usize),
     Bandwidth(usize),
@@ -40,6 +41,7 @@ impl Limit {
         match self {
             Self::Latency => "the latency limit",
             Self::StateMoved => "the limit on state moved",
+            Self::Changes => "the limit on changes",
             Self::Capacity(_, resource) => ["the cpu of nodes", "the memory of nodes", "the power of nodes"][resource],
             Self::Bandwidth(_) => "the bandwidths of links",
             Self::Support(_) => "the operators that nodes support",
@@ -86,6 +88,7 @@ pub struct LimitSet<'a> {
     pub bandwidth: Vec<f64>,
     pub latency_limit: f64,
     pub state_limit: f64,
+    pub change_limit: f64,
     /// By operator.
     pub deadline: Vec<f64>,
     /// Runs that are ruled out, whatever is lifted.
@@ -96,7 +99,7 @@ pub struct LimitSet<'a> {
 }
 
 impl<'a> LimitSet<'a> {
-    /// Without limits on latency and on state.
+    /// Without limits on latency, on state and on changes.
     pub fn new(network: &'a Network, links: &'a [Link], operators: &'a [Operator]) -> Self {
         let hosts: Vec<_> = (0..network.len()).map(|node| network.host(NodeId::new(node))).collect();
         let mut lists: BTreeSet<_> =
@@ -121,6 +124,7 @@ impl<'a> LimitSet<'a> {
             bandwidth: links.iter().map(|link| link.bandwidth).collect(),
             latency_limit: f64::INFINITY,
             state_limit: f64::INFINITY,
+            change_limit: f64::INFINITY,
             deadline: operators.iter().map(|operator| operator.deadline.unwrap_or(f64::INFINITY)).collect(),
             barred: Vec::new(),
             lists,
@@ -132,7 +136,7 @@ impl<'a> LimitSet<'a> {
     pub fn all(&self) -> Vec<Limit> {
         let capacities = (0..self.capacity.len())
             .flat_map(|node| (0..RESOURCES.len()).map(move |resource| Limit::Capacity(node, resource)));
-        let amounts = [Limit::Latency, Limit::StateMoved]
+        let amounts = [Limit::Latency, Limit::StateMoved, Limit::Changes]
             .into_iter()
             .chain(capacities)
             .chain((0..self.links.len()).map(Limit::Bandwidth))
@@ -144,6 +148,7 @@ impl<'a> LimitSet<'a> {
         match limit {
             Limit::Latency => self.latency_limit,
             Limit::StateMoved => self.state_limit,
+            Limit::Changes => self.change_limit,
             Limit::Capacity(node, resource) => self.capacity[node][resource],
             Limit::Bandwidth(link) => self.bandwidth[link],
             Limit::Deadline(sink) => self.deadline[sink],
@@ -157,6 +162,7 @@ impl<'a> LimitSet<'a> {
         match limit {
             Limit::Latency => self.latency_limit = amount,
             Limit::StateMoved => self.state_limit = amount,
+            Limit::Changes => self.change_limit = amount,
             Limit::Capacity(node, resource) => self.capacity[node][resource] = amount,
             Limit::Bandwidth(link) => self.bandwidth[link] = amount,
             Limit::Deadline(sink) => self.deadline[sink] = amount,
@@ -188,22 +194,24 @@ impl<'a> LimitSet<'a> {
         load.into_iter().zip(self.capacity[node]).all(|(load, capacity)| fits(load, capacity))
     }
 
-    /// The limits of nodes and links are numbered for the solvers that price them.
+    /// The limits of nodes, of links and of leaving the running plan are numbered for the solvers that price them.
     pub fn limit_number(&self, limit: Limit) -> usize {
         match limit {
             Limit::Capacity(node, resource) => RESOURCES.len() * node + resource,
             Limit::Bandwidth(link) => RESOURCES.len() * self.capacity.len() + link,
+            Limit::StateMoved => self.numbered_limits() - 2,
+            Limit::Changes => self.numbered_limits() - 1,
             _ => unreachable!("{limit:?} has no number"),
         }
     }
 
     pub fn numbered_limits(&self) -> usize {
-        RESOURCES.len() * self.capacity.len() + self.bandwidth.len()
+        RESOURCES.len() * self.capacity.len() + self.bandwidth.len() + 2
     }
 
     /// By the number of a limit.
     pub fn amounts(&self) -> Vec<f64> {
-        [self.capacity.as_flattened(), &self.bandwidth].concat()
+        [self.capacity.as_flattened(), &self.bandwidth, &[self.state_limit, self.change_limit]].concat()
     }
 
     /// The lists that forbid `id` to run on `node`.
@@ -270,7 +278,7 @@ impl<'a> LimitSet<'a> {
             nodes.iter().flatten().map(|&node| network.name(node)).collect::<Vec<_>>().join(", ")
         };
         match limit {
-            Limit::Latency | Limit::StateMoved => format!("{} ({amount})", limit.kind()),
+            Limit::Latency | Limit::StateMoved | Limit::Changes => format!("{} ({amount})", limit.kind()),
             Limit::Capacity(node, resource) => {
                 format!("the {} of node {:?} ({amount})", RESOURCES[resource], network.names[node])
             }

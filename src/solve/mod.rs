@@ -13,13 +13,16 @@ mod parameter;
 mod placement;
 mod plugins;
 mod registry;
+mod replanning;
 mod select;
 mod steiner;
 mod unserved;
 
 pub use context::{Context, Listener};
 pub use export::textbook_model;
+pub(crate) use forest::live::LiveOptimum;
 pub use registry::{BRUTE_FORCE, Guarantee, Registry, SolverInfo};
+pub(crate) use replanning::{Budget, SWAPS};
 
 use crate::error::{Error, InputError};
 use crate::problem::{Instance, Plan};

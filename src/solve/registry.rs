@@ -7,7 +7,8 @@ use serde::Serialize;
 
 use super::parameter::Parameter;
 use super::{
-    Attempt, Context, Outcome, Solver, Stop, exact, forest, join, joint, placement, plugins, select, steiner, unserved,
+    Attempt, Context, Outcome, SWAPS, Solver, Stop, exact, forest, join, joint, placement, plugins, replanning, select,
+    steiner, unserved,
 };
 use crate::error::{Error, InputError, unknown};
 use crate::model::statement::QueryKind;
@@ -98,7 +99,10 @@ impl SolverInfo {
                 let known = self.parameters.keys().map(String::as_str);
                 return Err(InputError::new("", unknown(&format!("parameter of {}", self.name), name, known)));
             }
-            if let Some(parameter) = parameters(self.problem, &self.name).iter().find(|it| it.name == name) {
+            if let Some(parameter) = parameters(self.problem, if is_swaps(self) { "auto" } else { &self.name })
+                .iter()
+                .find(|it| it.name == name)
+            {
                 parameter.check(value)?;
             }
         }
@@ -125,11 +129,35 @@ impl BuiltIn {
         {
             return Ok(Outcome::Infeasible(format!("nothing can serve {}", instance.query_name(query))));
         }
-        let method = |context: &Context| (self.method)(instance, context);
-        if context.problem == Problem::Joint {
-            return joint::once::solve(instance, context, self.info.guarantee == Guarantee::Exact, method);
+        let name = self.info.name.as_str();
+        let is_exact = self.info.guarantee == Guarantee::Exact || name == SWAPS;
+        let method = |context: &Context| {
+            let method = |context: &Context| (self.method)(instance, context);
+            if context.problem == Problem::Joint {
+                return joint::once::solve(instance, context, is_exact, method);
+            }
+            method(context)
+        };
+        if name == SWAPS {
+            replanning::swaps::solve(instance, context, method)
+        } else if instance.running(context.problem)?.is_none() {
+            method(context)
+        } else if !knows_running_plan(context.problem, name) {
+            replanning::grafted(instance, context, method)
+        } else if is_exact {
+            replanning::with_fewest_changes(instance, context, method)
+        } else {
+            method(context)
         }
-        method(context)
+    }
+}
+
+/// Whether a built-in solver keeps the limit on changes by itself, and pays for the state that moves.
+fn knows_running_plan(problem: Problem, solver: &str) -> bool {
+    match problem {
+        Problem::Migration | Problem::Joint => solver != "best-order",
+        _ => ["auto", "arborescence", "ilp-cuts", "ilp-wide", "ilp-shared", "ilp-textbook", BRUTE_FORCE]
+            .contains(&solver),
     }
 }
 
@@ -263,6 +291,12 @@ fn parameters(problem: Problem, solver: &str) -> &'static [Parameter] {
     }
 }
 
+const SWAPS_SUMMARY: &str = "serves what is new, and then makes the best single change again and again";
+
+fn is_swaps(info: &SolverInfo) -> bool {
+    info.name == SWAPS && info.summary == SWAPS_SUMMARY
+}
+
 /// The solvers that can be asked for by name. [`Registry::default`] holds the built-in ones.
 #[derive(Clone)]
 pub struct Registry {
@@ -274,11 +308,16 @@ impl Default for Registry {
         let mut solvers: Vec<(SolverInfo, Arc<dyn Solver>)> = Vec::new();
         for (problems, name, guarantee, method, summary) in built_in() {
             for &problem in problems {
-                let mut info = SolverInfo::new(name, problem, guarantee.clone(), summary);
-                for parameter in parameters(problem, name) {
-                    info = info.with_parameter(parameter.name, parameter.default);
+                let mut infos = vec![SolverInfo::new(name, problem, guarantee.clone(), summary)];
+                if name == "auto" && problem.replans() {
+                    infos.push(SolverInfo::new(SWAPS, problem, Guarantee::Heuristic, SWAPS_SUMMARY));
                 }
-                solvers.push((info.clone(), Arc::new(BuiltIn { info, method })));
+                for mut info in infos {
+                    for parameter in parameters(problem, name) {
+                        info = info.with_parameter(parameter.name, parameter.default);
+                    }
+                    solvers.push((info.clone(), Arc::new(BuiltIn { info, method })));
+                }
             }
         }
         solvers.sort_by_key(|(info, _)| info.problem);
@@ -290,6 +329,8 @@ impl Registry {
     /// Adds a solver. Fails if its problem has one of that name.
     pub fn add(&mut self, solver: impl Solver + 'static) -> Result<(), Error> {
         let info = solver.info();
+        // A user's own `swaps` takes the place of ours.
+        self.solvers.retain(|(own, _)| !(is_swaps(own) && info.name == SWAPS && own.problem == info.problem));
         if self.find(info.problem, &info.name).is_ok() {
             let cause = format!("{} already has a solver named {:?}", info.problem, info.name);
             return Err(InputError::new("", cause).into());
@@ -298,9 +339,9 @@ impl Registry {
         Ok(())
     }
 
-    /// Every solver of every problem.
+    /// Every solver of every problem. The policy `swaps` is not among them, since it needs a running plan.
     pub fn solvers(&self) -> impl Iterator<Item = &SolverInfo> {
-        self.solvers.iter().map(|(info, _)| info)
+        self.solvers.iter().map(|(info, _)| info).filter(|info| !is_swaps(info))
     }
 
     pub(crate) fn find(&self, problem: Problem, name: &str) -> Result<&(SolverInfo, Arc<dyn Solver>), InputError> {

@@ -14,6 +14,19 @@ const LAST_DIGITS: f64 = 1e-11;
 pub struct Checked {
     pub plan: Plan,
     pub cost: f64,
+    pub changes: Option<usize>,
+}
+
+impl Checked {
+    /// Of two plans that cost the same, the one that changes less is better.
+    pub fn is_better_than(&self, other: &Self) -> bool {
+        let costs_the_same = (self.cost - other.cost).abs() <= LAST_DIGITS * other.cost;
+        if costs_the_same && self.changes != other.changes {
+            self.changes < other.changes
+        } else {
+            self.cost < other.cost
+        }
+    }
 }
 
 #[derive(Default)]
@@ -24,6 +37,7 @@ pub struct Findings {
     pub best: Option<Checked>,
     pub bound: Option<f64>,
     pub is_infeasible: bool,
+    pub fewest_changes: Option<usize>,
     pub has_crashed: bool,
     pub note: Option<String>,
     fault: Option<String>,
@@ -73,6 +87,8 @@ impl Findings {
         let mut summary = Summary::unknown(options.problem, &options.solver);
         summary.cost = self.cost();
         summary.bound = self.bound;
+        summary.changes = self.best.as_ref().and_then(|best| best.changes);
+        summary.fewest_changes = self.fewest_changes;
         summary.seconds = self.seconds_so_far();
         summary.note = self.note.clone();
         if let (Some(cost), Some(claimed)) = (self.cost(), self.bound) {

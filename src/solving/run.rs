@@ -15,7 +15,7 @@ use crate::error::{Error, InputError, Topic};
 use crate::ilp::Limits;
 use crate::model::statement::QueryKind;
 use crate::problem::{Instance, Plan};
-use crate::solve::{BRUTE_FORCE, Context, Guarantee, Listener, Outcome, Registry, Solver, SolverInfo};
+use crate::solve::{BRUTE_FORCE, Budget, Context, Guarantee, Listener, Outcome, Registry, Solver, SolverInfo};
 
 const THREAD_LIMIT: usize = 1024;
 /// Some searches recurse as deep as their instance is large.
@@ -76,6 +76,10 @@ impl Listener for Run<'_> {
 
     fn crashed(&self) {
         lock(&self.findings).has_crashed = true;
+    }
+
+    fn needs_changes(&self, fewest: usize) {
+        lock(&self.findings).fewest_changes = Some(fewest);
     }
 
     fn set_clock(&self, running: bool) {
@@ -151,8 +155,9 @@ impl<'a> Run<'a> {
         let deadline = deadline.unwrap_or_else(|| self.start_clock());
         let limits = Limits { deadline: deadline.or_on(cancel), threads, seed };
         let start = self.options.start.as_ref();
+        let budget = Budget::of(self.instance, problem)?;
         let context =
-            Context { problem, limits, parameters: &parameters, explains, start, barred: &[], listener: self };
+            Context { problem, limits, parameters: &parameters, explains, start, barred: &[], budget, listener: self };
         let outcome = self.outcome(info, solver, obstacle, &context)?;
         let mut findings = lock(&self.findings);
         findings.stop_clock();
@@ -189,7 +194,7 @@ impl<'a> Run<'a> {
             None => match solver.solve(self.instance, context)? {
                 Outcome::Infeasible(reason) if is_heuristic => Ok(Outcome::Unknown(reason)),
                 // Without limits, the checker finds every obstacle.
-                Outcome::Infeasible(_) if context.problem.kind() != QueryKind::Any => {
+                Outcome::Infeasible(_) if context.problem.kind() != QueryKind::Any && context.budget.is_none() => {
                     Err(Error::fault(format!("solver {:?} calls a feasible instance infeasible", info.name)))
                 }
                 outcome => Ok(outcome),
@@ -219,28 +224,30 @@ impl<'a> Run<'a> {
         }
     }
 
-    /// The checker's cost of `plan`, or what is wrong with it.
-    fn checked_cost(&self, plan: &Plan) -> Result<f64, String> {
+    /// `plan` with the checker's figures, or what is wrong with it.
+    fn checked(&self, plan: Plan) -> Result<Checked, String> {
         if plan.problem != self.options.problem {
             return Err(format!("its plan is for {}", plan.problem));
         }
-        let verdict = check(self.instance, plan).map_err(|error| format!("its plan could not be checked: {error}"))?;
-        verdict.cost.ok_or_else(|| format!("its plan fails the check: {}", verdict.violations[0]))
+        let verdict = check(self.instance, &plan).map_err(|error| format!("its plan could not be checked: {error}"))?;
+        let cost = verdict.cost.ok_or_else(|| format!("its plan fails the check: {}", verdict.violations[0]))?;
+        Ok(Checked { plan, cost, changes: verdict.changes })
     }
 
     /// Checks `plan` and keeps it if it is the cheapest. Returns its cost if it is valid.
     fn admit(&self, plan: Plan) -> Option<f64> {
-        let checked = self.checked_cost(&plan);
+        let checked = self.checked(plan);
         let mut findings = lock(&self.findings);
-        let cost = match checked {
-            Ok(cost) => cost,
+        let checked = match checked {
+            Ok(checked) => checked,
             Err(fault) => {
                 findings.record_fault(fault);
                 return None;
             }
         };
-        if findings.cost().is_none_or(|best| cost < best) {
-            findings.best = Some(Checked { plan, cost });
+        let cost = checked.cost;
+        if findings.best.as_ref().is_none_or(|best| checked.is_better_than(best)) {
+            findings.best = Some(checked);
             self.report(&mut findings, Change::NewPlan);
         }
         Some(cost)

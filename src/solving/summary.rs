@@ -59,6 +59,12 @@ pub struct Summary {
     /// Why there is no plan or no proof, or a remark on the method.
     #[serde(default)]
     pub note: Option<String>,
+    /// How many needs of the running plan get another supply, if there is such a plan.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub changes: Option<usize>,
+    /// The least limit on changes under which there is a plan, where the instance's own is proved too low.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub fewest_changes: Option<usize>,
 }
 
 impl Summary {
@@ -72,6 +78,8 @@ impl Summary {
             gap: None,
             seconds: 0.0,
             note: None,
+            changes: None,
+            fewest_changes: None,
         }
     }
 }

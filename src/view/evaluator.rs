@@ -37,6 +37,8 @@ pub enum Limit {
     Deadline(OperatorId),
     /// The state that a migration moves.
     StateMoved,
+    /// The number of operators that leave their nodes.
+    Changes,
 }
 
 /// A broken limit. For `Host`, `Route` and `Move`, `used` is 1 and `allowed` is 0.
@@ -342,6 +344,11 @@ impl Evaluator {
             moved += state;
         }
         hold(&mut self.breaches, Limit::StateMoved, moved, self.dag.state_limit);
+        if self.dag.change_limit.is_finite() {
+            let changes =
+                self.dag.kept.iter().zip(hosts).filter(|&(old, &new)| old.is_some_and(|old| old != new)).count();
+            hold(&mut self.breaches, Limit::Changes, changes as f64, self.dag.change_limit);
+        }
         cost
     }
 }

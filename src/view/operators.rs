@@ -4,6 +4,7 @@ use crate::error::{Error, InputError};
 use crate::model::dag;
 use crate::model::ids::{NodeId, OperatorId, ResultId};
 use crate::model::network::Network;
+use crate::problem::supplies::Need;
 use crate::problem::{Instance, Problem};
 
 /// A source, a sink or a step between them.
@@ -105,6 +106,10 @@ pub struct Dag {
     pub latency_limit: f64,
     /// The most bytes of state that may move, or infinity.
     pub state_limit: f64,
+    /// By operator: its node, if to leave that counts as a change.
+    pub kept: Vec<Option<NodeId>>,
+    /// The most changes, or infinity.
+    pub change_limit: f64,
     /// Seconds. A move costs its state × the cost of its route / this.
     pub horizon: f64,
 }
@@ -118,6 +123,8 @@ impl Dag {
         let data = instance.placement()?;
         let spec = &instance.spec;
         let moves = problem == Problem::Migration;
+        let running = instance.running(problem)?;
+        let kept = |id| running?.kept.get(Need::Operator(id)).and(data.current[id]);
         Ok(Self {
             operators: data.dag.operators.iter().map(|operator| Operator::new(operator, &instance.network)).collect(),
             edges: data.dag.edges.iter().map(|&dag::Edge { from, to, weight }| Edge { from, to, weight }).collect(),
@@ -126,8 +133,10 @@ impl Dag {
             current: if moves { data.current.clone() } else { vec![None; data.current.len()] },
             unicast: spec.unicast,
             latency_limit: spec.latency_limit,
-            state_limit: if moves { spec.state_limit } else { f64::INFINITY },
-            horizon: spec.horizon,
+            state_limit: if moves { spec.movable_state() } else { f64::INFINITY },
+            kept: data.dag.ids().map(kept).collect(),
+            change_limit: spec.change_limit.map_or(f64::INFINITY, |changes| changes as f64),
+            horizon: spec.horizon(),
         })
     }
 }

@@ -10,11 +10,15 @@ use serde::Serialize;
 
 use self::edits::Editor;
 use self::simplify::simplifications;
+use super::policy::Policy;
+use super::timeline::Timeline;
+use super::walk::{Solve, Walk};
 use super::watchdog;
 use crate::algo::deadline::Deadline;
 use crate::algo::random::Random;
 use crate::error::Error;
 use crate::format::document::InstanceDoc;
+use crate::format::timeline::TimelineDoc;
 use crate::problem::Instance;
 use crate::solve::Registry;
 use crate::solving::{self, Options, Status, Summary};
@@ -32,6 +36,18 @@ const SHRINKING_LOSS: f64 = 0.02;
 /// The search's own instances are too small for more threads to help, and a watchdog would cost more than solving.
 const SMALL: Effort = Effort { limit: Duration::from_secs(2), threads: 1, is_watched: false };
 
+/// Against a policy, so often an edit changes the order of the queries.
+const REORDERING_CHANCE: f64 = 0.25;
+
+/// Moves one query to another place.
+fn reorder(doc: &mut InstanceDoc, random: &mut Random) {
+    let count = doc.queries.len();
+    if count > 1 {
+        let query = doc.queries.remove(random.below(count));
+        doc.queries.insert(random.below(count), query);
+    }
+}
+
 /// What one solver gets for one instance.
 #[derive(Clone, Copy)]
 struct Effort {
@@ -40,12 +56,24 @@ struct Effort {
     is_watched: bool,
 }
 
+impl Effort {
+    fn solver(self) -> Solve {
+        if self.is_watched {
+            watchdog::solve
+        } else {
+            |instance, registry, options| solving::solve(instance, registry, options)
+        }
+    }
+}
+
 pub struct Hunt<'a> {
     pub registry: &'a Registry,
     /// The solver, its problem, the seed, and the time for the whole hunt.
     pub options: Options,
     pub steps: usize,
     pub symmetric: bool,
+    /// With this, the queries arrive one at a time in their order, and the cost is that of the last plan.
+    pub policy: Option<Policy>,
 }
 
 #[derive(Clone, Serialize)]
@@ -75,12 +103,7 @@ impl Hunt<'_> {
     ) -> Result<Option<Summary>, Error> {
         let time_limit = effort.limit.min(deadline.left());
         let options = Options { time_limit, threads: effort.threads, seed: 0, ..options.without_explanation() };
-        let solved = if effort.is_watched {
-            watchdog::solve(instance, self.registry, &options)
-        } else {
-            solving::solve(instance, self.registry, &options)
-        };
-        let solution = match solved {
+        let solution = match effort.solver()(instance, self.registry, &options) {
             Err(Error::Input(_)) => return Ok(None),
             solved => solved?,
         };
@@ -90,16 +113,40 @@ impl Hunt<'_> {
         }
     }
 
+    /// What `policy` pays once all queries of `doc` have arrived, if it has a plan then.
+    fn cost_after_arrivals(
+        &self,
+        doc: &InstanceDoc,
+        policy: &Policy,
+        effort: Effort,
+        deadline: Deadline,
+    ) -> Result<Option<f64>, Error> {
+        let arrivals = TimelineDoc::of_arrivals(doc.clone(), self.options.problem);
+        let Ok(timeline) = Timeline::new(&arrivals, None, "".as_ref()) else { return Ok(None) };
+        let time_limit = effort.limit.min(deadline.left());
+        let options = &Options { time_limit, threads: effort.threads, seed: 0, ..self.options.clone() };
+        let walk = Walk { name: "", timeline: &timeline, registry: self.registry, options, solve: effort.solver() };
+        let strides = walk.of(policy)?;
+        match strides.iter().find_map(|stride| stride.failure.as_ref()) {
+            Some(why) => Err(Error::fault(why)),
+            None => Ok(strides.last().and_then(|stride| stride.step.cost())),
+        }
+    }
+
     /// `None` unless the instance is valid, has a proved optimum above zero, and gets a plan from the solver. Neither
     /// of the two runs goes past `deadline`.
     fn judge(&self, doc: InstanceDoc, effort: Effort, deadline: Deadline) -> Result<Option<Catch>, Failure> {
+        let doc = if self.policy.is_some() { InstanceDoc { migration: None, ..doc } } else { doc };
         let Ok(instance) = Instance::from_document(&doc) else { return Ok(None) };
         let problem = self.options.problem;
         let is_external = self.registry.find(problem, &self.options.solver).is_ok_and(|(info, _)| info.external);
         let instance = Arc::new(instance.for_solver(&doc, is_external));
         let failure = |error| Failure { error, doc: Some(Box::new(doc.clone())) };
-        let found = self.solve(&instance, self.options.clone(), effort, deadline).map_err(failure)?;
-        let Some(cost) = found.and_then(|summary| summary.cost) else { return Ok(None) };
+        let found = match &self.policy {
+            Some(policy) => self.cost_after_arrivals(&doc, policy, effort, deadline),
+            None => self.solve(&instance, self.options.clone(), effort, deadline).map(|found| found?.cost),
+        };
+        let Some(cost) = found.map_err(failure)? else { return Ok(None) };
         // A solver that the deadline cut short would look worse than it is.
         if deadline.passed() {
             return Ok(None);
@@ -132,7 +179,11 @@ impl Hunt<'_> {
                 }
                 let mut next = doc.clone();
                 for _ in 0..random.between(1, 2) {
-                    editor.mutate(&mut next, &mut random);
+                    if self.policy.is_some() && random.chance(REORDERING_CHANCE) {
+                        reorder(&mut next, &mut random);
+                    } else {
+                        editor.mutate(&mut next, &mut random);
+                    }
                 }
                 let Some(catch) = self.judge(next, SMALL, deadline)? else { continue };
                 if catch.ratio >= ratio * random.real(LEAST_KEPT_RATIO, 1.0) {
@@ -145,6 +196,21 @@ impl Hunt<'_> {
             }
         }
         worst.map(|catch| self.shrink(catch, SMALL, end)).transpose()
+    }
+
+    /// The worst order in which the queries of `doc` were seen to arrive.
+    pub fn run_on_orders(&self, doc: InstanceDoc) -> Result<Option<Catch>, Failure> {
+        let deadline = Deadline::after(self.options.time_limit);
+        let effort = Effort { limit: self.options.time_limit, threads: self.options.threads, is_watched: true };
+        let mut random = Random::new(self.options.seed);
+        let mut worst = self.judge(doc.clone(), effort, deadline)?;
+        for _ in (1..self.steps).take_while(|_| !deadline.passed()) {
+            let mut next = worst.as_ref().map_or(&doc, |worst| &worst.doc).clone();
+            reorder(&mut next, &mut random);
+            let judged = self.judge(next, effort, deadline)?;
+            worst = judged.filter(|catch| worst.as_ref().is_none_or(|worst| catch.ratio >= worst.ratio)).or(worst);
+        }
+        Ok(worst)
     }
 
     /// Shrinks `doc`, which may take as much of the time as it needs to be judged.
@@ -181,7 +247,9 @@ impl Hunt<'_> {
         }
         catch.doc.name = Some(format!(
             "{} pays {:.4} times the optimum of {}",
-            self.options.solver, catch.ratio, self.options.problem
+            self.policy.as_ref().map_or(&self.options.solver, |policy| &policy.name),
+            catch.ratio,
+            self.options.problem
         ));
         Ok(catch)
     }

@@ -71,9 +71,15 @@ pub struct RunsDoc {
     pub variants: Vec<Variant>,
     pub timelines: Option<Vec<String>>,
     pub steps: Option<u16>,
+    /// The most changes at a step of a timeline, for a policy that states none.
+    pub changes: Option<u32>,
 }
 
 impl RunsDoc {
+    pub fn has_timelines(&self) -> bool {
+        self.timelines.is_some() || self.steps.is_some()
+    }
+
     /// Whether it has a key that names instances, other than `library`.
     pub fn names_its_own_instances(&self) -> bool {
         self.files.is_some()
@@ -82,8 +88,7 @@ impl RunsDoc {
             || self.seeds.is_some()
             || self.knobs.is_some()
             || self.networks.is_some()
-            || self.timelines.is_some()
-            || self.steps.is_some()
+            || self.has_timelines()
             || self.optima.is_some()
             || self.import.is_some()
     }

@@ -16,7 +16,8 @@ use super::library;
 use super::places::Places;
 use super::row::entrant_name;
 use super::source::Subject;
-use crate::analysis::timeline::{STARTER, Timeline};
+use crate::analysis::policy::{Allowance, EXACT, OPTIMUM, Policy};
+use crate::analysis::timeline::Timeline;
 use crate::bench::report_options::Options;
 use crate::error::{Error, InputError, unknown};
 use crate::generate::Variant;
@@ -37,20 +38,31 @@ pub struct Entrant {
     pub fingerprint: Option<String>,
     /// The hash of each of those files, by name.
     pub files: BTreeMap<String, String>,
+    /// Along a timeline.
+    policy: Option<Policy>,
 }
 
 impl Entrant {
     /// The one that makes the first plan of each timeline.
-    pub fn starter() -> Result<Self, Error> {
+    pub fn exact(problem: Problem) -> Result<Self, Error> {
         let registry = Registry::default();
-        let (info, _) = registry.find(Problem::Migration, STARTER)?;
+        let (info, _) = registry.find(problem, EXACT)?;
         let info = info.clone();
-        Ok(Self { info, parameters: BTreeMap::new(), seed: 0, fingerprint: None, files: BTreeMap::new() })
+        Ok(Self { info, parameters: BTreeMap::new(), seed: 0, fingerprint: None, files: BTreeMap::new(), policy: None })
+    }
+
+    pub fn policy(&self) -> Policy {
+        let name = &self.info.name;
+        self.policy.clone().unwrap_or_else(|| Policy {
+            name: name.clone(),
+            solver: name.clone(),
+            allowance: Allowance::Usual,
+        })
     }
 
     /// Its name, with the parameters that the suite sets.
     pub fn label(&self) -> String {
-        entrant_name(&self.info.name, &self.parameters)
+        entrant_name(self.policy.as_ref().map_or(&self.info.name, |policy| &policy.name), &self.parameters)
     }
 
     pub fn label_with_seed(&self) -> String {
@@ -289,6 +301,9 @@ impl Reader<'_> {
             })
         };
         self.check_names(runs)?;
+        if runs.changes.is_some() && !runs.has_timelines() {
+            return Err(Error::input("changes", "it is for timelines; an instance states its own under `limits`"));
+        }
         if runs.patience.is_some_and(|patience| patience == 0 || !runs.frontier) {
             return Err(Error::input("patience", "it must be at least 1, and needs `frontier = true`"));
         }
@@ -323,7 +338,9 @@ impl Reader<'_> {
             return Err(InputError::new("solvers", "the list is empty; leave it out to run all"));
         }
         for name in runs.solvers.iter().flatten().chain(runs.parameters.keys()) {
-            if let Some(problem) = runs.problem {
+            if let Some(problem) = runs.problem.filter(|_| runs.has_timelines()) {
+                Policy::new(name, problem, &self.registry)?;
+            } else if let Some(problem) = runs.problem {
                 self.registry.find(problem, name)?;
             } else if !known.contains(name.as_str()) {
                 return Err(InputError::new("", unknown("solver", name, known)));
@@ -336,23 +353,30 @@ impl Reader<'_> {
     }
 
     fn entrants(&self, runs: &RunsDoc, problem: Problem) -> Result<Vec<Entrant>, Error> {
-        let solvers: Vec<_> = match &runs.solvers {
-            None => self.registry.solvers().filter(|info| info.problem == problem).collect(),
-            Some(names) => {
-                names.iter().filter_map(|name| self.registry.find(problem, name).ok()).map(|(info, _)| info).collect()
-            }
+        let mut names: Vec<&str> = match &runs.solvers {
+            Some(names) => names.iter().map(String::as_str).collect(),
+            None if runs.has_timelines() && problem != Problem::Migration => Policy::usual(problem).to_vec(),
+            None => self.registry.solvers().filter(|info| info.problem == problem).map(|info| &*info.name).collect(),
         };
+        if runs.has_timelines() && problem != Problem::Migration && !names.contains(&OPTIMUM) {
+            names.push(OPTIMUM);
+        }
         let repetitions = runs.repetitions.or(self.doc.repetitions).unwrap_or(1);
         if repetitions == 0 {
             return Err(Error::input("repetitions", "must be at least 1"));
         }
         let mut entrants = Vec::new();
-        for info in solvers {
+        for name in names {
+            let policy = runs.has_timelines().then(|| Policy::new(name, problem, &self.registry)).transpose()?;
+            let Ok((info, _)) = self.registry.find(problem, policy.as_ref().map_or(name, |policy| &policy.solver))
+            else {
+                continue;
+            };
             let mut externals = self.doc.parts().flat_map(|part| &part.external);
             let external = externals.find(|external| info.external && external.name == info.name);
             let files = external.map_or(Ok(Vec::new()), |external| external.dependencies(self.places.folder))?;
             let fingerprint = external.map(|external| external.fingerprint(&files)).or_else(|| info.version.clone());
-            for setting in combinations(runs.parameters.get(&info.name).into_iter().flatten())? {
+            for setting in combinations(runs.parameters.get(name).into_iter().flatten())? {
                 let mut parameters = setting.iter().map(|(name, value)| (name.clone(), as_word(value))).collect();
                 older::rename_parameters(&info.name, &info.parameters, &mut parameters);
                 info.check(&parameters)?;
@@ -362,6 +386,7 @@ impl Reader<'_> {
                     seed: 0,
                     fingerprint: fingerprint.clone(),
                     files: files.iter().cloned().collect(),
+                    policy: policy.clone(),
                 };
                 entrants.extend((0..repetitions).map(|seed| Entrant { seed: seed.into(), ..entrant.clone() }));
             }

@@ -53,8 +53,12 @@ impl RunsDoc {
             let cause = "every variant but one-way-latency and mean-latency is for placement and migration";
             return Err(Error::input("", cause));
         }
-        if self.timelines.is_some() || self.steps.is_some() {
-            return Ok(Work::Timelines(self.timelines(problem, places)?));
+        if self.has_timelines() {
+            let mut timelines = self.timelines(problem, places)?;
+            for (_, timeline) in &mut timelines {
+                timeline.changes = self.changes.or(timeline.changes);
+            }
+            return Ok(Work::Timelines(timelines));
         }
         let batches = self.batches(problem, places)?;
         Ok(Work::Batches(self.with_optima(batches, problem, places)?))
@@ -64,25 +68,29 @@ impl RunsDoc {
         if self.optima.is_some() {
             return Err(Error::input("", "timelines have no `optima`"));
         }
-        if problem != Problem::Migration || !self.variants.is_empty() || self.files.is_some() {
-            return Err(Error::input("", "timelines are for migration, without `files` or `variants`"));
+        if !self.variants.is_empty() || self.files.is_some() {
+            return Err(Error::input("", "timelines have no `files` or `variants`"));
         }
         let mut timelines = Vec::new();
         match (&self.timelines, self.steps) {
             (Some(patterns), None) if self.family.is_none() => {
                 for Match { name, path } in places.expand(patterns)? {
-                    timelines.push((name, Timeline::load(&path)?));
+                    timelines.push((name, Timeline::load(&path, Some(problem))?));
                 }
             }
             (None, Some(steps)) => {
                 for subject in self.batches(problem, places)?.into_iter().flatten() {
                     if let Source::Generated(recipe) = subject.source {
-                        let doc = recipe.timeline(steps.into())?;
-                        timelines.push((recipe.name(), Timeline::new(&doc, places.folder)?));
+                        let doc = recipe.timeline(steps.into(), Some(problem))?;
+                        timelines.push((recipe.name(), Timeline::new(&doc, None, places.folder)?));
                     }
                 }
             }
             _ => return Err(Error::input("", "give either `timelines`, or a `family` with `steps`")),
+        }
+        // One timeline may run under several problems, and its steps go by its name.
+        for (name, _) in timelines.iter_mut().filter(|_| problem != Problem::Migration) {
+            *name += &format!(" as {problem}");
         }
         Ok(timelines)
     }

@@ -47,6 +47,12 @@ pub struct KnobFlags {
     /// The mean share of its input that an operator sends on, from 0.01 to 4 [default: 0.6]
     #[arg(long, value_name = "SHARE")]
     selectivity: Option<f64>,
+    /// With --steps: the mean number of queries that arrive at a step [default: 0.5]
+    #[arg(long, value_name = "MEAN")]
+    arrivals: Option<f64>,
+    /// With --steps: the mean number that leave [default: 0.5]
+    #[arg(long, value_name = "MEAN")]
+    departures: Option<f64>,
 }
 
 impl From<KnobFlags> for Knobs {
@@ -66,6 +72,8 @@ impl From<KnobFlags> for Knobs {
             depth: flags.depth,
             fan_in: flags.fan_in,
             selectivity: flags.selectivity,
+            arrivals: flags.arrivals,
+            departures: flags.departures,
         }
     }
 }

@@ -1,4 +1,4 @@
-//! A plan of `joint` as Flink SQL: a script for each node.
+//! A plan of `joint` as Flink SQL: a script for each [job](crate::model::jobs) of each node.
 //!
 //! Each result on a node is a view. Each result on a link is a table, which one node writes and the other reads. Sources
 //! and sinks are the user's own tables. A reader asks its inputs for time attributes and keys, so the plan is written
@@ -24,18 +24,21 @@ use std::collections::{BTreeMap, BTreeSet};
 pub use self::connectors::Connectors;
 use self::layout::{Demand, Names};
 use self::links::{ClockTable, Link};
-pub use self::script::SIGNATURE;
 use self::script::{NodeScript, create_view};
+pub use self::script::{SIGNATURE, differ};
 use self::select::Select;
 use self::side::Reader;
 use super::as_written::AsWritten;
 use super::meaning::{Atom, Meanings};
 use super::space::Listing;
 use super::step::{Action, Output};
+use crate::algo::sorted_set;
 use crate::error::InputError;
 use crate::model::ids::{NodeId, OperatorId, QueryId, ResultId, RowsId, StreamId};
+use crate::model::jobs::{JobNumber, jobs};
 use crate::model::logical::{Dialect, quoted};
 use crate::model::plan::{Deployment, Shipment};
+use crate::model::running::NamedDeployment;
 use crate::model::space::Space;
 use crate::model::supply::{Supply, in_turns};
 use crate::model::world::World;
@@ -53,8 +56,7 @@ struct Spot {
 }
 
 pub struct Scripts {
-    /// Of each node that does anything.
-    pub texts: Vec<(NodeId, String)>,
+    pub texts: BTreeMap<(NodeId, JobNumber), String>,
     /// What the user should know of them.
     pub remarks: Vec<String>,
 }
@@ -223,7 +225,14 @@ impl Writer<'_> {
         }
     }
 
-    fn scripts(&self, supplies: &[Supply]) -> Result<Scripts, InputError> {
+    /// The inserts that have no job yet are those of `job`.
+    fn assign_inserts(&self, job: JobNumber) {
+        for script in self.scripts.borrow_mut().values_mut() {
+            script.jobs.resize(script.inserts.len(), job);
+        }
+    }
+
+    fn scripts(&self, supplies: &[Supply], jobs: &BTreeMap<Supply, JobNumber>) -> Result<Scripts, InputError> {
         let mut pending = Vec::new();
         let mut obstacles = BTreeSet::new();
         for &supply in supplies.iter().rev() {
@@ -232,19 +241,21 @@ impl Writer<'_> {
                 Supply::Transfer(shipment) => self.space.makers[shipment.result][0],
             };
             match self.supply(supply) {
-                Ok(more) => pending.extend(more),
+                Ok(more) => pending.extend(more.into_iter().map(|next| (next, jobs[&supply]))),
                 Err(construct) => {
                     obstacles.insert(self.obstacle(id, &construct));
                 }
             }
+            self.assign_inserts(jobs[&supply]);
         }
         let mut links = Vec::new();
-        for next in pending.iter().rev() {
+        for (next, job) in pending.iter().rev() {
             match next {
                 Pending::View(node, view) => self.script_of(*node).views.push(view.clone()),
                 Pending::Send(id, link) => {
                     obstacles.extend(self.send(link).err().map(|construct| self.obstacle(*id, &construct)));
                     links.push((*id, &**link));
+                    self.assign_inserts(*job);
                 }
             }
         }
@@ -257,9 +268,12 @@ impl Writer<'_> {
         }
         self.remark_on_wire(&links);
         let network = &self.meanings.world.network;
-        let scripts = self.scripts.borrow();
-        let running = scripts.iter().filter(|(_, script)| !script.inserts.is_empty());
-        let texts = running.map(|(&node, own)| (node, own.text(network.name(node), self.script))).collect();
+        let mut texts = BTreeMap::new();
+        for (&node, script) in self.scripts.borrow().iter() {
+            for job in sorted_set(script.jobs.iter().copied()) {
+                texts.insert((node, job), script.of_job(job).text(network.name(node), self.script));
+            }
+        }
         Ok(Scripts { texts, remarks: Vec::from_iter(self.remarks.take()) })
     }
 }
@@ -274,12 +288,14 @@ fn hints_of(world: &World, script: &Script) -> Vec<(StreamId, Options)> {
     binder.hinted
 }
 
-/// `space` is that of `world`, `script` is its key `sql`, and `plan` is valid.
+/// `space` is that of `world`, `script` is its key `sql`, and `plan` is valid, or was so for fewer queries. It continues the jobs of
+/// `earlier`.
 pub fn scripts(
     world: &World,
     script: &Script,
     space: &Space,
     plan: &Deployment,
+    earlier: Option<&NamedDeployment>,
     connectors: &Connectors,
 ) -> Result<Scripts, InputError> {
     if !world.has_rewrites() {
@@ -317,7 +333,7 @@ pub fn scripts(
             scripts: RefCell::default(),
             remarks: RefCell::default(),
         };
-        writer.scripts(&derivation(space, plan))
+        writer.scripts(&derivation(space, plan), &jobs(world, space, plan, earlier))
     };
     super::with_space(world, write).map_err(|refusal| refusal.in_world(world))?
 }

@@ -2,7 +2,9 @@
 
 use std::collections::BTreeMap;
 
+use crate::algo::sorted_set;
 use crate::model::ids::QueryId;
+use crate::model::jobs::JobNumber;
 use crate::sql::{Options, Script, Setting, text_literal};
 
 /// Settings whose keys start so can change rows. Statements that differ in one are jobs of their own.
@@ -11,6 +13,10 @@ const ROW_KEYS: [&str; 7] = [
     "table.local-time-zone", "table.exec.state.ttl", "table.exec.legacy-cast-behaviour", "table.exec.source.idle-timeout",
     "table.exec.sink.", "table.exec.emit.", "execution.runtime-mode",
 ];
+
+const CREATE_VIEW: &str = "CREATE TEMPORARY VIEW ";
+const VIEW_NAME_END: &str = " AS\n";
+const BEGIN_SET: &str = "EXECUTE STATEMENT SET BEGIN";
 
 /// It ends the first line of each script.
 pub const SIGNATURE: &str = "Written by streamgrid rewrite.";
@@ -37,9 +43,25 @@ pub fn create_table(name: &str, entries: &[String], clauses: &str, options: &str
 }
 
 pub fn create_view(name: &str, remark: &str, select: &str) -> String {
-    format!("{}CREATE TEMPORARY VIEW {name} AS\n{select}", comment(remark))
+    format!("{}{CREATE_VIEW}{name}{VIEW_NAME_END}{select}", comment(remark))
 }
 
+/// Of a statement from [`create_view`], in its quotes.
+fn view_name(statement: &str) -> Option<&str> {
+    let (name, _) = statement.split_once(&format!("\n{CREATE_VIEW}"))?.1.split_once(VIEW_NAME_END)?;
+    Some(name)
+}
+
+/// Whether two scripts differ in more than their comments and the order of their statements.
+pub fn differ(a: &str, b: &str) -> bool {
+    let statements = |script: &str| {
+        let lines = script.lines().filter(|line| !line.is_empty() && !line.starts_with("-- ") && *line != BEGIN_SET);
+        sorted_set(lines.collect::<Vec<_>>().join("\n").split(";\n").map(String::from))
+    };
+    statements(a) != statements(b)
+}
+
+#[derive(Clone)]
 pub struct Insert {
     pub text: String,
     /// Those that it serves. It runs under the settings of the first.
@@ -56,9 +78,43 @@ pub struct NodeScript {
     /// Each comes after those that it reads.
     pub views: Vec<String>,
     pub inserts: Vec<Insert>,
+    /// By insert.
+    pub jobs: Vec<JobNumber>,
 }
 
 impl NodeScript {
+    /// The inserts of one job, with the views and tables that they name.
+    pub fn of_job(&self, job: JobNumber) -> Self {
+        let inserts: Vec<_> = self
+            .inserts
+            .iter()
+            .zip(&self.jobs)
+            .filter(|&(_, &own)| own == job)
+            .map(|(insert, _)| insert.clone())
+            .collect();
+        let is_alone = inserts.len() == self.inserts.len();
+        let mut readers: Vec<&str> = inserts.iter().map(|insert| insert.text.as_str()).collect();
+        let is_named = |readers: &[&str], name: &str| is_alone || readers.iter().any(|text| text.contains(name));
+        let mut views = Vec::new();
+        for view in self.views.iter().rev() {
+            if view_name(view).is_none_or(|name| is_named(&readers, name)) {
+                readers.push(view);
+                views.push(view.clone());
+            }
+        }
+        views.reverse();
+        let mut tables = self.tables.clone();
+        tables.retain(|name, _| is_named(&readers, name));
+        Self {
+            settings: self.settings.clone(),
+            catalogs: self.catalogs.clone(),
+            tables,
+            views,
+            jobs: vec![job; inserts.len()],
+            inserts,
+        }
+    }
+
     /// The settings that hold for all its jobs. Where two queries differ, the first one's stands.
     fn common_settings(&self, script: &Script) -> String {
         let queries = self
@@ -82,7 +138,7 @@ impl NodeScript {
     }
 
     /// A statement set for each way in which the queries set what changes rows.
-    fn jobs(&self, script: &Script) -> Vec<(Vec<Setting>, String)> {
+    fn statement_sets(&self, script: &Script) -> Vec<(Vec<Setting>, String)> {
         let mut jobs = BTreeMap::<Vec<Setting>, String>::new();
         for Insert { text, queries } in &self.inserts {
             *jobs.entry(row_settings(script, queries[0])).or_default() += &format!("{text};\n");
@@ -97,7 +153,7 @@ impl NodeScript {
             script.preamble.iter().chain(self.catalogs.values()).chain(self.tables.values()).chain(&self.views);
         let mut definitions: String = definitions.map(|statement| format!("{statement};\n\n")).collect();
         let mut in_force = Vec::<Setting>::new();
-        for (settings, inserts) in self.jobs(script) {
+        for (settings, inserts) in self.statement_sets(script) {
             for old in in_force.iter().filter(|old| settings.iter().all(|new| new.key != old.key)) {
                 header += &format!("RESET {};\n", text_literal(&old.key));
             }
@@ -105,7 +161,7 @@ impl NodeScript {
                 header += &format!("SET {};\n", setting.to_sql());
             }
             let gap = if header.is_empty() { "" } else { "\n" };
-            text += &format!("{header}{gap}{definitions}EXECUTE STATEMENT SET BEGIN\n{inserts}END;\n");
+            text += &format!("{header}{gap}{definitions}{BEGIN_SET}\n{inserts}END;\n");
             header.clear();
             definitions.clear();
             in_force = settings;

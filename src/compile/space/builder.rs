@@ -19,6 +19,8 @@ pub struct Way {
     pub rule: Option<Rewrite>,
     /// The operator that it is, if it was written.
     pub draft: Option<DraftId>,
+    /// The earlier queries whose space it was taken from.
+    pub borrowed_from: Option<Vec<String>>,
 }
 
 pub struct Builder<'m> {
@@ -79,7 +81,7 @@ impl<'m> Builder<'m> {
         self.estimator.rate(result.rows) * self.estimator.wire_width(result)
     }
 
-    fn is_new(&mut self, step: &Step) -> bool {
+    pub fn is_new(&mut self, step: &Step) -> bool {
         let inputs = sorted_set(step.inputs.iter().map(|input| input.output.clone()));
         !inputs.contains(&step.output) && self.known_ways.insert((inputs, step.output.clone()))
     }
@@ -101,7 +103,7 @@ impl<'m> Builder<'m> {
 
     pub fn add_step(&mut self, step: Step, rule: Option<Rewrite>) {
         if self.is_new(&step) {
-            self.ways.push(Way { step, rule, draft: None });
+            self.ways.push(Way { step, rule, draft: None, borrowed_from: None });
         }
     }
 
@@ -140,7 +142,7 @@ impl<'m> Builder<'m> {
             return;
         }
         if self.is_new(&step) || step.inputs.iter().all(|input| input.output != step.output) {
-            self.ways.push(Way { step, rule: None, draft: Some(draft) });
+            self.ways.push(Way { step, rule: None, draft: Some(draft), borrowed_from: None });
         }
     }
 

@@ -12,13 +12,17 @@ use crate::compile::drafts::ID_BYTES;
 use crate::compile::meaning::{Atom, Meanings, Naming, OpaqueKind, Slot};
 use crate::compile::operators::sink;
 use crate::compile::step::{Action, Input, Output, Step};
-use crate::model::dag::Operator;
-use crate::model::ids::{OperatorId, QueryId, RowsId};
+use crate::model::dag::{Identity, Operator};
+use crate::model::ids::{OperatorId, RowsId};
 use crate::model::logical::Literal;
+use crate::model::running::Lineage;
 use crate::model::world::Demand;
 
-/// The ids of results are digests of these, so this must not change.
+/// The ids of results are digests of these, and plan files hold them, so this must not change.
 const FINGERPRINT_BYTES: usize = 8;
+
+/// By the identity of a result. No two are the same.
+pub type KeptNames = FxHashMap<String, String>;
 
 /// The operators of a space. The sinks come last, in the order of the queries.
 #[derive(Default)]
@@ -31,6 +35,8 @@ pub struct Listing {
     /// By query: its result.
     pub answers: Vec<Input>,
     pub cuts: Vec<String>,
+    /// Of the running plan: what its file says, or else what its names meant in the space of its queries.
+    pub lineage: Lineage,
 }
 
 /// Digests of rows that do not depend on the order in which they were met.
@@ -122,6 +128,7 @@ struct NamedResult {
     name: String,
     /// It gives the result its figures.
     first_maker: OperatorId,
+    identity: String,
 }
 
 /// Those of `entries` that can run and that some of `sinks` can use.
@@ -157,7 +164,7 @@ fn useful(entries: Vec<Entry>, sinks: &[Input]) -> Vec<Entry> {
 
 impl Builder<'_> {
     /// `None` if its figures are not known and may not be guessed.
-    fn entry(&self, Way { step, rule, draft }: &Way) -> Option<Entry> {
+    fn entry(&self, Way { step, rule, draft, borrowed_from }: &Way) -> Option<Entry> {
         let estimator = self.estimator;
         let mut operator = match draft {
             Some(draft) => self.dag.operator(*draft, |input| estimator.rate(self.dag.drafts[input].step.output.rows)),
@@ -168,6 +175,7 @@ impl Builder<'_> {
         }
         .ok()?;
         operator.provenance.rule = *rule;
+        operator.provenance.borrowed_from.clone_from(borrowed_from);
         let inputs = sorted_set(step.inputs.iter().map(|input| input.output.clone()));
         Some(Entry { operator, inputs, output: step.output.clone(), step: Some(step.clone()) })
     }
@@ -183,43 +191,55 @@ impl Builder<'_> {
         self.meanings.world.views.iter().zip(views).filter_map(entry).collect()
     }
 
-    /// A result is named after its first maker if that was written, and else after what it means.
+    /// A result is named after its first maker if that was written, and else after what it means. One that a plan has named
+    /// keeps that name, which its links and their topics bear.
     fn name_results<'e>(
         &self,
         entries: &'e [Entry],
+        kept_names: &KeptNames,
         taken: &mut FxHashSet<String>,
     ) -> FxHashMap<&'e Output, NamedResult> {
         let meanings = self.meanings;
         let fingerprints = Fingerprints { meanings, known: RefCell::default() };
         let mut results = FxHashMap::default();
+        let mut identities = FxHashSet::default();
+        let kept: FxHashSet<&String> = kept_names.values().collect();
+        taken.extend(kept_names.values().cloned());
         for (Entry { operator, output, .. }, first_maker) in entries.iter().zip((0..).map(OperatorId)) {
             if results.contains_key(output) {
                 continue;
             }
-            let name = if operator.id.is_empty() {
-                let meaning = format!(
-                    "{} {}",
-                    fingerprints.of(output.rows),
-                    meanings.labels(&output.columns, Naming::Qualified, ",")
-                );
-                unique(taken, format!("result-{}", digest(meaning, ID_BYTES)))
-            } else {
-                operator.id.clone()
+            let meaning = format!(
+                "{} {}",
+                fingerprints.of(output.rows),
+                meanings.labels(&output.columns, Naming::Qualified, ",")
+            );
+            let identity = unique(&mut identities, digest(&meaning, FINGERPRINT_BYTES));
+            let name = match kept_names.get(&identity) {
+                Some(name) => name.clone(),
+                None if operator.id.is_empty() => unique(taken, format!("result-{}", digest(meaning, ID_BYTES))),
+                None if kept.contains(&operator.id) => unique(taken, operator.id.clone()),
+                None => operator.id.clone(),
             };
-            results.insert(output, NamedResult { name, first_maker });
+            results.insert(output, NamedResult { name, first_maker, identity });
         }
         results
     }
 
-    pub fn listing(self, answers: Vec<Input>, views: &[Option<Output>]) -> Result<Listing, Refusal> {
+    pub fn listing(
+        &self,
+        answers: Vec<Input>,
+        views: &[Option<Output>],
+        kept_names: &KeptNames,
+    ) -> Result<Listing, Refusal> {
         let world = self.meanings.world;
         let entries = self.ways.iter().filter_map(|way| self.entry(way)).chain(self.view_entries(views)).collect();
         let entries = useful(entries, &answers);
         let mut listing = Listing::default();
         let mut taken: FxHashSet<_> = entries.iter().map(|entry| entry.operator.id.clone()).collect();
-        let results = self.name_results(&entries, &mut taken);
+        let results = self.name_results(&entries, kept_names, &mut taken);
         for Entry { operator, inputs, output, step } in &entries {
-            let NamedResult { name, first_maker } = &results[output];
+            let NamedResult { name, first_maker, identity } = &results[output];
             let inputs: BTreeSet<_> = inputs.iter().map(|input| &results[input]).collect();
             let id = if operator.id.is_empty() {
                 let names: Vec<_> = inputs.iter().map(|input| &input.name).collect();
@@ -229,16 +249,22 @@ impl Builder<'_> {
             };
             let Operator { rate, width, within, .. } = entries[*first_maker].operator.clone();
             let makes = (*name != id).then(|| name.clone());
+            // A source and a view may make the same result.
+            let read =
+                if inputs.is_empty() { vec![&id] } else { sorted_set(inputs.iter().map(|input| &input.identity)) };
+            let own = digest(format!("{identity} of {read:?}"), FINGERPRINT_BYTES);
             let inputs = inputs.iter().map(|input| input.first_maker).collect();
-            listing.operators.push(Operator { id, makes, inputs, rate, width, within, ..operator.clone() });
+            let mut operator = Operator { id, makes, inputs, rate, width, within, ..operator.clone() };
+            operator.provenance.identity = Some(Identity { operator: own, result: identity.clone() });
+            listing.operators.push(operator);
             listing.steps.push(step.clone());
             listing.outputs.push(Some(output.clone()));
         }
-        for ((query, answer), id) in world.queries.iter().zip(&answers).zip((0..).map(QueryId)) {
+        for (&id, answer) in self.dag.queries.iter().zip(&answers) {
             let result = results
                 .get(&answer.output)
                 .ok_or_else(|| Refusal::of_query(id, "no operator can make its result".into()))?;
-            listing.operators.push(Operator { inputs: vec![result.first_maker], ..sink(world, query) });
+            listing.operators.push(Operator { inputs: vec![result.first_maker], ..sink(world, &world.queries[id]) });
             listing.steps.push(None);
             listing.outputs.push(None);
         }

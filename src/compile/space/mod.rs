@@ -5,6 +5,7 @@
 //! share. No step looks at a name or at the order of the queries, so neither changes the space.
 
 mod atoms;
+mod borrowing;
 mod builder;
 mod containment;
 mod drop_columns;
@@ -20,11 +21,12 @@ use std::iter::successors;
 use rustc_hash::FxHashSet;
 
 use self::builder::Builder;
+use self::listing::KeptNames;
 pub use self::listing::Listing;
 use super::Refusal;
 use super::as_written::{AsWritten, upstream};
 use super::drafts::Draft;
-use super::step::{Action, Output};
+use super::step::{Action, Input, Output};
 use crate::model::cost_model::Rewrite;
 use crate::model::ids::DraftId;
 
@@ -58,7 +60,27 @@ impl Builder<'_> {
     }
 }
 
+/// A space that has all its ways.
+struct Grown<'m> {
+    builder: Builder<'m>,
+    /// By query.
+    sinks: Vec<Input>,
+    /// By view.
+    views: Vec<Option<Output>>,
+}
+
+impl Grown<'_> {
+    fn listing(&self, kept_names: &KeptNames) -> Result<Listing, Refusal> {
+        self.builder.listing(self.sinks.clone(), &self.views, kept_names)
+    }
+}
+
+/// With the operators of the running plan, and of the plans that are to be read.
 pub fn list(dag: &AsWritten) -> Result<Listing, Refusal> {
+    borrowing::with_earlier_operators(grow(dag))
+}
+
+fn grow<'m>(dag: &'m AsWritten<'m>) -> Grown<'m> {
     let mut builder = Builder::new(dag);
     let mut seen = FxHashSet::default();
     let mut joins_by_name = Vec::new();
@@ -93,5 +115,5 @@ pub fn list(dag: &AsWritten) -> Result<Listing, Refusal> {
         builder.demand(join);
     }
     builder.expand_all();
-    builder.listing(sinks, &views)
+    Grown { builder, sinks, views }
 }

@@ -1,14 +1,17 @@
 //! The plan format, key for key. `docs/formats.md` describes it.
 
 mod read;
+mod running;
 mod write;
 
 use std::borrow::Cow;
+use std::collections::BTreeMap;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+pub use self::running::{deployment_with_lineage, read_plan_value, running_plan};
 use crate::format::json::{self, Pairs};
 use crate::problem::Problem;
 
@@ -59,6 +62,25 @@ struct PlanDoc<'a> {
     /// For the reader only.
     #[serde(skip_serializing_if = "Option::is_none")]
     usage: Option<Value>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    lineage: Option<LineageDoc>,
+}
+
+/// What a later instance needs to find the operators of a plan of `joint` again.
+#[derive(Default, Serialize, Deserialize, JsonSchema)]
+#[serde(remote = "Self", deny_unknown_fields)]
+#[schemars(rename = "Lineage")]
+struct LineageDoc {
+    /// By id, a digest of what each means.
+    operators: BTreeMap<String, String>,
+    /// The same, by name.
+    results: BTreeMap<String, String>,
+    /// Sets of earlier queries, from whose spaces it has operators.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    spaces: Vec<Vec<String>>,
+    /// For each sink and transfer that a later job of its node writes, the number of that job.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    jobs: BTreeMap<String, u32>,
 }
 
 #[derive(Serialize, Deserialize, JsonSchema)]
@@ -129,4 +151,5 @@ pub fn schema() -> schemars::Schema {
     schemars::schema_for!(PlanDoc)
 }
 
+json::objects!(LineageDoc);
 json::objects!(RunDoc<'a>, TransferDoc<'a>, PlanDoc<'a>, RouteDoc<'a>, TreeDoc<'a>, FeedDoc<'a>, JoinDoc<'a>);

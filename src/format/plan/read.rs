@@ -13,7 +13,7 @@ use crate::model::plan::{
 };
 use crate::model::space::Space;
 use crate::model::statement::{Column, Condition};
-use crate::problem::{Instance, Plan, PlanForm};
+use crate::problem::{Instance, Plan, PlanForm, Problem};
 use crate::sql::{self, Catalog, Script};
 
 use super::{FeedDoc, JoinDoc, Name, PlanDoc, RouteDoc, RunDoc, TransferDoc, TreeDoc};
@@ -186,7 +186,7 @@ impl Plan {
         check_keys(&doc)?;
         let problem = doc.problem;
         let form = problem.facts().form;
-        let missing = || InputError::new("", format!("missing key `{}`, which a plan for {problem} needs", form.key()));
+        let missing = || missing_key(problem);
         let mut names = Names::new(instance);
         let body = match form {
             PlanForm::Trees => {
@@ -224,8 +224,12 @@ impl Plan {
     }
 }
 
+pub(super) fn missing_key(problem: Problem) -> InputError {
+    InputError::new("", format!("missing key `{}`, which a plan for {problem} needs", problem.facts().form.key()))
+}
+
 /// Refuses the keys that belong to the plans of other problems.
-fn check_keys(doc: &PlanDoc) -> Result<(), InputError> {
+pub(super) fn check_keys(doc: &PlanDoc) -> Result<(), InputError> {
     let problem = doc.problem;
     let form = problem.facts().form;
     let wanted = form.key();
@@ -235,6 +239,7 @@ fn check_keys(doc: &PlanDoc) -> Result<(), InputError> {
         ("joins", doc.joins.is_some()),
         ("transfers", doc.transfers.is_some() && form != PlanForm::Runs),
         ("runs", doc.runs.is_some()),
+        ("lineage", doc.lineage.is_some() && form != PlanForm::Runs),
         ("hosts", doc.hosts.is_some()),
         ("routes", doc.routes.is_some() && form != PlanForm::Hosts),
     ];

@@ -5,11 +5,13 @@ use std::path::Path;
 use serde::Serialize;
 use serde_json::Value;
 
+use crate::algo::sorted_set;
 use crate::error::{Error, InputError};
 use crate::format::file;
 use crate::format::json::{self, Pairs};
 use crate::model::dag::Operator;
 use crate::model::ids::{NodeId, QueryId, StreamId};
+use crate::model::jobs::{JobNumber, earlier_plan, jobs, outlet_name};
 use crate::model::plan::{
     Body, Carving, Deployment, Feed, JoinTree, Placement, Provider, Route, Shipment, Transfer, Tree,
 };
@@ -18,12 +20,17 @@ use crate::model::region_text::to_sql;
 use crate::model::space::Space;
 use crate::problem::{Instance, Plan};
 
-use super::{FeedDoc, JoinDoc, Name, PlanDoc, PlanFormat, RouteDoc, RunDoc, TransferDoc, TreeDoc, name};
+use super::{FeedDoc, JoinDoc, LineageDoc, Name, PlanDoc, PlanFormat, RouteDoc, RunDoc, TransferDoc, TreeDoc, name};
 
 impl Plan {
     /// The plan in the format `streamgrid-plan/1`. Fails if it was not made for `instance`.
     pub fn to_json(&self, instance: &Instance) -> Result<String, Error> {
         Ok(json::to_string(&self.document(instance)?))
+    }
+
+    /// The same, as `migration.plan` holds it.
+    pub(crate) fn to_value(&self, instance: &Instance) -> Result<Value, Error> {
+        serde_json::to_value(self.document(instance)?).map_err(|error| Error::fault(error.to_string()))
     }
 
     /// With the figures that a file of it has for its reader.
@@ -69,6 +76,7 @@ impl Plan {
             hosts: None,
             routes: None,
             usage: None,
+            lineage: None,
         };
         match &self.body {
             Body::Trees(trees) => doc.trees = Some(trees.iter().map(|tree| writer.tree(tree)).collect()),
@@ -86,8 +94,9 @@ impl Plan {
                 doc.hosts = Some(Pairs(hosts.collect()));
                 doc.routes = Some(routes.iter().map(|route| writer.route(operators, route)).collect());
             }
-            Body::Deployment(Deployment { runs, transfers }) => {
+            Body::Deployment(deployment @ Deployment { runs, transfers }) => {
                 let space = &instance.joint()?.space;
+                doc.lineage = lineage(instance, space, deployment);
                 let runs = runs
                     .iter()
                     .map(|&(id, host)| RunDoc { operator: name(&space.operators[id].id), node: writer.node(host) });
@@ -97,6 +106,25 @@ impl Plan {
         }
         Ok(doc)
     }
+}
+
+/// `None` if the operators are listed in the instance, and so keep their names.
+fn lineage(instance: &Instance, space: &Space, plan: &Deployment) -> Option<LineageDoc> {
+    let mut doc = LineageDoc::default();
+    for &(id, _) in &plan.runs {
+        let operator = &space.operators[id];
+        let Some(identity) = &operator.provenance.identity else { continue };
+        doc.operators.insert(operator.id.clone(), identity.operator.clone());
+        doc.results.insert(operator.result().into(), identity.result.clone());
+        doc.spaces.extend(operator.provenance.borrowed_from.clone());
+    }
+    doc.spaces = sorted_set(doc.spaces);
+    for (supply, JobNumber(number)) in jobs(instance, space, plan, earlier_plan(instance)) {
+        if number > 0 {
+            doc.jobs.extend(outlet_name(instance, space, supply).map(|name| (name, number)));
+        }
+    }
+    (!doc.operators.is_empty()).then_some(doc)
 }
 
 /// Puts names in place of ids.

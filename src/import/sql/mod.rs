@@ -275,7 +275,11 @@ impl<'a> Import<'a> {
         }
         let guesses_horizon = settings.migration.is_none() && !jobs.is_empty();
         let horizon = settings.migration.map(|it| it.horizon).or(guesses_horizon.then_some(MIGRATION_HORIZON));
-        doc.migration = horizon.map(|horizon| MigrationDoc { horizon, jobs: Pairs(jobs), ..MigrationDoc::default() });
+        doc.migration = horizon.map(|horizon| MigrationDoc {
+            horizon: Some(horizon),
+            jobs: Pairs(jobs),
+            ..MigrationDoc::default()
+        });
         doc.compile = settings.compile;
         doc.selectivities = self.selectivities(sources)?.into_iter().map(|(doc, _)| doc).collect();
         let corrections = Pairs(settings.operators.clone().into_iter().collect());

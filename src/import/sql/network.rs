@@ -66,6 +66,7 @@ pub fn with_settings(base: &InstanceDoc, settings: &Settings) -> Result<Option<I
         state_moved: own.state_moved.or(other.state_moved),
         latency: own.latency.or(other.latency),
         stability: own.stability.or(other.stability),
+        changes: own.changes.or(other.changes),
     });
 
     Ok(Some(Imported::new(InstanceDoc { network, limits, ..InstanceDoc::default() }, remarks)))

@@ -18,6 +18,7 @@ mod solvers;
 mod sweeps;
 mod timelines;
 mod unfinished;
+mod upkeep;
 mod worst;
 
 pub use alerts::warnings;
@@ -59,6 +60,11 @@ pub fn document(study: &Study) -> Document {
         folded("What composition saves", "Putting a result together from several providers", savings::blocks(study)),
         folded("What each assumption costs", "Relays, carving, join sites and symmetry", assumptions::blocks(study)),
         folded("Merging and constraints", "What each is worth in placement", limits::blocks(study)),
+        folded(
+            "Queries that come and go",
+            "What each policy pays above the optimum, against what it changes",
+            upkeep::blocks(study),
+        ),
         folded("Migration over time", "Policies along timelines of failures and load", timelines::blocks(study)),
         folded("Collections", "How much of each named set of instances was proved", collections::blocks(study)),
         folded("Instances", "Each one, with drawings of its plans", catalogue),

@@ -4,7 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use crate::algo::grouping::grouped;
 use crate::algo::unsigned_zero;
+use crate::analysis::policy::OPTIMUM;
 use crate::analysis::timeline::Step;
+use crate::problem::Problem;
 use crate::report::cell::{Cell, Data, cells};
 use crate::report::chart::{Axis, Chart, Figure, Trace};
 use crate::report::document::{Block, explained};
@@ -91,7 +93,10 @@ impl<'a> Timeline<'a> {
 }
 
 pub fn blocks(study: &Study) -> Vec<Block> {
-    let steps = study.runs().filter_map(|row| row.step.as_ref()).filter(|step| study.options.shows(&step.policy));
+    let rows = study.runs().filter(|row| row.summary.problem == Problem::Migration);
+    let steps = rows
+        .filter_map(|row| row.step.as_ref())
+        .filter(|step| step.policy != OPTIMUM && study.options.shows(&step.policy));
     let by_timeline = grouped(steps, |step| step.timeline.as_str());
     let timelines: Vec<_> = by_timeline.into_iter().map(|(name, steps)| Timeline::new(name, steps)).collect();
     let figures = timelines.iter().take(DRAWN).map(|timeline| timeline.figures(study));

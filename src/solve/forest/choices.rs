@@ -1,14 +1,19 @@
 //! The forest problems as their definitions state them: each receiver picks one sender, and the picks form no cycle.
 //!
-//! Nothing is left out or merged here, so the ILP and brute force test the reductions of the fast solvers.
+//! In the plain form nothing is left out or merged, so the ILP and brute force test the reductions of the fast solvers.
+
+use rayon::prelude::*;
+use rustc_hash::FxHashMap;
 
 use super::attributes::{columns, holders_and_askers, without_empty};
 use super::carved::{self, Cell};
+use crate::algo::pool::in_pool;
 use crate::model::ids::{NodeId, QueryId};
 use crate::model::plan::{Body, Feed, Provider, Tree};
 use crate::model::statement::Column;
-use crate::model::units::{Bandwidth, Cost};
+use crate::model::units::{Bandwidth, Cost, Latency};
 use crate::problem::holdings::Holdings;
+use crate::problem::supplies::{Need, Supply};
 use crate::problem::{Instance, Problem};
 use crate::solve::{Context, Stop, TEXTBOOK_LIMIT};
 
@@ -16,6 +21,8 @@ pub struct Choice {
     /// The receiver that would send, or `None` for a source or a view.
     pub via: Option<usize>,
     pub cost: Cost,
+    /// Whether it takes the place of a supply that the running plan still has.
+    pub is_change: bool,
     sender: usize,
 }
 
@@ -33,93 +40,179 @@ pub struct System {
     names: Names,
 }
 
-/// The receivers are the last of the senders. `bandwidth` is `None` where a sender cannot serve a receiver.
-fn choices(
-    instance: &Instance,
-    senders: &[NodeId],
-    receivers: usize,
-    bandwidth: impl Fn(usize, usize) -> Option<Bandwidth>,
-) -> Vec<Vec<Choice>> {
-    let outsiders = senders.len() - receivers;
-    let table = instance.network.table(senders, &senders[outsiders..]);
-    let mut by_receiver = Vec::new();
-    for receiver in 0..receivers {
-        let mut choices = Vec::new();
-        for sender in (0..senders.len()).filter(|&sender| sender != outsiders + receiver) {
-            let latency = table.get(sender, receiver);
-            if latency.has_path()
-                && let Some(bandwidth) = bandwidth(sender, receiver)
-            {
-                choices.push(Choice { via: sender.checked_sub(outsiders), cost: bandwidth * latency, sender });
+#[derive(Clone, Copy, PartialEq)]
+pub enum Form {
+    Plain,
+    /// Without the choices that cost as much as a sender which is always there.
+    Reduced,
+}
+
+/// So many receivers have their distances found at once.
+const BATCH: usize = 256;
+/// Each takes about 100 bytes, with its arc.
+const REDUCED_CHOICE_LIMIT: f64 = 2e7;
+
+/// Lists the choices of one system after another, and stops at too many.
+struct Lister<'a> {
+    instance: &'a Instance,
+    context: &'a Context<'a>,
+    form: Form,
+    count: f64,
+}
+
+/// By sender: whether old supplies lead to it from a source or a view. `kept` is by receiver.
+fn anchored(outsiders: usize, kept: &[Option<usize>]) -> Vec<bool> {
+    let mut fed = vec![Vec::new(); outsiders + kept.len()];
+    for (receiver, sender) in kept.iter().enumerate() {
+        if let Some(sender) = *sender {
+            fed[sender].push(outsiders + receiver);
+        }
+    }
+    let mut is_anchored = vec![false; fed.len()];
+    let mut open = Vec::from_iter(0..outsiders);
+    while let Some(sender) = open.pop() {
+        is_anchored[sender] = true;
+        open.append(&mut fed[sender]);
+    }
+    is_anchored
+}
+
+impl Lister<'_> {
+    /// The receivers are the last of the senders, and `kept` has the old sender of each. `bandwidth` is `None` where a
+    /// sender cannot serve a receiver.
+    fn choices(
+        &mut self,
+        senders: &[NodeId],
+        kept: &[Option<usize>],
+        bandwidth: impl Fn(usize, usize) -> Option<Bandwidth> + Sync,
+    ) -> Result<Vec<Vec<Choice>>, Stop> {
+        let network = &self.instance.network;
+        let form = self.form;
+        let outsiders = senders.len() - kept.len();
+        let choice = |sender: usize, receiver: usize, latency: Latency| {
+            let bandwidth =
+                bandwidth(sender, receiver).filter(|_| latency.has_path() && sender != outsiders + receiver)?;
+            let is_change = kept[receiver].is_some_and(|old| old != sender);
+            Some(Choice { via: sender.checked_sub(outsiders), cost: bandwidth * latency, is_change, sender })
+        };
+        let is_frozen = self.context.budget.is_some_and(|budget| budget.changes == 0);
+        let is_always_there = if is_frozen { anchored(outsiders, kept) } else { vec![true; outsiders] };
+        let mut by_receiver: Vec<Vec<Choice>> = kept.iter().map(|_| Vec::new()).collect();
+
+        let fixed: Vec<_> =
+            (0..kept.len()).filter_map(|receiver| Some((kept[receiver].filter(|_| is_frozen)?, receiver))).collect();
+        let ends: Vec<_> =
+            fixed.iter().map(|&(sender, receiver)| (senders[sender], senders[outsiders + receiver])).collect();
+        for (&(sender, receiver), latency) in fixed.iter().zip(network.distances(&ends)) {
+            by_receiver[receiver].extend(choice(sender, receiver, latency));
+        }
+
+        let open: Vec<usize> = (0..kept.len()).filter(|&receiver| by_receiver[receiver].is_empty()).collect();
+        if form == Form::Plain {
+            self.count += senders.len() as f64 * open.len() as f64;
+            Stop::if_above(self.count, TEXTBOOK_LIMIT, "or more pairs of sender and receiver")?;
+        }
+        for batch in open.chunks(BATCH) {
+            let table =
+                network.table(senders, &Vec::from_iter(batch.iter().map(|receiver| senders[outsiders + receiver])));
+            let of_receiver = |(place, &receiver): (usize, &usize)| {
+                let mut all: Vec<_> = (0..senders.len())
+                    .filter_map(|sender| choice(sender, receiver, table.get(sender, place)))
+                    .collect();
+                let safe = all.iter().filter(|choice| is_always_there.get(choice.sender) == Some(&true));
+                if form == Form::Reduced
+                    && let Some(&Choice { cost, sender, .. }) = safe.min_by(|a, b| a.cost.0.total_cmp(&b.cost.0))
+                {
+                    all.retain(|choice| {
+                        choice.cost < cost || choice.sender == sender || Some(choice.sender) == kept[receiver]
+                    });
+                    all.shrink_to_fit();
+                }
+                all
+            };
+            let lists: Vec<_> = in_pool(|| batch.par_iter().enumerate().map(of_receiver).collect());
+            if form == Form::Reduced {
+                self.context.in_time()?;
+                self.count += lists.iter().map(Vec::len).sum::<usize>() as f64;
+                Stop::if_above(self.count, REDUCED_CHOICE_LIMIT, "or more senders to choose from")?;
+            }
+            for (&receiver, list) in batch.iter().zip(lists) {
+                by_receiver[receiver] = list;
             }
         }
-        by_receiver.push(choices);
+        Ok(by_receiver)
     }
-    by_receiver
-}
 
-/// Counts the pairs of sender and receiver in all systems, and stops at too many.
-#[derive(Default)]
-struct PairCount(f64);
-
-impl PairCount {
-    fn add(&mut self, senders: usize, receivers: usize) -> Result<(), Stop> {
-        self.0 += senders as f64 * receivers as f64;
-        Stop::if_above(self.0, TEXTBOOK_LIMIT, "or more pairs of sender and receiver")
+    fn old_supply(&self, need: Need) -> Option<Supply> {
+        self.context.budget?.supply_of(need)
     }
 }
 
-pub fn systems(instance: &Instance, context: &Context) -> Result<Vec<System>, Stop> {
+pub fn systems(instance: &Instance, context: &Context, form: Form) -> Result<Vec<System>, Stop> {
     let holdings = instance.holdings(context.problem)?;
+    let lister = Lister { instance, context, form, count: 0.0 };
     match context.problem {
-        Problem::ProjectComposable => of_attributes(instance, holdings),
-        Problem::SelectCarved => of_cells(instance, holdings, context),
-        _ => of_streams(instance, holdings),
+        Problem::ProjectComposable => of_attributes(lister, holdings),
+        Problem::SelectCarved => of_cells(lister, holdings),
+        _ => of_streams(lister, holdings),
     }
 }
 
-fn of_attributes(instance: &Instance, holdings: &Holdings) -> Result<Vec<System>, Stop> {
+fn of_attributes(mut lister: Lister, holdings: &Holdings) -> Result<Vec<System>, Stop> {
+    let instance = lister.instance;
     let mut systems = Vec::new();
-    let mut pairs = PairCount::default();
     for column in columns(instance) {
-        let (holders, receivers) = holders_and_askers(instance, holdings, column);
+        let old_supply = |node: NodeId| lister.old_supply(Need::Attribute(column, node));
+        let (holders, mut receivers) = holders_and_askers(instance, holdings, column);
+        // A node that has come to hold the attribute needs a change to drop its link. It then sends to itself.
+        receivers.extend(holders.iter().filter(|&&holder| old_supply(holder).is_some()));
         let senders = [&holders[..], &receivers].concat();
-        pairs.add(senders.len(), receivers.len())?;
+        // Of two places of one node, the first counts.
+        let places: FxHashMap<NodeId, usize> =
+            senders.iter().copied().enumerate().rev().map(|(place, node)| (node, place)).collect();
+        let old_sender = |&node: &NodeId| match old_supply(node)? {
+            Supply::Sender(sender) => places.get(&sender).copied(),
+            _ => None,
+        };
+        let kept: Vec<_> = receivers.iter().map(old_sender).collect();
         let bandwidth = instance.streams[column.stream].attribute_bandwidth(column.attribute);
-        let choices = choices(instance, &senders, receivers.len(), |_, _| Some(bandwidth));
+        let choices = lister.choices(&senders, &kept, |_, _| Some(bandwidth))?;
         systems.push(System { choices, names: Names::Attribute { column, senders, receivers } });
     }
     Ok(systems)
 }
 
-fn of_cells(instance: &Instance, holdings: &Holdings, context: &Context) -> Result<Vec<System>, Stop> {
+fn of_cells(mut lister: Lister, holdings: &Holdings) -> Result<Vec<System>, Stop> {
+    let Lister { instance, context, .. } = lister;
     // This is the answer if time runs out while the cells are found.
     super::no_sharing::offer(instance, context)?;
     let (cells, _) = carved::wanted_cells(holdings, context)?;
     let mut systems = Vec::new();
-    let mut pairs = PairCount::default();
     for cell in cells {
         let nodes: Vec<_> = cell.holders.iter().map(|&holder| instance.node_of(holder, cell.stream)).collect();
-        let receivers = cell.queries().len();
-        pairs.add(nodes.len(), receivers)?;
-        let choices = choices(instance, &nodes, receivers, |_, _| Some(cell.bandwidth));
+        let choices = lister.choices(&nodes, &vec![None; cell.queries().len()], |_, _| Some(cell.bandwidth))?;
         systems.push(System { choices, names: Names::Cell(cell) });
     }
     Ok(systems)
 }
 
-fn of_streams(instance: &Instance, holdings: &Holdings) -> Result<Vec<System>, Stop> {
+fn of_streams(mut lister: Lister, holdings: &Holdings) -> Result<Vec<System>, Stop> {
+    let instance = lister.instance;
     let mut systems = Vec::new();
-    let mut pairs = PairCount::default();
     for stream in instance.stream_ids() {
+        // They are ascending.
         let senders: Vec<_> = holdings.providers(stream).collect();
         let receivers = holdings.readers[stream].queries.clone();
-        pairs.add(senders.len(), receivers.len())?;
+        let old_sender = |&query: &QueryId| match lister.old_supply(Need::Query(query))? {
+            Supply::Provider(provider) => senders.binary_search(&provider).ok(),
+            _ => None,
+        };
+        let kept: Vec<_> = receivers.iter().map(old_sender).collect();
         let nodes: Vec<_> = senders.iter().map(|&sender| instance.node_of(sender, stream)).collect();
-        let choices = choices(instance, &nodes, receivers.len(), |sender, receiver| {
+        let choices = lister.choices(&nodes, &kept, |sender, receiver| {
             let wanted = holdings.wanted(receivers[receiver]);
             holdings.contains(holdings.held(senders[sender], stream), wanted).then_some(wanted.bandwidth)
-        });
+        })?;
         systems.push(System { choices, names: Names::Queries { senders, receivers } });
     }
     Ok(systems)
@@ -159,6 +252,11 @@ impl System {
         self.choices.iter().map(cheapest).collect()
     }
 
+    /// How many of its receivers could make a change.
+    pub fn kept_needs(&self) -> usize {
+        self.choices.iter().filter(|choices| choices.iter().any(|choice| choice.is_change)).count()
+    }
+
     pub fn cost(&self, picks: &[usize]) -> Cost {
         self.choices.iter().zip(picks).map(|(choices, &pick)| choices[pick].cost).sum()
     }
@@ -174,7 +272,7 @@ pub fn body(instance: &Instance, problem: Problem, systems: &[System], picks: &[
         match &system.names {
             Names::Attribute { column, senders, receivers } => {
                 let links = picked.zip(receivers).map(|(at, &receiver)| (senders[at], receiver));
-                trees.push(Tree { column: *column, links: links.collect() });
+                trees.push(Tree { column: *column, links: links.filter(|(from, to)| from != to).collect() });
             }
             Names::Cell(cell) => {
                 let of_cell = picked.zip(cell.queries()).map(|(at, query)| Feed { query, from: cell.holders[at] });

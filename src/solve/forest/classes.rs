@@ -105,7 +105,7 @@ pub(super) fn feeds(instance: &Instance, context: &Context, growth: Growth) -> R
 }
 
 /// For each of `nodes`, the nearest provider that contains `content` and is not a query of its class.
-fn entries(
+pub(super) fn entries(
     instance: &Instance,
     holdings: &Holdings,
     directory: &Directory,

@@ -8,19 +8,25 @@ pub mod carved;
 pub mod choices;
 mod classes;
 mod directory;
+pub mod live;
 pub mod no_sharing;
 pub mod overlay;
 pub mod poset;
+mod replan;
 mod span;
 pub mod textbook;
 
 use rayon::prelude::*;
 
 use self::span::{Growth, Workspace};
+use super::replanning::relaxed_first;
 use super::{Attempt, Context, Outcome, Stop};
 use crate::model::plan::Body;
 use crate::model::units::Cost;
 use crate::problem::{Instance, Plan, Problem};
+
+/// Under a limit on changes, the optimum without it gets this share of the time. It gives a first plan and a bound.
+const UNLIMITED_SHARE: f64 = 0.5;
 
 pub fn auto(instance: &Instance, context: &Context) -> Attempt {
     solve_by(instance, context, Growth::exact_on(&instance.network))
@@ -32,6 +38,12 @@ pub fn arborescence(instance: &Instance, context: &Context) -> Attempt {
 }
 
 fn solve_by(instance: &Instance, context: &Context, growth: Growth) -> Attempt {
+    if let Some(budget) = context.budget {
+        let unlimited = |context: &Context| solve_by(instance, context, growth);
+        return relaxed_first(instance, context, UNLIMITED_SHARE, unlimited, || {
+            replan::solve(instance, budget, context)
+        });
+    }
     let served = match context.problem {
         Problem::ProjectComposable => overlay::trees(instance, context, growth)?,
         Problem::SelectCarved => carved::carvings(instance, context, growth)?,

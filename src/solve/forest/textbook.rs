@@ -7,13 +7,14 @@
 //! Σ_s x(s, r) = 1                      for each receiver r
 //! Σ_s f(s, r) − Σ_t f(r, t) = 1        for each receiver r
 //! 0 ≤ f(s, r) ≤ n x(s, r)
+//! Σ_{changes} x(s, r) ≤ K              where a limit on changes is stated
 //! ```
 //!
 //! Exact. HiGHS may take exponential time on it, although the problems are in P.
 
 use good_lp::{Expression, Variable, constraint};
 
-use super::choices::{System, body, systems};
+use super::choices::{Form, System, body, systems};
 use crate::ilp::Model;
 use crate::model::units::Cost;
 use crate::problem::Instance;
@@ -21,25 +22,37 @@ use crate::solve::{Attempt, Context, Stop};
 
 pub fn model(instance: &Instance, context: &Context) -> Result<Model, Stop> {
     let mut model = Model::with_names();
-    for (number, system) in systems(instance, context)?.iter().enumerate() {
-        add_system(&mut model, instance, number, system);
-    }
+    formulate(&mut model, instance, &systems(instance, context, Form::Plain)?, context);
     Ok(model)
 }
 
 pub fn solve(instance: &Instance, context: &Context) -> Attempt {
-    let systems = systems(instance, context)?;
+    let systems = systems(instance, context, Form::Plain)?;
     let mut model = Model::default();
-    let sends: Vec<_> =
-        systems.iter().enumerate().map(|(number, system)| add_system(&mut model, instance, number, system)).collect();
-    let direct: Vec<_> = systems.iter().map(System::direct_picks).collect();
-    context.offer(context.plan(body(instance, context.problem, &systems, &direct)?));
-    let known: Cost = systems.iter().zip(&direct).map(|(system, picks)| system.cost(picks)).sum();
-    context.solve_model(model, Some(known.0), |values| {
+    let sends = formulate(&mut model, instance, &systems, context);
+    let mut known = None;
+    if context.budget.is_none() {
+        let direct: Vec<_> = systems.iter().map(System::direct_picks).collect();
+        context.offer(context.plan(body(instance, context.problem, &systems, &direct)?));
+        known = Some(systems.iter().zip(&direct).map(|(system, picks)| system.cost(picks)).sum::<Cost>().0);
+    }
+    context.solve_model(model, known, |values| {
         let pick = |options: &Vec<Variable>| options.iter().position(|&option| values.is_on(option)).unwrap_or(0);
         let picks: Vec<_> = sends.iter().map(|system| system.iter().map(pick).collect()).collect();
         body(instance, context.problem, &systems, &picks).ok()
     })
+}
+
+/// Returns the variables of each system.
+fn formulate(model: &mut Model, instance: &Instance, systems: &[System], context: &Context) -> Vec<Vec<Vec<Variable>>> {
+    let sends: Vec<_> =
+        systems.iter().enumerate().map(|(number, system)| add_system(model, instance, number, system)).collect();
+    if let Some(budget) = context.budget {
+        let choices = systems.iter().flat_map(|system| &system.choices).flatten();
+        let changes = choices.zip(sends.iter().flatten().flatten()).filter(|(choice, _)| choice.is_change);
+        model.add(constraint!(changes.map(|(_, &send)| send).sum::<Expression>() <= budget.changes as f64));
+    }
+    sends
 }
 
 /// Returns the variable of each choice of each receiver.

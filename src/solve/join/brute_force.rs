@@ -9,7 +9,8 @@ use super::proof::prove_groups;
 use super::task::{self, Parents, Task};
 use crate::algo::with_stack;
 use crate::problem::Instance;
-use crate::solve::{Attempt, BRUTE_FORCE_LIMIT, Context, Stop};
+use crate::solve::replanning::{Budget, Served, share_changes, too_few_changes};
+use crate::solve::{Attempt, BRUTE_FORCE_LIMIT, Context, Outcome, Stop};
 
 const STREAM_LIMIT: f64 = 8.0;
 const STEPS_PER_LOOK_AT_CLOCK: usize = 1 << 14;
@@ -21,14 +22,49 @@ pub fn solve(instance: &Instance, context: &Context) -> Attempt {
     let trees = |&index: &usize| (tasks[index].sites.len() as f64).powi(tasks[index].len() as i32 - 1);
     let combinations = task::groups(&tasks).into_iter().map(|group| group.iter().map(trees).product::<f64>());
     Stop::if_above(combinations.sum(), BRUTE_FORCE_LIMIT, "combinations of trees")?;
-    prove_groups(&mut Forest::ship_all(&tasks), context, prove)
+    match context.budget {
+        Some(budget) => within_budget(&tasks, budget, context),
+        None => prove_groups(&mut Forest::ship_all(&tasks), context, prove),
+    }
 }
 
 fn prove(forest: &mut Forest, group: &[usize], context: &Context) -> Result<f64, Stop> {
+    let (best, listed) = list(forest.tasks, group, 0, context)?;
+    let cost = best.cost;
+    // A listing that was cut short may not have come as far as the trees that the group has.
+    if listed.is_ok() || cost < forest.cost_of(group) {
+        for (&index, tree) in group.iter().zip(best.way) {
+            forest.trees[index] = tree;
+        }
+    }
+    listed.map(|()| cost)
+}
+
+fn within_budget(tasks: &[Task], budget: Budget, context: &Context) -> Attempt {
+    let groups = task::groups(tasks);
+    let kept_of = |&index: &usize| tasks[index].kept_parents(Some(budget)).into_iter().flatten().count();
+    let kept_needs: Vec<usize> = groups.iter().map(|group| group.iter().map(kept_of).sum()).collect();
+    let served = share_changes(&kept_needs, budget.changes, |group, changes| {
+        let (best, listed) = list(tasks, &groups[group], changes, context)?;
+        listed.map(|()| best.cost.is_finite().then_some(best))
+    })?;
+    let Some(Served { cost, way }) = served else { return Ok(too_few_changes()) };
+    let mut forest = Forest::ship_all(tasks);
+    for (&index, tree) in groups.iter().flatten().zip(way.into_iter().flatten()) {
+        forest.trees[index] = tree;
+    }
+    Ok(Outcome::Optimal { plan: forest.plan(context), cost })
+}
+
+/// The best trees that were met, and whether all were.
+type Listed = (Served<Vec<Parents>>, Result<(), Stop>);
+
+/// Lists the trees of `group` that make at most so many `changes` together.
+fn list(tasks: &[Task], group: &[usize], changes: usize, context: &Context) -> Result<Listed, Stop> {
     let mut link_index = LinkIndex::default();
     let mut options = Vec::new();
     for &index in group {
-        options.push(all_trees(&forest.tasks[index], &mut link_index, context)?);
+        options.push(all_trees(&tasks[index], &mut link_index, context)?);
     }
     let mut listing = Listing {
         options: &options,
@@ -40,15 +76,10 @@ fn prove(forest: &mut Forest, group: &[usize], context: &Context) -> Result<f64,
         best_cost: f64::INFINITY,
         steps: 0,
     };
-    let listed = listing.extend(0, 0.0);
-    // A listing that was cut short may not have come as far as the trees that the group has.
-    if listed.is_ok() || listing.best_cost < forest.cost_of(group) {
-        for ((&index, trees), &pick) in group.iter().zip(&options).zip(&listing.best_picks) {
-            forest.trees[index] = trees.get(pick).iter().map(|edge| edge.parent as usize).collect();
-        }
-    }
-    listed?;
-    Ok(listing.best_cost)
+    let listed = listing.extend(0, 0.0, changes);
+    let parents = |(trees, &pick): (&Trees, &usize)| trees.get(pick).iter().map(|edge| edge.parent as usize).collect();
+    let way = options.iter().zip(&listing.best_picks).map(parents).collect();
+    Ok((Served { cost: listing.best_cost, way }, listed))
 }
 
 /// Where one member of a tree sends, and over which link.
@@ -61,6 +92,8 @@ struct Edge {
 /// The valid trees of a task, one after another, each with an edge for each member.
 struct Trees {
     members: usize,
+    /// By member: where it sent, if to send elsewhere is a change.
+    kept: Vec<Option<usize>>,
     edges: Vec<Edge>,
 }
 
@@ -82,7 +115,7 @@ fn all_trees(task: &Task, link_index: &mut LinkIndex, context: &Context) -> Resu
         let shipments = task.shipments(parents).into_iter();
         shipments.map(|shipment| Some(Edge { parent: shipment.to as u32, link: *links.get(&shipment)? })).collect()
     };
-    let mut trees = Trees { members: task.len(), edges: Vec::new() };
+    let mut trees = Trees { members: task.len(), kept: task.kept_parents(context.budget), edges: Vec::new() };
     let mut parents: Parents = vec![0; task.len()];
     for count in 0..task.sites.len().pow(task.len() as u32) {
         if count.is_multiple_of(STEPS_PER_LOOK_AT_CLOCK) {
@@ -123,8 +156,9 @@ struct Listing<'a> {
 }
 
 impl Listing<'_> {
-    /// Tries every tree for `task` and for those after it. The trees before it have this `cost`.
-    fn extend(&mut self, task: usize, cost: f64) -> Result<(), Stop> {
+    /// Tries every tree for `task` and for those after it. The trees before it have this `cost`, and leave so
+    /// many `changes`.
+    fn extend(&mut self, task: usize, cost: f64, changes: usize) -> Result<(), Stop> {
         self.steps += 1;
         if self.steps.is_multiple_of(STEPS_PER_LOOK_AT_CLOCK) {
             self.context.in_time()?;
@@ -137,13 +171,18 @@ impl Listing<'_> {
             return Ok(());
         };
         for pick in 0..trees.count() {
+            let is_change = |&(edge, old): &(&Edge, &Option<usize>)| old.is_some_and(|old| old != edge.parent as usize);
+            let Some(left) = changes.checked_sub(trees.get(pick).iter().zip(&trees.kept).filter(is_change).count())
+            else {
+                continue;
+            };
             let links = || trees.get(pick).iter().map(|edge| edge.link as usize);
             let extra: f64 = links().filter(|&link| self.users[link] == 0).map(|link| self.link_costs[link]).sum();
             self.picks[task] = pick;
             for link in links() {
                 self.users[link] += 1;
             }
-            with_stack(|| self.extend(task + 1, cost + extra))?;
+            with_stack(|| self.extend(task + 1, cost + extra, left))?;
             for link in links() {
                 self.users[link] -= 1;
             }

@@ -12,6 +12,7 @@ mod link_index;
 mod proof;
 pub mod relayed;
 mod remainder;
+mod replan;
 pub mod shared;
 mod star;
 mod table;
@@ -26,6 +27,9 @@ use super::{Attempt, Context, Outcome};
 use crate::problem::Instance;
 
 pub fn auto(instance: &Instance, context: &Context) -> Attempt {
+    if let Some(budget) = context.budget {
+        return replan::solve(instance, budget, context, auto);
+    }
     let tasks = task::tasks(instance)?;
     let mut forest = greedy::forest(&tasks, context);
     proof::prove_groups(&mut forest, context, |forest, group, context| match group {

@@ -9,7 +9,8 @@ use crate::model::ids::{NodeId, QueryId, StreamId};
 use crate::model::units::{Bandwidth, Latency};
 use crate::problem::Instance;
 use crate::problem::join::{JoinContent, JoinQuery, Members};
-use crate::solve::Stop;
+use crate::problem::supplies::{Need, Supply};
+use crate::solve::{Budget, Stop};
 
 /// Its members are numbered from zero. *Site* i is the source of member i, and the last site is the query's node.
 pub struct Task<'a> {
@@ -123,6 +124,15 @@ impl Task<'_> {
 
     pub fn stream(&self, member: usize) -> StreamId {
         self.join.members[self.places[member]].stream
+    }
+
+    /// By member: the site to which it sent, if to send elsewhere is a change.
+    pub fn kept_parents(&self, budget: Option<Budget>) -> Vec<Option<usize>> {
+        let kept = |member: usize| match budget?.supply_of(Need::Stream(self.query, self.stream(member)))? {
+            Supply::Parent(Some(parent)) => (0..self.len()).find(|&other| self.stream(other) == parent),
+            _ => Some(self.sink()),
+        };
+        (0..self.len()).map(kept).collect()
     }
 
     /// The names of the streams of `set`, with dots between them.

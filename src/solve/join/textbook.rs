@@ -7,6 +7,7 @@
 //! Σ_{T has i} y(q, T, ·, r) = Σ_{T has i} y(q, T, r, ·)    for each other stream i: r sends on just what it gets
 //! Σ_{T has i} y(q, T, ·, q's node) = 1                 for each stream i of q
 //! Σ y(q, shipments over l) ≤ z(l)                      for each query q and link l
+//! Σ y(q, T, r, v) ≤ K                                  over those in which r sent elsewhere, under a limit on changes
 //! ```
 //!
 //! Exact. It has O(n² 2ⁿ) variables for a clique of n streams.
@@ -21,28 +22,49 @@ use super::task::{self, Shipment, Task};
 use crate::algo::bits;
 use crate::ilp::Model;
 use crate::problem::Instance;
+use crate::problem::join::Members;
 use crate::solve::{Attempt, Context, Stop, TEXTBOOK_LIMIT};
 
-const COEFFICIENT_LIMIT: f64 = 10.0 * TEXTBOOK_LIMIT;
+pub(super) const COEFFICIENT_LIMIT: f64 = 10.0 * TEXTBOOK_LIMIT;
 
 /// One task's shipments, each with its variable.
 type Sends = Vec<(Shipment, Variable)>;
 
-pub fn model(instance: &Instance) -> Result<Model, Stop> {
+/// One task's shipments, each with its link.
+type Options = Vec<(Shipment, u32)>;
+
+pub fn model(instance: &Instance, context: &Context) -> Result<Model, Stop> {
+    let tasks = task::tasks(instance)?;
+    let (options, link_index) = all_options(&tasks)?;
     let mut model = Model::with_names();
-    formulate(&mut model, instance, &task::tasks(instance)?)?;
+    formulate(&mut model, instance, &tasks, &options, &link_index, context);
     Ok(model)
 }
 
 pub fn solve(instance: &Instance, context: &Context) -> Attempt {
     let tasks = task::tasks(instance)?;
-    let ship_all = Forest::ship_all(&tasks);
-    context.offer(ship_all.plan(context));
+    let mut known_cost = None;
+    if context.budget.is_none() {
+        let ship_all = Forest::ship_all(&tasks);
+        context.offer(ship_all.plan(context));
+        known_cost = Some(ship_all.cost_of(&Vec::from_iter(0..tasks.len())));
+    }
+    let (options, link_index) = all_options(&tasks)?;
+    solve_with(instance, &tasks, &options, &link_index, known_cost, context)
+}
+
+pub(super) fn solve_with(
+    instance: &Instance,
+    tasks: &[Task],
+    options: &[Options],
+    link_index: &LinkIndex,
+    known_cost: Option<f64>,
+    context: &Context,
+) -> Attempt {
     let mut model = Model::default();
-    let sends = formulate(&mut model, instance, &tasks)?;
-    let all_tasks: Vec<_> = (0..tasks.len()).collect();
-    context.solve_model(model, Some(ship_all.cost_of(&all_tasks)), |values| {
-        let mut forest = ship_all.clone();
+    let sends = formulate(&mut model, instance, tasks, options, link_index, context);
+    context.solve_model(model, known_cost, |values| {
+        let mut forest = Forest::ship_all(tasks);
         for (parents, sends) in forest.trees.iter_mut().zip(&sends) {
             for &(shipment, sent) in sends {
                 if values.is_on(sent) {
@@ -54,24 +76,54 @@ pub fn solve(instance: &Instance, context: &Context) -> Attempt {
     })
 }
 
-fn formulate(model: &mut Model, instance: &Instance, tasks: &[Task]) -> Result<Vec<Sends>, Stop> {
+pub(super) fn connected_sets(task: &Task) -> Result<Vec<Members>, Stop> {
+    task.connected_sets(TEXTBOOK_LIMIT as usize / task.sites.len())
+}
+
+/// A shipment stands in two rows for each of its streams, and in that of its link.
+pub(super) fn coefficients_of(set: Members) -> f64 {
+    2.0 * f64::from(set.count_ones()) + 1.0
+}
+
+fn all_options(tasks: &[Task]) -> Result<(Vec<Options>, LinkIndex), Stop> {
     let mut link_index = LinkIndex::default();
     let mut options = Vec::new();
     let mut coefficients = 0.0;
     for task in tasks {
-        let sets = task.connected_sets(TEXTBOOK_LIMIT as usize / task.sites.len())?;
-        // A shipment stands in two rows for each of its streams, and in that of its link.
-        let sizes = sets.iter().map(|set| f64::from(set.count_ones()));
-        coefficients += sizes.map(|size| size * (task.sites.len() as f64 - size) * (2.0 * size + 1.0)).sum::<f64>();
+        let sets = connected_sets(task)?;
+        let shipments = |size: f64| size * (task.sites.len() as f64 - size);
+        coefficients += sets.iter().map(|&set| shipments(set.count_ones().into()) * coefficients_of(set)).sum::<f64>();
         Stop::if_above(coefficients, COEFFICIENT_LIMIT, "or more coefficients")?;
-        options.push(sets.into_iter().flat_map(|set| link_index.shipments(task, set)).collect::<Vec<_>>());
+        options.push(sets.into_iter().flat_map(|set| link_index.shipments(task, set)).collect());
     }
+    Ok((options, link_index))
+}
+
+fn formulate(
+    model: &mut Model,
+    instance: &Instance,
+    tasks: &[Task],
+    options: &[Options],
+    link_index: &LinkIndex,
+    context: &Context,
+) -> Vec<Sends> {
     let paid: Vec<_> = link_index.costs.iter().map(|&cost| model.implied_binary(cost)).collect();
     let mut sends = Vec::new();
-    for (task, options) in tasks.iter().zip(&options) {
-        sends.push(add_task(model, instance, task, options, &paid));
+    let mut changes = Expression::default();
+    for (task, options) in tasks.iter().zip(options) {
+        let own = add_task(model, instance, task, options, &paid);
+        let kept = task.kept_parents(context.budget);
+        for &(Shipment { from, to, .. }, sent) in &own {
+            if kept[from].is_some_and(|old| old != to) {
+                changes += sent;
+            }
+        }
+        sends.push(own);
     }
-    Ok(sends)
+    if let Some(budget) = context.budget {
+        model.add(constraint!(changes <= budget.changes as f64));
+    }
+    sends
 }
 
 fn add_task(

@@ -49,7 +49,8 @@ pub fn offer_placement(instance: &Instance, task: &Task, best: &Incumbent<Deriva
     if !context.barred.is_empty() {
         return;
     }
-    let context = Context { problem: Problem::Placement, explains: false, start: None, ..context.unheard() };
+    let context =
+        Context { problem: Problem::Placement, explains: false, start: None, budget: None, ..context.unheard() };
     if best.has_plan() && placement::auto::quick_bound(instance, &context.for_share(BOUND_SHARE)) >= best.cost() {
         return;
     }

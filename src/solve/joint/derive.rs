@@ -3,6 +3,7 @@
 
 use std::borrow::Cow;
 
+use super::running::Departures;
 use super::solution::Arrivals;
 use super::state::State;
 use super::task::{ArcId, Place, Task, Vertex};
@@ -16,6 +17,8 @@ pub struct Prices {
     pub excess: Vec<f64>,
     /// For a millisecond.
     pub haste: f64,
+    /// For each change. A hyperpath may make several, so their limit alone would hold back none of them.
+    pub change: f64,
     /// By result: a factor on all that its arcs pay.
     pub factor: Vec<f64>,
     /// By vertex: when it was last there. Empty if there are no deadlines.
@@ -25,7 +28,13 @@ pub struct Prices {
 impl Prices {
     pub fn new(task: &Task, excess: f64) -> Self {
         let times = vec![0.0; if task.has_deadlines() { task.vertices() } else { 0 }];
-        Self { excess: vec![excess; task.numbered_limits()], haste: 0.0, factor: vec![1.0; task.flow.len()], times }
+        Self {
+            excess: vec![excess; task.numbered_limits()],
+            haste: 0.0,
+            change: excess,
+            factor: vec![1.0; task.flow.len()],
+            times,
+        }
     }
 
     pub fn set_times(&mut self, arrivals: &Arrivals) {
@@ -49,6 +58,25 @@ impl Prices {
         let of_resource =
             |resource| self.of_load(state, task.limit_number(Limit::Capacity(node, resource)), needs[resource]);
         (0..RESOURCES.len()).map(of_resource).sum()
+    }
+
+    fn of_change(&self, task: &Task, state: &State) -> f64 {
+        self.change + self.of_load(state, task.limit_number(Limit::Changes), 1.0)
+    }
+
+    fn of_departure(
+        &self,
+        task: &Task,
+        state: &State,
+        departures: &Departures,
+        operator: OperatorId,
+        node: usize,
+    ) -> f64 {
+        let fetched = departures.state_fetched(operator, node);
+        let of_change = if departures.run_is_change(operator, node) { self.of_change(task, state) } else { 0.0 };
+        departures.price_of_fetching(operator, node)
+            + self.of_load(state, task.limit_number(Limit::StateMoved), fetched)
+            + of_change
     }
 
     /// `milliseconds` is asked only if time has a price.
@@ -206,6 +234,9 @@ impl<'a> Deriver<'a> {
         let own = &task.space.operators[operator];
         let factor = task.space.output[operator].map_or(1.0, |result| prices.factor[result]);
         let mut cost = supplied + factor * own.needs[CPU] * task.price[node];
+        if let Some(departures) = &task.departures {
+            cost += prices.of_departure(task, state, departures, operator, node);
+        }
         if prices.haste > 0.0 {
             cost += prices.haste * own.latency / task.speed[node];
         }
@@ -246,9 +277,10 @@ impl<'a> Deriver<'a> {
         let factor = prices.factor[result];
         let flow = task.flow[result];
         let is_restricted = task.space.maker(result).within.is_some();
-        // The first two tests are quick, and nearly always spare the third.
+        let has_kept = task.departures.as_ref().is_some_and(|departures| !departures.kept(result).is_empty());
+        // The first tests are quick, and nearly always spare the last.
         let is_closed = |link: usize| {
-            (is_restricted || flow > task.bandwidth[link]) && task.transfer_cost(result, link).is_infinite()
+            (is_restricted || has_kept || flow > task.bandwidth[link]) && task.transfer_cost(result, link).is_infinite()
         };
 
         self.queue.clear();
@@ -271,6 +303,9 @@ impl<'a> Deriver<'a> {
                 let via = task.transfer(result, link);
                 let of_load = prices.of_load(state, task.limit_number(Limit::Bandwidth(link)), flow);
                 cost += factor * of_load + prices.of_time(|| task.time(via));
+                if has_kept && task.transfer_is_change(result, link) {
+                    cost += prices.of_change(task, state);
+                }
                 if cost < labels[to].cost {
                     labels[to] = Label { cost, via: Some(via), ..UNREACHED };
                     if !self.is_queued[to] {

@@ -49,6 +49,9 @@ const HIGHEST_PRICE: f64 = 1e9;
 const HASTE_CHANCE: f64 = 0.6;
 const LEAST_HASTE_EXPONENT: f64 = -7.0;
 const LARGEST_HASTE_EXPONENT: f64 = 1.0;
+/// Each move guesses the price of a change: the mean cost of a sink, times e to a power in this range.
+const LEAST_CHANGE_EXPONENT: f64 = -6.0;
+const LARGEST_CHANGE_EXPONENT: f64 = 2.0;
 const FORESIGHT_CHANCE: f64 = 0.8;
 const NOISE_CHANCE: f64 = 0.5;
 const LARGEST_NOISE: f64 = 0.5;
@@ -176,6 +179,7 @@ impl<'a> Search<'a> {
         let least_scale = LEAST_SCALE * task.flow.iter().sum::<f64>() / task.flow.len().max(1) as f64;
         self.scale = (self.state.cost / sinks.len() as f64).max(least_scale).max(TINY_COST);
         self.prices.excess.fill(FIRST_PRICE * self.scale);
+        self.prices.change = HIGHEST_PRICE * self.scale;
         self.deadline_prices = vec![FIRST_PRICE * self.scale; sinks.len()];
 
         // The plan that set the scale stands, unless there is a start, or time to build one that heeds the limits.
@@ -279,6 +283,9 @@ impl<'a> Search<'a> {
         self.prices.haste = 0.0;
         if urgency > 0.0 && random.chance(HASTE_CHANCE) {
             self.prices.haste = urgency * libm::exp(random.real(LEAST_HASTE_EXPONENT, LARGEST_HASTE_EXPONENT));
+        }
+        if self.task.change_limit.is_normal() {
+            self.prices.change = self.scale * libm::exp(random.real(LEAST_CHANGE_EXPONENT, LARGEST_CHANGE_EXPONENT));
         }
         let foresight = if random.chance(FORESIGHT_CHANCE) { random.real(0.0, 1.0) } else { 0.0 };
         let noise = if random.chance(NOISE_CHANCE) { random.real(0.0, LARGEST_NOISE) } else { 0.0 };

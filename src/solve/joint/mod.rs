@@ -19,6 +19,7 @@ pub mod local_search;
 mod neighbourhood;
 pub mod once;
 mod relaxation;
+mod running;
 mod solution;
 mod state;
 mod task;

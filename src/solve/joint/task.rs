@@ -6,10 +6,12 @@ use std::sync::{Arc, OnceLock};
 use petgraph::graph::DiGraph;
 use rustc_hash::FxHashSet;
 
+use super::running::Departures;
 use crate::model::ids::{NodeId, OperatorId, ResultId};
+use crate::model::limits::fits;
 use crate::model::link_graph::LinkGraph;
 use crate::model::space::Space;
-use crate::problem::Instance;
+use crate::problem::{Instance, Problem};
 use crate::solve::limits::{CPU, LONGEST_TIME, Limit, LimitSet, Way, capacity_loads};
 use crate::solve::{Context, Stop};
 
@@ -65,6 +67,8 @@ pub struct Task<'a> {
     /// By result, in bytes a second.
     pub flow: Vec<f64>,
     pub order: Arc<Order>,
+    /// Only where a plan runs already.
+    pub departures: Option<Arc<Departures>>,
 }
 
 impl<'a> Deref for Task<'a> {
@@ -123,13 +127,27 @@ impl<'a> Task<'a> {
             speed: hosts().map(|host| host.speed).collect(),
             flow: space.results().map(|result| space.maker(result).flow()).collect(),
             order: Arc::new(order(space)),
+            departures: None,
         };
+        if let Some(running) = instance.running(Problem::Joint)? {
+            task.departures = Some(Arc::new(Departures::new(instance, data, running, context.budget)));
+            task.limits.state_limit = instance.spec.movable_state();
+            task.limits.change_limit = context.budget.map_or(f64::INFINITY, |budget| budget.changes as f64);
+        }
         task.limits.barred = context.barred.to_vec();
         Ok(task.under(task.limits.clone()))
     }
 
     pub fn under(&self, limits: LimitSet<'a>) -> Self {
-        let hosts = |id: OperatorId| (0..self.nodes as u32).filter(|&node| limits.may_run(id, node as usize)).collect();
+        let may_depart = |id: OperatorId, node: usize| {
+            self.departures.as_ref().is_none_or(|departures| {
+                departures.price_of_fetching(id, node).is_finite()
+                    && fits(departures.state_fetched(id, node), limits.state_limit)
+                    && f64::from(departures.run_is_change(id, node)) <= limits.change_limit
+            })
+        };
+        let may_run = |id: OperatorId, node: usize| limits.may_run(id, node) && may_depart(id, node);
+        let hosts = |id: OperatorId| (0..self.nodes as u32).filter(|&node| may_run(id, node as usize)).collect();
         Self { hosts: self.space.ids().map(hosts).collect(), limits, ..self.clone() }
     }
 
@@ -256,12 +274,22 @@ impl<'a> Task<'a> {
 
     /// Infinite if `result` may not take `link` even alone.
     pub fn transfer_cost(&self, result: ResultId, link: usize) -> f64 {
+        if self.change_limit < 1.0 && self.transfer_is_change(result, link) {
+            return f64::INFINITY;
+        }
         self.link_cost(self.space.makers[result][0], link)
+    }
+
+    pub fn transfer_is_change(&self, result: ResultId, link: usize) -> bool {
+        self.departures.as_ref().is_some_and(|it| it.transfer_is_change(result, link, self.links[link].to.index()))
     }
 
     pub fn cost(&self, arc: ArcId) -> f64 {
         match self.choice(arc) {
-            Choice::Run(operator, node) => self.space.operators[operator].needs[CPU] * self.price[node],
+            Choice::Run(operator, node) => {
+                let of_state = self.departures.as_ref().map_or(0.0, |it| it.price_of_fetching(operator, node));
+                self.space.operators[operator].needs[CPU] * self.price[node] + of_state
+            }
             Choice::Transfer(result, link) => self.flow[result] * self.links[link].cost,
         }
     }
@@ -274,12 +302,22 @@ impl<'a> Task<'a> {
         }
     }
 
-    /// What `arc` puts on nodes and links, whether they have limits or not.
+    /// What `arc` puts on the numbered limits, whether those are in force or not.
     pub fn loads(&self, arc: ArcId) -> impl Iterator<Item = (Limit, f64)> + use<> {
         let loads = match self.choice(arc) {
-            Choice::Run(operator, node) => capacity_loads(node, self.space.operators[operator].needs),
-            // Padded to the length of a run's, which needs no allocation.
-            Choice::Transfer(result, link) => [self.flow[result], 0.0, 0.0].map(|load| (Limit::Bandwidth(link), load)),
+            Choice::Run(operator, node) => {
+                let [cpu, memory, power] = capacity_loads(node, self.space.operators[operator].needs);
+                let departures = self.departures.as_ref();
+                let state = departures.map_or(0.0, |it| it.state_fetched(operator, node));
+                let is_change = departures.is_some_and(|it| it.run_is_change(operator, node));
+                [cpu, memory, power, (Limit::StateMoved, state), (Limit::Changes, is_change.into())]
+            }
+            Choice::Transfer(result, link) => {
+                // Padded to the length of a run's, which needs no allocation.
+                let none = (Limit::StateMoved, 0.0);
+                let change = (Limit::Changes, self.transfer_is_change(result, link).into());
+                [(Limit::Bandwidth(link), self.flow[result]), change, none, none, none]
+            }
         };
         loads.into_iter().filter(|&(_, load)| load > 0.0)
     }
@@ -289,8 +327,10 @@ impl<'a> Task<'a> {
         self.cost(arc) == 0.0 && self.loads(arc).all(|(limit, _)| self.amount(limit).is_infinite())
     }
 
-    /// Whether any node or link has a limit.
+    /// Whether arcs compete for anything. A limit of zero on changes or on state only rules some out.
     pub fn has_loads(&self) -> bool {
-        self.capacity.as_flattened().iter().chain(&self.bandwidth).any(|amount| amount.is_finite())
+        self.change_limit.is_normal()
+            || self.state_limit.is_normal()
+            || self.capacity.as_flattened().iter().chain(&self.bandwidth).any(|amount| amount.is_finite())
     }
 }

@@ -85,7 +85,8 @@ impl<'a> EdgeFlows<'a> {
         for &node in nodes {
             let delay = (Limit::Latency, task.host_delay(id, node));
             let state = (Limit::StateMoved, task.state_moved(id, node));
-            let loads = capacity_loads(node, task.dag.operators[id].needs).into_iter().chain([delay, state]);
+            let change = (Limit::Changes, task.changes(id, node));
+            let loads = capacity_loads(node, task.dag.operators[id].needs).into_iter().chain([delay, state, change]);
             let host = self.program.add_column(Role::Decision, task.host_price[id][node], loads);
             self.hosts[id][node] = Some(host);
             terms.push((host, 1));

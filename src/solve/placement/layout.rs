@@ -45,6 +45,7 @@ pub struct Loads {
     pub links: Vec<f64>,
     pub latency: f64,
     pub state: f64,
+    pub changes: f64,
     /// By operator: when it is done. Empty if there is no deadline.
     pub done: Vec<f64>,
 }
@@ -59,6 +60,13 @@ impl Layout {
             hosts: task.dag.operators.iter().map(|operator| operator.at.map(NodeId::index)).collect(),
             ..Self::empty(task)
         }
+    }
+
+    /// With each operator where it may stay without a change.
+    pub fn unchanged(task: &Task) -> Self {
+        let may_stay =
+            |(kept, candidates): (&Option<usize>, &Vec<usize>)| kept.filter(|node| candidates.contains(node));
+        Self { hosts: task.kept.iter().zip(&task.candidates).map(may_stay).collect(), ..Self::empty(task) }
     }
 
     /// Takes an operator off its node, with the routes into and out of it.
@@ -86,6 +94,7 @@ impl Loads {
         self.cost += task.host_price[operator][node];
         self.latency += task.host_delay(operator, node);
         self.state += task.state_moved(operator, node);
+        self.changes += task.changes(operator, node);
         add_needs(&mut self.nodes[node], task.dag.operators[operator].needs);
     }
 
@@ -95,13 +104,16 @@ impl Loads {
         let of_resource =
             |resource: usize| added_excess(self.nodes[node][resource], needs[resource], task.capacity[node][resource]);
         let of_node: f64 = (0..needs.len()).map(of_resource).sum();
-        of_node + added_excess(self.state, task.state_moved(operator, node), task.state_limit)
+        of_node
+            + added_excess(self.state, task.state_moved(operator, node), task.state_limit)
+            + added_excess(self.changes, task.changes(operator, node), task.change_limit)
     }
 
     pub fn of(&self, limit: Limit) -> f64 {
         match limit {
             Limit::Latency => self.latency,
             Limit::StateMoved => self.state,
+            Limit::Changes => self.changes,
             Limit::Capacity(node, resource) => self.nodes[node][resource],
             Limit::Bandwidth(link) => self.links[link],
             Limit::Deadline(sink) => self.done[sink],
@@ -120,7 +132,11 @@ impl Loads {
     /// Zero exactly if every limit holds.
     pub fn excess(&self, task: &Task) -> f64 {
         let nodes = self.nodes.as_flattened().iter().zip(task.capacity.as_flattened());
-        let totals = [(&self.latency, &task.latency_limit), (&self.state, &task.state_limit)];
+        let totals = [
+            (&self.latency, &task.latency_limit),
+            (&self.state, &task.state_limit),
+            (&self.changes, &task.change_limit),
+        ];
         nodes
             .chain(self.links.iter().zip(&task.bandwidth))
             .chain(totals)
@@ -168,6 +184,7 @@ impl Task<'_> {
             links: vec![0.0; self.links.len()],
             latency: 0.0,
             state: 0.0,
+            changes: 0.0,
             done: if self.has_deadlines() { self.times(layout) } else { Vec::new() },
         };
         for operator in self.dag.ids() {

@@ -115,7 +115,7 @@ impl<'a> Search<'a> {
         let all_flows: f64 = task.dag.ids().map(|id| task.flow(id)).sum();
         let scale = task.loads(&unlimited).cost.max(all_flows * LEAST_SCALE).max(TINY_COST);
         prices.excess = scale;
-        let start = start.unwrap_or_else(|| Layout::empty(task));
+        let start = start.unwrap_or_else(|| Layout::unchanged(task));
         let layout = rebuild(task, start, prices, &mut random).unwrap_or(unlimited);
         Some(Self { task, random, prices, scale, loads: task.loads(&layout), layout })
     }

@@ -7,6 +7,7 @@ use crate::model::ids::{NodeId, OperatorId};
 use crate::model::limits::{Resources, fits};
 use crate::model::link_graph::LinkGraph;
 use crate::problem::placement::PlacementData;
+use crate::problem::supplies::{Need, Supply};
 use crate::problem::{Instance, Problem};
 use crate::solve::limits::{CPU, LONGEST_TIME, LimitSet, TINY_TIME, add_needs};
 use crate::solve::{Context, Stop};
@@ -24,6 +25,8 @@ pub struct Task<'a> {
     pub speed: Vec<f64>,
     /// By operator: where it runs now, if that is known and up.
     pub current: Vec<Option<usize>>,
+    /// By operator: its node, if to leave that is a change.
+    pub kept: Vec<Option<usize>>,
     /// By operator and node: the price of running there and of moving there, or infinity where no route lets it move.
     pub host_price: Vec<Vec<f64>>,
     /// By operator: the nodes on which it could run beside the pinned operators alone.
@@ -54,14 +57,20 @@ impl<'a> Task<'a> {
         for (operator, old) in dag.operators.iter().zip(&current) {
             let route_costs = old.filter(|_| operator.state > 0.0).map(|old| graph.costs_from(old));
             let of_move =
-                |node: usize| route_costs.as_ref().map_or(0.0, |costs| operator.state * costs[node] / spec.horizon);
+                |node: usize| route_costs.as_ref().map_or(0.0, |costs| operator.state * costs[node] / spec.horizon());
             let price = |node: usize| operator.needs[CPU] * hosts[node].price + of_move(node);
             host_price.push((0..hosts.len()).map(price).collect());
         }
         let mut limits = LimitSet::new(network, &graph.links, &dag.operators);
         limits.latency_limit = spec.latency_limit;
-        limits.state_limit = if is_migration { spec.state_limit } else { f64::INFINITY };
+        limits.state_limit = if is_migration { spec.movable_state() } else { f64::INFINITY };
+        limits.change_limit = context.budget.map_or(f64::INFINITY, |budget| budget.changes as f64);
+        let kept = |id: OperatorId| match context.budget?.supply_of(Need::Operator(id))? {
+            Supply::Host(node) => Some(node.index()),
+            _ => None,
+        };
         let task = Self {
+            kept: dag.ids().map(kept).collect(),
             dag,
             graph,
             limits,
@@ -105,6 +114,7 @@ impl<'a> Task<'a> {
                 && self.host_price[id][node].is_finite()
                 && self.has_room(node, load)
                 && fits(self.state_moved(id, node), self.state_limit)
+                && self.changes(id, node) <= self.change_limit
         };
         (0..self.nodes).filter(suits).collect()
     }
@@ -162,6 +172,10 @@ impl<'a> Task<'a> {
 
     pub fn state_moved(&self, operator: OperatorId, node: usize) -> f64 {
         if self.current[operator].is_some_and(|old| old != node) { self.dag.operators[operator].state } else { 0.0 }
+    }
+
+    pub fn changes(&self, operator: OperatorId, node: usize) -> f64 {
+        f64::from(self.kept[operator].is_some_and(|old| old != node))
     }
 
     /// Whether the routes of an operator share their links.

@@ -8,6 +8,8 @@ use crate::model::plan::{Body, Feed, Provider};
 use crate::model::region::EMPTY;
 use crate::problem::Instance;
 use crate::problem::holdings::Holdings;
+use crate::problem::supplies::{Need, Supply};
+use crate::solve::replanning::{Served, share_changes, too_few_changes};
 use crate::solve::{Attempt, BRUTE_FORCE_LIMIT, Context, Outcome, Stop, forest};
 
 const PROVIDER_LIMIT: f64 = 20.0;
@@ -22,29 +24,26 @@ pub fn solve(instance: &Instance, context: &Context) -> Attempt {
         let orders = (1..=holdings.readers[stream].queries.len()).map(|count| count as f64).product();
         Stop::if_above(orders, BRUTE_FORCE_LIMIT, "orders")?;
     }
-    forest::no_sharing::offer(instance, context)?;
+    if context.budget.is_none() {
+        forest::no_sharing::offer(instance, context)?;
+    }
+    let streams: Vec<_> = streams().collect();
+    let options: Vec<_> =
+        streams.iter().map(|&stream| options_of(instance, holdings, stream, context)).collect::<Result<_, _>>()?;
+    let kept_needs: Vec<_> = options.iter().map(|all| all.iter().filter(|own| own.kept.is_some()).count()).collect();
+    let changes = context.budget.map_or(0, |budget| budget.changes);
+    let served = share_changes(&kept_needs, changes, |stream, changes| {
+        let options = &options[stream];
+        let picks = vec![0; options.len()];
+        let mut listing = Listing { options, context, picks, best_picks: Vec::new(), best_cost: f64::INFINITY };
+        listing.extend(0, 0.0, changes)?;
+        Ok(listing.best_cost.is_finite().then_some(Served { cost: listing.best_cost, way: listing.best_picks }))
+    })?;
+    let Some(Served { cost, way }) = served else { return Ok(too_few_changes()) };
     let mut feeds = Vec::new();
-    let mut cost = 0.0;
-    for stream in streams() {
-        context.raise_bound(cost);
-        let queries = &holdings.readers[stream].queries;
-        let providers: Vec<_> = holdings.providers(stream).collect();
-        let mut best_sets = Vec::new();
-        for &query in queries {
-            let subsets = subsets(instance, holdings, stream, &providers, query, context)?;
-            best_sets.push(best_by_served(&subsets, providers.len(), queries.len()));
-        }
-        let mut listing = Listing {
-            best_sets: &best_sets,
-            context,
-            picks: vec![0; queries.len()],
-            best_picks: Vec::new(),
-            best_cost: f64::INFINITY,
-        };
-        listing.extend(0, 0.0)?;
-        cost += listing.best_cost;
-        for (&query, set) in queries.iter().zip(listing.best_picks) {
-            for (place, &from) in providers.iter().enumerate() {
+    for (&stream, sets) in streams.iter().zip(way) {
+        for (&query, set) in holdings.readers[stream].queries.iter().zip(sets) {
+            for (place, from) in holdings.providers(stream).enumerate() {
                 if set >> place & 1 == 1 {
                     feeds.push(Feed { query, from });
                 }
@@ -52,6 +51,35 @@ pub fn solve(instance: &Instance, context: &Context) -> Attempt {
         }
     }
     Ok(Outcome::Optimal { plan: context.plan(Body::Feeds(feeds)), cost })
+}
+
+/// The ways to serve one query.
+struct Options {
+    /// By set of served queries.
+    cheapest: Vec<Covering>,
+    /// Its old supply, if to leave that is a change, with the set of queries that this needs.
+    kept: Option<(Covering, usize)>,
+}
+
+/// By query of `stream`.
+fn options_of(
+    instance: &Instance,
+    holdings: &Holdings,
+    stream: StreamId,
+    context: &Context,
+) -> Result<Vec<Options>, Stop> {
+    let queries = &holdings.readers[stream].queries;
+    let providers: Vec<_> = holdings.providers(stream).collect();
+    let of_query = |&query: &QueryId| {
+        let subsets = subsets(instance, holdings, stream, &providers, query, context)?;
+        let kept = context.budget.and_then(|budget| budget.kept.get(Need::Query(query))).map(|old| {
+            let places = (0..providers.len()).filter(|&place| old.contains(&Supply::Provider(providers[place])));
+            let set: usize = places.map(|place| 1 << place).sum();
+            (Covering { providers: set, cost: subsets[set].cost }, set >> (providers.len() - queries.len()))
+        });
+        Ok(Options { cheapest: best_by_served(&subsets, providers.len(), queries.len()), kept })
+    };
+    queries.iter().map(of_query).collect()
 }
 
 /// What a set of providers leaves out of a query's region, and the cost of their pieces.
@@ -116,8 +144,8 @@ fn best_by_served(subsets: &[Subset], providers: usize, queries: usize) -> Vec<C
 }
 
 struct Listing<'a> {
-    /// By query, and by set of served queries.
-    best_sets: &'a [Vec<Covering>],
+    /// By query.
+    options: &'a [Options],
     context: &'a Context<'a>,
     /// By query: its set of providers.
     picks: Vec<usize>,
@@ -126,8 +154,9 @@ struct Listing<'a> {
 }
 
 impl Listing<'_> {
-    /// Tries every order of the queries that are not `served`. Those that are have this `cost`.
-    fn extend(&mut self, served: usize, cost: f64) -> Result<(), Stop> {
+    /// Tries every order of the queries that are not `served`. Those that are have this `cost`, and leave so many
+    /// `changes`.
+    fn extend(&mut self, served: usize, cost: f64, changes: usize) -> Result<(), Stop> {
         let waiting = self.picks.len() - served.count_ones() as usize;
         if waiting == QUERIES_PER_LOOK_AT_CLOCK {
             self.context.in_time()?;
@@ -137,9 +166,14 @@ impl Listing<'_> {
             self.best_picks.clone_from(&self.picks);
         }
         for query in (0..self.picks.len()).filter(|query| served >> query & 1 == 0) {
-            let covering = self.best_sets[query][served];
-            self.picks[query] = covering.providers;
-            self.extend(served | 1 << query, cost + covering.cost)?;
+            let Options { cheapest, kept } = &self.options[query];
+            let anew = changes.checked_sub(kept.is_some().into()).map(|left| (cheapest[served], left));
+            let as_before =
+                kept.filter(|&(_, feeders)| feeders & !served == 0).map(|(covering, _)| (covering, changes));
+            for (covering, left) in anew.into_iter().chain(as_before) {
+                self.picks[query] = covering.providers;
+                self.extend(served | 1 << query, cost + covering.cost, left)?;
+            }
         }
         Ok(())
     }

@@ -19,8 +19,8 @@ use super::first_order::FirstOrder;
 use super::incumbents::{Incumbent, Incumbents};
 use super::layout::Layout;
 use super::order_search::{OrderSearch, Schedule, order_of};
-use super::pieces;
 use super::separation::Support;
+use super::{pieces, replan};
 use crate::algo::deadline::Deadline;
 use crate::algo::random::Random;
 use crate::ilp::Row;
@@ -44,6 +44,9 @@ const SAME_COST: f64 = 1.0 + 1e-9;
 const DIVE_NOISE: f64 = 0.01;
 
 pub fn solve(instance: &Instance, context: &Context) -> Attempt {
+    if let Some(budget) = context.budget {
+        return replan::solve(instance, budget, context, solve);
+    }
     let groups = pieces::groups(instance, context)?;
     Incumbents::new(&groups, context)
         .prove_each(|incumbent, context| prove(instance, incumbent, Root::Simplex, context))
@@ -51,6 +54,9 @@ pub fn solve(instance: &Instance, context: &Context) -> Attempt {
 
 /// `ilp-wide`: the same, after a first-order method has found the root's rows and ruled out columns.
 pub fn solve_first_order(instance: &Instance, context: &Context) -> Attempt {
+    if let Some(budget) = context.budget {
+        return replan::solve(instance, budget, context, solve_first_order);
+    }
     let groups = pieces::groups(instance, context)?;
     Incumbents::new(&groups, context)
         .prove_each(|incumbent, context| prove(instance, incumbent, Root::FirstOrder, context))

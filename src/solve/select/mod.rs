@@ -10,6 +10,7 @@ pub mod local_search;
 pub mod order_dp;
 mod order_search;
 mod pieces;
+mod replan;
 mod separation;
 #[cfg(test)]
 mod separation_tests;
@@ -28,6 +29,9 @@ pub const FIRST_ORDER_FROM: Parameter = Parameter::integer("first_order_from", 2
 const CARVED_SHARE: f64 = 0.1;
 
 pub fn auto(instance: &Instance, context: &Context) -> Attempt {
+    if let Some(budget) = context.budget {
+        return replan::solve(instance, budget, context, auto);
+    }
     // This is the answer if the instance turns out too large to cut into pieces.
     if let Some(plan) = forest::one_provider_each(instance, context) {
         context.offer(plan);

@@ -10,6 +10,7 @@ use crate::model::cells::cells;
 use crate::model::ids::{QueryId, StreamId};
 use crate::model::plan::{Feed, Provider};
 use crate::problem::Instance;
+use crate::problem::supplies::{self, Supply};
 use crate::solve::forest::no_sharing;
 use crate::solve::{Context, Stop};
 
@@ -25,6 +26,8 @@ pub struct Need {
     /// By column: the query of the same group that would feed this one. Other providers are always there.
     pub feeders: Vec<Option<u32>>,
     pub problem: SetCover,
+    /// The columns of its old supply, ascending, if to leave that is a change.
+    pub kept: Option<Vec<u32>>,
 }
 
 /// Queries that could feed each other in a circle. Sources and views alone can serve each, so every order of them
@@ -72,6 +75,7 @@ impl Need {
             query: self.query,
             providers: kept().map(|column| self.providers[column]).collect(),
             feeders: kept().map(|column| self.feeders[column]).collect(),
+            kept: None,
             problem: SetCover::new(kept().map(|column| self.problem.costs[column]).collect(), rows),
         }
     }
@@ -123,7 +127,7 @@ impl Group {
     }
 
     /// The strongly connected components of who could feed whom. A feeder in another one counts as always there.
-    fn into_components(self) -> Vec<Self> {
+    pub fn into_components(self) -> Vec<Self> {
         let count = self.needs.len();
         let mut graph = DiGraph::<(), ()>::new();
         for (need, query) in self.needs.iter().zip(0..) {
@@ -166,9 +170,13 @@ pub fn of_stream(instance: &Instance, context: &Context, stream: StreamId, form:
         context.in_time()?;
         let wanted = holdings.wanted(query);
         let from_source = wanted.bandwidth * table.get(SOURCE, receiver);
+        let old = context.budget.and_then(|budget| budget.kept.get(supplies::Need::Query(query)));
+        let is_old = |sender: usize| old.is_some_and(|old| old.contains(&Supply::Provider(providers[sender])));
+        let is_frozen = old.is_some() && context.budget.is_some_and(|budget| budget.changes == 0);
         let piece = |sender: usize| {
             let cost = holdings.piece(holdings.held(providers[sender], stream), wanted)? * table.get(sender, receiver);
-            let is_kept = form == Form::Plain || sender == SOURCE || cost < from_source;
+            let is_kept =
+                is_old(sender) || form == Form::Plain || (!is_frozen && (sender == SOURCE || cost < from_source));
             (cost.0.is_finite() && is_kept).then_some((sender, cost.0))
         };
         let others = (0..providers.len()).filter(|&sender| sender != outsiders + receiver);
@@ -185,6 +193,7 @@ pub fn of_stream(instance: &Instance, context: &Context, stream: StreamId, form:
             providers: senders.iter().map(|&sender| providers[sender]).collect(),
             feeders: senders.iter().map(|sender| sender.checked_sub(outsiders).map(|feeder| feeder as u32)).collect(),
             problem: SetCover::new(costs, rows),
+            kept: old.map(|_| (0..senders.len() as u32).filter(|&column| is_old(senders[column as usize])).collect()),
         })
     };
     Ok(Group { stream, needs: queries.par_iter().enumerate().map(need).collect::<Result<_, Stop>>()? })

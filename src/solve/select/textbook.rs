@@ -7,6 +7,9 @@
 //! t(q) ≥ t(p) + 1 − n (1 − x(p, q))        for each query p that could feed q
 //! ```
 //!
+//! Under a limit on changes, y(q) is at least each x(p, q) outside the old supply of q, and each 1 − x(p, q) inside it, and
+//! Σ y(q) ≤ K.
+//!
 //! Exact, and exponential at worst.
 
 use good_lp::{Expression, Variable, constraint};
@@ -33,7 +36,7 @@ fn streams(instance: &Instance, context: &Context) -> Result<Vec<Group>, Stop> {
 }
 
 /// Returns the variables of each query's pieces.
-fn formulate(
+pub(super) fn formulate(
     model: &mut Model,
     instance: &Instance,
     groups: &[Group],
@@ -42,6 +45,7 @@ fn formulate(
     let rows = groups.iter().flat_map(|group| &group.needs).flat_map(|need| &need.problem.rows);
     Stop::if_above(rows.map(|row| row.len() as f64).sum(), COEFFICIENT_LIMIT, "coefficients")?;
     let mut takes = Vec::new();
+    let mut changes = Expression::default();
     for group in groups {
         let count = group.needs.len() as f64;
         let ranks: Vec<_> = group.needs.iter().map(|_| model.continuous(count - 1.0)).collect();
@@ -60,23 +64,54 @@ fn formulate(
                 let piece = pieces[column as usize];
                 model.add(constraint!(rank >= ranks[feeder as usize] + 1 - count * (1 - piece)));
             }
+            if let Some(kept) = &need.kept {
+                let change = model.binary(0.0);
+                model.name(change, || format!("change({query})"));
+                for (&piece, column) in pieces.iter().zip(0..) {
+                    model.add(if kept.contains(&column) {
+                        constraint!(change >= 1 - piece)
+                    } else {
+                        constraint!(change >= piece)
+                    });
+                }
+                changes += change;
+            }
             takes.push(pieces);
         }
+    }
+    if let Some(budget) = context.budget {
+        model.add(constraint!(changes <= budget.changes as f64));
     }
     Ok(takes)
 }
 
 pub fn solve(instance: &Instance, context: &Context) -> Attempt {
-    no_sharing::offer(instance, context)?;
+    if context.budget.is_none() {
+        no_sharing::offer(instance, context)?;
+    }
     let groups = streams(instance, context)?;
     let mut model = Model::default();
     let takes = formulate(&mut model, instance, &groups, context)?;
-    let needs = || groups.iter().flat_map(|group| &group.needs);
-    let direct: Vec<_> = needs().map(|need| need.greedy(|_| false)).collect();
-    let feeds = needs().zip(&direct).flat_map(|(need, cover)| need.feeds(cover.columns.iter().copied()));
-    context.offer(context.plan(Body::Feeds(feeds.collect())));
-    context.solve_model(model, Some(direct.iter().map(|cover| cover.cost).sum()), |values| {
-        let feeds = needs().zip(&takes).flat_map(|(need, pieces)| {
+    let mut known = None;
+    if context.budget.is_none() {
+        let needs = || groups.iter().flat_map(|group| &group.needs);
+        let direct: Vec<_> = needs().map(|need| need.greedy(|_| false)).collect();
+        let feeds = needs().zip(&direct).flat_map(|(need, cover)| need.feeds(cover.columns.iter().copied()));
+        context.offer(context.plan(Body::Feeds(feeds.collect())));
+        known = Some(direct.iter().map(|cover| cover.cost).sum());
+    }
+    solve_formulated(model, &groups, &takes, known, context)
+}
+
+pub(super) fn solve_formulated(
+    model: Model,
+    groups: &[Group],
+    takes: &[Vec<Variable>],
+    known_cost: Option<f64>,
+    context: &Context,
+) -> Attempt {
+    context.solve_model(model, known_cost, |values| {
+        let feeds = groups.iter().flat_map(|group| &group.needs).zip(takes).flat_map(|(need, pieces)| {
             need.feeds((0..pieces.len() as u32).filter(|&column| values.is_on(pieces[column as usize])))
         });
         Some(Body::Feeds(feeds.collect()))

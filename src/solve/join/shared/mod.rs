@@ -36,6 +36,9 @@ pub const STEP_LIMIT: Parameter = Parameter::integer("step_limit", 30_000_000);
 const LISTING_SHARE: f64 = 0.5;
 
 pub fn solve(instance: &Instance, context: &Context) -> Attempt {
+    if let Some(budget) = context.budget {
+        return super::replan::solve(instance, budget, context, solve);
+    }
     let tasks = task::tasks(instance)?;
     prove_groups(&mut greedy::forest(&tasks, context), context, prove)
 }

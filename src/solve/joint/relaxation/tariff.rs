@@ -4,7 +4,7 @@ use super::layers::Subject;
 use crate::model::limits::{LIMIT_TOLERANCE, Resources};
 use crate::solve::annealing::TINY_COST;
 use crate::solve::joint::task::Task;
-use crate::solve::limits::{CPU, Limit};
+use crate::solve::limits::{CPU, Limit, Way};
 
 /// A price follows a running mean of its limit's use, in which the past has this weight.
 const USAGE_MEMORY: f64 = 0.8;
@@ -24,14 +24,24 @@ pub struct Tariff {
     /// The charge by link for a byte a second, and by node for a unit of each resource.
     of_links: Vec<f64>,
     of_nodes: Vec<Resources>,
+    /// For a byte of state, and for a change.
+    of_state: f64,
+    of_change: f64,
 }
 
 impl Tariff {
     pub fn new(task: &Task) -> Self {
         let amounts: Vec<f64> = task.amounts().into_iter().map(|amount| amount * (1.0 + LIMIT_TOLERANCE)).collect();
         let zeros = vec![0.0; amounts.len()];
-        let mut tariff =
-            Self { amounts, prices: zeros.clone(), mean_usage: zeros, of_links: Vec::new(), of_nodes: Vec::new() };
+        let mut tariff = Self {
+            amounts,
+            prices: zeros.clone(),
+            mean_usage: zeros,
+            of_links: Vec::new(),
+            of_nodes: Vec::new(),
+            of_state: 0.0,
+            of_change: 0.0,
+        };
         tariff.set_charges(task);
         tariff
     }
@@ -50,9 +60,12 @@ impl Tariff {
             charges[CPU] += task.price[node];
             charges
         };
+        let [of_state, of_change] = [Limit::StateMoved, Limit::Changes].map(of_unit);
         self.of_links =
             (0..task.links.len()).map(|link| task.links[link].cost + of_unit(Limit::Bandwidth(link))).collect();
         self.of_nodes = (0..task.nodes).map(of_node).collect();
+        self.of_state = of_state;
+        self.of_change = of_change;
     }
 
     /// Of each arc of `subject`.
@@ -63,11 +76,23 @@ impl Tariff {
                 for (charge, of_link) in charges.iter_mut().zip(&self.of_links) {
                     *charge = flow * of_link;
                 }
+                for kept in task.departures.iter().flat_map(|departures| departures.kept(result)) {
+                    for link in Way::In.links_at(task.graph, kept.node).filter(|link| !kept.links.contains(link)) {
+                        charges[link] += self.of_change;
+                    }
+                }
             }
             Subject::Runs(operator) => {
                 let needs = task.space.operators[operator].needs;
                 for (charge, of_node) in charges.iter_mut().zip(&self.of_nodes) {
                     *charge = needs.iter().zip(of_node).map(|(need, of_unit)| need * of_unit).sum();
+                }
+                if let Some(departures) = task.departures.as_ref().filter(|departures| departures.concerns(operator)) {
+                    for node in task.hosts_of(operator) {
+                        charges[node] += departures.price_of_fetching(operator, node)
+                            + self.of_state * departures.state_fetched(operator, node)
+                            + self.of_change * f64::from(departures.run_is_change(operator, node));
+                    }
                 }
             }
         }

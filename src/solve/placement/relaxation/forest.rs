@@ -1,7 +1,7 @@
 //! The subproblem of the relaxation: the DAG cut into a forest, and placed without limits at given prices.
 //!
-//! The prices are one vector. First come those of the limits, each for its whole amount: latency, state moved, the
-//! capacities and the bandwidths. Then, for each edge of a multicast, its share of each link. Last, for each copy of an
+//! The prices are one vector. First come those of the limits, each for its whole amount: latency, and the
+//! numbered ones. Then, for each edge of a multicast, its share of each link. Last, for each copy of an
 //! operator, what it pays on each node and the original earns there.
 
 use petgraph::unionfind::UnionFind;
@@ -16,8 +16,7 @@ use crate::solve::placement::reduced_costs::{add_to, without};
 use crate::solve::placement::task::Task;
 
 const LATENCY: usize = 0;
-const STATE_MOVED: usize = 1;
-const FIRST_LOAD: usize = 2;
+const FIRST_LOAD: usize = 1;
 /// A link that alone takes longer than this many latency limits counts as that in the gradient, which must stay finite.
 const LARGEST_DELAY_SHARE: f64 = 1e6;
 /// The shares of a link that add up to its cost within this share do not overpay it.
@@ -179,13 +178,15 @@ impl<'a> Forest<'a> {
     }
 
     /// Each price that `operator` pays on `node`, and how much of it.
-    fn host_terms(&self, operator: OperatorId, node: usize) -> [(usize, f64); 5] {
+    fn host_terms(&self, operator: OperatorId, node: usize) -> [(usize, f64); 6] {
         let task = self.task;
-        let [cpu, memory, power] = capacity_loads(node, task.dag.operators[operator].needs)
-            .map(|(limit, need)| (FIRST_LOAD + task.limit_number(limit), share(need, task.amount(limit))));
+        let term =
+            |(limit, load): (Limit, f64)| (FIRST_LOAD + task.limit_number(limit), share(load, task.amount(limit)));
+        let [cpu, memory, power] = capacity_loads(node, task.dag.operators[operator].needs).map(term);
         let delay = (LATENCY, share(task.host_delay(operator, node), task.latency_limit));
-        let state = (STATE_MOVED, share(task.state_moved(operator, node), task.state_limit));
-        [cpu, memory, power, delay, state]
+        let state = term((Limit::StateMoved, task.state_moved(operator, node)));
+        let change = term((Limit::Changes, task.changes(operator, node)));
+        [cpu, memory, power, delay, state, change]
     }
 
     fn host_cost(&self, prices: &[f64], operator: OperatorId, node: usize) -> f64 {
