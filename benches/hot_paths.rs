@@ -1,11 +1,14 @@
 //! The hot paths, each beside its plainer rival where it has one. Compare figures only within one run.
 
+use std::cell::LazyCell;
+use std::collections::VecDeque;
 use std::hint::black_box;
 use std::time::Duration;
 
 use criterion::{BatchSize, Criterion, SamplingMode};
+use serde_json::Value;
 use streamgrid::Problem::*;
-use streamgrid::{Import, Instance, Options, Problem, Recipe, Registry, Status, view};
+use streamgrid::{Import, Instance, Maintainer, Options, Problem, Recipe, Registry, Status, view};
 
 fn recipe(family: &str, size: usize, knobs: &[(&str, &str)]) -> Recipe {
     knobs.iter().fold(Recipe::new(family, size, 1), |recipe, (knob, value)| recipe.with(knob, value).unwrap())
@@ -47,6 +50,35 @@ fn search(criterion: &mut Criterion, recipe: &Recipe, problem: Problem) {
     group.sampling_mode(SamplingMode::Flat);
     group.bench_function("local-search, 20 rounds", |bencher| {
         bencher.iter(|| streamgrid::solve(&instance, &registry, &options).unwrap().plan.unwrap())
+    });
+}
+
+/// A fresh solve, beside 1,000 events of a [`Maintainer`]. Queries leave and arrive in turns, so their number stays.
+fn maintain(criterion: &mut Criterion, label: &str, recipe: &Recipe, problem: Problem) {
+    const EVENTS: usize = 1000;
+    let mut group = criterion.benchmark_group(format!("maintained/{problem}/{label}"));
+    group.sampling_mode(SamplingMode::Flat);
+    let registry = Registry::default();
+    let instance = LazyCell::new(|| recipe.instance().unwrap());
+    group.bench_function("a fresh solve", |bencher| {
+        bencher.iter(|| streamgrid::solve(&instance, &registry, &Options::new(problem)).unwrap())
+    });
+    let mut state = None;
+    group.bench_function("1,000 events", |bencher| {
+        let (maintainer, queries) = state.get_or_insert_with(|| {
+            let mut doc: Value = serde_json::from_str(&recipe.to_json().unwrap()).unwrap();
+            let queries = VecDeque::from(doc["queries"].as_array().unwrap().clone());
+            doc["queries"].as_array_mut().unwrap().drain(..EVENTS);
+            (Maintainer::from_json(&doc.to_string(), problem).unwrap(), queries)
+        });
+        bencher.iter(|| {
+            for _ in 0..EVENTS / 2 {
+                let [id, at, sql] = ["id", "at", "sql"].map(|key| queries[0][key].as_str().unwrap());
+                maintainer.arrive(id, at, sql).unwrap();
+                maintainer.leave(queries[EVENTS]["id"].as_str().unwrap()).unwrap();
+                queries.rotate_left(1);
+            }
+        })
     });
 }
 
@@ -104,5 +136,14 @@ fn main() {
     race(criterion, &mixed, Joint, &on_the_engine);
     search(criterion, &mixed, Joint);
     compile_sql(criterion);
+    for (family, problem) in [
+        ("project-uniform", ProjectComposable),
+        ("project-uniform", ProjectNoncomposable),
+        ("select-nested", SelectNoncomposable),
+    ] {
+        maintain(criterion, "plane", &recipe(family, 100_000, &[]), problem);
+        let one_way = recipe(family, 2_000, &[("topology", "sparse"), ("asymmetry", "0.5")]);
+        maintain(criterion, "one-way", &one_way, problem);
+    }
     criterion.final_summary();
 }

@@ -27,6 +27,17 @@ class Solving(Case):
     def test_the_wheel_has_a_tag_that_an_index_takes(self):
         self.assertRegex(importlib.metadata.distribution("streamgrid").read_text("WHEEL"), "Tag: .*(manylinux|macosx)")
 
+    def test_the_maintained_optimum_is_that_of_a_fresh_solve(self):
+        problem = "project-noncomposable"
+        optimum = sg.Maintainer(sg.generate("project-uniform", size=30, seed=1), problem)
+        changes = optimum.arrive("late", "n3", "SELECT a0, a1 FROM S")
+        self.assertIn(("added", "query late"), [(change.fate, change.need) for change in changes])
+        optimum.leave("q7")
+        with self.assertRaisesRegex(sg.InputError, "q7"):
+            optimum.leave("q7")
+        plan = optimum.plan()
+        np.testing.assert_allclose([sg.check(plan).cost, sg.solve(plan.instance, problem).cost], optimum.cost)
+
     def test_one_known_optimum_of_each_problem(self):
         rows = {row["problem"]: row for row in known_optima() if row["optimum"] != "infeasible"}
         self.assertGreater(len(rows), 5)

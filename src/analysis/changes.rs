@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::algo::sorted_set;
 use crate::error::Error;
-use crate::problem::supplies::{Need, Supplies, Supply};
+use crate::model::needs::{Need, Supplies, Supply};
 use crate::problem::{Instance, Plan};
 
 /// What becomes of a need, the most notable first.
@@ -81,21 +81,21 @@ impl Differences {
     /// Lists at most `shown` needs.
     pub fn new(instance: &Instance, plan: &Plan, shown: usize) -> Result<Option<Self>, Error> {
         let Some(running) = instance.running(plan.problem)? else { return Ok(None) };
-        let new = Supplies::of(instance, plan)?;
+        let new = plan.supplies(instance)?;
         let fates = fates(instance, plan, &new)?.unwrap_or_default();
         let count = |fate: Fate| {
             let vanished = if fate == Fate::Dropped { running.vanished.len() } else { 0 };
             (fate, vanished + fates.iter().filter(|&&(own, _)| own == fate).count())
         };
         let words = |supplies: &[Supply]| {
-            let each = supplies.iter().map(|supply| supply.describe(instance));
+            let each = supplies.iter().map(|&supply| instance.supply_name(supply));
             each.collect::<Result<Vec<_>, _>>().map(|each| each.join(", "))
         };
         let mut listed = Vec::new();
         for &(fate, need) in fates.iter().filter(|&&(fate, _)| fate != Fate::Kept || shown == usize::MAX).take(shown) {
             let before = running.kept.get(need).map(words).transpose()?.or_else(|| running.lapsed.get(&need).cloned());
             let after = new.get(need).map(words).transpose()?;
-            listed.push(Change { fate, need: need.describe(instance)?, before, after });
+            listed.push(Change { fate, need: instance.need_name(need)?, before, after });
         }
         for (need, before) in running.vanished.iter().take(shown - listed.len()).cloned() {
             listed.push(Change { fate: Fate::Dropped, need, before: Some(before), after: None });

@@ -11,10 +11,10 @@ use crate::error::{Error, InputError};
 use crate::format::document::{DemandDoc, InstanceDoc};
 use crate::format::{json, queries};
 use crate::model::ids::QueryId;
+use crate::model::needs::{Need, Supply};
 use crate::model::plan::Provider;
 use crate::problem::holdings::Holdings;
 use crate::problem::roster::{Holder, Roster, Update};
-use crate::problem::supplies::{Need, Supply};
 use crate::problem::{Instance, Problem};
 use crate::solve::LiveOptimum;
 use crate::sql::Script;
@@ -29,7 +29,7 @@ use crate::sql::Script;
 /// let instance = Recipe::new("project-uniform", 30, 1).to_json()?;
 /// let mut optimum = Maintainer::from_json(&instance, Problem::ProjectNoncomposable)?;
 /// let before = optimum.cost();
-/// let changes = optimum.arrive("late", "n3", "SELECT a0, a1 FROM S0")?;
+/// let changes = optimum.arrive("late", "n3", "SELECT a0, a1 FROM S")?;
 /// assert!(changes.iter().any(|change| change.fate == Fate::Added && change.need == "query late"));
 /// optimum.leave("late")?;
 /// assert!((optimum.cost() - before).abs() < 1e-9 * before);
@@ -170,7 +170,7 @@ impl Maintainer {
         let instance = &self.roster.instance;
         let words = |supply: Supply| match supply {
             Supply::Provider(provider) => format!("from {}", self.provider_name(provider)),
-            other => other.describe(instance).unwrap_or_default(),
+            other => instance.supply_name(other).unwrap_or_default(),
         };
         let change = |Posting { need, before, after }: Posting| {
             let fate = match (before, after) {
@@ -181,7 +181,7 @@ impl Maintainer {
             };
             let need = match need {
                 Need::Query(query) => format!("query {}", self.doc.queries[query].id),
-                other => other.describe(instance).unwrap_or_default(),
+                other => instance.need_name(other).unwrap_or_default(),
             };
             Change { fate, need, before: before.map(words), after: after.map(words) }
         };

@@ -7,11 +7,11 @@ use super::usage::Usage;
 use super::{Audit, Item, Rule, Trace};
 use crate::model::ids::{NodeId, OperatorId, ResultId};
 use crate::model::limits::Link;
+use crate::model::needs::Running;
 use crate::model::plan::{Deployment, Shipment};
 use crate::model::supply::{Supply, in_turns};
 use crate::model::units::Cost;
 use crate::problem::joint::JointData;
-use crate::problem::running::Running;
 
 /// When each result is first present on each node, in milliseconds.
 type Presence = BTreeMap<(ResultId, NodeId), f64>;

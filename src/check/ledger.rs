@@ -3,12 +3,12 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::model::ids::{NodeId, QueryId};
+use crate::model::needs::{Need, Supply};
 use crate::model::plan::Provider;
 use crate::model::region::EMPTY;
 use crate::model::units::Bandwidth;
 use crate::problem::Problem;
 use crate::problem::roster::{Holder, Roster, Update};
-use crate::problem::supplies::{Need, Supply};
 
 /// The total is summed afresh once the amounts that have gone through it are this many times as large.
 const TURNOVER_LIMIT: f64 = 1e3;

@@ -28,7 +28,6 @@ use crate::error::Error;
 use crate::model::ids::NodeId;
 use crate::model::plan::Body;
 use crate::model::units::{Bandwidth, Cost, Latency};
-use crate::problem::supplies::Supplies;
 use crate::problem::{Instance, Plan};
 
 pub(crate) use ledger::{Ledger, Posting};
@@ -201,7 +200,7 @@ impl<'a> Audit<'a> {
     fn count_changes(&mut self, plan: &Plan) -> Result<Option<usize>, Error> {
         let instance = self.instance;
         let Some(running) = instance.running(plan.problem)? else { return Ok(None) };
-        let changes = running.kept.changed_in(&Supplies::of(instance, plan)?).count();
+        let changes = running.kept.changed_in(&plan.supplies(instance)?).count();
         if let Some(limit) = instance.spec.change_limit.filter(|&limit| changes > limit) {
             self.breach(Rule::Changes, format_args!("the number of changes is {changes}, above its limit of {limit}"));
         }

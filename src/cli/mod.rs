@@ -64,13 +64,13 @@ enum Command {
     Solvers(solvers::Arguments),
     /// Show what a problem makes of the queries: their providers, their DAG, or the space of plans
     Explain(explain::Arguments),
-    /// Find the exact trade-off of a placement's cost against latency, or against state moved
+    /// Find the exact trade-off of cost against latency, state moved, or changes
     Sweep(sweep::Arguments),
     /// Name the queries that are lost when a node fails, and plan the rest
     Outage(outage::Arguments),
     /// Show what a plan loses if a rate or a guess is off by a factor
     Sensitivity(sensitivity::Arguments),
-    /// Run migration policies along a timeline of changes
+    /// Score policies along a timeline of arrivals, departures and failures
     Timeline(timeline::Arguments),
     /// Run a plan on synthetic tuples, and set the measured cost beside the predicted
     Replay(replay::Arguments),

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use crate::analysis::changes::{Fate, fates};
 use crate::error::Error;
 use crate::model::ids::{NodeId, StreamId};
-use crate::problem::supplies::{Need, Supplies, Supply};
+use crate::model::needs::{Need, Supplies, Supply};
 use crate::problem::{Instance, Plan};
 
 #[derive(Default)]
@@ -35,7 +35,7 @@ fn ends(instance: &Instance, need: Need, supply: Supply) -> Option<(NodeId, Node
 impl Fates {
     pub fn new(instance: &Instance, plan: &Plan) -> Result<Self, Error> {
         let Some(running) = instance.running(plan.problem())? else { return Ok(Self::default()) };
-        let new = Supplies::of(instance, plan)?;
+        let new = plan.supplies(instance)?;
         let mut links = BTreeMap::new();
         let mut counts = BTreeMap::<u32, BTreeMap<Fate, usize>>::new();
         let all_ends = |supplies: &Supplies, need: Need| -> Vec<(u32, u32)> {

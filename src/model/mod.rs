@@ -10,6 +10,7 @@ pub mod jobs;
 pub mod limits;
 pub mod link_graph;
 pub mod logical;
+pub mod needs;
 pub mod network;
 pub mod plan;
 pub mod region;

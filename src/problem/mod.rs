@@ -7,9 +7,10 @@ pub mod join;
 pub mod joint;
 pub mod placement;
 mod plan;
+mod prepare;
 pub mod roster;
 pub mod running;
-pub mod supplies;
+mod supplies;
 mod unused;
 
 pub use facts::{PlanForm, Problem};

@@ -2,8 +2,8 @@
 
 use super::Instance;
 use super::holdings::{Content, Holdings};
-use super::supplies::{Need, Supply};
 use crate::model::ids::{AttributeId, ContentId, NodeId, QueryId, StreamId};
+use crate::model::needs::{Need, Supply};
 use crate::model::plan::Provider;
 use crate::model::statement::Column;
 

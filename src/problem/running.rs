@@ -7,34 +7,20 @@ use std::collections::BTreeMap;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::holdings::Holdings;
-use super::supplies::{Need, Supplies, Supply};
 use super::{Instance, PlanForm, Problem};
 use crate::algo::{bits, sorted_set};
 use crate::error::InputError;
 use crate::model::dag::Operator;
-use crate::model::ids::{AttributeId, NodeId, OperatorId, QueryId, StreamId, ViewId};
+use crate::model::ids::{AttributeId, NodeId, QueryId, StreamId, ViewId};
+use crate::model::needs::{Need, Running, Supply};
 use crate::model::network::Network;
-use crate::model::plan::{Deployment, Provider, Shipment};
+use crate::model::plan::{Provider, Shipment};
 use crate::model::region::EMPTY;
 use crate::model::running::{NamedDeployment, NamedSend, NamedTree, RunningPlan};
 use crate::model::statement::Column;
 use crate::model::world::PlacementSpec;
 
 pub const KEY: &str = "migration.plan";
-
-#[derive(Debug, Default)]
-pub struct Running {
-    /// To meet one of these needs otherwise is a change.
-    pub kept: Supplies,
-    /// The needs whose supplies have failed or left, each with those in words.
-    pub lapsed: BTreeMap<Need, String>,
-    /// The needs that are gone, and their supplies, in words.
-    pub vanished: Vec<(String, String)>,
-    /// Under `joint`, the nodes on which each operator ran, whether they are up or not.
-    pub runs: FxHashMap<OperatorId, Vec<NodeId>>,
-    /// Under `joint`, what `kept` has, in the order of the plan file.
-    pub deployment: Deployment,
-}
 
 /// The links of a supply that is there if each has a path.
 struct Pending {
@@ -82,57 +68,63 @@ pub fn held_attributes(instance: &Instance, problem: Problem) -> Result<FxHashSe
     Ok(attributes_on_nodes(instance, instance.holdings(problem)?, |provider| provider.query().is_none()))
 }
 
-impl Running {
-    /// Whether `problem` re-plans, and the instance has a plan of its form. Under a limit, `current` serves as one.
-    pub(super) fn applies(spec: &PlacementSpec, problem: Problem) -> bool {
-        let form = match spec.running {
-            Some(RunningPlan::Trees(_)) => PlanForm::Trees,
-            Some(RunningPlan::Feeds(_)) => PlanForm::Feeds,
-            Some(RunningPlan::Joins(_)) => PlanForm::Joins,
-            Some(RunningPlan::Hosts(_)) => PlanForm::Hosts,
-            Some(RunningPlan::Runs(_)) => PlanForm::Runs,
-            None if spec.change_limit.is_some() => PlanForm::Hosts,
-            Some(RunningPlan::Other) | None => return false,
-        };
-        problem.replans() && problem.facts().form == form
-    }
+/// Whether `problem` re-plans, and the instance has a plan of its form. Under a limit, `current` serves as one.
+pub(super) fn applies(spec: &PlacementSpec, problem: Problem) -> bool {
+    let form = match spec.running {
+        Some(RunningPlan::Trees(_)) => PlanForm::Trees,
+        Some(RunningPlan::Feeds(_)) => PlanForm::Feeds,
+        Some(RunningPlan::Joins(_)) => PlanForm::Joins,
+        Some(RunningPlan::Hosts(_)) => PlanForm::Hosts,
+        Some(RunningPlan::Runs(_)) => PlanForm::Runs,
+        None if spec.change_limit.is_some() => PlanForm::Hosts,
+        Some(RunningPlan::Other) | None => return false,
+    };
+    problem.replans() && problem.facts().form == form
+}
 
-    pub(super) fn new(instance: &Instance, problem: Problem) -> Result<Option<Self>, InputError> {
-        let spec = &instance.spec;
-        if spec.change_limit.is_some() && !problem.replans() {
-            let cause = format!("{problem} has no re-planning; it is for {}", Problem::that_replan());
-            return Err(InputError::new("limits.changes", cause));
-        }
-        if !Self::applies(spec, problem) {
-            let is_counted_on = spec.running.is_some() && spec.change_limit.is_some();
-            return if is_counted_on { Err(other_form(problem)) } else { Ok(None) };
-        }
-        let mut running = Self::default();
-        match &spec.running {
-            Some(RunningPlan::Trees(trees)) => running.read_trees(instance, trees)?,
-            Some(RunningPlan::Feeds(feeds)) => running.read_feeds(instance, problem, feeds)?,
-            Some(RunningPlan::Joins(sends)) => running.read_joins(instance, sends)?,
-            Some(RunningPlan::Hosts(hosts)) => running.read_hosts(instance, hosts)?,
-            Some(RunningPlan::Runs(deployment)) => running.read_runs(instance, deployment)?,
-            Some(RunningPlan::Other) | None => running.read_hosts(instance, &[])?,
-        }
-        let held = held_attributes(instance, problem)?;
-        if let Some(need) = running.kept.in_circles(|need| held.contains(&need)).first() {
-            let cause = format!("no such plan can run: the supply of {} goes in a circle", need.describe(instance)?);
-            return Err(InputError::new(KEY, cause));
-        }
-        Ok(Some(running))
+pub(super) fn read(instance: &Instance, problem: Problem) -> Result<Option<Running>, InputError> {
+    let spec = &instance.spec;
+    if spec.change_limit.is_some() && !problem.replans() {
+        let cause = format!("{problem} has no re-planning; it is for {}", Problem::that_replan());
+        return Err(InputError::new("limits.changes", cause));
     }
+    if !applies(spec, problem) {
+        let is_counted_on = spec.running.is_some() && spec.change_limit.is_some();
+        return if is_counted_on { Err(other_form(problem)) } else { Ok(None) };
+    }
+    let mut reader = Reader::default();
+    match &spec.running {
+        Some(RunningPlan::Trees(trees)) => reader.read_trees(instance, trees)?,
+        Some(RunningPlan::Feeds(feeds)) => reader.read_feeds(instance, problem, feeds)?,
+        Some(RunningPlan::Joins(sends)) => reader.read_joins(instance, sends)?,
+        Some(RunningPlan::Hosts(hosts)) => reader.read_hosts(instance, hosts)?,
+        Some(RunningPlan::Runs(deployment)) => reader.read_runs(instance, deployment)?,
+        Some(RunningPlan::Other) | None => reader.read_hosts(instance, &[])?,
+    }
+    let Reader { running } = reader;
+    let held = held_attributes(instance, problem)?;
+    if let Some(need) = running.kept.in_circles(|need| held.contains(&need)).first() {
+        let cause = format!("no such plan can run: the supply of {} goes in a circle", instance.need_name(*need)?);
+        return Err(InputError::new(KEY, cause));
+    }
+    Ok(Some(running))
+}
 
+#[derive(Default)]
+struct Reader {
+    running: Running,
+}
+
+impl Reader {
     fn keep_those_with_paths(&mut self, instance: &Instance, pending: Vec<Pending>) {
         let links: Vec<_> = pending.iter().flat_map(|own| &own.links).copied().collect();
         let mut distances = instance.network.distances(&links).into_iter();
         for Pending { need, supplies, links, words } in pending {
             let failed = distances.by_ref().take(links.len()).filter(|distance| !distance.has_path()).count();
             if supplies.is_empty() || failed > 0 {
-                self.lapsed.insert(need, words);
+                self.running.lapsed.insert(need, words);
             } else {
-                self.kept.0.insert(need, sorted_set(supplies));
+                self.running.kept.0.insert(need, sorted_set(supplies));
             }
         }
     }
@@ -155,7 +147,7 @@ impl Running {
             for [from, to] in links {
                 let words = format!("from {from}");
                 let Some((need, receiver)) = on(to).filter(|(need, _)| asked.contains(need)) else {
-                    self.vanished.push((format!("{stream}.{attribute} on {to}"), words));
+                    self.running.vanished.push((format!("{stream}.{attribute} on {to}"), words));
                     continue;
                 };
                 let sender =
@@ -199,7 +191,7 @@ impl Running {
             let words = format!("from {}", names[id].join(", "));
             let query = queries.get(id).map(|&place| QueryId::new(place));
             let Some(query) = query.filter(|&query| holdings.wanted(query).region != EMPTY) else {
-                self.vanished.push((format!("query {id}"), words));
+                self.running.vanished.push((format!("query {id}"), words));
                 continue;
             };
             let mut providers = sorted_set(providers.into_iter().collect::<Option<Vec<_>>>().unwrap_or_default());
@@ -233,7 +225,7 @@ impl Running {
             let place = queries.get(query.as_str()).copied();
             let member = |name: &str| joins[place?].member(StreamId::new(*streams.get(name)?));
             let (Some(place), Some(sender)) = (place, member(stream)) else {
-                self.vanished.push((format!("{stream} for query {query}"), words));
+                self.running.vanished.push((format!("{stream} for query {query}"), words));
                 continue;
             };
             let join = &joins[place];
@@ -265,9 +257,9 @@ impl Running {
         let network = &instance.network;
         for (id, node) in hosts {
             match data.dag.find(id) {
-                None => self.vanished.push((id.clone(), format!("on {node}"))),
+                None => self.running.vanished.push((id.clone(), format!("on {node}"))),
                 Some(id) if data.current[id].is_none() => {
-                    self.lapsed.insert(Need::Operator(id), format!("on {node}"));
+                    self.running.lapsed.insert(Need::Operator(id), format!("on {node}"));
                 }
                 Some(_) => {}
             }
@@ -275,9 +267,9 @@ impl Running {
         for id in data.dag.ids() {
             let Some(node) = data.current[id] else { continue };
             if may_host(network, &data.dag.operators[id], node) {
-                self.kept.add(Need::Operator(id), Supply::Host(node));
+                self.running.kept.add(Need::Operator(id), Supply::Host(node));
             } else {
-                self.lapsed.insert(Need::Operator(id), format!("on {}", network.name(node)));
+                self.running.lapsed.insert(Need::Operator(id), format!("on {}", network.name(node)));
             }
         }
         Ok(())
@@ -303,19 +295,19 @@ impl Running {
                 None => space.by_id.get(name),
             };
             let (Some(&id), Some(&host)) = (id, network.by_name.get(node)) else {
-                self.vanished.push((name.clone(), format!("on {node}")));
+                self.running.vanished.push((name.clone(), format!("on {node}")));
                 continue;
             };
-            self.runs.entry(id).or_default().push(host);
+            self.running.runs.entry(id).or_default().push(host);
             let (need, supply) = match space.output[id] {
                 Some(result) => (Need::Result(result, host), Supply::Run(id)),
                 None => (Need::Sink(id), Supply::Host(host)),
             };
             if may_host(network, &space.operators[id], host) {
-                self.kept.add(need, supply);
-                self.deployment.runs.push((id, host));
+                self.running.kept.add(need, supply);
+                self.running.deployment.runs.push((id, host));
             } else {
-                self.lapsed.insert(need, supply.describe(instance)?);
+                self.running.lapsed.insert(need, instance.supply_name(supply)?);
             }
         }
         for shipment in &plan.transfers {
@@ -325,7 +317,7 @@ impl Running {
                 None => space.by_name.get(&shipment.result),
             };
             let (Some(&result), Some(&to)) = (result, network.by_name.get(&shipment.to)) else {
-                self.vanished.push((format!("{} on {}", shipment.result, shipment.to), words));
+                self.running.vanished.push((format!("{} on {}", shipment.result, shipment.to), words));
                 continue;
             };
             let is_open = |&from: &NodeId| {
@@ -333,21 +325,16 @@ impl Running {
             };
             match network.by_name.get(&shipment.from).copied().filter(is_open) {
                 Some(from) => {
-                    self.kept.add(Need::Result(result, to), Supply::Sender(from));
-                    self.deployment.transfers.push(Shipment { result, from, to });
+                    self.running.kept.add(Need::Result(result, to), Supply::Sender(from));
+                    self.running.deployment.transfers.push(Shipment { result, from, to });
                 }
                 None => {
-                    self.lapsed.insert(Need::Result(result, to), words);
+                    self.running.lapsed.insert(Need::Result(result, to), words);
                 }
             }
         }
-        self.lapsed.retain(|&need, _| self.kept.get(need).is_none());
+        self.running.lapsed.retain(|&need, _| self.running.kept.get(need).is_none());
         Ok(())
-    }
-
-    /// Under `joint`: the nodes that are up, and hold the state of `operator`.
-    pub fn holders_of_state(&self, network: &Network, operator: OperatorId) -> Vec<NodeId> {
-        self.runs.get(&operator).into_iter().flatten().copied().filter(|&node| network.available[node]).collect()
     }
 }
 
@@ -362,7 +349,7 @@ pub fn other_form(problem: Problem) -> InputError {
 fn refuse_repeats(instance: &Instance, pending: &[Pending]) -> Result<(), InputError> {
     let mut seen = FxHashSet::default();
     match pending.iter().find(|own| !seen.insert(own.need)) {
-        Some(own) => Err(InputError::new(KEY, format!("{} has two supplies", own.need.describe(instance)?))),
+        Some(own) => Err(InputError::new(KEY, format!("{} has two supplies", instance.need_name(own.need)?))),
         None => Ok(()),
     }
 }

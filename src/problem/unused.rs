@@ -1,7 +1,6 @@
 //! The keys of an instance that play no part in a problem.
 
-use super::running::Running;
-use super::{Instance, Problem};
+use super::{Instance, Problem, running};
 use crate::model::statement::QueryKind;
 
 impl Instance {
@@ -10,7 +9,7 @@ impl Instance {
         let spec = &self.spec;
         let network = &self.network;
         let has_operators = problem.kind() == QueryKind::Any;
-        let replans = Running::applies(spec, problem);
+        let replans = running::applies(spec, problem);
         let uses_plan = replans && spec.running.is_some();
         let moves_state = problem == Problem::Migration || (problem == Problem::Joint && replans);
         let uses_current = problem == Problem::Migration && !uses_plan;

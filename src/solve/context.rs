@@ -5,7 +5,7 @@ use std::str::FromStr;
 use std::sync::Mutex;
 use std::time::Duration;
 
-use super::replanning::{Budget, too_few_changes};
+use super::budget::{Budget, too_few_changes};
 use super::{Attempt, Outcome, Stop};
 use crate::algo::deadline::Deadline;
 use crate::algo::lock;
@@ -31,6 +31,18 @@ pub trait Listener: Sync {
     fn set_clock(&self, _running: bool) {}
 }
 
+/// What the checker says of a plan.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Judgement {
+    /// With its cost.
+    Valid(f64),
+    /// It keeps all other rules.
+    TooManyChanges,
+    /// Some state has no route, or too much of it moves.
+    StateCannotMove,
+    Invalid,
+}
+
 struct Nobody;
 
 impl Listener for Nobody {}
@@ -48,6 +60,8 @@ pub struct Context<'a> {
     pub(crate) barred: &'a [(OperatorId, NodeId)],
     /// Only if it can bind.
     pub(crate) budget: Option<Budget<'a>>,
+    /// Asks the checker about a plan, without handing it in.
+    pub(crate) judge: &'a (dyn Fn(&Plan) -> Judgement + Sync),
     pub(crate) listener: &'a dyn Listener,
 }
 
@@ -64,6 +78,7 @@ impl Context<'_> {
             start: None,
             barred: &[],
             budget: None,
+            judge: &|_| Judgement::Invalid,
             listener: &Nobody,
         }
     }

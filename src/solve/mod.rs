@@ -1,6 +1,7 @@
 //! The solvers, and what each is given and gives back.
 
 mod annealing;
+mod budget;
 mod conflict;
 mod context;
 mod exact;
@@ -18,11 +19,12 @@ mod select;
 mod steiner;
 mod unserved;
 
+pub(crate) use budget::Budget;
+pub(crate) use context::Judgement;
 pub use context::{Context, Listener};
 pub use export::textbook_model;
 pub(crate) use forest::live::LiveOptimum;
 pub use registry::{BRUTE_FORCE, Guarantee, Registry, SolverInfo};
-pub(crate) use replanning::{Budget, SWAPS};
 
 use crate::error::{Error, InputError};
 use crate::problem::{Instance, Plan};

@@ -6,8 +6,9 @@ use std::sync::Arc;
 use serde::Serialize;
 
 use super::parameter::Parameter;
+use super::replanning::SWAPS;
 use super::{
-    Attempt, Context, Outcome, SWAPS, Solver, Stop, exact, forest, join, joint, placement, plugins, replanning, select,
+    Attempt, Context, Outcome, Solver, Stop, exact, forest, join, joint, placement, plugins, replanning, select,
     steiner, unserved,
 };
 use crate::error::{Error, InputError, unknown};

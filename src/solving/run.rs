@@ -10,12 +10,14 @@ use super::options::Options;
 use super::summary::{OPTIMALITY_TOLERANCE, Solution, Summary};
 use crate::algo::deadline::{Cancel, Deadline};
 use crate::algo::{lock, unsigned_zero};
-use crate::check::{check, why_infeasible};
+use crate::check::{Rule, check, why_infeasible};
 use crate::error::{Error, InputError, Topic};
 use crate::ilp::Limits;
 use crate::model::statement::QueryKind;
-use crate::problem::{Instance, Plan};
-use crate::solve::{BRUTE_FORCE, Budget, Context, Guarantee, Listener, Outcome, Registry, Solver, SolverInfo};
+use crate::problem::{Instance, Plan, Problem};
+use crate::solve::{
+    BRUTE_FORCE, Budget, Context, Guarantee, Judgement, Listener, Outcome, Registry, Solver, SolverInfo,
+};
 
 const THREAD_LIMIT: usize = 1024;
 /// Some searches recurse as deep as their instance is large.
@@ -155,9 +157,19 @@ impl<'a> Run<'a> {
         let deadline = deadline.unwrap_or_else(|| self.start_clock());
         let limits = Limits { deadline: deadline.or_on(cancel), threads, seed };
         let start = self.options.start.as_ref();
+        let judge = |plan: &Plan| judgement(self.instance, plan);
         let budget = Budget::of(self.instance, problem)?;
-        let context =
-            Context { problem, limits, parameters: &parameters, explains, start, barred: &[], budget, listener: self };
+        let context = Context {
+            problem,
+            limits,
+            parameters: &parameters,
+            explains,
+            start,
+            barred: &[],
+            budget,
+            judge: &judge,
+            listener: self,
+        };
         let outcome = self.outcome(info, solver, obstacle, &context)?;
         let mut findings = lock(&self.findings);
         findings.stop_clock();
@@ -271,6 +283,19 @@ impl<'a> Run<'a> {
         let Ok(summary) = findings.summary(self.options) else { return };
         let plan = if change == Change::NewPlan { findings.best.as_ref().map(|best| &best.plan) } else { None };
         (self.observe)(News { summary, solving: findings.running_for().is_some(), plan });
+    }
+}
+
+fn judgement(instance: &Instance, plan: &Plan) -> Judgement {
+    let Ok(verdict) = check(instance, plan) else { return Judgement::Invalid };
+    let breaks_only = |rules: &[Rule]| verdict.violations.iter().all(|violation| rules.contains(&violation.rule));
+    match verdict.cost {
+        Some(cost) => Judgement::Valid(cost),
+        None if breaks_only(&[Rule::Changes]) => Judgement::TooManyChanges,
+        None if plan.problem == Problem::Joint && breaks_only(&[Rule::Changes, Rule::StateMoved, Rule::NoPath]) => {
+            Judgement::StateCannotMove
+        }
+        None => Judgement::Invalid,
     }
 }
 

@@ -3,8 +3,8 @@
 use crate::error::{Error, InputError};
 use crate::model::dag;
 use crate::model::ids::{NodeId, OperatorId, ResultId};
+use crate::model::needs::Need;
 use crate::model::network::Network;
-use crate::problem::supplies::Need;
 use crate::problem::{Instance, Problem};
 
 /// A source, a sink or a step between them.

@@ -208,7 +208,7 @@ fn tightness_sets_limits_on_the_users_network_and_keeps_those_that_it_states() {
         write(&json!({"nodes": [{"id": "a", "cpu": cpu}, {"id": "b", "cpu": cpu}], "links": [link]}));
         folder.refuse(command, &["tightness", cause]);
     }
-    folder.refuse("generate joint-mixed --size 4 --steps 3 --out t.json", &["timelines"]);
+    folder.refuse("generate placement-dag --size 4 --steps 3 --out t.json", &["no queries that could come and go"]);
 }
 
 /// Another test generates the latest version, and so every instance of the first.

@@ -39,7 +39,7 @@ fn with_rules(seed: u64) -> Value {
 }
 
 /// Further ways to the same results, which may form cycles.
-fn with_alternatives(seed: u64) -> Value {
+pub fn with_alternatives(seed: u64) -> Value {
     let mut doc = with_rules(seed);
     let mut dice = Dice::new(seed << 20);
     doc["migration"] = Value::Null;

@@ -3,7 +3,8 @@
 use super::choices::{Choice, Form, System, body, systems};
 use crate::model::units::Cost;
 use crate::problem::Instance;
-use crate::solve::replanning::{Budget, Served, share_changes, too_few_changes};
+use crate::solve::budget::{Budget, too_few_changes};
+use crate::solve::replanning::{Served, share_changes};
 use crate::solve::{Attempt, BRUTE_FORCE_LIMIT, Context, Outcome, Stop};
 
 const STEPS_PER_LOOK_AT_CLOCK: u64 = 1 << 14;

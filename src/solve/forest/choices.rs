@@ -9,11 +9,11 @@ use super::attributes::{columns, holders_and_askers, without_empty};
 use super::carved::{self, Cell};
 use crate::algo::pool::in_pool;
 use crate::model::ids::{NodeId, QueryId};
+use crate::model::needs::{Need, Supply};
 use crate::model::plan::{Body, Feed, Provider, Tree};
 use crate::model::statement::Column;
 use crate::model::units::{Bandwidth, Cost, Latency};
 use crate::problem::holdings::Holdings;
-use crate::problem::supplies::{Need, Supply};
 use crate::problem::{Instance, Problem};
 use crate::solve::{Context, Stop, TEXTBOOK_LIMIT};
 

@@ -4,7 +4,7 @@ use super::choices::{Form, body, systems};
 use crate::algo::budgeted::{self, Found, MarkedGraph};
 use crate::algo::graph::Arc;
 use crate::problem::Instance;
-use crate::solve::replanning::{Budget, too_few_changes};
+use crate::solve::budget::{Budget, too_few_changes};
 use crate::solve::{Attempt, Context, Outcome};
 
 pub fn solve(instance: &Instance, budget: Budget, context: &Context) -> Attempt {

@@ -9,7 +9,8 @@ use super::proof::prove_groups;
 use super::task::{self, Parents, Task};
 use crate::algo::with_stack;
 use crate::problem::Instance;
-use crate::solve::replanning::{Budget, Served, share_changes, too_few_changes};
+use crate::solve::budget::{Budget, too_few_changes};
+use crate::solve::replanning::{Served, share_changes};
 use crate::solve::{Attempt, BRUTE_FORCE_LIMIT, Context, Outcome, Stop};
 
 const STREAM_LIMIT: f64 = 8.0;

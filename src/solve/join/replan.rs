@@ -6,7 +6,8 @@ use super::{greedy, textbook};
 use crate::algo::sorted_set;
 use crate::problem::Instance;
 use crate::problem::join::Members;
-use crate::solve::replanning::{Budget, relaxed_first};
+use crate::solve::budget::Budget;
+use crate::solve::replanning::relaxed_first;
 use crate::solve::{Attempt, Context, Stop};
 
 /// Of the time, for the optimum without a limit. It gives a bound, and often keeps the limit.

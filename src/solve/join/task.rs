@@ -6,10 +6,10 @@ use rustc_hash::FxHashMap;
 use crate::algo::bits;
 use crate::error::InputError;
 use crate::model::ids::{NodeId, QueryId, StreamId};
+use crate::model::needs::{Need, Supply};
 use crate::model::units::{Bandwidth, Latency};
 use crate::problem::Instance;
 use crate::problem::join::{JoinContent, JoinQuery, Members};
-use crate::problem::supplies::{Need, Supply};
 use crate::solve::{Budget, Stop};
 
 /// Its members are numbered from zero. *Site* i is the source of member i, and the last site is the query's node.

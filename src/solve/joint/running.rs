@@ -2,10 +2,10 @@
 
 use crate::algo::paths::Paths;
 use crate::model::ids::{OperatorId, ResultId};
+use crate::model::needs::Running;
+use crate::model::needs::{Need, Supply};
 use crate::problem::Instance;
 use crate::problem::joint::JointData;
-use crate::problem::running::Running;
-use crate::problem::supplies::{Need, Supply};
 use crate::solve::Budget;
 
 /// A result on a node that has its old supply still.

@@ -2,9 +2,9 @@
 
 use std::sync::Mutex;
 
-use super::Budget;
 use crate::algo::lock;
 use crate::problem::{Instance, Plan};
+use crate::solve::Budget;
 use crate::solve::{Attempt, Context, Listener, Outcome, Stop};
 use crate::wording::counted;
 

@@ -3,13 +3,12 @@
 
 use std::collections::BTreeMap;
 
-use super::Budget;
-use crate::check::{Rule, check};
+use crate::model::needs::{Need, Supplies, Supply};
 use crate::model::plan::{Body, Feed, JoinTree, Provider, Tree};
 use crate::problem::running::held_attributes;
-use crate::problem::supplies::{Need, Supplies, Supply};
 use crate::problem::{Instance, Plan};
-use crate::solve::{Attempt, Context, Listener, Outcome, Stop};
+use crate::solve::Budget;
+use crate::solve::{Attempt, Context, Judgement, Listener, Outcome, Stop};
 
 /// The supply that depends on no other need.
 fn direct(instance: &Instance, need: Need) -> Supply {
@@ -49,7 +48,7 @@ fn body_of(supplies: Supplies, like: &Body) -> Option<Body> {
 
 /// `plan` with the old supply of each need that has one. A free need that would then close a circle is served directly.
 fn graft(instance: &Instance, budget: Budget, plan: &Plan) -> Option<Plan> {
-    let mut supplies = Supplies::of(instance, plan).ok()?;
+    let mut supplies = plan.supplies(instance).ok()?;
     supplies.0.extend(budget.kept.0.iter().map(|(&need, old)| (need, old.clone())));
     let held = held_attributes(instance, plan.problem).ok()?;
     for need in supplies.in_circles(|need| held.contains(&need)) {
@@ -73,16 +72,10 @@ impl Sieve<'_> {
             .is_none_or(|budget| budget.changes_in(self.instance, plan).is_ok_and(|it| it <= budget.changes))
     }
 
-    /// The budget of this search may differ from the instance's limit.
-    fn breaks_none_of(&self, plan: &Plan, is_meant: impl Fn(Rule) -> bool) -> bool {
-        check(self.instance, plan).is_ok_and(|verdict| verdict.violations.iter().all(|it| !is_meant(it.rule)))
-    }
-
     /// A plan that breaks any other rule goes on, so that its fault is found.
     fn passes(&self, plan: &Plan) -> bool {
         let moves_state = matches!(plan.body, Body::Deployment(_));
-        self.fits(plan)
-            && (!moves_state || self.breaks_none_of(plan, |rule| matches!(rule, Rule::StateMoved | Rule::NoPath)))
+        self.fits(plan) && !(moves_state && (self.context.judge)(plan) == Judgement::StateCannotMove)
     }
 
     fn sifted(&self, plan: Plan) -> Option<Plan> {
@@ -90,7 +83,8 @@ impl Sieve<'_> {
             return Some(plan);
         }
         let grafted = graft(self.instance, self.context.budget?, &plan)?;
-        self.breaks_none_of(&grafted, |rule| rule != Rule::Changes).then_some(grafted)
+        // The budget of this search may differ from the instance's limit.
+        matches!((self.context.judge)(&grafted), Judgement::Valid(_) | Judgement::TooManyChanges).then_some(grafted)
     }
 }
 

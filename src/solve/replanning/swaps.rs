@@ -3,12 +3,11 @@
 
 use std::sync::Mutex;
 
-use super::Budget;
 use crate::algo::lock;
-use crate::check::check;
-use crate::problem::supplies::Supplies;
+use crate::model::needs::Supplies;
 use crate::problem::{Instance, Plan};
-use crate::solve::{Attempt, Context, Listener, Outcome, Stop};
+use crate::solve::Budget;
+use crate::solve::{Attempt, Context, Judgement, Listener, Outcome, Stop};
 
 /// Of the time left, for one step.
 const STEP_SHARE: f64 = 0.5;
@@ -17,13 +16,13 @@ const LEAST_GAIN: f64 = 1e-9;
 
 /// Keeps the cheapest valid plan.
 struct Cheapest<'a> {
-    instance: &'a Instance,
+    context: &'a Context<'a>,
     best: Mutex<Option<(f64, Plan)>>,
 }
 
 impl Listener for Cheapest<'_> {
     fn offer(&self, plan: Plan) {
-        let Some(cost) = check(self.instance, &plan).ok().and_then(|verdict| verdict.cost) else { return };
+        let Judgement::Valid(cost) = (self.context.judge)(&plan) else { return };
         let mut best = lock(&self.best);
         if best.as_ref().is_none_or(|&(least, _)| cost < least * (1.0 - LEAST_GAIN)) {
             *best = Some((cost, plan));
@@ -36,7 +35,7 @@ pub fn solve(instance: &Instance, context: &Context, exact: impl Fn(&Context) ->
     let Some(running) = instance.running(context.problem)? else {
         return Ok(Outcome::Unknown("it needs a running plan".into()));
     };
-    let cheapest = Cheapest { instance, best: Mutex::new(None) };
+    let cheapest = Cheapest { context, best: Mutex::new(None) };
     let step = |kept: &Supplies, changes: usize| {
         let budget = Some(Budget { kept, changes });
         match exact(&Context {
@@ -66,7 +65,7 @@ pub fn solve(instance: &Instance, context: &Context, exact: impl Fn(&Context) ->
     };
     for _ in made..most {
         context.offer(plan.clone());
-        match step(&Supplies::of(instance, &plan)?, 1)? {
+        match step(&plan.supplies(instance)?, 1)? {
             Some(better) if better != plan => plan = better,
             _ => break,
         }

@@ -4,12 +4,13 @@
 //! Exact, in O(n! + n 2ᵖ) for n queries and p providers.
 
 use crate::model::ids::{QueryId, RegionId, StreamId};
+use crate::model::needs::{Need, Supply};
 use crate::model::plan::{Body, Feed, Provider};
 use crate::model::region::EMPTY;
 use crate::problem::Instance;
 use crate::problem::holdings::Holdings;
-use crate::problem::supplies::{Need, Supply};
-use crate::solve::replanning::{Served, share_changes, too_few_changes};
+use crate::solve::budget::too_few_changes;
+use crate::solve::replanning::{Served, share_changes};
 use crate::solve::{Attempt, BRUTE_FORCE_LIMIT, Context, Outcome, Stop, forest};
 
 const PROVIDER_LIMIT: f64 = 20.0;

@@ -8,9 +8,9 @@ use crate::algo::cover::{Cover, SetCover};
 use crate::algo::deadline::Deadline;
 use crate::model::cells::cells;
 use crate::model::ids::{QueryId, StreamId};
+use crate::model::needs::{self, Supply};
 use crate::model::plan::{Feed, Provider};
 use crate::problem::Instance;
-use crate::problem::supplies::{self, Supply};
 use crate::solve::forest::no_sharing;
 use crate::solve::{Context, Stop};
 
@@ -170,7 +170,7 @@ pub fn of_stream(instance: &Instance, context: &Context, stream: StreamId, form:
         context.in_time()?;
         let wanted = holdings.wanted(query);
         let from_source = wanted.bandwidth * table.get(SOURCE, receiver);
-        let old = context.budget.and_then(|budget| budget.kept.get(supplies::Need::Query(query)));
+        let old = context.budget.and_then(|budget| budget.kept.get(needs::Need::Query(query)));
         let is_old = |sender: usize| old.is_some_and(|old| old.contains(&Supply::Provider(providers[sender])));
         let is_frozen = old.is_some() && context.budget.is_some_and(|budget| budget.changes == 0);
         let piece = |sender: usize| {

@@ -7,7 +7,8 @@ use super::pieces::{self, Form, Group};
 use super::{greedy, textbook};
 use crate::ilp::Model;
 use crate::problem::Instance;
-use crate::solve::replanning::{Budget, relaxed_first};
+use crate::solve::budget::Budget;
+use crate::solve::replanning::relaxed_first;
 use crate::solve::{Attempt, Context};
 
 /// Where at least one need in so many may change, the optimum without a limit may well keep it, and gets that share of the time.
