@@ -40,6 +40,9 @@ impl Policy {
             None if name == STAY => (EXACT, Allowance::AtMost(0)),
             None if name == OPTIMUM => (EXACT, Allowance::Afresh),
             None => (name, Allowance::Usual),
+            Some((STAY | OPTIMUM, _)) => {
+                return Err(InputError::new("", format!("policy {name:?}: it takes no number")));
+            }
             Some((EVERY, steps)) => (EXACT, Allowance::Every(number(steps)?)),
             Some((solver, changes)) => (solver, Allowance::AtMost(number(changes)?)),
         };

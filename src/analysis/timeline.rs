@@ -197,7 +197,7 @@ impl Timeline {
                 let place = format!("{place}.events[{number}]");
                 event.apply(&mut world).map_err(|error| InputError::new(&place, error))?;
                 if let Event::QueryArrives(query) = event {
-                    arrivals.push(DemandDoc { id: place, ..query.clone() });
+                    arrivals.push((place, query.clone()));
                 }
             }
             if !reads_alone || !step.events.iter().all(Event::is_of_query) {
@@ -205,7 +205,7 @@ impl Timeline {
             }
         }
         if reads_alone {
-            validate_arrivals(InstanceDoc { queries: arrivals, migration: None, ..world }, problem)?;
+            validate_arrivals(InstanceDoc { migration: None, ..world }, arrivals, problem)?;
         }
         let changes = start.limits.as_ref().and_then(|limits| limits.changes);
         Ok(Self { problem, start, stages, changes })
@@ -216,12 +216,16 @@ impl Timeline {
     }
 }
 
-/// The id of each query of `world` is the place of its event.
-fn validate_arrivals(world: InstanceDoc, problem: Problem) -> Result<(), InputError> {
-    let Err(error) = validate(world.clone(), problem, "steps") else { return Ok(()) };
-    for query in &world.queries {
-        let alone = vec![DemandDoc { id: "that arrives".into(), ..query.clone() }];
-        validate(InstanceDoc { queries: alone, ..world.clone() }, problem, &query.id)?;
+/// Each of the `arrivals` is with the place of its event, which serves as its id, since ids may come again.
+fn validate_arrivals(
+    world: InstanceDoc,
+    arrivals: Vec<(String, DemandDoc)>,
+    problem: Problem,
+) -> Result<(), InputError> {
+    let queries = arrivals.iter().map(|(place, query)| DemandDoc { id: place.clone(), ..query.clone() }).collect();
+    let Err(error) = validate(InstanceDoc { queries, ..world.clone() }, problem, "steps") else { return Ok(()) };
+    for (place, query) in arrivals {
+        validate(InstanceDoc { queries: vec![query], ..world.clone() }, problem, &place)?;
     }
     Err(error)
 }

@@ -186,7 +186,7 @@ impl<'a> Audit<'a> {
     }
 
     fn judge(&mut self, plan: &Plan) -> Result<Verdict, Error> {
-        self.instance.prepare(plan.problem)?;
+        self.instance.prepare_for_plans(plan.problem)?;
         for unknown_id in plan.unknown_ids(self.instance) {
             self.breach(Rule::UnknownName, unknown_id);
         }
@@ -194,6 +194,10 @@ impl<'a> Audit<'a> {
             if self.violations.is_empty() { (self.check_body(plan)?, self.count_changes(plan)?) } else { (None, None) };
         let violations = std::mem::take(&mut self.violations);
         let valid = violations.is_empty();
+        let moves_state = usage.as_ref().is_some_and(|usage| usage.state_moved.used > 0.0);
+        if valid && moves_state && self.instance.spec.horizon.is_none() {
+            return Err(self.instance.missing_horizon("this plan moves state").into());
+        }
         Ok(Verdict { valid, cost: valid.then_some(self.cost.0), violations, changes, usage })
     }
 

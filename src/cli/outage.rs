@@ -55,7 +55,7 @@ pub fn run(
     }
     let deadline = Deadline::after(time_limit);
     let is_written = |name: &str| [INSTANCE_NAME, PLAN_NAME].contains(&name);
-    let own = out.map(|folder| output::own_files(&folder, "outage", &path, is_written)).transpose()?;
+    let own = out.map(|folder| output::own_files(&folder, "outage", [path.as_path()], is_written)).transpose()?;
     let (doc, instance) = Instance::load_with_document(&path)?;
     let names = &instance.network.names;
     if let Some(stranger) = nodes.iter().find(|node| !names.contains(node)) {

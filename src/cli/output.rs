@@ -68,13 +68,13 @@ pub fn check_target(out: &Path, input: Option<&Path>) -> Result<(), Error> {
 }
 
 /// The same for the `--out` folder of a `command`, which `may_write` some names there.
-pub fn own_files(
+pub fn own_files<'p>(
     folder: &Path,
     command: &'static str,
-    input: &Path,
+    inputs: impl IntoIterator<Item = &'p Path>,
     may_write: impl Fn(&str) -> bool,
 ) -> Result<OwnFiles, Error> {
-    let own = OwnFiles::new(folder, command).sparing([input]);
+    let own = OwnFiles::new(folder, command).sparing(inputs);
     check_target(&own.list_path(), None)?;
     own.check(may_write)?;
     Ok(own)

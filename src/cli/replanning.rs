@@ -36,6 +36,9 @@ impl Replanning {
             doc.set_change_limit(Some(changes));
         }
         if let Some(horizon) = self.horizon {
+            if !(horizon > 0.0 && horizon.is_finite()) {
+                return Err(Error::input("--horizon", format!("must be above 0, but is {horizon}")));
+            }
             doc.migration.get_or_insert_default().horizon = Some(horizon);
         }
         let instance = Instance::from_file(&doc, path)?;

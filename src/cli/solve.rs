@@ -114,7 +114,9 @@ pub fn run(arguments: Arguments, registry: &Registry) -> Result<Exit, Error> {
     let (info, _) = registry.find(problem, &arguments.solver)?;
     let is_external = info.external;
     if let Some(out) = &arguments.out {
-        output::check_target(out, Some(&arguments.instance))?;
+        for input in std::iter::once(&arguments.instance).chain(&arguments.replanning.from) {
+            output::check_target(out, Some(input))?;
+        }
     }
     if arguments.savings && problem == Problem::Migration {
         return Err(Error::input("--savings", "unshared operators run nowhere now; use --problem placement"));

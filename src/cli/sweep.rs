@@ -35,7 +35,7 @@ pub struct Arguments {
     time_limit: Duration,
     #[command(flatten)]
     threads: Threads,
-    /// Write each point's plan into this folder
+    /// Write each point's plan into this folder, as point-N.json: N is its row, or against changes its number of changes
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
     /// Print one JSON object
@@ -86,6 +86,9 @@ fn problem_of(arguments: &Arguments, doc: &InstanceDoc) -> Result<Problem, Error
         usual = named.filter(|&problem| problem != Problem::Placement).unwrap_or(Problem::Migration);
     }
     let problem = arguments.problem.unwrap_or(usual);
+    if arguments.replanning.from.is_some() && !problem.replans() {
+        return Err(Error::input("--from", format!("this sweep is for {problem}; add --against changes")));
+    }
     if !problems.contains(&problem) {
         let names: Vec<_> = problems.iter().map(|problem| problem.name()).collect();
         return Err(Error::input("--problem", format!("this sweep is for {}, not {problem}", names.join(", "))));
@@ -100,11 +103,8 @@ pub fn run(arguments: Arguments, registry: &Registry) -> Result<Exit, Error> {
             .and_then(|rest| rest.strip_suffix(".json"))
             .is_some_and(|number| number.parse::<u32>().is_ok())
     };
-    let own = arguments
-        .out
-        .as_ref()
-        .map(|folder| output::own_files(folder, "sweep", &arguments.instance, is_point))
-        .transpose()?;
+    let inputs = std::iter::once(arguments.instance.as_path()).chain(arguments.replanning.from.as_deref());
+    let own = arguments.out.as_ref().map(|folder| output::own_files(folder, "sweep", inputs, is_point)).transpose()?;
     let (doc, instance) = arguments.replanning.load(&arguments.instance)?;
     let problem = problem_of(&arguments, &doc)?;
     arguments.replanning.check(&instance, problem)?;
@@ -119,7 +119,8 @@ pub fn run(arguments: Arguments, registry: &Registry) -> Result<Exit, Error> {
     }
     if let Some(own) = own {
         let mut files = Contents::new();
-        for (point, number) in front.points.iter().zip(1..) {
+        for (point, row) in front.points.iter().zip(1..) {
+            let number = if front.against == Against::Changes { point.limit as u32 } else { row };
             files.insert(
                 format!("point-{number}.json"),
                 json::to_bytes(&point.plan.annotated(&instance, None, point.usage.as_ref())?),

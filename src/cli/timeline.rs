@@ -6,7 +6,7 @@ use serde::Serialize;
 use super::Exit;
 use super::choice::{self, Externals, Threads};
 use super::output::{self, brief};
-use crate::analysis::policy::Policy;
+use crate::analysis::policy::{Allowance, Policy};
 use crate::analysis::timeline::{Score, Step, Timeline, excess};
 use crate::analysis::walk::{Stride, Walk};
 use crate::analysis::watchdog;
@@ -75,6 +75,9 @@ pub fn run(arguments: Arguments, registry: &Registry) -> Result<Exit, Error> {
         names.extend(Policy::usual(problem));
     }
     let policies = names.iter().map(|name| Policy::new(name, problem, registry)).collect::<Result<Vec<_>, _>>()?;
+    if arguments.changes.is_some() && policies.iter().all(|policy| policy.allowance != Allowance::Usual) {
+        return Err(Error::input("--changes", "each of these policies has a limit of its own"));
+    }
     let options = &Options { time_limit: arguments.time_limit, ..arguments.threads.options(problem) };
     let name = &arguments.timeline.display().to_string();
     let walk = Walk { name, timeline: &timeline, registry, options, solve: watchdog::solve };

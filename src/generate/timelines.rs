@@ -124,18 +124,21 @@ impl Recipe {
     pub(crate) fn timeline(&self, steps: usize, problem: Option<Problem>) -> Result<TimelineDoc, InputError> {
         let family = Family::find(&self.family)?;
         let problem = problem.unwrap_or(usual_problem(family));
-        if !problem.replans() || ![family.kind, QueryKind::Any].contains(&problem.kind()) {
-            let cause = format!(
-                "{} has no timelines for {problem}; those are for {}, each on its own kind of query",
-                family.name,
-                Problem::that_replan()
-            );
+        if !problem.replans() {
+            let cause = format!("{problem} has no timelines; those are for {}", Problem::that_replan());
             return Err(InputError::new("problem", cause));
+        }
+        if ![family.kind, QueryKind::Any].contains(&problem.kind()) {
+            return Err(InputError::new("problem", format!("{problem} does not take the queries of {}", family.name)));
         }
         let pace = [self.knobs.arrivals, self.knobs.departures].map(|mean| mean.unwrap_or(USUAL_PACE));
         family.check(self.size, &self.knobs, self.base.is_some())?;
         let draft = self.draft((steps as f64 * (pace[0] + pace[1])).min(MOST_DRAWN) as usize)?;
-        let start = InstanceDoc { migration: None, ..draft.doc };
+        let mut start = InstanceDoc { migration: None, ..draft.doc };
+        // The weighted latency needs a fixed DAG.
+        if let Some(limits) = start.limits.as_mut().filter(|_| problem == Problem::Joint) {
+            limits.latency = None;
+        }
         if start.queries.is_empty() {
             return Err(InputError::new(
                 "steps",

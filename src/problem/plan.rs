@@ -65,7 +65,7 @@ impl Plan {
                         .all(|it| it.result.index() < data.space.makers.len() && node(it.from) && node(it.to))
             }),
             Body::Carvings(carvings) => carvings.iter().all(|Carving { feed, condition }| {
-                instance.prepare(self.problem).is_ok()
+                instance.prepare_for_plans(self.problem).is_ok()
                     && query(feed.query)
                     && provider(feed.from)
                     && condition.fits(instance.streams[instance.stream_of(feed.query)].attributes.len())

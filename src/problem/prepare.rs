@@ -40,18 +40,27 @@ impl Instance {
         Ok(movable.next().map(|(id, ..)| operators[id].id.as_str()))
     }
 
-    /// Refuses an instance that `problem` does not take.
-    pub(crate) fn prepare(&self, problem: Problem) -> Result<(), InputError> {
+    /// Refuses an instance that can have no plan of `problem`.
+    pub(crate) fn prepare_for_plans(&self, problem: Problem) -> Result<(), InputError> {
         self.build_view(problem)?;
-        self.running(problem)?;
+        self.running(problem).map(drop)
+    }
+
+    /// Refuses an instance that `problem` does not take. A search must be able to price any move.
+    pub(crate) fn prepare(&self, problem: Problem) -> Result<(), InputError> {
+        self.prepare_for_plans(problem)?;
         if self.spec.horizon.is_none()
             && let Some(id) = self.operator_with_movable_state(problem)?
         {
-            let cause = format!(
-                "it is missing, and the state of {id:?} can move; give the seconds over which a move is paid for"
-            );
-            return Err(self.locate(InputError::new("migration.horizon", cause)));
+            return Err(self.missing_horizon(&format!("the state of {id:?} can move")));
         }
         Ok(())
+    }
+
+    pub(crate) fn missing_horizon(&self, because: &str) -> InputError {
+        let cause = format!(
+            "it is missing, and {because}; give the seconds over which a move is paid for, here or with --horizon"
+        );
+        self.locate(InputError::new("migration.horizon", cause))
     }
 }

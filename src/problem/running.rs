@@ -189,6 +189,12 @@ impl Reader {
         let mut pending = Vec::new();
         for (id, providers) in by_query {
             let words = format!("from {}", names[id].join(", "));
+            if providers.len() > 1 && !problem.facts().composes {
+                return Err(InputError::new(
+                    KEY,
+                    format!("query {id} is fed {words}, and {problem} allows one provider"),
+                ));
+            }
             let query = queries.get(id).map(|&place| QueryId::new(place));
             let Some(query) = query.filter(|&query| holdings.wanted(query).region != EMPTY) else {
                 self.running.vanished.push((format!("query {id}"), words));

@@ -45,7 +45,7 @@ impl<'a> Study<'a> {
             steps: Vec::new(),
             series: Vec::new(),
             contradictions: Vec::new(),
-            palette: Palette::new(rows.iter().map(|row| (row.summary.problem, row.summary.solver.as_str()))),
+            palette: Palette::new(rows.iter().map(|row| (row.summary.problem, entrant(row)))),
         };
         for (key, all) in grouped(rows, |row| row.question()) {
             let contradiction = contradiction::among(&all);
@@ -112,4 +112,9 @@ impl<'a> Study<'a> {
     pub fn figure(&self, chart: Chart) -> Figure {
         chart.figure(self.options.figure_size.unwrap_or_default())
     }
+}
+
+/// The name under which figures show `row`: that of its policy, or else of its solver.
+fn entrant(row: &Row) -> &str {
+    row.step.as_ref().map_or(&row.summary.solver, |step| &step.policy)
 }

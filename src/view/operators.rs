@@ -120,6 +120,7 @@ impl Dag {
         if !matches!(problem, Problem::Placement | Problem::Migration) {
             return Err(InputError::new("", format!("only placement and migration have a DAG, not {problem}")).into());
         }
+        instance.prepare(problem)?;
         let data = instance.placement()?;
         let spec = &instance.spec;
         let moves = problem == Problem::Migration;

@@ -68,7 +68,7 @@ impl Plan {
     /// Fails if `parts` are not in the form of `problem`, or have an id that `instance` lacks. Whether the plan is valid
     /// is for [`check`](crate::check()) to say.
     pub fn from_parts(instance: &Instance, problem: Problem, parts: Parts) -> Result<Self, Error> {
-        instance.prepare(problem)?;
+        instance.prepare_for_plans(problem)?;
         let mut conditions = Vec::new();
         let body = match (problem.facts().form, parts) {
             (PlanForm::Trees, Parts::Trees(trees)) => {
@@ -122,7 +122,7 @@ impl Plan {
 
     /// Fails if the plan was not made for `instance`, or leaves an operator of a placement without a node.
     pub fn parts(&self, instance: &Instance) -> Result<Parts, Error> {
-        instance.prepare(self.problem)?;
+        instance.prepare_for_plans(self.problem)?;
         if let Some(unknown) = self.unknown_ids(instance).first() {
             return Err(refusal(unknown));
         }

@@ -182,6 +182,14 @@ fn a_supply_that_has_left_is_free_and_one_that_is_there_is_a_change() {
     let points: Vec<_> =
         front["points"].as_array().unwrap().iter().map(|it| (it["limit"].as_f64(), it["cost"].as_f64())).collect();
     assert_eq!(points, [(Some(1.0), Some(220.0)), (Some(0.0), Some(420.0))]);
+    folder.succeed("sweep i.json --against changes --out points");
+    assert_eq!(folder.succeed("check i.json points/point-1.json --json").json()["changes"], 1);
+    let from = "--from points/point-1.json";
+    folder.refuse(&format!("sweep i.json --against changes {from} --out points"), &["would be lost"]);
+    folder.refuse(
+        &format!("solve i.json --problem select-noncomposable {from} --out points/point-1.json"),
+        &["would be lost"],
+    );
     folder.succeed("draw i.json p.json --out p.svg");
     assert!(folder.read("p.svg").contains("switched"));
 
@@ -193,6 +201,8 @@ fn a_supply_that_has_left_is_free_and_one_that_is_there_is_a_change() {
     );
     folder.write("circle.json", feeds(&[("far", "query:near"), ("near", "query:far")]));
     folder.refuse("solve i.json --problem select-noncomposable --from circle.json", &["circle.json", "circle"]);
+    folder.write("two.json", feeds(&[("far", "source"), ("far", "query:near")]));
+    folder.refuse("solve i.json --problem select-noncomposable --from two.json", &["two.json", "one provider"]);
 }
 
 #[test]
@@ -203,12 +213,13 @@ fn a_horizon_is_needed_only_where_state_can_move() {
     let folder = Folder::new();
     folder.write("i.json", &doc);
     folder.refuse("solve i.json --problem joint", &["migration.horizon", "can move"]);
-    assert!(same(
-        folder.succeed("solve i.json --problem joint --horizon 60 --json").json()["cost"].as_f64().unwrap(),
-        34713.3866667
-    ));
+    let answer = folder.succeed("solve i.json --problem joint --horizon 60 --out moves.json --json").json();
+    assert!(same(answer["cost"].as_f64().unwrap(), 34713.3866667));
+    folder.refuse("check i.json moves.json", &["migration.horizon", "this plan moves state"]);
     doc["limits"]["state_moved"] = json!(0);
     assert_eq!(solve(&instance(&doc), Problem::Joint, "auto").status, Status::Optimal);
+    folder.write("stays.json", plan_of(&doc, Problem::Joint, "auto").unwrap());
+    folder.succeed("check i.json stays.json");
 }
 
 /// Only one result may be shared, so each arrival puts another in its place.

@@ -1,5 +1,7 @@
 //! Plans over time: the maintained optimum, and policies along timelines.
 
+use std::collections::BTreeSet;
+
 use serde_json::{Value, json};
 use streamgrid::{Error, Fate, Instance, Maintainer, Plan, Problem, Recipe};
 
@@ -137,6 +139,9 @@ fn each_policy_keeps_its_limit_under_each_problem() {
         }
     }
     folder.refuse("timeline join.json --problem join-relayed", &["join-relayed has no timelines"]);
+    folder.succeed("generate placement-fog --size 6 --queries 2 --steps 2 --problem joint --out fog.json");
+    folder.succeed("timeline fog.json --policy stay");
+    folder.refuse("timeline join.json --policy stay --changes 2", &["--changes"]);
     folder.refuse("timeline join.json --policy swaps:x", &["swaps:x"]);
     folder.refuse("generate join-star --size 3 --arrivals 2 --out i.json", &["arrivals", "steps"]);
 }
@@ -159,5 +164,8 @@ fn a_policy_of_ones_own_reaches_the_figure() {
     folder.succeed("bench suite.toml --out out");
     let table = folder.read("out/tables/policies-over-time.csv");
     assert!(["mine:1", "stay", "swaps:1"].iter().all(|policy| table.contains(policy)), "{table}");
+    let figure = folder.read("out/figures/excess-against-changes-select-noncomposable.svg");
+    let marks = figure.split("fill=\"#").filter(|rest| rest[6..].starts_with("\" stroke-width=\"0\""));
+    assert_eq!(BTreeSet::from_iter(marks.map(|rest| &rest[..6])).len(), 4, "each policy has its own colour");
     assert!(folder.rows("out").iter().all(|row| row["ended"] == "finished" && !row["cost"].is_null()));
 }

@@ -199,7 +199,7 @@ impl Plan {
             }
             PlanForm::Carvings => {
                 let feeds = doc.feeds.ok_or_else(missing)?;
-                instance.prepare(problem)?;
+                instance.prepare_for_plans(problem)?;
                 Body::Carvings(names.carvings(&feeds)?)
             }
             PlanForm::Joins => {

@@ -129,12 +129,15 @@ fn endings(study: &Study) -> String {
         count => with_commas(count),
     };
     let questions = || study.questions.iter().chain(&study.worst);
-    format!(
-        "Of {}, {} reached a limit on time or memory, and {} crashed or gave a wrong answer. The answer is proved for {} of {}.",
+    let runs = format!(
+        "Of {}, {} reached a limit on time or memory, and {} crashed or gave a wrong answer.",
         counted(study.runs().count(), "run"),
         count(&[Ended::Timeout, Ended::Memory]),
         count(&[Ended::Crashed, Ended::Rejected]),
-        with_commas(questions().filter(|question| question.is_proved()).count()),
-        counted(questions().count(), "instance"),
-    )
+    );
+    let proved = with_commas(questions().filter(|question| question.is_proved()).count());
+    match questions().count() {
+        0 => runs,
+        count => format!("{runs} The answer is proved for {proved} of {}.", counted(count, "instance")),
+    }
 }
