@@ -5,12 +5,14 @@
 
 use rustc_hash::FxHashMap;
 
+use super::census::Census;
 use super::containment::{Containment, Side};
 use super::spanning::{Entrance, LiveForest, Sender};
 use super::unreachable;
 use crate::algo::sorted_set;
 use crate::model::ids::{ContentId, NodeId, QueryId};
 use crate::model::needs::{Need, Supply};
+use crate::model::network::Network;
 use crate::model::plan::Provider;
 use crate::model::region::EMPTY;
 use crate::problem::roster::{Holder, Roster, Update};
@@ -25,7 +27,9 @@ struct Class {
     queries: FxHashMap<NodeId, Vec<QueryId>>,
 }
 
+#[derive(Default)]
 pub struct Classes {
+    census: Census,
     classes: FxHashMap<ContentId, Class>,
     /// By stream.
     indexes: Vec<Containment>,
@@ -38,7 +42,7 @@ impl Classes {
         let Roster { instance, holdings, .. } = roster;
         let directories: Vec<_> =
             instance.stream_ids().map(|stream| Directory::new(instance, holdings, stream)).collect();
-        let mut all = Self { classes: FxHashMap::default(), indexes: Vec::new(), dependants: FxHashMap::default() };
+        let mut all = Self::default();
         let mut by_stream = vec![Vec::new(); directories.len()];
         for (content, class) in classes(instance, holdings) {
             let stream = roster.content(content).stream;
@@ -49,8 +53,9 @@ impl Classes {
             {
                 let nearest = entry.ok_or_else(unreachable)?;
                 let provider = directory.providers[nearest.place].provider;
-                all.depend(Holder { at, content }, provider);
-                members.push((at, Entrance { provider, distance: nearest.latency.0 }));
+                let entrance = Entrance { provider, distance: nearest.latency.0 };
+                all.record(&instance.network, Holder { at, content }, entrance);
+                members.push((at, entrance));
             }
             let mut queries = FxHashMap::<_, Vec<_>>::default();
             for (provider, node) in class.providers() {
@@ -65,8 +70,9 @@ impl Classes {
         Ok((all, updates))
     }
 
-    fn depend(&mut self, member: Holder, provider: Provider) {
-        if let Some(query) = provider.query() {
+    fn record(&mut self, network: &Network, member: Holder, entrance: Entrance<Provider>) {
+        self.census.set(network, member, entrance.distance);
+        if let Some(query) = entrance.provider.query() {
             self.dependants.entry(query).or_default().push(member);
         }
     }
@@ -75,8 +81,8 @@ impl Classes {
         self.classes.get_mut(&content).expect("each content in an index has its class")
     }
 
-    fn set_entrance(&mut self, member: Holder, entrance: Entrance<Provider>) {
-        self.depend(member, entrance.provider);
+    fn set_entrance(&mut self, network: &Network, member: Holder, entrance: Entrance<Provider>) {
+        self.record(network, member, entrance);
         self.class(member.content).forest.set_entrance(member.at, entrance);
     }
 
@@ -88,8 +94,15 @@ impl Classes {
         let lasting = roster.lasting_providers(wanted.stream).filter(|(_, holder)| contains(holder.content));
         let (mut providers, mut nodes): (Vec<_>, Vec<_>) =
             lasting.map(|(provider, holder)| (provider, holder.at)).unzip();
-        for content in self.indexes[wanted.stream].candidates(holdings, member.content, Side::Containing) {
-            if contains(content) {
+        let candidates = self.indexes[wanted.stream].candidates(holdings, member.content, Side::Containing);
+        if let Some(point) = self.census.start_of_pass(&roster.instance.network, member.at, candidates.len()) {
+            if let Some(nearest) = self.census.nearest(point, |content| content != member.content && contains(content))
+            {
+                providers.push(Provider::Query(self.classes[&nearest.content].queries[&nearest.at][0]));
+                nodes.push(nearest.at);
+            }
+        } else {
+            for content in candidates.into_iter().filter(|&content| contains(content)) {
                 for (&node, queries) in &self.classes[&content].queries {
                     providers.push(Provider::Query(queries[0]));
                     nodes.push(node);
@@ -104,15 +117,21 @@ impl Classes {
     fn offer(&mut self, roster: &Roster, query: QueryId, own: Holder) -> Vec<ContentId> {
         let held = roster.content(own.content);
         let mut members = Vec::new();
-        for content in self.indexes[held.stream].candidates(&roster.holdings, own.content, Side::Contained) {
-            let forest = &self.classes[&content].forest;
-            members.extend(forest.members().map(|(at, entrance)| (Holder { at, content }, entrance.distance)));
+        let network = &roster.instance.network;
+        let candidates = self.indexes[held.stream].candidates(&roster.holdings, own.content, Side::Contained);
+        if let Some(point) = self.census.start_of_pass(network, own.at, candidates.len()) {
+            members.extend(self.census.within_reach(point).filter(|(member, _)| member.content != own.content));
+        } else {
+            for content in candidates {
+                let forest = &self.classes[&content].forest;
+                members.extend(forest.members().map(|(at, entrance)| (Holder { at, content }, entrance.distance)));
+            }
         }
         let pairs: Vec<_> = members.iter().map(|(member, _)| (own.at, member.at)).collect();
         let mut touched = Vec::new();
-        for ((member, known), distance) in members.into_iter().zip(roster.instance.network.distances(&pairs)) {
+        for ((member, known), distance) in members.into_iter().zip(network.distances(&pairs)) {
             if distance.0 < known && roster.holdings.contains(held, roster.content(member.content)) {
-                self.set_entrance(member, Entrance { provider: Provider::Query(query), distance: distance.0 });
+                self.set_entrance(network, member, Entrance { provider: Provider::Query(query), distance: distance.0 });
                 touched.push(member.content);
             }
         }
@@ -137,7 +156,7 @@ impl Classes {
             return Ok(vec![(Need::Query(query), Some(Supply::Provider(Provider::Query(queries[0]))))]);
         }
         let entrance = self.entrance(roster, own, space)?;
-        self.depend(own, entrance.provider);
+        self.record(network, own, entrance);
         let class = self.classes.entry(own.content).or_insert_with(|| {
             self.indexes[wanted.stream].add(&roster.holdings, own.content);
             Class { forest: LiveForest::new(network, []), queries: FxHashMap::default() }
@@ -162,6 +181,7 @@ impl Classes {
         if others.is_empty() {
             queries.remove(&own.at);
             forest.remove(own.at);
+            self.census.remove(own);
         } else {
             forest.touch(own.at);
         }
@@ -170,7 +190,7 @@ impl Classes {
             let entrance = self.class(member.content).forest.entrance(member.at);
             if entrance.is_some_and(|entrance| entrance.provider == Provider::Query(query)) {
                 let entrance = self.entrance(roster, member, space)?;
-                self.set_entrance(member, entrance);
+                self.set_entrance(&roster.instance.network, member, entrance);
                 touched.push(member.content);
             }
         }

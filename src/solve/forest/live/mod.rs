@@ -5,8 +5,10 @@
 //! | `attributes`, `classes` | the groups that an event touches |
 //! | `spanning`, `mesh` | the forest of one group |
 //! | `containment` | the classes that may contain one another |
+//! | `census` | all members, for a query that many contain or lie within |
 
 mod attributes;
+mod census;
 mod classes;
 mod containment;
 mod mesh;
