@@ -1,5 +1,5 @@
 //! Solvers that are programs of their own, in any language. Nothing that one says is taken on trust but the bound of
-//! one that its suite declares exact.
+//! one that its suite declares exact, and not even that if the suite asks for certificates.
 
 use std::collections::BTreeMap;
 use std::os::unix::fs::PermissionsExt;

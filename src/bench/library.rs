@@ -32,6 +32,9 @@ struct Entry {
     hash: String,
     cost: f64,
     bound: f64,
+    /// Whether `make certify` has checked a certificate that `cost` is the optimum.
+    #[serde(default)]
+    certified: bool,
 }
 
 impl Shelf {
@@ -46,6 +49,7 @@ impl Entry {
         let recipe = Recipe { knobs, ..Recipe::new(&self.family, self.size, self.seed) };
         Ok(Subject {
             known: Some(Known { cost: self.cost, bound: self.bound }),
+            known_certified: self.certified,
             hash: Some(self.hash.clone()),
             ..Subject::new(recipe.name(), Source::Generated(recipe))
         })

@@ -1,5 +1,6 @@
 //! Suites, the worker processes that run them, and the rows that they leave.
 
+mod certifying;
 pub mod contradiction;
 pub mod external;
 mod history;

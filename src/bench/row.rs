@@ -120,6 +120,28 @@ pub struct Row {
     pub step: Option<Step>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub drawing: Option<Drawing>,
+    /// Only if the suite asks for certificates, and the run made a claim.
+    #[serde(flatten)]
+    pub certificate: Option<Certificate>,
+}
+
+/// What a certificate of a run's claim proves, under the keys that `solve --certificate` prints.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Certificate {
+    pub certified_bound: Option<f64>,
+    pub certified_optimal: bool,
+    pub certified_infeasible: bool,
+    pub certificate_seconds: f64,
+    /// Why it does not settle the instance.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub certificate_note: Option<String>,
+}
+
+impl Certificate {
+    /// Whether it proves that the run's plan is optimal, or that there is none.
+    pub fn settles(&self) -> bool {
+        self.certified_optimal || self.certified_infeasible
+    }
 }
 
 /// The best plan and the best bound that the library or a table of optima holds for an instance.
@@ -172,6 +194,9 @@ pub struct Setting {
     /// Whether a table of optima says that there is no plan.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub known_infeasible: bool,
+    /// Whether the library says that a certificate proves the optimum in `known`.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub known_certified: bool,
     pub generated: Option<Origin>,
     /// The heading under which the report lists this run, for input that is not generated.
     pub collection: Option<String>,
@@ -193,8 +218,9 @@ impl Setting {
     /// The same, with all that `other` says about the instance. A change in that is no reason to run again.
     #[must_use]
     pub fn annotated_like(self, other: &Self) -> Self {
-        let Self { known, known_infeasible, generated, collection, also_in, published, .. } = other.clone();
-        Self { known, known_infeasible, generated, collection, also_in, published, ..self }
+        let Self { known, known_infeasible, known_certified, generated, collection, also_in, published, .. } =
+            other.clone();
+        Self { known, known_infeasible, known_certified, generated, collection, also_in, published, ..self }
     }
 }
 
@@ -234,6 +260,10 @@ impl Row {
 
     pub fn is_proved(&self) -> bool {
         self.summary.status.is_proof()
+    }
+
+    pub fn is_certified(&self) -> bool {
+        self.certificate.as_ref().is_some_and(Certificate::settles)
     }
 
     pub fn is_exact(&self) -> bool {

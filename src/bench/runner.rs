@@ -4,6 +4,7 @@ use std::path::Path;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 
+use super::certifying::certify_row;
 use super::history::to_microseconds;
 use super::results::PLAN_FOLDER;
 use super::row::{Machine, Row, Setting, Varied, content_hash};
@@ -144,6 +145,7 @@ impl<'a> Bench<'a> {
             collection: subject.collections.first().cloned(),
             also_in: subject.collections.iter().skip(1).cloned().collect(),
             known_infeasible: subject.known_infeasible,
+            known_certified: subject.known_certified,
             published: subject.published,
             known: subject.known,
             ..Setting::default()
@@ -177,7 +179,11 @@ impl<'a> Bench<'a> {
             (entrant.info.problem, &entrant.info.name, &entrant.parameters, entrant.seed, &entrant.fingerprint);
         let limits = (series.time_limit, self.suite.memory_limit, self.suite.threads);
         let version = &self.machine.streamgrid;
-        content_hash(json::to_string(&(&case.setting.instance_hash, &case.tag, solver, limits, version)))
+        let mut description = json::to_string(&(&case.setting.instance_hash, &case.tag, solver, limits, version));
+        if series.certifies {
+            description += "certify";
+        }
+        content_hash(description)
     }
 
     /// Unless the suite says otherwise, the jobs share the cores.
@@ -228,6 +234,7 @@ impl<'a> Bench<'a> {
             plan: plan.as_ref().map(|plan| self.folder.join(plan)),
             draw: series.draws,
             is_stage: !series.timelines.is_empty(),
+            claim: None,
         };
         std::fs::write(job.instance(), &case.text).map_err(Error::io(&job.instance()))?;
         let report = supervise::run(&job, self.suite.memory_limit)?;
@@ -244,14 +251,14 @@ impl<'a> Bench<'a> {
             memory_limit: self.suite.memory_limit,
             threads: Some(job.threads),
             seed: entrant.seed,
-            parameters: job.parameters,
+            parameters: job.parameters.clone(),
             frontier: series.frontier,
             fingerprint: entrant.fingerprint.clone(),
             machine: Some(self.machine.clone()),
             ..case.setting.clone()
         };
 
-        Ok(Row {
+        let mut row = Row {
             instance: case.name.clone(),
             plan: plan.filter(|_| report.summary.cost.is_some()),
             summary: report.summary,
@@ -263,6 +270,11 @@ impl<'a> Bench<'a> {
             history: report.history.moments,
             step: step(report.placed),
             drawing: report.drawing,
-        })
+            certificate: None,
+        };
+        if series.certifies {
+            certify_row(&mut row, &entrant.info, &job, &case.text, self.suite.memory_limit)?;
+        }
+        Ok(row)
     }
 }

@@ -34,6 +34,7 @@ pub struct Subject {
     pub published: Option<f64>,
     pub known: Option<Known>,
     pub known_infeasible: bool,
+    pub known_certified: bool,
     /// How a file was generated, as its table of optima says.
     pub stated_origin: Option<Origin>,
     /// Each collection of its suite that holds it.
@@ -52,6 +53,7 @@ impl Subject {
             published: None,
             known: None,
             known_infeasible: false,
+            known_certified: false,
             stated_origin: None,
             collections: Vec::new(),
             hash: None,

@@ -1,25 +1,27 @@
 //! The worker process: it solves one instance, and tells its parent each checked plan and each bound at once, so
-//! that they survive a kill.
+//! that they survive a kill. Or it certifies what an earlier worker has claimed.
 
 use std::collections::BTreeMap;
 use std::io::Write;
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, OnceLock};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
 
 use super::external::External;
 use super::row::Ended;
 use super::{process, scratch};
+use crate::algo::deadline::Deadline;
 use crate::algo::lock;
 use crate::analysis::timeline::Placed;
+use crate::certificate::Certified;
 use crate::draw::Drawing;
 use crate::error::Error;
 use crate::problem::{Instance, Plan, Problem};
 use crate::solve::Registry;
-use crate::solving::{News, Options, Run, Summary};
+use crate::solving::{News, Options, Run, Status, Summary, certify};
 
 /// Beyond these, a drawing would make its row too long, and is left out.
 const DRAWN_NODES: usize = 150;
@@ -42,6 +44,8 @@ pub struct Assignment {
     pub draw: bool,
     /// Whether it is a stage of a timeline, whose next stage needs the plan.
     pub is_stage: bool,
+    /// The result of an earlier run, to certify in place of solving.
+    pub claim: Option<Summary>,
 }
 
 impl Assignment {
@@ -90,7 +94,13 @@ pub fn work(job: &Assignment, registry: &Registry, channel: impl Write + Send) {
         }
     };
     std::panic::set_hook(Box::new(|_| PANICKED.store(true, Ordering::Relaxed)));
-    send(match attempt(job, registry.clone(), &send) {
+    // This fails only if there is a pool already, which then serves.
+    rayon::ThreadPoolBuilder::new().num_threads(job.threads).build_global().ok();
+    let outcome = match &job.claim {
+        Some(claim) => certify_claim(job, claim, &send),
+        None => attempt(job, registry.clone(), &send),
+    };
+    send(match outcome {
         Ok(done) => Message::Done(Box::new(done)),
         Err(Error::Io { path, source }) => Message::Unable { path, reason: source.to_string() },
         Err(Error::Fault(reason)) if !PANICKED.load(Ordering::Relaxed) => {
@@ -113,8 +123,6 @@ fn attempt(job: &Assignment, mut registry: Registry, send: &(dyn Fn(Message) + S
     if let Some((external, folder)) = &job.external {
         external.register(folder, &mut registry)?;
     }
-    // This fails only if there is a pool already, which then serves.
-    rayon::ThreadPoolBuilder::new().num_threads(job.threads).build_global().ok();
     let Assignment { time_limit, threads, seed, .. } = *job;
     let options = Options {
         time_limit,
@@ -148,5 +156,37 @@ fn attempt(job: &Assignment, mut registry: Registry, send: &(dyn Fn(Message) + S
         drawing: if job.draw { plan.and_then(|plan| small_drawing(&instance, plan)) } else { None },
         crashed: solution.crashed,
         summary: solution.summary,
+    })
+}
+
+/// Its summary has the status and the bound that the certificate proves, and nothing of `claim`.
+fn certify_claim(job: &Assignment, claim: &Summary, send: &dyn Fn(Message)) -> Result<Done, Error> {
+    let (doc, instance) = Instance::load_with_document(&job.instance())?;
+    let fingerprint = doc.fingerprint();
+    drop(doc);
+    let mut summary = Summary::unknown(job.problem, &job.solver);
+    let started = Instant::now();
+    send(Message::Progress { summary: summary.clone(), solving: true });
+    let certification = certify(&instance, &fingerprint, claim, Deadline::after(job.time_limit))?;
+    summary.seconds = started.elapsed().as_secs_f64();
+    summary.note = certification.shortfall;
+    match certification.certified {
+        Some(Certified::Infeasible) => summary.status = Status::Infeasible,
+        Some(certified @ Certified::Bound(bound)) => {
+            summary.bound = Some(bound);
+            if claim.cost.is_some_and(|cost| certified.proves_optimal(cost)) {
+                summary.status = Status::Optimal;
+            }
+        }
+        None => {}
+    }
+    let usage = process::own_usage();
+    Ok(Done {
+        summary,
+        crashed: false,
+        peak_memory: usage.memory,
+        cpu_seconds: usage.cpu_seconds,
+        placed: None,
+        drawing: None,
     })
 }

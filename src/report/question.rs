@@ -15,6 +15,32 @@ pub fn is_guess(row: &Row) -> bool {
     row.is_heuristic() || (!row.is_exact() && !row.is_proved() && row.has_finished_with_plan())
 }
 
+/// Who has checked a certificate of an answer.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Certifier {
+    Run,
+    Library,
+}
+
+impl Certifier {
+    fn among(rows: &[&Row]) -> Option<Self> {
+        if rows.iter().any(|row| row.is_certified()) {
+            Some(Self::Run)
+        } else if rows.iter().any(|row| row.setting.known_certified) {
+            Some(Self::Library)
+        } else {
+            None
+        }
+    }
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Run => "run",
+            Self::Library => "library",
+        }
+    }
+}
+
 pub struct Question<'a> {
     pub problem: Problem,
     /// The latest row of each solver and seed that the report shows.
@@ -27,6 +53,8 @@ pub struct Question<'a> {
     pub cost: Option<f64>,
     pub bound: Option<f64>,
     pub is_infeasible: bool,
+    /// Of the optimum, or of there being no plan.
+    pub certified_by: Option<Certifier>,
     pub contradicted: bool,
 }
 
@@ -35,11 +63,15 @@ impl<'a> Question<'a> {
     pub(super) fn new(all: &[&'a Row], runs: Vec<&'a Row>, contradicted: bool, options: &Options) -> Self {
         let stated = runs.iter().find_map(|row| row.setting.published);
         let stored = stated.map(|cost| Known { cost, bound: cost }).or(runs.iter().find_map(|row| row.setting.known));
-        let proved = all.iter().filter(|row| row.summary.status == Status::Optimal).filter_map(|row| row.summary.cost);
+        let is_optimal = |row: &&&Row| row.summary.status == Status::Optimal || row.is_certified();
+        let proved = all.iter().filter(is_optimal).filter_map(|row| row.summary.cost);
         let optimum = proved.reduce(f64::min).or(stored.and_then(Known::optimum));
         let costs = all.iter().filter_map(|row| row.summary.cost).chain(stored.map(|known| known.cost));
         let bounds = all.iter().filter_map(|row| row.summary.bound).chain(stored.map(|known| known.bound));
-        let says_infeasible = |row: &&Row| row.summary.status == Status::Infeasible || row.setting.known_infeasible;
+        let says_infeasible = |row: &&Row| {
+            let is_certified = row.certificate.as_ref().is_some_and(|certificate| certificate.certified_infeasible);
+            row.summary.status == Status::Infeasible || row.setting.known_infeasible || is_certified
+        };
         let shown = runs.iter().copied().filter(|row| options.shows(&row.summary.solver));
         let mut rows = latest_of_each(shown, |row| (&row.summary.solver, row.setting.seed));
         rows.sort_by_key(|row| options.rank(&row.summary.solver));
@@ -49,6 +81,7 @@ impl<'a> Question<'a> {
             cost: costs.reduce(f64::min),
             bound: bounds.reduce(f64::max).filter(|_| !contradicted),
             is_infeasible: !contradicted && all.iter().any(says_infeasible),
+            certified_by: Certifier::among(all).filter(|_| !contradicted),
             contradicted,
             rows,
             runs,

@@ -1,6 +1,6 @@
 //! The rows, arranged by instance and by series.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::chart::{Chart, Figure, Palette, Trace};
 use super::question::{Question, latest_of_each};
@@ -48,6 +48,7 @@ impl<'a> Study<'a> {
             palette: Palette::new(rows.iter().map(|row| (row.summary.problem, entrant(row)))),
         };
         for (key, all) in grouped(rows, |row| row.question()) {
+            let all = without_retested_claims(&all);
             let contradiction = contradiction::among(&all);
             let is_current = |row: &&Row| current[&(row.summary.problem, &row.instance)] == key;
             let runs = all.iter().copied().filter(is_current);
@@ -70,6 +71,17 @@ impl<'a> Study<'a> {
 
     pub fn of(&self, problem: Problem) -> impl Iterator<Item = &Question<'a>> + Clone {
         self.questions.iter().filter(move |question| question.problem == problem)
+    }
+
+    /// Those that the table of instances lists.
+    pub fn instances(&self) -> impl Iterator<Item = &Question<'a>> {
+        self.questions.iter().chain(&self.worst)
+    }
+
+    /// Without any, the report does not speak of them.
+    pub fn has_certificates(&self) -> bool {
+        self.all_questions().any(|question| question.certified_by.is_some())
+            || self.runs().any(|row| row.certificate.is_some())
     }
 
     pub fn all_questions(&self) -> impl Iterator<Item = &Question<'a>> {
@@ -112,6 +124,23 @@ impl<'a> Study<'a> {
     pub fn figure(&self, chart: Chart) -> Figure {
         chart.figure(self.options.figure_size.unwrap_or_default())
     }
+}
+
+/// A claim that was once taken on trust no longer counts if the same run was made again with a certificate.
+fn without_retested_claims<'a>(rows: &[&'a Row]) -> Vec<&'a Row> {
+    let mut retested = BTreeSet::new();
+    let mut kept = Vec::new();
+    for &row in rows.iter().rev() {
+        let run = (&row.instance, &row.summary.solver, row.setting.seed);
+        if row.certificate.is_some() {
+            retested.insert(run);
+        } else if retested.contains(&run) {
+            continue;
+        }
+        kept.push(row);
+    }
+    kept.reverse();
+    kept
 }
 
 /// The name under which figures show `row`: that of its policy, or else of its solver.

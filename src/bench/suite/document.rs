@@ -26,6 +26,7 @@ pub struct SuiteDoc {
     pub repetitions: Option<u16>,
     pub plans: Option<bool>,
     pub drawings: Option<bool>,
+    pub certify: Option<bool>,
     #[serde(default)]
     pub runs: Vec<RunsDoc>,
     #[serde(default)]
@@ -52,6 +53,7 @@ pub struct RunsDoc {
     pub repetitions: Option<u16>,
     pub time_limit: Option<f64>,
     pub drawings: Option<bool>,
+    pub certify: Option<bool>,
     #[serde(default)]
     pub frontier: bool,
     pub patience: Option<usize>,
@@ -118,6 +120,7 @@ impl SuiteDoc {
             repetitions: doc.repetitions.or(base.repetitions),
             plans: doc.plans.or(base.plans),
             drawings: doc.drawings.or(base.drawings),
+            certify: doc.certify.or(base.certify),
             report: base.report.clone().overridden_by(doc.report),
             base: Some(Box::new(base)),
             ..doc

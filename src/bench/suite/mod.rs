@@ -89,6 +89,7 @@ pub struct Series {
     pub patience: usize,
     pub keeps_plans: bool,
     pub draws: bool,
+    pub certifies: bool,
     pub collection: Option<String>,
 }
 
@@ -176,10 +177,12 @@ fn pool_annotations(series: &mut [Series]) {
         let known = same.iter().find_map(|(subject, _)| subject.known);
         let origin = same.iter().find_map(|(subject, _)| subject.stated_origin.clone());
         let infeasible = same.iter().any(|(subject, _)| subject.known_infeasible);
+        let certified = same.iter().any(|(subject, _)| subject.known_certified);
         for (subject, _) in same {
             subject.published = published;
             subject.known = known;
             subject.known_infeasible = infeasible;
+            subject.known_certified = certified;
             subject.collections = collections.clone();
             subject.stated_origin = origin.clone();
         }
@@ -297,6 +300,7 @@ impl Reader<'_> {
                 patience: runs.patience.unwrap_or(1),
                 keeps_plans: self.doc.plans.unwrap_or(true),
                 draws: runs.drawings.or(self.doc.drawings).unwrap_or(true),
+                certifies: runs.certify.or(self.doc.certify).unwrap_or(false),
                 collection: runs.collection.as_ref().or(collection).cloned(),
             })
         };

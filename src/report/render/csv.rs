@@ -7,7 +7,7 @@ use crate::bench::row::{Origin, Row};
 use crate::format::markup::{inert, slug};
 use crate::report::cell::{Cell, Data};
 use crate::report::document::Table;
-use crate::report::question::Question;
+use crate::report::question::{Certifier, Question};
 use crate::report::study::Study;
 
 fn write(headings: Vec<String>, rows: impl Iterator<Item = Vec<String>>) -> Vec<u8> {
@@ -46,17 +46,29 @@ pub fn table(table: &Table) -> Vec<u8> {
     write(headings, table.rows.iter().map(|row| row.iter().flat_map(fields).collect()))
 }
 
+const CERTIFICATE_COLUMNS: [&str; 3] = ["certified", "certified_bound", "certificate_seconds"];
+
+fn certificate_fields(question: &Question, row: &Row) -> [String; CERTIFICATE_COLUMNS.len()] {
+    let certificate = row.certificate.as_ref();
+    [
+        optional(question.certified_by.map(Certifier::name)),
+        optional(certificate.and_then(|certificate| certificate.certified_bound)),
+        optional(certificate.map(|certificate| certificate.certificate_seconds)),
+    ]
+}
+
 /// A row for each run that no later one has replaced, with a column for each knob that any of them sets.
 pub fn runs(study: &Study) -> Vec<u8> {
     const COLUMNS: &str = "instance,problem,solver,seed,status,ended,cost,bound,gap,seconds,cpu_seconds,peak_memory,time_limit,\
                            family,size,optimum,excess,best_cost,best_bound,instance_seed,knobs,network,collection,variant,instance_hash";
     let origins = study.runs().filter_map(|row| row.setting.generated.as_ref());
     let knobs: BTreeSet<_> = origins.flat_map(|origin| origin.knobs.keys()).collect();
+    let has_certificates = study.has_certificates();
     let record = |question: &Question, row: &Row| {
         let Row { summary, setting, .. } = row;
         let origin = row.setting.generated.as_ref();
         let knob = |knob: &&String| optional(origin.and_then(|origin| origin.knobs.get(*knob)).map(as_word));
-        let fields = [
+        let mut fields = vec![
             row.instance.clone(),
             summary.problem.to_string(),
             summary.solver.clone(),
@@ -83,9 +95,16 @@ pub fn runs(study: &Study) -> Vec<u8> {
             optional(setting.varied.as_ref().map(|varied| varied.variant.meaning())),
             optional(setting.instance_hash.as_ref()),
         ];
-        fields.into_iter().chain(knobs.iter().map(knob)).collect()
+        if has_certificates {
+            fields.extend(certificate_fields(question, row));
+        }
+        fields.extend(knobs.iter().map(knob));
+        fields
     };
-    let headings =
-        COLUMNS.split(',').map(String::from).chain(knobs.iter().map(|knob| format!("knob_{knob}"))).collect();
+    let mut headings: Vec<_> = COLUMNS.split(',').map(String::from).collect();
+    if has_certificates {
+        headings.extend(CERTIFICATE_COLUMNS.map(String::from));
+    }
+    headings.extend(knobs.iter().map(|knob| format!("knob_{knob}")));
     write(headings, study.all_questions().flat_map(|question| question.runs.iter().map(|row| record(question, row))))
 }

@@ -128,16 +128,20 @@ fn endings(study: &Study) -> String {
         0 => "none".into(),
         count => with_commas(count),
     };
-    let questions = || study.questions.iter().chain(&study.worst);
     let runs = format!(
         "Of {}, {} reached a limit on time or memory, and {} crashed or gave a wrong answer.",
         counted(study.runs().count(), "run"),
         count(&[Ended::Timeout, Ended::Memory]),
         count(&[Ended::Crashed, Ended::Rejected]),
     );
-    let proved = with_commas(questions().filter(|question| question.is_proved()).count());
-    match questions().count() {
+    let proved = with_commas(study.instances().filter(|question| question.is_proved()).count());
+    let certified = match study.instances().filter(|question| question.certified_by.is_some()).count() {
+        _ if !study.has_certificates() => String::new(),
+        0 => ", and certified for none".into(),
+        count => format!(", and certified for {}", with_commas(count)),
+    };
+    match study.instances().count() {
         0 => runs,
-        count => format!("{runs} The answer is proved for {proved} of {}.", counted(count, "instance")),
+        count => format!("{runs} The answer is proved for {proved} of {}{certified}.", counted(count, "instance")),
     }
 }

@@ -6,7 +6,7 @@ use crate::draw::{Drawing, Panel, Picture};
 use crate::model::statement::QueryKind;
 use crate::report::cell::{Cell, cells};
 use crate::report::document::{Block, Exhibit, Mark, Names, Table, explained};
-use crate::report::question::{Question, excess, is_guess};
+use crate::report::question::{Certifier, Question, excess, is_guess};
 use crate::report::study::Study;
 use crate::wording::{figure, percent, seconds};
 
@@ -21,7 +21,7 @@ pub fn blocks(study: &Study) -> (Vec<Block>, Vec<Exhibit>) {
     let mut bytes = 0;
     let headings = vec!["Instance", "Problem", "From", "Best cost", "Proof", "Best heuristic", "Its excess", "Over"];
     let mut table = Table { name: "instances".into(), headings, rows: Vec::new(), marks: Vec::new() };
-    let mut questions: Vec<_> = study.questions.iter().chain(&study.worst).collect();
+    let mut questions: Vec<_> = study.instances().collect();
     questions.sort_by_key(|question| question.runs.iter().all(|row| row.drawing.is_none()));
     for question in questions {
         let name = &question.sample().instance;
@@ -100,6 +100,17 @@ fn drawings(study: &Study, question: &Question) -> Vec<String> {
 }
 
 fn proof(study: &Study, question: &Question) -> String {
+    match question.certified_by {
+        None => claim(study, question),
+        Some(Certifier::Library) => format!("{}, certified by the library", claim(study, question)),
+        Some(Certifier::Run) if question.proof().is_some() => format!("{}, certified", claim(study, question)),
+        // The certificate of a solver's bound went further than the solver.
+        Some(Certifier::Run) if question.is_infeasible => "certified infeasible".into(),
+        Some(Certifier::Run) => "certified optimal".into(),
+    }
+}
+
+fn claim(study: &Study, question: &Question) -> String {
     if question.contradicted {
         "contradicted".into()
     } else if let Some(Row { summary, .. }) = question.proof() {

@@ -2,6 +2,7 @@
 
 mod alerts;
 mod assumptions;
+mod certificates;
 mod classes;
 mod collections;
 mod findings;
@@ -67,6 +68,7 @@ pub fn document(study: &Study) -> Document {
         ),
         folded("Migration over time", "Policies along timelines of failures and load", timelines::blocks(study)),
         folded("Collections", "How much of each named set of instances was proved", collections::blocks(study)),
+        folded("Certificates", "Which answers need not be taken on trust", certificates::blocks(study)),
         folded("Instances", "Each one, with drawings of its plans", catalogue),
         folded("Unfinished runs", "Those that reached a limit, or are missing", unfinished::blocks(study)),
         folded("Runs and method", "The machine, the solvers' settings and the statistics", runs::blocks(study)),
