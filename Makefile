@@ -11,7 +11,7 @@ QUICK = CARGO_BUILD_BUILD_DIR="$${CARGO_TARGET_DIR:-target}" cargo test --releas
 	--target-dir "$${CARGO_TARGET_DIR:-target}/quick"
 BENCH = cargo run --release --locked --quiet -- bench instances/default.toml --fresh
 
-.PHONY: build toolchain test quick test-rust test-python wheel package test-flink flink-fixtures test-browser test-schemas test-slurm test-latex test-installs lint bench microbench reference peers worst library schemas
+.PHONY: build toolchain test quick test-rust test-python wheel package test-flink flink-fixtures test-browser test-schemas test-slurm test-latex test-vipr test-exact test-installs lint bench microbench reference peers worst library certify schemas
 
 build: toolchain
 	cargo build --release --locked
@@ -76,6 +76,12 @@ test-slurm: build
 test-latex: build
 	$(PYTHON) tests/system/latex.py
 
+test-vipr: build
+	$(PYTHON) tests/system/vipr.py
+
+test-exact: build
+	$(PYTHON) tests/system/exact.py $(EXACT)
+
 test-installs: wheel
 	$(PYTHON) tests/system/installs.py
 
@@ -114,6 +120,9 @@ worst: build
 
 library: build
 	$(PYTHON) scripts/library.py target/release/streamgrid
+
+certify: build
+	$(PYTHON) scripts/certify.py target/release/streamgrid $(CERTIFY)
 
 schemas: build
 	target/release/streamgrid schema instance > schemas/instance.schema.json

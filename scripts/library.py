@@ -14,13 +14,30 @@ FOLDER = pathlib.Path(__file__).resolve().parent.parent / "instances" / "library
 TOLERANCE = 2e-6
 
 
-def refresh(entry: dict, program: str, seconds: str, path: pathlib.Path) -> None:
+def latest() -> dict[str, pathlib.Path]:
+    """The file of each shelf's latest version, by the shelf's name."""
+    shelves = sorted(FOLDER.glob("*.json"), key=lambda file: int(file.stem.rsplit("-", 1)[1]))
+    return {file.stem.rsplit("-", 1)[0]: file for file in shelves}
+
+
+def save(shelf: dict, file: pathlib.Path) -> None:
+    lines = ",\n".join(f" {json.dumps(entry)}" for entry in shelf["instances"])
+    file.write_text(f'{{"name": "{shelf["name"]}", "version": {shelf["version"]}, "instances": [\n{lines}\n]}}\n')
+
+
+def generate(entry: dict, program: str, path: pathlib.Path) -> tuple[list[str], str]:
+    """Writes the entry's instance, and returns its recipe and its hash."""
     knobs = [f"--{knob}={value}" for knob, value in entry["knobs"].items()]
     recipe = [entry["family"], f"--size={entry['size']}", f"--seed={entry['seed']}", *knobs]
     subprocess.run([program, "generate", *recipe, "--out", path], check=True, capture_output=True)
     digest = hashlib.sha256(path.read_bytes()).hexdigest()[:16]
     if entry["hash"] not in ("", digest):
         sys.exit(f"{recipe} has changed; a released shelf must not, so start a new version")
+    return recipe, digest
+
+
+def refresh(entry: dict, program: str, seconds: str, path: pathlib.Path) -> None:
+    recipe, digest = generate(entry, program, path)
     if entry["hash"] and entry["bound"] >= entry["cost"] * (1 - TOLERANCE / 2):
         return
     command = [program, "solve", path, "--problem", entry["problem"], "--time-limit", seconds, "--json"]
@@ -37,15 +54,12 @@ def refresh(entry: dict, program: str, seconds: str, path: pathlib.Path) -> None
 
 def main(program: str, seconds: str = "60", *names: str) -> None:
     # Only the latest version of each shelf may still change.
-    shelves = sorted(FOLDER.glob("*.json"), key=lambda file: int(file.stem.rsplit("-", 1)[1]))
-    latest = {file.stem.rsplit("-", 1)[0]: file for file in shelves}
-    for file in [FOLDER / f"{name}.json" for name in names] or latest.values():
+    for file in [FOLDER / f"{name}.json" for name in names] or latest().values():
         shelf = json.loads(file.read_text())
         with tempfile.TemporaryDirectory() as scratch:
             for entry in shelf["instances"]:
                 refresh(entry, program, seconds, pathlib.Path(scratch, "instance.json"))
-        lines = ",\n".join(f" {json.dumps(entry)}" for entry in shelf["instances"])
-        file.write_text(f'{{"name": "{shelf["name"]}", "version": {shelf["version"]}, "instances": [\n{lines}\n]}}\n')
+        save(shelf, file)
 
 
 if __name__ == "__main__":

@@ -219,8 +219,10 @@ fn the_first_version_of_the_library_is_unchanged_and_lies_within_the_second() {
     {
         let [first, second] = [1, 2]
             .map(|version| std::fs::read(in_project(&format!("instances/library/{shelf}-{version}.json"))).unwrap());
+        // An optimum may be certified after its release.
+        let unmarked = String::from_utf8_lossy(&first).replace(", \"certified\": true", "");
         assert_eq!(
-            Sha256::digest(&first).iter().take(8).map(|byte| format!("{byte:02x}")).collect::<String>(),
+            Sha256::digest(unmarked).iter().take(8).map(|byte| format!("{byte:02x}")).collect::<String>(),
             released
         );
         let [first, second] =
@@ -235,5 +237,6 @@ fn the_first_version_of_the_library_is_unchanged_and_lies_within_the_second() {
         assert!(second[first.len()..].iter().any(|entry| entry["problem"] == "joint"));
         let is_proved = |entry: &Value| same(entry["cost"].as_f64().unwrap(), entry["bound"].as_f64().unwrap());
         assert!(shelf == "hard" || second.iter().all(is_proved), "{shelf}");
+        assert!(first.iter().chain(second).filter(|entry| entry["certified"] == true).all(is_proved), "{shelf}");
     }
 }
