@@ -40,6 +40,7 @@ mod algo;
 mod analysis;
 mod api;
 mod bench;
+mod certificate;
 mod check;
 #[cfg(feature = "cli")]
 pub mod cli;
@@ -53,6 +54,7 @@ mod import;
 mod model;
 mod older;
 mod problem;
+mod prove;
 mod report;
 mod solve;
 mod solving;

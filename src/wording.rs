@@ -1,5 +1,14 @@
 //! Numbers and lists, as a reader wants them.
 
+use std::fmt::{Display, Write};
+
+/// Each after a space.
+pub fn push_words(text: &mut String, words: impl IntoIterator<Item = impl Display>) {
+    for word in words {
+        write!(text, " {word}").expect("a string takes any text");
+    }
+}
+
 /// With commas between thousands.
 pub fn with_commas(number: usize) -> String {
     let digits = number.to_string();

@@ -138,21 +138,6 @@ fn trace(audit: &Audit, data: &JointData, present: &Presence, plan: &Deployment)
     trace
 }
 
-/// A run on a new node fetches its state from the nearest node that is up, and on which it ran.
-fn fetch_state(audit: &mut Audit, data: &JointData, running: &Running, run: (OperatorId, NodeId), usage: &mut Usage) {
-    let (id, node) = run;
-    let network = &audit.instance.network;
-    let operator = &data.space.operators[id];
-    let Some(ran) = running.runs.get(&id).filter(|ran| operator.state > 0.0 && !ran.contains(&node)) else { return };
-    let cost_from = |origin: NodeId| {
-        let route = data.graph.cheapest_route(origin, node, |link| operator.may_cross(link));
-        (origin, route.map_or(f64::INFINITY, |links| links.iter().map(|&link| data.graph.links[link].cost).sum()))
-    };
-    let nearest = running.holders_of_state(network, id).into_iter().map(cost_from).min_by(|a, b| a.1.total_cmp(&b.1));
-    let (origin, distance) = nearest.unwrap_or((ran[0], 0.0));
-    add_move(audit, usage, operator, [origin, node], distance);
-}
-
 pub fn check(audit: &mut Audit, data: &JointData, running: Option<&Running>, plan: &Deployment) -> Usage {
     let Deployment { runs, transfers } = plan;
     let space = &data.space;
@@ -190,8 +175,11 @@ pub fn check(audit: &mut Audit, data: &JointData, running: Option<&Running>, pla
     usage.latency.limit = f64::INFINITY;
     usage.state_moved.limit = f64::INFINITY;
     if let Some(running) = running {
-        for &run in runs {
-            fetch_state(audit, data, running, run, &mut usage);
+        for &(id, node) in runs {
+            let operator = &space.operators[id];
+            if let Some((origin, distance)) = running.origin_of_state(network, &data.graph, operator, (id, node)) {
+                add_move(audit, &mut usage, operator, [origin, node], distance);
+            }
         }
         hold_moves(audit, &mut usage);
     }

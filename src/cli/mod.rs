@@ -2,6 +2,7 @@
 
 mod account;
 mod bench;
+mod certificate;
 mod check;
 mod choice;
 mod compare;

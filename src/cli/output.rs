@@ -4,7 +4,7 @@ use std::fmt::Display;
 use std::fs::File;
 use std::io::{self, Write};
 use std::os::fd::AsFd;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 use unicode_width::UnicodeWidthStr;
@@ -54,17 +54,30 @@ pub fn warnings(file: &Path, warnings: &[String]) {
 
 /// Refuses, before any work is done, an `--out` that would destroy `input` or cannot be written.
 pub fn check_target(out: &Path, input: Option<&Path>) -> Result<(), Error> {
-    let refuse = |cause: &str| Err(Error::input("", cause).in_file(out));
     if input.is_some_and(|input| is_same_file(input, out)) {
-        return refuse("--out names the input file, which would be lost");
+        return Err(Error::input("", "--out names the input file, which would be lost").in_file(out));
+    }
+    check_flag_target("--out", out, [])
+}
+
+/// The same for any `flag`, whose file must be none of the `others` that the command reads or writes.
+pub fn check_flag_target<'p>(
+    flag: &str,
+    out: &Path,
+    others: impl IntoIterator<Item = &'p PathBuf>,
+) -> Result<(), Error> {
+    let refuse = |cause: &str| Err(Error::input("", format!("{flag} {cause}")).in_file(out));
+    let absolute = |path: &Path| std::path::absolute(path).ok();
+    if others.into_iter().any(|other| is_same_file(other, out) || absolute(other) == absolute(out)) {
+        return refuse("names a file that this command also reads or writes");
     }
     if out.is_dir() {
-        return refuse("--out names a folder, and must name a file");
+        return refuse("names a folder, and must name a file");
     }
     if out.ancestors().skip(1).any(Path::is_file) {
-        return refuse("--out lies under a file, not a folder");
+        return refuse("lies under a file, not a folder");
     }
-    try_writing(out).or_else(|error| refuse(&format!("--out cannot be written: {error}")))
+    try_writing(out).or_else(|error| refuse(&format!("cannot be written: {error}")))
 }
 
 /// The same for the `--out` folder of a `command`, which `may_write` some names there.

@@ -8,6 +8,7 @@ use signal_hook::flag;
 
 use super::Exit;
 use super::account::{self, Detail};
+use super::certificate::{self, Finding};
 use super::choice::{self, Externals, Parameters, Threads};
 use super::output::{self, Diversion, precise};
 use super::replanning::Replanning;
@@ -24,6 +25,8 @@ use crate::solving::{Options, Solution, Summary};
 
 /// With `--savings`, the solver has this share of the time limit.
 const SOLVER_SHARE: f64 = 0.6;
+/// The same with `--certificate`.
+const SEARCH_SHARE: f64 = 0.5;
 
 #[derive(clap::Args)]
 #[command(
@@ -56,6 +59,9 @@ pub struct Arguments {
     /// Where to write the plan
     #[arg(long, value_name = "PLAN")]
     out: Option<PathBuf>,
+    /// Also write a proof of the bound, or that there is no plan, for `check`; the search then has half of the time limit
+    #[arg(long, value_name = "FILE", conflicts_with = "savings")]
+    certificate: Option<PathBuf>,
     /// Also find what the queries cost without sharing, and on one node; the time limit is for all of it
     #[arg(long)]
     savings: bool,
@@ -86,6 +92,8 @@ struct Savings<'a> {
 struct Answer<'a> {
     #[serde(flatten)]
     summary: &'a Summary,
+    #[serde(flatten)]
+    finding: Option<&'a Finding>,
     /// What the status is a statement about, where that is less than it seems.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     scope: Vec<String>,
@@ -104,6 +112,13 @@ struct Answer<'a> {
     savings: Option<Savings<'a>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     account: Option<&'a Account>,
+}
+
+/// What the flags ask for beside the plan.
+#[derive(Default)]
+struct Extras {
+    compared: Vec<Baseline>,
+    finding: Option<Finding>,
 }
 
 /// The first signal ends the search, and a second one the process.
@@ -127,6 +142,10 @@ pub fn run(arguments: Arguments, registry: &Registry) -> Result<Exit, Error> {
             output::check_target(out, Some(input))?;
         }
     }
+    if let Some(path) = &arguments.certificate {
+        let others = [&arguments.replanning.from, &arguments.start, &arguments.out];
+        output::check_flag_target("--certificate", path, others.into_iter().flatten().chain([&arguments.instance]))?;
+    }
     if arguments.savings && problem == Problem::Migration {
         return Err(Error::input("--savings", "unshared operators run nowhere now; use --problem placement"));
     }
@@ -139,7 +158,7 @@ pub fn run(arguments: Arguments, registry: &Registry) -> Result<Exit, Error> {
         return Err(Error::input("--savings", "it compares usage, and the instance has another `objective`"));
     }
     let mut instance = instance.for_solver(&doc, is_external);
-    let doc = if arguments.savings {
+    let doc = if arguments.savings || arguments.certificate.is_some() {
         Some(doc)
     } else {
         // Freeing a large document takes a while.
@@ -154,8 +173,13 @@ pub fn run(arguments: Arguments, registry: &Registry) -> Result<Exit, Error> {
     // A plan of `joint` can only be read once the space is built. Another program has all of the limit to itself.
     let (building, spent) = if is_external { Default::default() } else { (read.elapsed(), begun.elapsed()) };
     let time_limit = arguments.time_limit.saturating_sub(spent);
+    let share = match (arguments.savings, &arguments.certificate) {
+        (true, _) => SOLVER_SHARE,
+        (_, Some(_)) => SEARCH_SHARE,
+        _ => 1.0,
+    };
     let options = Options {
-        time_limit: if arguments.savings { time_limit.mul_f64(SOLVER_SHARE) } else { time_limit },
+        time_limit: time_limit.mul_f64(share),
         seed: arguments.seed,
         parameters: arguments.parameters.values(),
         start,
@@ -171,17 +195,24 @@ pub fn run(arguments: Arguments, registry: &Registry) -> Result<Exit, Error> {
         })?;
     solution.summary.seconds += building.as_secs_f64();
     let is_built = problem != Problem::Joint || instance.built_joint().is_some();
-    let compared = doc
-        .filter(|_| is_built)
-        .map(|doc| baselines(&doc, &instance, registry, &Options { time_limit: deadline.left(), ..options }));
+    let mut extras = Extras::default();
+    let mut failure = None;
+    match (doc, &arguments.certificate) {
+        (Some(doc), Some(path)) => match certificate::write(&doc, &instance, &solution.summary, deadline, path) {
+            Ok(finding) => extras.finding = Some(finding),
+            Err(error) => failure = Some(error),
+        },
+        (Some(doc), None) if is_built => {
+            match baselines(&doc, &instance, registry, &Options { time_limit: deadline.left(), ..options }) {
+                Ok(compared) => extras.compared = compared,
+                Err(error) => failure = Some(error),
+            }
+        }
+        _ => {}
+    }
     drop(quiet);
-    let (compared, failure) = match compared {
-        Some(Ok(compared)) => (compared, None),
-        Some(Err(error)) => (Vec::new(), Some(error)),
-        None => (Vec::new(), None),
-    };
-    // The plan is worth keeping, whatever has come of the baselines.
-    let exit = present(solution, &compared, &instance, &arguments);
+    // The plan is worth keeping, whatever has come of the baselines or the proof.
+    let exit = present(solution, &extras, &instance, &arguments);
     // Freeing a million queries one by one would only delay the exit.
     std::mem::forget(instance);
     failure.map_or(exit, Err)
@@ -206,7 +237,7 @@ fn scope(instance: &Instance, problem: Problem) -> Vec<String> {
 
 fn present(
     Solution { summary, plan, .. }: Solution,
-    compared: &[Baseline],
+    Extras { compared, finding }: &Extras,
     instance: &Instance,
     arguments: &Arguments,
 ) -> Result<Exit, Error> {
@@ -229,6 +260,7 @@ fn present(
     let admission = account.as_ref().and_then(|account| account.admission.as_ref());
     let answer = Answer {
         summary: &summary,
+        finding: finding.as_ref(),
         scope: scope(instance, summary.problem),
         unused: instance.unused_keys(summary.problem),
         objective,
@@ -247,7 +279,7 @@ fn present(
 }
 
 fn print(
-    Answer { summary, scope, unused, objective, savings, account, .. }: &Answer,
+    Answer { summary, finding, scope, unused, objective, savings, account, .. }: &Answer,
     unit: &str,
     detail: &Detail,
 ) -> Result<(), Error> {
@@ -263,6 +295,7 @@ fn print(
         ("cost", summary.cost.map(|cost| format!("{} ({unit})", precise(cost)))),
         ("bound", summary.bound.map(precise)),
         ("gap", summary.gap.map(|gap| format!("{:.4}%", 100.0 * gap))),
+        ("certified", finding.map(Finding::phrase)),
         (
             "usage",
             objective

@@ -9,6 +9,7 @@ use serde_json::{Number, Value};
 use super::file;
 use super::json::{self, Pairs};
 use super::script::SqlDoc;
+use crate::algo::digest;
 use crate::error::{Error, InputError};
 use crate::model::cost_model::CostModel;
 use crate::model::objective::Objective;
@@ -330,6 +331,17 @@ impl InstanceDoc {
     }
 
     /// Makes `plan`, as in a plan file, the one that runs now.
+    /// Tells instances apart, but not two ways to write one, nor two names for it.
+    pub fn fingerprint(&self) -> String {
+        const BYTES: usize = 16;
+        let mut value = serde_json::to_value(self).expect("a document is JSON");
+        if let Value::Object(keys) = &mut value {
+            keys.remove("name");
+        }
+        value.sort_all_objects();
+        digest(value.to_string(), BYTES)
+    }
+
     pub fn set_running_plan(&mut self, plan: Value) {
         self.migration.get_or_insert_default().plan = Some(plan);
     }

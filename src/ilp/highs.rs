@@ -44,6 +44,28 @@ impl Bounds {
     }
 }
 
+/// Rows or columns, each with its two ends and its coefficients.
+#[derive(Default)]
+pub struct Batch {
+    lower: Vec<f64>,
+    upper: Vec<f64>,
+    starts: Vec<HighsInt>,
+    places: Vec<HighsInt>,
+    values: Vec<f64>,
+}
+
+impl Batch {
+    pub fn push(&mut self, lower: f64, upper: f64, terms: impl IntoIterator<Item = (usize, f64)>) {
+        self.lower.push(lower);
+        self.upper.push(upper);
+        self.starts.push(self.places.len() as HighsInt);
+        for (place, by) in terms {
+            self.places.push(place as HighsInt);
+            self.values.push(by);
+        }
+    }
+}
+
 /// The values of the columns and the prices of the rows.
 pub struct Point {
     pub values: Vec<f64>,
@@ -59,6 +81,7 @@ pub struct Basis {
 
 impl Basis {
     pub const BASIC: HighsInt = sys::kHighsBasisStatusBasic;
+    pub const AT_LOWER: HighsInt = sys::kHighsBasisStatusLower;
 }
 
 pub struct Highs(highs::Model);
@@ -137,34 +160,50 @@ impl Highs {
     }
 
     pub fn add_rows<'a>(&mut self, rows: impl Iterator<Item = &'a Row>) -> Result<(), Error> {
-        let (mut lower, mut upper) = (Vec::new(), Vec::new());
-        let mut starts = Vec::new();
-        let mut columns = Vec::new();
-        let mut values = Vec::new();
+        let mut batch = Batch::default();
         for row in rows {
-            lower.push(row.side());
-            upper.push(if row.is_equation() { row.side() } else { f64::INFINITY });
-            starts.push(columns.len() as HighsInt);
-            for (column, by) in row.terms() {
-                columns.push(column as HighsInt);
-                values.push(by);
-            }
+            batch.push(row.side(), if row.is_equation() { row.side() } else { f64::INFINITY }, row.terms());
         }
-        let rows = lower.len() as HighsInt;
-        let terms = columns.len() as HighsInt;
+        self.add_row_batch(&batch)
+    }
+
+    pub fn add_row_batch(&mut self, Batch { lower, upper, starts, places, values }: &Batch) -> Result<(), Error> {
         let status = unsafe {
             sys::Highs_addRows(
                 self.raw(),
-                rows,
+                lower.len() as HighsInt,
                 lower.as_ptr(),
                 upper.as_ptr(),
-                terms,
+                places.len() as HighsInt,
                 starts.as_ptr(),
-                columns.as_ptr(),
+                places.as_ptr(),
                 values.as_ptr(),
             )
         };
         require(status, "rows")
+    }
+
+    pub fn add_column_batch(&mut self, costs: &[f64], batch: &Batch) -> Result<(), Error> {
+        let Batch { lower, upper, starts, places, values } = batch;
+        assert_eq!(costs.len(), lower.len());
+        let status = unsafe {
+            sys::Highs_addCols(
+                self.raw(),
+                lower.len() as HighsInt,
+                costs.as_ptr(),
+                lower.as_ptr(),
+                upper.as_ptr(),
+                places.len() as HighsInt,
+                starts.as_ptr(),
+                places.as_ptr(),
+                values.as_ptr(),
+            )
+        };
+        require(status, "columns")
+    }
+
+    pub fn objective(&mut self) -> f64 {
+        unsafe { sys::Highs_getObjectiveValue(self.raw()) }
     }
 
     pub fn delete_rows(&mut self, doomed: &[bool]) -> Result<(), Error> {

@@ -1,6 +1,7 @@
 //! The only door to HiGHS. Every model here minimises, and no cost is negative.
 
 pub mod branch_cut;
+pub mod growing;
 mod highs;
 mod lp;
 mod mip;

@@ -8,6 +8,7 @@ use super::cost_model::Rewrite;
 use super::estimates::Guess;
 use super::limits::Link;
 use super::logical::Origin;
+use super::network::Network;
 use super::resources::Needs;
 use crate::algo::unsigned_zero;
 use crate::model::ids::{NodeId, OperatorId};
@@ -127,6 +128,16 @@ impl Operator {
             (None, Some(("view", view))) => format!("view {view}"),
             (None, _) => format!("{} {}", self.kind, self.id),
         }
+    }
+
+    /// Whatever the load of `node`.
+    pub fn may_run_on(&self, network: &Network, node: NodeId) -> bool {
+        let allows = |nodes: &Option<Vec<NodeId>>| nodes.as_ref().is_none_or(|nodes| nodes.contains(&node));
+        network.available[node]
+            && self.at.is_none_or(|at| at == node)
+            && allows(&self.among)
+            && allows(&self.within)
+            && network.host(node).supports(&self.kind)
     }
 
     /// Whether its `within` lets its output cross `link`.

@@ -6,7 +6,9 @@ use petgraph::algo::kosaraju_scc;
 use petgraph::graphmap::DiGraphMap;
 use rustc_hash::FxHashMap;
 
+use super::dag::Operator;
 use super::ids::{NodeId, OperatorId, QueryId, ResultId, StreamId};
+use super::link_graph::LinkGraph;
 use super::network::Network;
 use super::plan::{Deployment, Provider};
 use super::statement::Column;
@@ -108,5 +110,23 @@ impl Running {
     /// Under `joint`: the nodes that are up, and hold the state of `operator`.
     pub fn holders_of_state(&self, network: &Network, operator: OperatorId) -> Vec<NodeId> {
         self.runs.get(&operator).into_iter().flatten().copied().filter(|&node| network.available[node]).collect()
+    }
+
+    /// Under `joint`: the node from which a new run takes its state, and the cost of the route. That is the nearest that is up
+    /// and on which it ran, or else one that is down.
+    pub fn origin_of_state(
+        &self,
+        network: &Network,
+        graph: &LinkGraph,
+        operator: &Operator,
+        (id, node): (OperatorId, NodeId),
+    ) -> Option<(NodeId, f64)> {
+        let ran = self.runs.get(&id).filter(|ran| operator.state > 0.0 && !ran.contains(&node))?;
+        let cost_from = |origin: NodeId| {
+            let route = graph.cheapest_route(origin, node, |link| operator.may_cross(link));
+            (origin, route.map_or(f64::INFINITY, |links| links.iter().map(|&link| graph.links[link].cost).sum()))
+        };
+        let nearest = self.holders_of_state(network, id).into_iter().map(cost_from).min_by(|a, b| a.1.total_cmp(&b.1));
+        Some(nearest.unwrap_or((ran[0], 0.0)))
     }
 }

@@ -241,6 +241,20 @@ impl Network {
         found
     }
 
+    /// By sender.
+    pub fn distances_to(&self, receiver: NodeId) -> Vec<Latency> {
+        let senders = (0..self.len()).map(NodeId::new);
+        match &self.shape {
+            Shape::Graph(graph) if self.available[receiver] => {
+                let mut search = Search::new(self.len());
+                search.start([receiver.0]);
+                search.run(graph.backward());
+                senders.map(|sender| Latency(search.distance(sender.0))).collect()
+            }
+            _ => self.distances(&senders.map(|sender| (sender, receiver)).collect::<Vec<_>>()),
+        }
+    }
+
     pub fn table(&self, senders: &[NodeId], receivers: &[NodeId]) -> Table {
         let pairs: Vec<_> = senders.iter().flat_map(|&from| receivers.iter().map(move |&to| (from, to))).collect();
         Table { receivers: receivers.len(), latencies: self.distances(&pairs) }
@@ -364,6 +378,7 @@ mod tests {
             for (from, to) in (0..count * count).map(|n| (n / count, n % count)) {
                 assert_eq!(table.get(from, to).0, naive[from][to]);
                 assert_eq!(network.table(&nodes, &[nodes[to]]).get(from, 0).0, naive[from][to]);
+                assert_eq!(network.distances_to(nodes[to])[from].0, naive[from][to]);
                 assert_eq!(network.reached_from(nodes[from])[to], naive[from][to].is_finite());
                 assert_eq!(network.reaching(nodes[to])[from], naive[from][to].is_finite());
                 assert!(!network.is_symmetric() || naive[from][to] == naive[to][from]);

@@ -147,6 +147,10 @@ impl Problem {
         self.facts().name
     }
 
+    pub(crate) fn is_in_p(self) -> bool {
+        self.facts().class != Class::NpHard
+    }
+
     /// Whether it takes account of a running plan.
     pub(crate) fn replans(self) -> bool {
         !matches!(self, Self::ProjectRelayed | Self::SelectCarved | Self::JoinRelayed | Self::Placement)

@@ -10,10 +10,8 @@ use super::holdings::Holdings;
 use super::{Instance, PlanForm, Problem};
 use crate::algo::{bits, sorted_set};
 use crate::error::InputError;
-use crate::model::dag::Operator;
 use crate::model::ids::{AttributeId, NodeId, QueryId, StreamId, ViewId};
 use crate::model::needs::{Need, Running, Supply};
-use crate::model::network::Network;
 use crate::model::plan::{Provider, Shipment};
 use crate::model::region::EMPTY;
 use crate::model::running::{NamedDeployment, NamedSend, NamedTree, RunningPlan};
@@ -32,15 +30,6 @@ struct Pending {
 
 fn places<'a, T>(items: &'a [T], name: impl Fn(&'a T) -> &'a str) -> FxHashMap<&'a str, usize> {
     items.iter().map(name).zip(0..).collect()
-}
-
-fn may_host(network: &Network, operator: &Operator, node: NodeId) -> bool {
-    let allows = |nodes: &Option<Vec<NodeId>>| nodes.as_ref().is_none_or(|nodes| nodes.contains(&node));
-    network.available[node]
-        && operator.at.is_none_or(|at| at == node)
-        && allows(&operator.among)
-        && allows(&operator.within)
-        && network.host(node).supports(&operator.kind)
 }
 
 /// Each attribute with each node on which one of `providers` has it.
@@ -271,7 +260,7 @@ impl Reader {
         }
         for id in data.dag.ids() {
             let Some(node) = data.current[id] else { continue };
-            if may_host(network, &data.dag.operators[id], node) {
+            if data.dag.operators[id].may_run_on(network, node) {
                 self.running.kept.add(Need::Operator(id), Supply::Host(node));
             } else {
                 self.running.lapsed.insert(Need::Operator(id), format!("on {}", network.name(node)));
@@ -308,7 +297,7 @@ impl Reader {
                 Some(result) => (Need::Result(result, host), Supply::Run(id)),
                 None => (Need::Sink(id), Supply::Host(host)),
             };
-            if may_host(network, &space.operators[id], host) {
+            if space.operators[id].may_run_on(network, host) {
                 self.running.kept.add(need, supply);
                 self.running.deployment.runs.push((id, host));
             } else {

@@ -1,5 +1,6 @@
 //! Solve, then check: the one way to get a result.
 
+mod certify;
 mod findings;
 mod options;
 mod route;
@@ -8,6 +9,7 @@ mod summary;
 
 use std::sync::Mutex;
 
+pub(crate) use self::certify::{Certification, certify};
 pub use self::options::Options;
 pub(crate) use self::options::grace;
 pub use self::route::route;

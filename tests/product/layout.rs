@@ -13,7 +13,7 @@ fn may_use(module: &str) -> Vec<&'static str> {
         &["compile"],
         &["problem"],
         &["view"],
-        &["check", "solve", "format", "import", "generate"],
+        &["check", "certificate", "solve", "prove", "format", "import", "generate"],
         &["solving"],
         &["analysis"],
         &["draw"],
@@ -24,6 +24,7 @@ fn may_use(module: &str) -> Vec<&'static str> {
     ];
     let layer = LAYERS.iter().position(|layer| layer.contains(&module)).unwrap_or_else(|| panic!("{module}"));
     let beside: &[&str] = match module {
+        "prove" => &["certificate"],
         "generate" => &["format"],
         "import" => &["format", "generate"],
         _ => &[],

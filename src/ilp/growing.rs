@@ -1,0 +1,142 @@
+//! A linear program that gains columns and rows between solves, as column generation needs. Each row is `terms ≥ side`, and no
+//! column is negative.
+
+use super::Limits;
+pub use super::highs::Point;
+use super::highs::{Basis, Batch, Bounds, Highs, Status};
+use crate::algo::deadline::Deadline;
+use crate::error::Error;
+
+/// Values of HiGHS's options.
+const PRIMAL_OR_DUAL_SIMPLEX: i32 = 0;
+const DEVEX_WEIGHTS: i32 = 1;
+const NO_SCALING: i32 = 0;
+/// Far below the share by which a cap lies under an optimum.
+const FEASIBILITY_TOLERANCE: f64 = 1e-9;
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct LpColumn(pub usize);
+#[derive(Clone, Copy)]
+pub struct LpRow(pub usize);
+
+/// Where a solve has ended. It serves as a start after the program has grown.
+pub struct Corner {
+    columns: Vec<u8>,
+    rows: Vec<u8>,
+}
+
+struct NewColumn {
+    cost: f64,
+    upper: f64,
+    /// In the rows that HiGHS has already.
+    terms: Vec<(usize, f64)>,
+}
+
+struct NewRow {
+    side: f64,
+    terms: Vec<(usize, f64)>,
+}
+
+pub struct GrowingLp {
+    highs: Highs,
+    deadline: Deadline,
+    /// What HiGHS has. Each addition takes it long, so it gets the new ones together.
+    columns: usize,
+    rows: usize,
+    new_columns: Vec<NewColumn>,
+    new_rows: Vec<NewRow>,
+}
+
+impl GrowingLp {
+    pub fn new(deadline: Deadline) -> Result<Self, Error> {
+        let model = highs::ColProblem::default().optimise(highs::Sense::Minimise);
+        let mut highs = Highs::new(model, Limits { deadline, threads: 1, seed: 0 })?;
+        highs.set("presolve", "off")?;
+        highs.set("solver", "simplex")?;
+        highs.set("parallel", "off")?;
+        highs.set("simplex_strategy", PRIMAL_OR_DUAL_SIMPLEX)?;
+        highs.set("simplex_dual_edge_weight_strategy", DEVEX_WEIGHTS)?;
+        highs.set("simplex_scale_strategy", NO_SCALING)?;
+        highs.set("primal_feasibility_tolerance", FEASIBILITY_TOLERANCE)?;
+        Ok(Self { highs, deadline, columns: 0, rows: 0, new_columns: Vec::new(), new_rows: Vec::new() })
+    }
+
+    pub fn column(&mut self, cost: f64, upper: f64) -> LpColumn {
+        self.new_columns.push(NewColumn { cost, upper, terms: Vec::new() });
+        LpColumn(self.columns + self.new_columns.len() - 1)
+    }
+
+    pub fn row(&mut self, side: f64) -> LpRow {
+        self.new_rows.push(NewRow { side, terms: Vec::new() });
+        LpRow(self.rows + self.new_rows.len() - 1)
+    }
+
+    /// The row or the column must be new since the last solve.
+    pub fn set(&mut self, LpRow(row): LpRow, LpColumn(column): LpColumn, by: f64) {
+        match row.checked_sub(self.rows) {
+            Some(new) => self.new_rows[new].terms.push((column, by)),
+            None => self.new_columns[column - self.columns].terms.push((row, by)),
+        }
+    }
+
+    fn hand_over(&mut self) -> Result<(), Error> {
+        if !self.new_columns.is_empty() {
+            let mut batch = Batch::default();
+            let mut costs = Vec::new();
+            for NewColumn { cost, upper, terms } in self.new_columns.drain(..) {
+                costs.push(cost);
+                batch.push(0.0, upper, terms);
+            }
+            self.columns += costs.len();
+            self.highs.add_column_batch(&costs, &batch)?;
+        }
+        if !self.new_rows.is_empty() {
+            let mut batch = Batch::default();
+            self.rows += self.new_rows.len();
+            for NewRow { side, terms } in self.new_rows.drain(..) {
+                batch.push(side, f64::INFINITY, terms);
+            }
+            self.highs.add_row_batch(&batch)?;
+        }
+        Ok(())
+    }
+
+    /// Of a column in [0, 1].
+    pub fn fix(&mut self, LpColumn(column): LpColumn, fixed: Option<bool>) -> Result<(), Error> {
+        self.hand_over()?;
+        self.highs.set_bounds(&[Bounds::of_binary(column, fixed)])
+    }
+
+    pub fn corner(&mut self) -> Option<Corner> {
+        let Basis { columns, rows } = self.highs.basis()?;
+        let narrow = |statuses: Vec<_>| statuses.into_iter().map(|status| status as u8).collect();
+        Some(Corner { columns: narrow(columns), rows: narrow(rows) })
+    }
+
+    pub fn go_to(&mut self, corner: Option<&Corner>) -> Result<(), Error> {
+        self.hand_over()?;
+        if let Some(Corner { columns, rows }) = corner {
+            let widen = |statuses: &[u8], count: usize, of_new| {
+                statuses.iter().map(|&status| status.into()).chain(std::iter::repeat(of_new)).take(count).collect()
+            };
+            let columns = widen(columns, self.columns, Basis::AT_LOWER);
+            self.highs.set_basis(&Basis { columns, rows: widen(rows, self.rows, Basis::BASIC) });
+        }
+        Ok(())
+    }
+
+    /// The objective where it ends, which is the optimum unless the `pivots` or the time run out.
+    pub fn solve(&mut self, pivots: i32) -> Result<f64, Error> {
+        self.hand_over()?;
+        self.highs.set("simplex_iteration_limit", pivots)?;
+        if let Status::Failed(_) = self.highs.run(self.deadline)? {
+            self.highs.clear();
+            self.highs.run(self.deadline)?;
+        }
+        Ok(self.highs.objective())
+    }
+
+    pub fn point(&mut self) -> Point {
+        self.highs.solution()
+    }
+}

@@ -1,0 +1,152 @@
+//! Rows for composable selects. Take a set of queries, and one cell of each. The member that is served first gets its cell from
+//! outside the set, so the pieces that could bring one add up to at least 1.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::dual::Lemma;
+use super::master::is_cover;
+use crate::algo::sorted_set;
+use crate::certificate::model::{Program, Vertex};
+use crate::certificate::premises::Measure;
+
+/// A row is wanted if its pieces add up to less than this.
+const WORTH_ADDING: f64 = 1.0 - 1e-4;
+/// A set is grown while its pieces add up to less than this, and up to so many members.
+const WORTH_GROWING: f64 = 2.5;
+const LARGEST_SET: usize = 40;
+/// All queries together get so many rows for their bare cells in one round, and each at least two.
+const BARE_CELLS: usize = 200;
+
+/// What the LP gives one cell of a query.
+struct Supply {
+    cell: Vertex,
+    from_holders: f64,
+    /// By the place of the sender among the goals.
+    from_queries: Vec<(usize, f64)>,
+}
+
+impl Supply {
+    fn outside(&self, is_member: &[bool]) -> f64 {
+        let outside = self.from_queries.iter().filter(|&&(sender, _)| !is_member[sender]);
+        self.from_holders + outside.map(|&(_, value)| value).sum::<f64>()
+    }
+
+    fn is_within(&self, other: &Self) -> bool {
+        self.from_holders <= other.from_holders && self.from_queries.iter().all(|own| other.from_queries.contains(own))
+    }
+}
+
+struct Support<'p> {
+    program: &'p Program,
+    /// By goal: the cells that holders do not cover alone, the least supplied first.
+    supplies: Vec<Vec<Supply>>,
+}
+
+impl<'p> Support<'p> {
+    fn new(program: &'p Program, values: &[f64]) -> Self {
+        let places: FxHashMap<_, _> = program.goals.iter().map(|goal| goal.vertex).zip(0..).collect();
+        let supply_of = |&cell: &Vertex| {
+            let mut supply = Supply { cell, from_holders: 0.0, from_queries: Vec::new() };
+            for arc in &program.arcs_into[cell as usize] {
+                let value = arc.choice.map_or(1.0, |choice| values[choice as usize]);
+                match arc.tails.first() {
+                    Some(sender) if value > 0.0 => supply.from_queries.push((places[sender], value)),
+                    _ => supply.from_holders += value,
+                }
+            }
+            supply
+        };
+        let nobody = vec![false; program.goals.len()];
+        let mut supplies = Vec::new();
+        for goal in &program.goals {
+            let cells =
+                if is_cover(program, goal) { &program.arcs_into[goal.vertex as usize][0].tails[..] } else { &[] };
+            let mut own: Vec<_> = cells.iter().map(supply_of).filter(|it| it.from_holders < WORTH_ADDING).collect();
+            own.sort_by(|a, b| a.outside(&nobody).total_cmp(&b.outside(&nobody)));
+            supplies.push(own);
+        }
+        Self { program, supplies }
+    }
+
+    fn row(&self, cells: &[(usize, Vertex)]) -> Option<Lemma> {
+        let vertices = cells.iter().flat_map(|&(goal, cell)| [self.program.goals[goal].vertex, cell]);
+        let (goal, _) = cells[0];
+        Lemma::witnessed(self.program, Measure::Cost, goal, vertices.map(|vertex| (vertex, 1)).collect())
+    }
+
+    fn rows_of_bare_cells(&self) -> Vec<Lemma> {
+        let nobody = vec![false; self.supplies.len()];
+        let each = (BARE_CELLS / self.supplies.len()).max(2);
+        let mut rows = Vec::new();
+        for (goal, supplies) in self.supplies.iter().enumerate() {
+            let bare = supplies.iter().take(each).filter(|supply| supply.outside(&nobody) < WORTH_ADDING);
+            rows.extend(bare.filter_map(|supply| self.row(&[(goal, supply.cell)])));
+        }
+        rows
+    }
+
+    /// A cell that gets all that another does is never the least supplied.
+    fn drop_implied_cells(&mut self) {
+        for supplies in &mut self.supplies {
+            for supply in std::mem::take(supplies) {
+                if !supplies.iter().any(|kept| kept.is_within(&supply)) {
+                    supplies.push(supply);
+                }
+            }
+        }
+    }
+
+    /// The cell of `goal` that gets least from outside the set, and how much.
+    fn weakest(&self, goal: usize, is_member: &[bool]) -> (&Supply, f64) {
+        let cells = self.supplies[goal].iter().map(|supply| (supply, supply.outside(is_member)));
+        cells.min_by(|a, b| a.1.total_cmp(&b.1)).expect("a member has a cell")
+    }
+
+    /// Greedily from `seed`. Returns the most violated set on the way, with its cells.
+    fn grow(&self, seed: usize) -> Option<Vec<(usize, Vertex)>> {
+        let mut is_member = vec![false; self.supplies.len()];
+        let mut members = Vec::new();
+        let mut best = None;
+        let mut least = WORTH_ADDING;
+        let mut next = Some((seed, 1.0));
+        while let Some((joining, total)) =
+            next.filter(|&(_, total)| total < WORTH_GROWING && members.len() < LARGEST_SET)
+        {
+            members.push(joining);
+            is_member[joining] = true;
+            if total < least {
+                least = total;
+                best = Some(sorted_set(members.iter().map(|&goal| (goal, self.weakest(goal, &is_member).0.cell))));
+            } else if best.is_some() {
+                break;
+            }
+            let senders = members.iter().flat_map(|&goal| &self.supplies[goal]).flat_map(|supply| &supply.from_queries);
+            let mut candidates = sorted_set(senders.map(|&(sender, _)| sender));
+            candidates.retain(|&sender| !is_member[sender] && !self.supplies[sender].is_empty());
+            let total_with = |candidate: usize| {
+                is_member[candidate] = true;
+                let total: f64 = members.iter().chain([&candidate]).map(|&goal| self.weakest(goal, &is_member).1).sum();
+                is_member[candidate] = false;
+                (candidate, total)
+            };
+            next = candidates.into_iter().map(total_with).min_by(|a, b| a.1.total_cmp(&b.1));
+        }
+        best
+    }
+}
+
+pub fn separate(program: &Program, values: &[f64]) -> Vec<Lemma> {
+    if !program.goals.iter().any(|goal| is_cover(program, goal)) {
+        return Vec::new();
+    }
+    let mut support = Support::new(program, values);
+    let rows = support.rows_of_bare_cells();
+    if !rows.is_empty() {
+        return rows;
+    }
+    support.drop_implied_cells();
+    let mut seen = FxHashSet::default();
+    let seeds = (0..program.goals.len()).filter(|&goal| !support.supplies[goal].is_empty());
+    let sets = seeds.filter_map(|seed| support.grow(seed)).filter(|cells| seen.insert(cells.clone()));
+    sets.filter_map(|cells| support.row(&cells)).collect()
+}
