@@ -26,6 +26,8 @@ use crate::solving::{News, Options, Run, Status, Summary, certify};
 /// Beyond these, a drawing would make its row too long, and is left out.
 const DRAWN_NODES: usize = 150;
 const DRAWN_PARTS: usize = 1000;
+/// Of a certificate's time limit. The rest is for writing and checking it, which must end before the worker is killed.
+const PROVING_SHARE: f64 = 0.8;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Assignment {
@@ -167,7 +169,8 @@ fn certify_claim(job: &Assignment, claim: &Summary, send: &dyn Fn(Message)) -> R
     let mut summary = Summary::unknown(job.problem, &job.solver);
     let started = Instant::now();
     send(Message::Progress { summary: summary.clone(), solving: true });
-    let certification = certify(&instance, &fingerprint, claim, Deadline::after(job.time_limit))?;
+    let deadline = Deadline::after(job.time_limit).part(PROVING_SHARE);
+    let certification = certify(&instance, &fingerprint, claim, deadline)?;
     summary.seconds = started.elapsed().as_secs_f64();
     summary.note = certification.shortfall;
     match certification.certified {

@@ -132,21 +132,59 @@ fn infeasibility_is_certified() {
     assert_eq!(runs_table(&folder)[0]["certified"], "run");
 }
 
-#[test]
-fn a_proof_that_runs_out_of_time_leaves_the_run_as_it_ended() {
+/// A solver that at once calls a poor plan optimal, on an instance that nobody can prove. It leaves the id of its worker.
+fn with_endless_proof(time_limit: u32) -> Folder {
     let folder = Folder::new();
-    folder.succeed("generate select-boxes --size 400 --seed 1 --out i.json");
+    folder.succeed("generate select-cover --size 200 --seed 1 --out i.json");
     folder.succeed("solve i.json --problem select-composable --solver no-sharing --out plan.json");
     let mut plan: Value = serde_json::from_str(&folder.read("plan.json")).unwrap();
     plan["bound"] = plan["cost"].clone();
-    folder.write("plan.json", &plan);
-    let external = "[[external]]\nname = 'copies'\ncommand = ['cp', 'plan.json', '{plan}']\nexact = true";
+    folder.write("plan.json", plan);
+    folder.write("solver.sh", "cp plan.json \"$1\"; cut -d ' ' -f 4 /proc/$PPID/stat > id; mv id worker");
+    let external = "[[external]]\nname = 'copies'\ncommand = ['sh', 'solver.sh', '{plan}']\nexact = true";
     let runs = "[[runs]]\nproblem = 'select-composable'\nfiles = ['i.json']\nsolvers = ['copies']";
-    folder.write("suite.toml", format!("certify = true\ntime_limit = 3\n{runs}\n{external}"));
-    let row = &bench(&folder)[0];
-    assert!(row["status"] == "feasible" && row["ended"] == "finished" && row["cost"] == plan["cost"], "{row}");
+    folder.write("suite.toml", format!("certify = true\ntime_limit = {time_limit}\n{runs}\n{external}"));
+    folder
+}
+
+fn assert_run_is_kept(folder: &Folder, row: &Value) {
+    assert!(row["status"] == "feasible" && row["ended"] == "finished", "{row}");
     assert!(row["bound"] == row["certified_bound"] && row["certificate_note"].is_string(), "{row}");
-    assert!(folder.has(&format!("out/{}", row["plan"].as_str().unwrap())));
+    let verdict = folder.succeed(&format!("check i.json out/{} --json", row["plan"].as_str().unwrap())).json();
+    assert_eq!(verdict["cost"], row["cost"]);
+}
+
+#[test]
+fn a_proof_that_runs_out_of_time_is_no_time_out_of_the_run() {
+    let folder = with_endless_proof(3);
+    assert_run_is_kept(&folder, &bench(&folder)[0]);
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_killed_proof_does_not_lose_the_run() {
+    use crate::support::eventually;
+
+    let folder = with_endless_proof(600);
+    let mut bench = folder.command("bench suite.toml --out out").spawn().unwrap();
+    eventually("the run", || folder.has("worker"));
+    let first_worker = folder.read("worker");
+    let parent = format!("\nPPid:\t{}\n", bench.id());
+    let second_worker = || {
+        let mut processes = std::fs::read_dir("/proc").unwrap().flatten();
+        let found = processes.find(|process| {
+            let status = std::fs::read_to_string(process.path().join("status")).unwrap_or_default();
+            status.contains(&parent) && process.file_name() != first_worker.trim()
+        });
+        found.map(|process| process.file_name().into_string().unwrap())
+    };
+    eventually("the proof", || second_worker().is_some());
+    let kill = format!("kill -KILL {}", second_worker().unwrap());
+    assert!(std::process::Command::new("sh").args(["-c", &kill]).status().unwrap().success());
+    assert!(bench.wait().unwrap().success());
+    let row = &folder.rows("out")[0];
+    assert_run_is_kept(&folder, row);
+    assert!(row["bound"].is_null() && row["certificate_note"].as_str().unwrap().contains("SIGKILL"), "{row}");
 }
 
 #[test]
