@@ -80,3 +80,5 @@ pub use generate::Recipe;
 pub use problem::{Instance, Plan, Problem};
 pub use solve::{Context, Guarantee, Outcome, Registry, Solver, SolverInfo};
 pub use solving::{Options, Progress, Solution, Status, Summary, route, solve, solve_with_progress};
+#[doc(hidden)]
+pub use solving::{certificate_toward, certified_bound};

@@ -1,12 +1,12 @@
 //! Certifies what a run claims. That takes a second worker, so the proof's time, memory and fate are not the run's.
 
 use super::history::to_microseconds;
-use super::row::{Certificate, Row};
+use super::row::{Ended, Row};
 use super::worker::Assignment;
 use super::{scratch, supervise};
 use crate::error::Error;
 use crate::solve::SolverInfo;
-use crate::solving::Status;
+use crate::solving::{Certificate, Status};
 
 /// Adds to `row` what a certificate proves of its claim, if it makes one. `job` made the row, on the instance `text`.
 pub fn certify_row(
@@ -26,14 +26,13 @@ pub fn certify_row(
     let job =
         Assignment { scratch: scratch.path().into(), claim: Some(row.summary.clone()), threads: 1, ..job.clone() };
     std::fs::write(job.instance(), text).map_err(Error::io(&job.instance()))?;
-    let proved = supervise::run(&job, memory_limit)?.summary;
-    let certificate = Certificate {
-        certified_bound: proved.bound,
-        certified_optimal: proved.status == Status::Optimal,
-        certified_infeasible: proved.status == Status::Infeasible,
-        certificate_seconds: to_microseconds(proved.seconds),
-        certificate_note: proved.note,
-    };
+    let supervise::Report { summary, ended, certificate, .. } = supervise::run(&job, memory_limit)?;
+    let note = summary.note.unwrap_or_default();
+    if ended == Ended::Rejected {
+        return Err(Error::fault(format!("{} as {}: {note}", row.instance, job.problem)));
+    }
+    let mut certificate = certificate.unwrap_or_else(|| Certificate::unfinished(&note));
+    certificate.certificate_seconds = Some(to_microseconds(summary.seconds));
     if !is_trusted {
         keep_only_certified(row, &certificate);
     }

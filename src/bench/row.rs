@@ -11,7 +11,7 @@ use crate::analysis::timeline::Step;
 use crate::draw::Drawing;
 use crate::generate::Variant;
 use crate::problem::Problem;
-use crate::solving::{OPTIMALITY_TOLERANCE, Summary};
+use crate::solving::{Certificate, OPTIMALITY_TOLERANCE, Summary};
 
 /// How a run stopped. Its status says what is known.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -123,25 +123,6 @@ pub struct Row {
     /// Only if the suite asks for certificates, and the run made a claim.
     #[serde(flatten)]
     pub certificate: Option<Certificate>,
-}
-
-/// What a certificate of a run's claim proves, under the keys that `solve --certificate` prints.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Certificate {
-    pub certified_bound: Option<f64>,
-    pub certified_optimal: bool,
-    pub certified_infeasible: bool,
-    pub certificate_seconds: f64,
-    /// Why it does not settle the instance.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub certificate_note: Option<String>,
-}
-
-impl Certificate {
-    /// Whether it proves that the run's plan is optimal, or that there is none.
-    pub fn settles(&self) -> bool {
-        self.certified_optimal || self.certified_infeasible
-    }
 }
 
 /// The best plan and the best bound that the library or a table of optima holds for an instance.

@@ -19,7 +19,7 @@ use crate::analysis::timeline::Placed;
 use crate::draw::Drawing;
 use crate::error::Error;
 use crate::format::file;
-use crate::solving::{Summary, grace};
+use crate::solving::{Certificate, Summary, grace};
 
 /// Between two looks at the worker's memory.
 const POLL: Duration = Duration::from_millis(20);
@@ -39,6 +39,7 @@ pub struct Report {
     pub history: History,
     pub placed: Option<Placed>,
     pub drawing: Option<Drawing>,
+    pub certificate: Option<Certificate>,
 }
 
 pub fn run(job: &Assignment, memory_limit: Option<u64>) -> Result<Report, Error> {
@@ -112,6 +113,7 @@ impl<'a> Supervisor<'a> {
             history: History::default(),
             placed: None,
             drawing: None,
+            certificate: None,
         };
         Self { job, memory_limit, worker, report, deadline: Deadline::after(HOUSEKEEPING), solving_since: None }
     }
@@ -174,7 +176,7 @@ impl<'a> Supervisor<'a> {
     }
 
     fn finish(mut self, done: Done) -> Report {
-        let Done { summary, crashed, peak_memory, cpu_seconds, placed, drawing } = done;
+        let Done { summary, crashed, peak_memory, cpu_seconds, placed, drawing, certificate } = done;
         self.report.usage = self.report.usage.max(Usage { memory: peak_memory, cpu_seconds });
         self.report.history.record(&summary);
         let took_all_time = summary.seconds >= NEARLY_ALL_TIME * self.job.time_limit.as_secs_f64();
@@ -187,7 +189,7 @@ impl<'a> Supervisor<'a> {
         } else {
             Ended::Finished
         };
-        Report { summary, ended, placed, drawing, ..self.report }
+        Report { summary, ended, placed, drawing, certificate, ..self.report }
     }
 
     /// The report on a worker that did not finish.

@@ -16,19 +16,15 @@ use super::{process, scratch};
 use crate::algo::deadline::Deadline;
 use crate::algo::lock;
 use crate::analysis::timeline::Placed;
-use crate::certificate::Certified;
 use crate::draw::Drawing;
 use crate::error::Error;
 use crate::problem::{Instance, Plan, Problem};
 use crate::solve::Registry;
-use crate::solving::{News, Options, Run, Status, Summary, certify};
+use crate::solving::{Certificate, News, Options, Run, Summary, certify};
 
 /// Beyond these, a drawing would make its row too long, and is left out.
 const DRAWN_NODES: usize = 150;
 const DRAWN_PARTS: usize = 1000;
-/// Of a certificate's time limit. The rest is for writing and checking it, which must end before the worker is killed.
-const PROVING_SHARE: f64 = 0.8;
-
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Assignment {
     /// Holds the instance, and whatever else the run writes.
@@ -83,6 +79,7 @@ pub struct Done {
     pub cpu_seconds: f64,
     pub placed: Option<Placed>,
     pub drawing: Option<Drawing>,
+    pub certificate: Option<Certificate>,
 }
 
 static PANICKED: AtomicBool = AtomicBool::new(false);
@@ -158,10 +155,10 @@ fn attempt(job: &Assignment, mut registry: Registry, send: &(dyn Fn(Message) + S
         drawing: if job.draw { plan.and_then(|plan| small_drawing(&instance, plan)) } else { None },
         crashed: solution.crashed,
         summary: solution.summary,
+        certificate: None,
     })
 }
 
-/// Its summary has the status and the bound that the certificate proves, and nothing of `claim`.
 fn certify_claim(job: &Assignment, claim: &Summary, send: &dyn Fn(Message)) -> Result<Done, Error> {
     let (doc, instance) = Instance::load_with_document(&job.instance())?;
     let fingerprint = doc.fingerprint();
@@ -169,23 +166,12 @@ fn certify_claim(job: &Assignment, claim: &Summary, send: &dyn Fn(Message)) -> R
     let mut summary = Summary::unknown(job.problem, &job.solver);
     let started = Instant::now();
     send(Message::Progress { summary: summary.clone(), solving: true });
-    let deadline = Deadline::after(job.time_limit).part(PROVING_SHARE);
-    let certification = certify(&instance, &fingerprint, claim, deadline)?;
+    let (certificate, _) = certify(&instance, &fingerprint, claim, Deadline::after(job.time_limit))?;
     summary.seconds = started.elapsed().as_secs_f64();
-    summary.note = certification.shortfall;
-    match certification.certified {
-        Some(Certified::Infeasible) => summary.status = Status::Infeasible,
-        Some(certified @ Certified::Bound(bound)) => {
-            summary.bound = Some(bound);
-            if claim.cost.is_some_and(|cost| certified.proves_optimal(cost)) {
-                summary.status = Status::Optimal;
-            }
-        }
-        None => {}
-    }
     let usage = process::own_usage();
     Ok(Done {
         summary,
+        certificate: Some(certificate),
         crashed: false,
         peak_memory: usage.memory,
         cpu_seconds: usage.cpu_seconds,

@@ -42,11 +42,6 @@ impl Certified {
         let Self::Bound(bound) = self else { return false };
         exact(bound) * Exact::from(OPTIMALITY_PARTS) >= exact(cost) * Exact::from(OPTIMALITY_PARTS - 1)
     }
-
-    /// Whether it says that no plan is as cheap as `cost`.
-    pub fn is_beaten_by(self, cost: f64) -> bool {
-        !matches!(self, Self::Bound(bound) if bound <= cost)
-    }
 }
 
 /// The problem that `text` is about, and what it proves of `instance`, which has this `fingerprint`.

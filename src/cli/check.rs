@@ -3,7 +3,7 @@ use std::path::PathBuf;
 use serde::Serialize;
 
 use super::account::{self, Detail};
-use super::certificate::{self, Finding};
+use super::certificate;
 use super::replanning::Replanning;
 use super::{Exit, output};
 use crate::analysis::account::{Account, Admission, cost_unit};
@@ -11,7 +11,7 @@ use crate::certificate::Certified;
 use crate::check::{Verdict, check};
 use crate::error::{Error, InputError};
 use crate::problem::{Instance, Problem};
-use crate::solving::OPTIMALITY_TOLERANCE;
+use crate::solving::{Certificate, is_refuted};
 
 #[derive(clap::Args)]
 #[command(
@@ -40,7 +40,7 @@ struct Answer<'a> {
     #[serde(flatten)]
     verdict: Option<&'a Verdict>,
     #[serde(flatten)]
-    finding: Option<&'a Finding>,
+    certificate: Option<&'a Certificate>,
     #[serde(flatten)]
     admission: Option<&'a Admission>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -57,7 +57,7 @@ struct Checked {
 pub fn run(arguments: Arguments) -> Result<Exit, Error> {
     let (doc, mut instance) = arguments.replanning.load(&arguments.instance)?;
     // Reading a plan can widen the space of `joint`, and a certificate is about the instance's own.
-    let read = arguments.certificate.as_ref().map(|path| certificate::read(&instance, &doc.fingerprint(), path));
+    let read = arguments.certificate.as_ref().map(|path| certificate::read(&doc, &instance, path));
     let mut read = read.transpose()?;
     drop(doc);
     let plan = arguments.plan.as_ref().map(|path| instance.load_plan(path)).transpose()?;
@@ -78,11 +78,11 @@ pub fn run(arguments: Arguments) -> Result<Exit, Error> {
         }
     }
     let cost = checked.as_ref().and_then(|checked| checked.verdict.cost);
-    let finding = read.as_ref().map(|read| match read {
-        Ok((_, certified)) => Finding::new(Some(*certified), cost, None),
-        Err(error) => Finding::new(None, cost, Some(format!("the certificate does not hold: {error}"))),
+    let certificate = read.as_ref().map(|read| match read {
+        Ok((_, certified)) => Certificate::new(*certified, cost),
+        Err(error) => Certificate::of_nothing(format!("the certificate does not hold: {error}")),
     });
-    present(&instance, checked.as_ref(), finding.as_ref(), &arguments)?;
+    present(&instance, checked.as_ref(), certificate.as_ref(), &arguments)?;
     let is_valid = checked.is_none_or(|checked| checked.verdict.valid);
     Ok(if is_valid && read.is_none_or(|read| read.is_ok()) { Exit::Done } else { Exit::NoPlan })
 }
@@ -97,7 +97,7 @@ fn mismatch(
     if problem != plan.problem {
         return Ok(Some(format!("it is about {problem}, and the plan about {}", plan.problem)));
     }
-    match plan.verdict.cost.filter(|cost| certified.is_beaten_by(cost * (1.0 + OPTIMALITY_TOLERANCE))) {
+    match plan.verdict.cost.filter(|&cost| is_refuted(certified, cost)) {
         None => Ok(None),
         Some(_) if !instance.spec.adopted.is_empty() => {
             Ok(Some("the plan has operators from outside its space".into()))
@@ -109,25 +109,33 @@ fn mismatch(
 fn present(
     instance: &Instance,
     checked: Option<&Checked>,
-    finding: Option<&Finding>,
+    certificate: Option<&Certificate>,
     arguments: &Arguments,
 ) -> Result<(), Error> {
     let account = checked.and_then(|checked| checked.account.as_ref());
     if arguments.json {
         let admission = account.and_then(|account| account.admission.as_ref());
-        return output::json(&Answer { verdict: checked.map(|checked| &checked.verdict), finding, admission, account });
+        return output::json(&Answer {
+            verdict: checked.map(|checked| &checked.verdict),
+            certificate,
+            admission,
+            account,
+        });
     }
-    let say_finding = || finding.map_or(Ok(()), |finding| output::line(format_args!("certified {}", finding.phrase())));
-    let Some(Checked { problem, verdict, .. }) = checked else { return say_finding() };
+    let say_certified = || {
+        certificate
+            .map_or(Ok(()), |certificate| output::line(format_args!("certified {}", certificate::phrase(certificate))))
+    };
+    let Some(Checked { problem, verdict, .. }) = checked else { return say_certified() };
     if let (Some(cost), Some(account)) = (verdict.cost, account) {
         let unit = cost_unit(instance, *problem);
         output::line(format_args!("valid for {problem}, at a cost of {} ({unit})", output::precise(cost)))?;
-        say_finding()?;
+        say_certified()?;
         return account::print(account, &arguments.detail);
     }
     output::line(format_args!("not valid for {problem}:"))?;
     let rows: Vec<_> = verdict.violations.iter().map(|violation| vec![String::new(), violation.to_string()]).collect();
     output::table(&rows)?;
-    say_finding()?;
+    say_certified()?;
     verdict.usage.as_ref().map_or(Ok(()), |usage| account::print_usage(usage, &arguments.detail))
 }

@@ -8,7 +8,7 @@ use signal_hook::flag;
 
 use super::Exit;
 use super::account::{self, Detail};
-use super::certificate::{self, Finding};
+use super::certificate;
 use super::choice::{self, Externals, Parameters, Threads};
 use super::output::{self, Diversion, precise};
 use super::replanning::Replanning;
@@ -21,7 +21,7 @@ use crate::error::{Error, Topic};
 use crate::model::objective::Objective;
 use crate::problem::{Instance, Problem};
 use crate::solve::Registry;
-use crate::solving::{Options, Solution, Summary};
+use crate::solving::{Certificate, Options, Summary};
 
 /// With `--savings`, the solver has this share of the time limit.
 const SOLVER_SHARE: f64 = 0.6;
@@ -93,7 +93,7 @@ struct Answer<'a> {
     #[serde(flatten)]
     summary: &'a Summary,
     #[serde(flatten)]
-    finding: Option<&'a Finding>,
+    certificate: Option<&'a Certificate>,
     /// What the status is a statement about, where that is less than it seems.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     scope: Vec<String>,
@@ -114,11 +114,12 @@ struct Answer<'a> {
     account: Option<&'a Account>,
 }
 
-/// What the flags ask for beside the plan.
+/// What is said beside the summary.
 #[derive(Default)]
 struct Extras {
+    account: Option<Account>,
     compared: Vec<Baseline>,
-    finding: Option<Finding>,
+    certificate: Option<Certificate>,
 }
 
 /// The first signal ends the search, and a second one the process.
@@ -195,11 +196,17 @@ pub fn run(arguments: Arguments, registry: &Registry) -> Result<Exit, Error> {
         })?;
     solution.summary.seconds += building.as_secs_f64();
     let is_built = problem != Problem::Joint || instance.built_joint().is_some();
-    let mut extras = Extras::default();
-    let mut failure = None;
+    let plan = solution.plan.as_ref();
+    let account = plan.map(|plan| Account::new(&instance, plan, arguments.detail.shown())).transpose()?;
+    // It is saved first, whatever comes of the baselines or the proof. A plan that cannot be saved is still printed.
+    let mut failure = plan.zip(arguments.out.as_ref()).and_then(|(plan, out)| {
+        let usage = account.as_ref().and_then(|account| account.usage.as_ref());
+        plan.save(&instance, solution.summary.cost, usage, out).err()
+    });
+    let mut extras = Extras { account, ..Extras::default() };
     match (doc, &arguments.certificate) {
         (Some(doc), Some(path)) => match certificate::write(&doc, &instance, &solution.summary, deadline, path) {
-            Ok(finding) => extras.finding = Some(finding),
+            Ok(certificate) => extras.certificate = Some(certificate),
             Err(error) => failure = Some(error),
         },
         (Some(doc), None) if is_built => {
@@ -211,11 +218,10 @@ pub fn run(arguments: Arguments, registry: &Registry) -> Result<Exit, Error> {
         _ => {}
     }
     drop(quiet);
-    // The plan is worth keeping, whatever has come of the baselines or the proof.
-    let exit = present(solution, &extras, &instance, &arguments);
+    present(&solution.summary, &extras, &instance, &arguments)?;
     // Freeing a million queries one by one would only delay the exit.
     std::mem::forget(instance);
-    failure.map_or(exit, Err)
+    failure.map_or(Ok(if plan.is_some() { Exit::Done } else { Exit::NoPlan }), Err)
 }
 
 fn scope(instance: &Instance, problem: Problem) -> Vec<String> {
@@ -236,18 +242,12 @@ fn scope(instance: &Instance, problem: Problem) -> Vec<String> {
 }
 
 fn present(
-    Solution { summary, plan, .. }: Solution,
-    Extras { compared, finding }: &Extras,
+    summary: &Summary,
+    Extras { account, compared, certificate }: &Extras,
     instance: &Instance,
     arguments: &Arguments,
-) -> Result<Exit, Error> {
-    let account = plan.as_ref().map(|plan| Account::new(instance, plan, arguments.detail.shown())).transpose()?;
+) -> Result<(), Error> {
     let usage = account.as_ref().and_then(|account| account.usage.as_ref());
-    // A plan that cannot be saved is still printed.
-    let saved = match (&plan, &arguments.out) {
-        (Some(plan), Some(out)) => plan.save(instance, summary.cost, usage, out),
-        _ => Ok(()),
-    };
     let savings = compared.first().map(|unshared| Savings {
         unshared,
         saving: unshared.saving(summary.cost),
@@ -259,8 +259,8 @@ fn present(
     let objective = Some(instance.spec.objective).filter(|objective| objective.is_peak());
     let admission = account.as_ref().and_then(|account| account.admission.as_ref());
     let answer = Answer {
-        summary: &summary,
-        finding: finding.as_ref(),
+        summary,
+        certificate: certificate.as_ref(),
         scope: scope(instance, summary.problem),
         unused: instance.unused_keys(summary.problem),
         objective,
@@ -270,16 +270,14 @@ fn present(
         account: account.as_ref(),
     };
     if arguments.json {
-        output::json(&answer)?;
+        output::json(&answer)
     } else {
-        print(&answer, cost_unit(instance, summary.problem), &arguments.detail)?;
+        print(&answer, cost_unit(instance, summary.problem), &arguments.detail)
     }
-    saved?;
-    Ok(if plan.is_some() { Exit::Done } else { Exit::NoPlan })
 }
 
 fn print(
-    Answer { summary, finding, scope, unused, objective, savings, account, .. }: &Answer,
+    Answer { summary, certificate, scope, unused, objective, savings, account, .. }: &Answer,
     unit: &str,
     detail: &Detail,
 ) -> Result<(), Error> {
@@ -295,7 +293,7 @@ fn print(
         ("cost", summary.cost.map(|cost| format!("{} ({unit})", precise(cost)))),
         ("bound", summary.bound.map(precise)),
         ("gap", summary.gap.map(|gap| format!("{:.4}%", 100.0 * gap))),
-        ("certified", finding.map(Finding::phrase)),
+        ("certified", certificate.map(certificate::phrase)),
         (
             "usage",
             objective

@@ -3,14 +3,12 @@
 
 use super::Limits;
 pub use super::highs::Point;
-use super::highs::{Basis, Batch, Bounds, Highs, Status};
+use super::highs::{Basis, Batch, Bounds, DEVEX_WEIGHTS, Highs, NO_SCALING, Status};
 use crate::algo::deadline::Deadline;
 use crate::error::Error;
 
-/// Values of HiGHS's options.
+/// A value of HiGHS's option.
 const PRIMAL_OR_DUAL_SIMPLEX: i32 = 0;
-const DEVEX_WEIGHTS: i32 = 1;
-const NO_SCALING: i32 = 0;
 /// Far below the share by which a cap lies under an optimum.
 const FEASIBILITY_TOLERANCE: f64 = 1e-9;
 
@@ -40,6 +38,8 @@ struct NewRow {
 pub struct GrowingLp {
     highs: Highs,
     deadline: Deadline,
+    /// By row: its place in HiGHS, unless it is deleted.
+    places: Vec<Option<usize>>,
     /// What HiGHS has. Each addition takes it long, so it gets the new ones together.
     columns: usize,
     rows: usize,
@@ -58,7 +58,15 @@ impl GrowingLp {
         highs.set("simplex_dual_edge_weight_strategy", DEVEX_WEIGHTS)?;
         highs.set("simplex_scale_strategy", NO_SCALING)?;
         highs.set("primal_feasibility_tolerance", FEASIBILITY_TOLERANCE)?;
-        Ok(Self { highs, deadline, columns: 0, rows: 0, new_columns: Vec::new(), new_rows: Vec::new() })
+        Ok(Self {
+            highs,
+            deadline,
+            places: Vec::new(),
+            columns: 0,
+            rows: 0,
+            new_columns: Vec::new(),
+            new_rows: Vec::new(),
+        })
     }
 
     pub fn column(&mut self, cost: f64, upper: f64) -> LpColumn {
@@ -68,11 +76,28 @@ impl GrowingLp {
 
     pub fn row(&mut self, side: f64) -> LpRow {
         self.new_rows.push(NewRow { side, terms: Vec::new() });
-        LpRow(self.rows + self.new_rows.len() - 1)
+        self.places.push(Some(self.rows + self.new_rows.len() - 1));
+        LpRow(self.places.len() - 1)
+    }
+
+    /// The others keep their numbers.
+    pub fn delete(&mut self, rows: &[LpRow]) -> Result<(), Error> {
+        self.hand_over()?;
+        let mut is_doomed = vec![false; self.rows];
+        for place in rows.iter().filter_map(|&LpRow(row)| self.places[row].take()) {
+            is_doomed[place] = true;
+        }
+        self.rows = 0;
+        for place in self.places.iter_mut().flatten() {
+            *place = self.rows;
+            self.rows += 1;
+        }
+        self.highs.delete_rows(&is_doomed)
     }
 
     /// The row or the column must be new since the last solve.
     pub fn set(&mut self, LpRow(row): LpRow, LpColumn(column): LpColumn, by: f64) {
+        let Some(row) = self.places[row] else { return };
         match row.checked_sub(self.rows) {
             Some(new) => self.new_rows[new].terms.push((column, by)),
             None => self.new_columns[column - self.columns].terms.push((row, by)),
@@ -109,18 +134,20 @@ impl GrowingLp {
 
     pub fn corner(&mut self) -> Option<Corner> {
         let Basis { columns, rows } = self.highs.basis()?;
-        let narrow = |statuses: Vec<_>| statuses.into_iter().map(|status| status as u8).collect();
-        Some(Corner { columns: narrow(columns), rows: narrow(rows) })
+        let rows = self.places.iter().map(|place| place.and_then(|place| rows.get(place)).unwrap_or(&Basis::BASIC));
+        Some(Corner {
+            columns: columns.into_iter().map(|status| status as u8).collect(),
+            rows: rows.map(|&status| status as u8).collect(),
+        })
     }
 
     pub fn go_to(&mut self, corner: Option<&Corner>) -> Result<(), Error> {
         self.hand_over()?;
         if let Some(Corner { columns, rows }) = corner {
-            let widen = |statuses: &[u8], count: usize, of_new| {
-                statuses.iter().map(|&status| status.into()).chain(std::iter::repeat(of_new)).take(count).collect()
-            };
-            let columns = widen(columns, self.columns, Basis::AT_LOWER);
-            self.highs.set_basis(&Basis { columns, rows: widen(rows, self.rows, Basis::BASIC) });
+            let of_column = |column: usize| columns.get(column).map_or(Basis::AT_LOWER, |&status| status.into());
+            let of_row = |row: usize| rows.get(row).map_or(Basis::BASIC, |&status| status.into());
+            let rows = (0..self.places.len()).filter(|&row| self.places[row].is_some()).map(of_row).collect();
+            self.highs.set_basis(&Basis { columns: (0..self.columns).map(of_column).collect(), rows });
         }
         Ok(())
     }
@@ -137,6 +164,8 @@ impl GrowingLp {
     }
 
     pub fn point(&mut self) -> Point {
-        self.highs.solution()
+        let Point { values, prices } = self.highs.solution();
+        let price = |place: &Option<usize>| place.and_then(|place| prices.get(place)).copied().unwrap_or(0.0);
+        Point { values, prices: self.places.iter().map(price).collect() }
     }
 }

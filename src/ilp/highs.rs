@@ -11,6 +11,11 @@ use super::{Limits, Row};
 use crate::algo::deadline::Deadline;
 use crate::error::Error;
 
+/// Values of HiGHS's options.
+pub const DEVEX_WEIGHTS: i32 = 1;
+pub const STEEPEST_EDGE_WEIGHTS: i32 = 2;
+pub const NO_SCALING: i32 = 0;
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Status {
     Optimal,

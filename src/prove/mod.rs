@@ -20,6 +20,8 @@ const DIGITS_FOR_SETS: i32 = 48;
 const DIGITS: i32 = 36;
 /// Sets and tables take as long to check as to find.
 const FINDING_SHARE: f64 = 0.5;
+/// The last step of a program's search may run on.
+const SEARCH_SHARE: f64 = 0.93;
 /// The table of a Steiner tree comes first if it has at most so many steps. A larger one waits for this share of the time.
 const FEW_STEPS: f64 = 1e8;
 const SHARE_BEFORE_TABLE: f64 = 0.15;
@@ -134,7 +136,13 @@ impl Prover<'_> {
         match method {
             Method::Sets => nested_sets::derive(&Forests::new(instance, problem)?, grid, deadline),
             Method::Tables => table::derive(&independent_recurrences(instance, problem)?, grid, target, deadline),
-            Method::Program => program::derive(&model::program(instance, problem, grid, cap)?, target, deadline),
+            Method::Program => {
+                let before = deadline.left().as_secs_f64();
+                let program = model::program(instance, problem, grid, cap)?;
+                // The checker builds the program again.
+                let building = 1.0 - deadline.left().as_secs_f64() / before;
+                program::derive(&program, target, deadline.part((SEARCH_SHARE - 2.0 * building).max(0.0)))
+            }
         }
     }
 

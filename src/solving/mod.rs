@@ -9,7 +9,8 @@ mod summary;
 
 use std::sync::Mutex;
 
-pub(crate) use self::certify::{Certification, certify};
+pub(crate) use self::certify::{Certificate, certify, is_refuted};
+pub use self::certify::{certificate_toward, certified_bound};
 pub use self::options::Options;
 pub(crate) use self::options::grace;
 pub use self::route::route;

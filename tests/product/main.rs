@@ -2,6 +2,7 @@
 
 mod bad_input;
 mod cases;
+mod certificates;
 mod certified_runs;
 mod checker;
 mod choices;

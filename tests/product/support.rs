@@ -90,9 +90,29 @@ pub fn assert_true_of(summary: &Summary, optimum: f64) {
     assert!(bound < optimum || same(bound, optimum), "the optimum is {optimum}: {summary:?}");
 }
 
+/// What the best certificate toward `target` proves. Infinity stands for no plan.
+#[track_caller]
+pub fn certified_toward(instance: &Instance, problem: Problem, target: f64) -> f64 {
+    let Some(text) = streamgrid::certificate_toward(instance, problem, target, AMPLE_WORK).unwrap() else { return 0.0 };
+    let checked = streamgrid::certified_bound(instance, &text);
+    checked.unwrap_or_else(|error| panic!("{:?} as {problem}: {error}", instance.name())).1
+}
+
+/// A certificate reaches the optimum, and none goes beyond it. A model that lost a plan would show only in the latter.
+#[track_caller]
+pub fn hold_certificates(instance: &Instance, problem: Problem, optimum: f64) {
+    let reached = certified_toward(instance, problem, optimum);
+    assert!(same(reached, optimum), "{:?} as {problem}: {reached} is certified, of {optimum}", instance.name());
+    for target in [1.001 * optimum + f64::MIN_POSITIVE, f64::INFINITY] {
+        let beyond = certified_toward(instance, problem, target);
+        assert!(beyond <= optimum * (1.0 + 1e-9), "{:?} as {problem}: {beyond} is above {optimum}", instance.name());
+    }
+}
+
 /// Holds each registered solver but those in `except` to its guarantee, and returns what they said. None may say that the
-/// instance is too large. `auto` takes other paths on one thread, so it runs on one as well.
+/// instance is too large. `auto` takes other paths on one thread, so it runs on one as well. So are certificates held.
 pub fn hold_to_guarantees(instance: &Instance, problem: Problem, optimum: f64, except: &[&str]) -> Vec<Summary> {
+    hold_certificates(instance, problem, optimum);
     let registry = Registry::default();
     let mut summaries = Vec::new();
     for info in registry.solvers().filter(|info| info.problem == problem && !except.contains(&info.name.as_str())) {

@@ -7,16 +7,11 @@ use good_lp::{ProblemVariables, variable};
 use super::start::{Both, State};
 use super::{Ending, Job, Method};
 use crate::error::Error;
-use crate::ilp::highs::{Basis, Bounds, Highs, Status};
+use crate::ilp::highs::{Basis, Bounds, DEVEX_WEIGHTS, Highs, NO_SCALING, STEEPEST_EDGE_WEIGHTS, Status};
 use crate::ilp::{Limits, Row, scale_for};
 
 /// HiGHS judges by costs that it has perturbed, so it is asked to go this share past a cutoff.
 const PAST_CUTOFF: f64 = 1e-4;
-/// Values of HiGHS's options.
-const DEVEX_WEIGHTS: i32 = 1;
-const STEEPEST_EDGE_WEIGHTS: i32 = 2;
-const NO_SCALING: i32 = 0;
-
 /// How the simplex method spends its effort on a kind of program.
 #[derive(Clone, Copy)]
 pub struct Pivoting {

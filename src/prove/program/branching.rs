@@ -9,10 +9,10 @@ use crate::ilp::growing::{Corner, Point};
 
 /// A value this near to 0 or 1 counts as that.
 const INTEGRALITY: f64 = 1e-9;
-const PROBED_CHOICES: usize = 8;
-const PIVOTS_OF_PROBE: i32 = 40;
+const PROBED_CHOICES: usize = 6;
+const PIVOTS_OF_PROBE: i32 = 20;
 /// What a choice gains is taken on trust after so many trials.
-const TRUSTED_AFTER: u32 = 4;
+const TRUSTED_AFTER: u32 = 2;
 /// Each branch counts as closing at least this share of the gap, so that the other still matters.
 const LEAST_SHARE: f64 = 1e-4;
 

@@ -140,13 +140,14 @@ pub fn separate(program: &Program, values: &[f64]) -> Vec<Lemma> {
         return Vec::new();
     }
     let mut support = Support::new(program, values);
-    let rows = support.rows_of_bare_cells();
-    if !rows.is_empty() {
+    let mut rows = support.rows_of_bare_cells();
+    if rows.len() >= program.goals.len() {
         return rows;
     }
     support.drop_implied_cells();
     let mut seen = FxHashSet::default();
     let seeds = (0..program.goals.len()).filter(|&goal| !support.supplies[goal].is_empty());
     let sets = seeds.filter_map(|seed| support.grow(seed)).filter(|cells| seen.insert(cells.clone()));
-    sets.filter_map(|cells| support.row(&cells)).collect()
+    rows.extend(sets.filter_map(|cells| support.row(&cells)));
+    rows
 }

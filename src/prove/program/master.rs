@@ -7,6 +7,7 @@
 //!           x(j) − Σ f(k, a with choice j) ≥ 0                                     for each link of k
 //! ```
 //!
+//! A choice that only one arc has serves as that arc's flow too, until something other than the flow may switch it on.
 //! Any row may be missed at a steep price. So the LP always has a solution, and what is infeasible gets a high bound.
 
 use std::hash::BuildHasher;
@@ -26,6 +27,7 @@ use crate::prove::{Halt, in_time};
 pub const LP_UNIT: f64 = (1 << 20) as f64;
 /// For missing a row by all of its side: about a hundred times the target.
 const PENALTY: f64 = (1 << 22) as f64;
+const RETIRED_TOGETHER: usize = 50;
 const STRAND_LIMIT: usize = 8;
 /// In all commodities together.
 const ARC_LIMIT: usize = 40_000_000;
@@ -35,6 +37,8 @@ pub struct Constraint {
     pub lemma: Rc<Lemma>,
     pub row: LpRow,
     pub scale: f64,
+    /// The solves since it last had a price.
+    idle: u32,
 }
 
 pub struct Flow {
@@ -54,6 +58,10 @@ pub struct Master<'p> {
     pub columns: FxHashMap<Column, LpColumn>,
     /// By choice: its coefficients in the rows that were there before it.
     waiting_terms: Vec<Vec<(LpRow, f64)>>,
+    /// By choice: the arcs that have it, in all commodities.
+    users: Vec<u32>,
+    /// The choices that serve as flows, each with the coefficients of that flow.
+    merged: FxHashMap<Column, Vec<(LpRow, f64)>>,
     fixings: Fixings,
 }
 
@@ -96,6 +104,8 @@ impl<'p> Master<'p> {
             flows: Vec::new(),
             columns: FxHashMap::default(),
             waiting_terms: vec![Vec::new(); program.costs.len()],
+            users: vec![0; program.costs.len()],
+            merged: FxHashMap::default(),
             fixings: Fixings::default(),
         };
         // HiGHS refuses an LP without a column.
@@ -104,6 +114,9 @@ impl<'p> Master<'p> {
             master.add_constraint(Lemma { row: row.clone(), reason: Reason::Program(place) });
         }
         for commodity in commodities(program, deadline)? {
+            for link in commodity.arcs.iter().filter_map(|arc| arc.link) {
+                master.users[commodity.links[link as usize].choice as usize] += 1;
+            }
             let balances = FxHashMap::from_iter([(GOAL, master.elastic_row(1.0))]);
             master.flows.push(Flow { commodity, balances, links: FxHashMap::default(), arcs: FxHashSet::default() });
         }
@@ -132,6 +145,9 @@ impl<'p> Master<'p> {
         let scale = lemma.row.side.abs().max(1) as f64;
         let row = self.elastic_row(lemma.row.side as f64 / scale);
         for &(choice, by) in &lemma.row.terms {
+            if by > 0 {
+                self.unmerge(choice);
+            }
             if by > 0 || self.columns.contains_key(&choice) {
                 let column = self.column(choice);
                 self.lp.set(row, column, by as f64 / scale);
@@ -139,7 +155,20 @@ impl<'p> Master<'p> {
                 self.waiting_terms[choice as usize].push((row, by as f64 / scale));
             }
         }
-        self.constraints.push(Constraint { lemma: Rc::new(lemma), row, scale });
+        self.constraints.push(Constraint { lemma: Rc::new(lemma), row, scale, idle: 0 });
+    }
+
+    /// Deletes the cuts that have had no price for so many solves, once there are enough to be worth it.
+    pub fn retire_cuts(&mut self, prices: &[f64], patience: u32) -> Result<(), Error> {
+        for cut in self.constraints.iter_mut().filter(|it| !matches!(it.lemma.reason, Reason::Program(_))) {
+            cut.idle = if prices[cut.row.0] > 0.0 { 0 } else { cut.idle + 1 };
+        }
+        let retired: Vec<_> = self.constraints.iter().filter(|cut| cut.idle > patience).map(|cut| cut.row).collect();
+        if retired.len() >= RETIRED_TOGETHER {
+            self.constraints.retain(|cut| cut.idle <= patience);
+            self.lp.delete(&retired)?;
+        }
+        Ok(())
     }
 
     /// Says whether the arc at `number` is new to the flow at `place`.
@@ -147,23 +176,44 @@ impl<'p> Master<'p> {
         if !self.flows[place].arcs.insert(number) {
             return false;
         }
-        let column = self.lp.column(0.0, f64::INFINITY);
-        if let Some(link) = self.flows[place].commodity.arcs[number].link.map(|link| link as usize) {
-            let choice = self.column(self.flows[place].commodity.links[link].choice);
-            let row = *self.flows[place].links.entry(link).or_insert_with(|| {
-                let row = self.lp.row(0.0);
-                self.lp.set(row, choice, 1.0);
-                row
-            });
-            self.lp.set(row, column, -1.0);
-        }
         let Flow { commodity, balances, .. } = &mut self.flows[place];
         let arc = &commodity.arcs[number];
-        for (vertex, by) in commodity.tails(arc).iter().map(|&tail| (tail, -1.0)).chain([(arc.head, 1.0)]) {
-            let row = *balances.entry(vertex as usize).or_insert_with(|| self.lp.row(0.0));
-            self.lp.set(row, column, by);
+        let ends = commodity.tails(arc).iter().map(|&tail| (tail, -1.0)).chain([(arc.head, 1.0)]);
+        let balance =
+            |(vertex, by): (u32, f64)| (*balances.entry(vertex as usize).or_insert_with(|| self.lp.row(0.0)), by);
+        let mut terms: Vec<_> = ends.map(balance).collect();
+        let flow = match arc.link.map(|link| (link as usize, commodity.links[link as usize].choice)) {
+            Some((_, choice)) if self.users[choice as usize] == 1 && !self.columns.contains_key(&choice) => {
+                self.merged.insert(choice, terms.clone());
+                self.column(choice)
+            }
+            Some((link, choice)) => {
+                let column = self.column(choice);
+                let row = *self.flows[place].links.entry(link).or_insert_with(|| {
+                    let row = self.lp.row(0.0);
+                    self.lp.set(row, column, 1.0);
+                    row
+                });
+                terms.push((row, -1.0));
+                self.lp.column(0.0, f64::INFINITY)
+            }
+            None => self.lp.column(0.0, f64::INFINITY),
+        };
+        for (row, by) in terms {
+            self.lp.set(row, flow, by);
         }
         true
+    }
+
+    /// A new column takes back some of the flow, so that the choice can be made without being used.
+    fn unmerge(&mut self, choice: Column) {
+        let Some(terms) = self.merged.remove(&choice) else { return };
+        let unused = self.lp.column(0.0, f64::INFINITY);
+        let within_choice = self.lp.row(0.0);
+        self.lp.set(within_choice, self.columns[&choice], 1.0);
+        for (row, by) in terms.into_iter().chain([(within_choice, 1.0)]) {
+            self.lp.set(row, unused, -by);
+        }
     }
 
     pub fn fixings(&self) -> &Fixings {
@@ -171,6 +221,9 @@ impl<'p> Master<'p> {
     }
 
     pub fn fix(&mut self, choice: Column, fixed: Option<bool>) -> Result<(), Error> {
+        if fixed == Some(true) {
+            self.unmerge(choice);
+        }
         match fixed {
             Some(is_on) => self.fixings.insert(choice, is_on),
             None => self.fixings.remove(&choice),

@@ -17,9 +17,16 @@ use crate::error::Error;
 use crate::ilp::growing::Corner;
 use crate::prove::{CHEAPER_POINT, Halt, OUT_OF_TIME};
 
-/// Of cuts at a fractional point.
-const ROUNDS_AT_ROOT: usize = 300;
-const ROUNDS_AT_NODE: usize = 3;
+#[derive(Clone, Copy)]
+struct Effort {
+    /// Of cuts at a fractional point.
+    rounds: usize,
+    /// A cut is kept for so many rounds without a price. In the tree, another node may still want it.
+    patience: u32,
+}
+
+const AT_ROOT: Effort = Effort { rounds: 300, patience: 8 };
+const AT_NODE: Effort = Effort { rounds: 3, patience: 100 };
 /// Pricing ends once it can raise the bound by only this share of the gap.
 const PRICED_ENOUGH: f64 = 0.02;
 /// The most numbers in a certificate, which keeps it below the checker's limit, and the time to write and check each.
@@ -89,8 +96,9 @@ impl Search<'_> {
         cuts
     }
 
-    /// The best bound that pricing and so many `rounds` of cuts give under the present fixings.
-    fn evaluate(&mut self, mut rounds: usize) -> Result<(Dual, i128), Error> {
+    /// The best bound that pricing and cuts give under the present fixings.
+    fn evaluate(&mut self, effort: Effort) -> Result<(Dual, i128), Error> {
+        let mut rounds = effort.rounds;
         let mut best = (Dual::default(), 0);
         loop {
             let objective = self.master.lp.solve(i32::MAX)? * LP_UNIT;
@@ -116,6 +124,7 @@ impl Search<'_> {
             if cuts.is_empty() && !(is_integral && has_new_arcs) {
                 return Ok(best);
             }
+            self.master.retire_cuts(&point.prices, effort.patience)?;
             for cut in cuts {
                 self.master.add_constraint(cut);
             }
@@ -158,7 +167,7 @@ impl Search<'_> {
         // The LP has grown since the leaf was made, and may now be past the cutoff, or integral.
         let choice = if gap > 0.0 { self.brancher.choose(&mut self.master, &node)? } else { None };
         let Some(choice) = choice else {
-            let (dual, bound) = self.evaluate(ROUNDS_AT_NODE)?;
+            let (dual, bound) = self.evaluate(AT_NODE)?;
             let point = self.master.lp.point();
             let can_branch = self.master.values(&point).into_iter().any(is_fractional) && gap > 0.0;
             if bound > old_bound {
@@ -181,7 +190,7 @@ impl Search<'_> {
         for is_on in [false, true] {
             self.master.fix(choice, Some(is_on))?;
             self.master.lp.go_to(corner.as_ref())?;
-            let (dual, bound) = self.evaluate(ROUNDS_AT_NODE)?;
+            let (dual, bound) = self.evaluate(AT_NODE)?;
             gains[usize::from(is_on)] = (bound as f64 / LP_UNIT - objective).min(gap);
             // What held for the whole holds for each branch.
             let (dual, bound) = if bound >= old_bound { (dual, bound) } else { (old_dual.clone(), old_bound) };
@@ -194,7 +203,7 @@ impl Search<'_> {
 
     /// Returns why it has stopped, in case that is before each leaf has reached the cutoff.
     fn run(&mut self) -> Result<&'static str, Error> {
-        let (dual, bound) = self.evaluate(ROUNDS_AT_ROOT)?;
+        let (dual, bound) = self.evaluate(AT_ROOT)?;
         self.add_leaf(dual, bound);
         while let Some((Reverse(bound), place)) = self.open.pop() {
             if self.size > SIZE_LIMIT {

@@ -53,7 +53,7 @@ fn certificate_fields(question: &Question, row: &Row) -> [String; CERTIFICATE_CO
     [
         optional(question.certified_by.map(Certifier::name)),
         optional(certificate.and_then(|certificate| certificate.certified_bound)),
-        optional(certificate.map(|certificate| certificate.certificate_seconds)),
+        optional(certificate.and_then(|certificate| certificate.certificate_seconds)),
     ]
 }
 

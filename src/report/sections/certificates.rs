@@ -35,7 +35,7 @@ fn by_problem(study: &Study) -> Option<Block> {
         let certified_by = |by| questions.iter().filter(|question| question.certified_by == Some(by)).count();
         let certificates = questions.iter().flat_map(|question| &question.runs).flat_map(|row| &row.certificate);
         let finished = certificates.filter(|certificate| certificate.settles());
-        let times: Vec<_> = finished.map(|certificate| certificate.certificate_seconds).collect();
+        let times: Vec<_> = finished.filter_map(|certificate| certificate.certificate_seconds).collect();
         rows.push(cells![
             problem,
             questions.len(),

@@ -2,6 +2,7 @@
 
 mod joint;
 mod placement;
+mod unfolding;
 
 use std::collections::BTreeMap;
 
