@@ -4,14 +4,17 @@ use serde_json::{Value, json};
 use streamgrid::Problem::Joint;
 
 use crate::rows::{IMPORT, with_files};
-use crate::support::{Folder, instance, proved_by, same};
+use crate::support::{Folder, hold_certificates, instance, proved_by, same};
 
 const WATERMARK: &str = "ts TIMESTAMP(3), WATERMARK FOR ts AS ts - INTERVAL '5' SECOND";
 const BY_MINUTE: &str = "TABLE(TUMBLE(TABLE orders, DESCRIPTOR(ts), INTERVAL '1' MINUTE))";
 const NEAR: &str = "o.k = w.k AND o.ts BETWEEN w.ts - INTERVAL '5' SECOND AND w.ts + INTERVAL '5' SECOND";
 
 fn cost(doc: &Value) -> f64 {
-    proved_by("auto", &instance(doc), Joint)
+    let instance = instance(doc);
+    let optimum = proved_by("auto", &instance, Joint);
+    hold_certificates(&instance, Joint, optimum);
+    optimum
 }
 
 fn with_rules(mut doc: Value, rules: Value) -> Value {
@@ -19,13 +22,17 @@ fn with_rules(mut doc: Value, rules: Value) -> Value {
     doc
 }
 
-/// The operators that `rule` adds to the space of `doc`.
-fn added_by(rule: &str, doc: &Value) -> Vec<Value> {
+fn operators_of(doc: &Value) -> Vec<Value> {
     let folder = Folder::new();
     folder.write("i.json", doc);
     folder.succeed("compile i.json --problem joint --out space.json");
     let space: Value = serde_json::from_str(&folder.read("space.json")).unwrap();
-    space["operators"].as_array().unwrap().iter().filter(|operator| operator["rule"] == rule).cloned().collect()
+    space["operators"].as_array().unwrap().clone()
+}
+
+/// The operators that `rule` adds to the space of `doc`.
+fn added_by(rule: &str, doc: &Value) -> Vec<Value> {
+    operators_of(doc).into_iter().filter(|operator| operator["rule"] == rule).collect()
 }
 
 /// A hub that only routes, and four workers with this much `cpu`. A count of all of S takes 20.
@@ -98,6 +105,16 @@ fn an_aggregate_that_fits_no_node_runs_as_four_replicas() {
     let explained = folder.succeed("explain i.json --problem joint --json").json();
     let without = explained["rules"].as_array().unwrap().iter().find(|it| it["without"] == "partition").unwrap();
     assert_eq!(without["joint"]["status"], "infeasible");
+}
+
+#[test]
+fn a_certificate_does_without_replicas_only_if_it_does_without_limits() {
+    let doc = with_rules(star(6.0, COUNT), json!({"partition": true}));
+    let text = streamgrid::certificate_toward(&instance(&doc), Joint, COUNT_COST, u32::MAX).unwrap().unwrap();
+    assert!(text.contains("% proof program-without-replicas\n"), "{text}");
+    assert!(
+        streamgrid::certified_bound(&instance(&star(6.0, COUNT)), &text).unwrap_err().cause().contains("no replicas")
+    );
 }
 
 #[test]
@@ -192,6 +209,24 @@ fn replicas_save_nothing_where_no_limit_binds() {
         assert!(!added_by("partition", &doc).is_empty());
         assert!(same(proved_by("ilp-textbook", &instance(&doc), Joint), without_replicas), "{query}");
     }
+}
+
+#[test]
+fn a_split_keeps_a_stated_width_and_rate() {
+    let join = "SELECT * FROM S [RANGE 1 SECONDS], R [RANGE 1 SECONDS] WHERE S.k = R.k AND S.k < 900";
+    let mut doc = with_rules(star(1000.0, join), json!({"partition": true, "partition_limit": 2}));
+    doc["compile"]["wire"] = json!({"compression": 0.4});
+    doc["queries"][0]["at"] = json!("W1");
+    doc["network"]["nodes"][2]["cpu"] = json!(1);
+    let filter = operators_of(&doc).into_iter().find(|it| it["op"] == "select" && it["rule"].is_null()).unwrap();
+    doc["sql"] = json!({"operators": {filter["id"].as_str().unwrap(): {"width": 2, "rate": 700}}});
+    let reads_filter = |split: &Value| split["inputs"] == json!([filter["makes"]]);
+    let splits: Vec<_> = added_by("partition", &doc).into_iter().filter(reads_filter).collect();
+    assert!(
+        splits.len() == 2 && splits.iter().all(|split| split["width"] == 2.0 && split["rate"] == 350.0),
+        "{splits:?}"
+    );
+    assert!(same(cost(&doc), proved_by("ilp-textbook", &instance(&doc), Joint)));
 }
 
 #[test]

@@ -177,26 +177,38 @@ fn useful(entries: Vec<Entry>, sinks: &[Input]) -> Vec<Entry> {
 }
 
 impl Builder<'_> {
-    /// The written steps whose state the user has stated, each with that correction.
-    fn stated_states(&self) -> Vec<(&Step, Correction)> {
-        let corrected = self.ways.iter().filter_map(|way| Some((&way.step, *self.dag.corrections.get(&way.draft?)?)));
-        corrected.filter(|(_, correction)| correction.state.is_some()).collect()
+    /// The written steps that the user has corrected, each with its correction.
+    fn corrected_steps(&self) -> Vec<(&Step, Correction)> {
+        self.ways.iter().filter_map(|way| Some((&way.step, *self.dag.corrections.get(&way.draft?)?))).collect()
     }
 
-    /// If `step` is a copy of one of `stated_states`: its part of that state.
-    fn correction_of_copy(&self, step: &Step, stated_states: &[(&Step, Correction)]) -> Option<Correction> {
+    /// Whatever makes a corrected result, or a portion of it, has the stated figures too. Else to split it would change them.
+    fn inherited_correction(&self, step: &Step, corrected: &[(&Step, Correction)]) -> Correction {
+        let whole = step.output.with_portion(None);
+        let stated =
+            corrected.iter().find(|(own, _)| own.output == whole).map(|&(_, stated)| stated).unwrap_or_default();
+        Correction {
+            rate: stated.rate.map(|rate| rate * self.estimator.fraction(&step.output)),
+            width: stated.width,
+            state: self.part_of_stated_state(step, corrected),
+            ..Correction::default()
+        }
+    }
+
+    /// If `step` is a copy of a `corrected` one.
+    fn part_of_stated_state(&self, step: &Step, corrected: &[(&Step, Correction)]) -> Option<f64> {
         step.output.portion.as_ref()?;
         let whole = step.undivided();
         let inputs = |step: &Step| sorted_set(step.inputs.iter().map(|input| input.output.clone()));
         let (_, stated) =
-            stated_states.iter().find(|(own, _)| own.output == whole.output && inputs(own) == inputs(&whole))?;
+            corrected.iter().find(|(own, _)| own.output == whole.output && inputs(own) == inputs(&whole))?;
         let [(own, _), (of_whole, _)] = [step, &whole].map(|step| self.estimator.state(step));
         let part = if of_whole > 0.0 { own / of_whole } else { self.estimator.fraction(&step.output) };
-        Some(Correction { state: stated.state.map(|state| state * part), ..Correction::default() })
+        Some(stated.state? * part)
     }
 
     /// `None` if its figures are not known and may not be guessed.
-    fn entry(&self, way: &Way, stated_states: &[(&Step, Correction)]) -> Option<Entry> {
+    fn entry(&self, way: &Way, corrected: &[(&Step, Correction)]) -> Option<Entry> {
         let Way { step, rule, draft, borrowed_from } = way;
         let estimator = self.estimator;
         let mut operator = match draft {
@@ -207,7 +219,7 @@ impl Builder<'_> {
                     Action::Split { .. } => estimator.rate_of(&step.output),
                     _ => step.inputs.iter().map(|input| estimator.rate_of(&input.output)).sum(),
                 };
-                let correction = self.correction_of_copy(step, stated_states).unwrap_or_default();
+                let correction = self.inherited_correction(step, corrected);
                 estimator.operator(step, self.meanings.step_label(step), arriving, correction)
             }
         }
@@ -273,13 +285,9 @@ impl Builder<'_> {
         kept_names: &KeptNames,
     ) -> Result<Listing, Refusal> {
         let world = self.meanings.world;
-        let stated_states = self.stated_states();
-        let entries = self
-            .ways
-            .iter()
-            .filter_map(|way| self.entry(way, &stated_states))
-            .chain(self.view_entries(views))
-            .collect();
+        let corrected = self.corrected_steps();
+        let entries =
+            self.ways.iter().filter_map(|way| self.entry(way, &corrected)).chain(self.view_entries(views)).collect();
         let entries = useful(entries, &answers);
         let mut listing = Listing::default();
         let mut taken: FxHashSet<_> = entries.iter().map(|entry| entry.operator.id.clone()).collect();
