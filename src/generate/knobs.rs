@@ -45,6 +45,11 @@ pub struct Knobs {
     pub resolution: Option<usize>,
     /// How tight the limits of a placement are, from 0 to 1
     pub tightness: Option<f64>,
+    /// Each limit as a multiple of the load that a plan without limits puts there
+    pub headroom: Option<f64>,
+    /// The factor on each rate
+    #[serde(rename = "rate-scale")]
+    pub rate_scale: Option<f64>,
     /// The share of the queries that have a deadline, from 0 to 1
     pub deadlines: Option<f64>,
     /// What a plan minimises
@@ -68,9 +73,12 @@ pub struct Knobs {
     pub departures: Option<f64>,
 }
 
+pub const LEAST_HEADROOM: f64 = 0.1;
 const TIMELINE_KNOBS: [&str; 2] = ["arrivals", "departures"];
 const NETWORK_KNOBS: [&str; 3] = ["topology", "nodes", "asymmetry"];
-const RANGES: [(&str, f64, f64); 18] = [
+const RANGES: [(&str, f64, f64); 20] = [
+    ("headroom", LEAST_HEADROOM, 100.0),
+    ("rate-scale", 1e-6, 1e9),
     ("values", 0.0, 1.0),
     ("slots", 0.0, 1e6),
     ("replicas", 1.0, LARGEST_PARTITION_LIMIT as f64),
@@ -128,6 +136,11 @@ impl Knobs {
                     format!("{} has a network of its own, of as many nodes as its size", family.name),
                 ));
             }
+            if ["headroom", "rate-scale"].contains(&knob) && family.tiered && !has_network {
+                let cause =
+                    format!("{} fits the limits of its own network to its rates; give it another network", family.name);
+                return Err(InputError::new(knob, cause));
+            }
             if NETWORK_KNOBS.contains(&knob) && has_network {
                 return Err(InputError::new(knob, "this knob shapes a generated network, and a network was given"));
             }
@@ -141,6 +154,8 @@ impl Knobs {
             let value = match knob {
                 "overlap" => self.overlap,
                 "tightness" => self.tightness,
+                "headroom" => self.headroom,
+                "rate-scale" => self.rate_scale,
                 "asymmetry" => self.asymmetry,
                 "deadlines" => self.deadlines,
                 "values" => self.values,

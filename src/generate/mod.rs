@@ -15,6 +15,7 @@ mod tighten;
 mod timelines;
 mod topology;
 mod variant;
+mod witness;
 mod workload;
 
 use std::ops::RangeInclusive;
@@ -63,10 +64,21 @@ const QUERIES: (&str, RangeInclusive<usize>) = ("queries", 1..=5_000_000);
 const STREAMS: (&str, RangeInclusive<usize>) = ("streams", 1..=128);
 const PROJECT_KNOBS: &[&str] = &["overlap", "attributes", "views"];
 const NODES: (&str, RangeInclusive<usize>) = ("nodes", 4..=100_000);
-const PLACEMENT_KNOBS: &[&str] = &["overlap", "queries", "streams", "tightness", "objective", "values", "slots"];
+const PLACEMENT_KNOBS: &[&str] =
+    &["overlap", "queries", "streams", "tightness", "headroom", "rate-scale", "objective", "values", "slots"];
 const MIXED_QUERIES: (&str, RangeInclusive<usize>) = ("queries", 1..=10_000);
-const JOINT_KNOBS: &[&str] =
-    &["overlap", "streams", "tightness", "deadlines", "objective", "values", "slots", "replicas"];
+const JOINT_KNOBS: &[&str] = &[
+    "overlap",
+    "streams",
+    "tightness",
+    "headroom",
+    "rate-scale",
+    "deadlines",
+    "objective",
+    "values",
+    "slots",
+    "replicas",
+];
 const JOIN_KNOBS: &[&str] = &["overlap", "queries"];
 
 #[rustfmt::skip]
@@ -90,8 +102,8 @@ pub const FAMILIES: &[Family] = {
         family(("join-shared", Join), ("queries", 1..=100_000), &["overlap", "streams"], joins::shared, "many clique queries over one pool of streams"),
         Family { tiered: true, ..family(("placement-sensor", Any), NODES, PLACEMENT_KNOBS, tiers::sensor, "sensors, cluster heads and a base station, with mixed SQL") },
         Family { tiered: true, ..family(("placement-fog", Any), NODES, PLACEMENT_KNOBS, tiers::fog, "edge devices, fog sites and a cloud, with mixed SQL") },
-        Family { tiered: true, ..family(("placement-crowded", Any), ("queries", 1..=1000), &["overlap", "streams", "tightness", "objective", "values", "slots"], tiers::crowded, "ever more queries on 12 edge, fog and cloud nodes") },
-        family(("placement-dag", Any), MIXED_QUERIES, &["depth", "fan-in", "selectivity", "overlap", "streams", "tightness", "deadlines", "objective", "values", "slots"], dags::random, "random DAGs of operators, without SQL"),
+        Family { tiered: true, ..family(("placement-crowded", Any), ("queries", 1..=1000), &["overlap", "streams", "tightness", "headroom", "rate-scale", "objective", "values", "slots"], tiers::crowded, "ever more queries on 12 edge, fog and cloud nodes") },
+        family(("placement-dag", Any), MIXED_QUERIES, &["depth", "fan-in", "selectivity", "overlap", "streams", "tightness", "headroom", "rate-scale", "deadlines", "objective", "values", "slots"], dags::random, "random DAGs of operators, without SQL"),
         family(("joint-mixed", Any), MIXED_QUERIES, JOINT_KNOBS, mixes::mixed, "filters, projections, joins and aggregates over one schema"),
         family(("joint-joins", Any), MIXED_QUERIES, JOINT_KNOBS, mixes::joins, "filtered joins of two to four streams"),
         family(("joint-aggregates", Any), MIXED_QUERIES, JOINT_KNOBS, mixes::aggregates, "window aggregates over streams that arise at several nodes"),

@@ -1,261 +1,83 @@
-//! Limits on any network, under which an instance is feasible by construction.
-//!
-//! Cpu and bandwidth limits are drawn from the workload's needs, the lower the tighter. A greedy plan, the witness, then
-//! places and routes the DAG within them, and raises a limit only where it finds no other way. Deadlines are set from
-//! the witness's own delays. It is a plan of `placement`, and so of `joint` too.
+//! Limits on any network, under which an instance is feasible by construction. A [`Witness`] raises those that leave it no way,
+//! and its delays set the deadlines.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use super::Draft;
-use crate::algo::paths::{Paths, least};
+use super::knobs::LEAST_HEADROOM;
+use super::witness::{Amounts, Witness};
 use crate::algo::random::Random;
 use crate::error::InputError;
 use crate::format::document::{InstanceDoc, LinkDoc};
-use crate::model::dag::{Dag, Operator, sink_id};
-use crate::model::ids::{NodeId, OperatorId};
-use crate::model::limits::Link;
-use crate::model::network::Network;
-use crate::model::resources::{CPU, MEMORY, POWER};
+use crate::model::dag::Operator;
+use crate::model::ids::NodeId;
+use crate::model::resources::CPU;
 use crate::problem::Instance;
 use crate::problem::placement::PlacementData;
 
 /// A table or a plane is rewritten as a link for each pair, since only links have a bandwidth.
 const MESH_LIMIT: usize = 300;
-/// More than rounding to three significant digits can take off.
-const ROUNDING_MARGIN: f64 = 1.006;
 /// Keeps limits above zero where the workload needs nothing.
 const LEAST_NEED: f64 = 1e-3;
-/// The share of a flow that each link adds to a route's shortfall, so that ties go to the fewest links.
-const HOP_PENALTY: f64 = 1e-9;
 /// At tightness 0, a deadline allows this share more than the witness takes.
 const DEADLINE_SLACK: f64 = 0.25;
-
-/// One kind of limit on each node, or on each directed link.
-struct Budgets {
-    limits: Vec<f64>,
-    loads: Vec<f64>,
-    /// Whether the user's network states the limit, which is then never changed.
-    is_stated: Vec<bool>,
-}
-
-impl Budgets {
-    fn new(stated: impl Iterator<Item = f64>, mut drawn: impl FnMut(usize) -> f64) -> Self {
-        let stated: Vec<_> = stated.collect();
-        Self {
-            limits: stated.iter().enumerate().map(|(at, &own)| if own.is_finite() { own } else { drawn(at) }).collect(),
-            loads: vec![0.0; stated.len()],
-            is_stated: stated.iter().map(|own| own.is_finite()).collect(),
-        }
+/// From the workload's needs, the lower the tighter. Nothing is drawn for a limit that is stated.
+fn drawn_limits(instance: &Instance, data: &PlacementData, tightness: f64, random: &mut Random) -> Amounts {
+    let network = &instance.network;
+    let operators = &data.dag.operators;
+    // From 16 times the room near tightness 0, down to just enough on average at 1.
+    let room = if tightness > 0.0 { libm::pow(16.0, 1.0 - tightness) } else { f64::INFINITY };
+    let mut drawn = |typical: f64| room * typical.max(LEAST_NEED) * random.real(0.5, 1.5);
+    let mean_cpu = operators.iter().map(|operator| operator.needs.of(CPU)).sum::<f64>() / network.len() as f64;
+    let mut cpu: Vec<_> = (0..network.len()).map(|node| network.host(NodeId::new(node)).limit(CPU)).collect();
+    for limit in cpu.iter_mut().filter(|limit| limit.is_infinite()) {
+        *limit = drawn(mean_cpu);
     }
-
-    /// By how much a limit must rise to take `need`: infinite if it may not.
-    fn shortfall(&self, at: usize, need: f64) -> f64 {
-        let lacking = self.loads[at] + need - self.limits[at];
-        if lacking <= 0.0 {
-            0.0
-        } else if self.is_stated[at] {
-            f64::INFINITY
+    let sources: Vec<_> = operators.iter().filter(|operator| operator.is_source()).map(Operator::flow).collect();
+    let mean_flow = sources.iter().sum::<f64>() / sources.len() as f64;
+    let mut by_ends = BTreeMap::new();
+    let mut bandwidth = Vec::new();
+    for link in &data.graph.links {
+        let ends = (link.from.min(link.to), link.from.max(link.to));
+        let is_stated = link.bandwidth.is_finite();
+        bandwidth.push(if is_stated {
+            link.bandwidth
         } else {
-            lacking
-        }
-    }
-
-    fn take(&mut self, at: usize, need: f64) {
-        self.loads[at] += need;
-        self.limits[at] = self.limits[at].max(self.loads[at]);
-    }
-}
-
-/// Rounds up to three significant digits, and past any error in the sum that gave `value`.
-fn rounded_up(value: f64) -> f64 {
-    format!("{:.2e}", value * ROUNDING_MARGIN).parse().unwrap_or(value)
-}
-
-/// Each operator after its inputs, sink by sink, with the node of the first sink that needs it.
-fn sink_by_sink(dag: &Dag) -> Vec<(OperatorId, Option<NodeId>)> {
-    let mut order = Vec::new();
-    let mut seen = vec![false; dag.operators.len()];
-    for sink in dag.ids().filter(|&id| dag.outgoing[id].is_empty()) {
-        let mut open = vec![(sink, 0)];
-        while let Some((id, next)) = open.pop() {
-            let Some(&input) = dag.operators[id].inputs.get(next) else {
-                order.push((id, dag.operators[sink].at));
-                continue;
-            };
-            open.push((id, next + 1));
-            if !seen[input] {
-                seen[input] = true;
-                open.push((input, 0));
-            }
-        }
-    }
-    order
-}
-
-struct Witness<'a> {
-    network: &'a Network,
-    data: &'a PlacementData,
-    /// Cpu, memory and power. Only cpu gets new limits.
-    nodes: [Budgets; 3],
-    links: Budgets,
-    hosts: Vec<NodeId>,
-    /// By edge of the DAG.
-    routes: Vec<Vec<usize>>,
-    carried: BTreeSet<(OperatorId, usize)>,
-}
-
-impl<'a> Witness<'a> {
-    fn new(network: &'a Network, data: &'a PlacementData, tightness: f64, random: &mut Random) -> Self {
-        let operators = &data.dag.operators;
-        let links = &data.graph.links;
-        // From 16 times the room near tightness 0, down to just enough on average at 1.
-        let room = if tightness > 0.0 { libm::pow(16.0, 1.0 - tightness) } else { f64::INFINITY };
-        let mut drawn = |typical: f64| room * typical.max(LEAST_NEED) * random.real(0.5, 1.5);
-        let stated =
-            |resource: usize| (0..network.len()).map(move |node| network.host(NodeId::new(node)).limit(resource));
-        let cpu = operators.iter().map(|operator| operator.needs.of(CPU)).sum::<f64>() / network.len() as f64;
-        let nodes = [
-            Budgets::new(stated(CPU), |_| drawn(cpu)),
-            Budgets::new(stated(MEMORY), |_| f64::INFINITY),
-            Budgets::new(stated(POWER), |_| f64::INFINITY),
-        ];
-        let sources: Vec<_> = operators.iter().filter(|operator| operator.is_source()).map(Operator::flow).collect();
-        let flow = sources.iter().sum::<f64>() / sources.len() as f64;
-        let mut by_ends = BTreeMap::new();
-        let both_ways = |link: &Link| (link.from.min(link.to), link.from.max(link.to));
-        let links = Budgets::new(links.iter().map(|link| link.bandwidth), |link| {
-            *by_ends.entry(both_ways(&links[link])).or_insert_with(|| drawn(flow / 2.0))
+            *by_ends.entry(ends).or_insert_with(|| drawn(mean_flow / 2.0))
         });
-        let hosts = vec![NodeId(0); operators.len()];
-        let routes = vec![Vec::new(); data.dag.edges.len()];
-        Self { network, data, nodes, links, hosts, routes, carried: BTreeSet::new() }
     }
+    Amounts { cpu, bandwidth }
+}
 
-    /// Of the nodes with the most room for `operator`, the one that costs least between its inputs and `target`.
-    fn host_for(&self, operator: &Operator, target: Option<NodeId>) -> Option<NodeId> {
-        let graph = &self.data.graph;
-        let operators = &self.data.dag.operators;
-        let mut pulls: Vec<_> = operator
-            .inputs
-            .iter()
-            .map(|&input| (operators[input].flow(), graph.costs_from(self.hosts[input])))
-            .collect();
-        if let Some(target) = target {
-            pulls.push((operator.flow(), graph.costs_to(target)));
-        }
-        let rank = |node: usize| {
-            let cost: f64 = pulls.iter().map(|(flow, costs)| flow * costs[node]).sum();
-            let shortfall: f64 = self
-                .nodes
-                .iter()
-                .zip(0..)
-                .map(|(budgets, resource)| budgets.shortfall(node, operator.needs.of(resource)))
-                .sum();
-            let is_open = self.network.host(NodeId::new(node)).supports(&operator.kind) && cost.is_finite();
-            (if is_open { shortfall } else { f64::INFINITY }, cost)
-        };
-        let ranks: Vec<_> = (0..self.network.len()).map(rank).collect();
-        let (smallest, _) = ranks[least(ranks.iter().map(|&(shortfall, _)| shortfall))?];
-        least(ranks.iter().map(|&(shortfall, cost)| if shortfall > smallest { f64::INFINITY } else { cost }))
-            .map(NodeId::new)
+/// `headroom` times each of `loads`. What has little or none gets the mean of those that have any, so that plans have somewhere
+/// else to go.
+fn limits_from(loads: &Amounts, headroom: f64) -> Amounts {
+    let scaled = |loads: &[f64]| {
+        let loaded = loads.iter().filter(|&&load| load > 0.0).count().max(1);
+        let mean = (loads.iter().sum::<f64>() / loaded as f64).max(LEAST_NEED);
+        loads.iter().map(|load| headroom * load.max(mean)).collect()
+    };
+    Amounts { cpu: scaled(&loads.cpu), bandwidth: scaled(&loads.bandwidth) }
+}
+
+fn scale_rates(doc: &mut InstanceDoc, factor: f64) {
+    for stream in &mut doc.streams {
+        stream.rate *= factor;
     }
-
-    /// The cheapest route with room, or else the one whose limits must rise least.
-    fn route(&self, sender: OperatorId, to: NodeId) -> Option<Vec<usize>> {
-        let graph = &self.data.graph;
-        let flow = self.data.dag.operators[sender].flow();
-        let search = |length: &dyn Fn(usize) -> f64| {
-            let own = |link: usize| if self.carried.contains(&(sender, link)) { 0.0 } else { length(link) };
-            let paths = Paths::from(&graph.forward, self.hosts[sender].index(), own);
-            if !paths.heights[to].is_finite() {
-                return None;
-            }
-            let (_, links) = paths.path_to(to.index());
-            Some(links)
-        };
-        search(&|link| if self.links.shortfall(link, flow) > 0.0 { f64::INFINITY } else { graph.links[link].cost })
-            .or_else(|| search(&|link| self.links.shortfall(link, flow) + HOP_PENALTY * flow))
-    }
-
-    /// Fails only on limits that the user's network states.
-    fn add(&mut self, id: OperatorId, target: Option<NodeId>) -> Option<()> {
-        let dag = &self.data.dag;
-        let host = dag.operators[id].at.or_else(|| self.host_for(&dag.operators[id], target))?;
-        self.hosts[id] = host;
-        for (resource, budgets) in self.nodes.iter_mut().enumerate() {
-            let need = dag.operators[id].needs.of(resource);
-            if !budgets.shortfall(host.index(), need).is_finite() {
-                return None;
-            }
-            budgets.take(host.index(), need);
-        }
-        for &edge in &dag.incoming[id] {
-            let sender = dag.edges[edge].from;
-            self.routes[edge] = self.route(sender, host)?;
-            for &link in &self.routes[edge] {
-                if self.carried.insert((sender, link)) {
-                    self.links.take(link, dag.operators[sender].flow());
-                }
-            }
-        }
-        Some(())
-    }
-
-    /// Says whether any limit was still open.
-    fn write_limits(&self, doc: &mut InstanceDoc) -> bool {
-        let graph = &self.data.graph;
-        let before = doc.network.clone();
-        for (node, limit) in doc.network.nodes.iter_mut().zip(&self.nodes[CPU].limits) {
-            node.cpu.get_or_insert(rounded_up(*limit));
-        }
-        // One direction may be listed twice, and both listings must agree.
-        for link in doc.network.links.iter_mut().flatten().filter(|link| link.bandwidth.is_none()) {
-            let [from, to] = [&link.from, &link.to].map(|name| self.network.by_name[name]);
-            let directions = [graph.link(from, to), graph.link(to, from)].into_iter().flatten();
-            let drawn = directions.filter(|&direction| !self.links.is_stated[direction]);
-            link.bandwidth = drawn.map(|direction| self.links.limits[direction]).reduce(f64::max).map(rounded_up);
-        }
-        doc.network != before
-    }
-
-    /// By operator, in milliseconds. The written bandwidths are no lower than those that this goes by.
-    fn finish_times(&self) -> Vec<f64> {
-        let PlacementData { dag, graph, .. } = self.data;
-        let mut done = vec![0.0; dag.operators.len()];
-        for &id in &dag.order {
-            let arrival = |&edge: &usize| {
-                let sender = dag.edges[edge].from;
-                let limited = |link: usize| Link { bandwidth: self.links.limits[link], ..graph.links[link] };
-                let width = dag.operators[sender].width;
-                let delay: f64 = self.routes[edge].iter().map(|&link| limited(link).delay(width)).sum();
-                done[sender] + delay
-            };
-            let work = dag.operators[id].latency / self.network.host(self.hosts[id]).speed;
-            done[id] = dag.incoming[id].iter().map(arrival).fold(0.0, f64::max) + work;
-        }
-        done
-    }
-
-    fn write_deadlines(&self, doc: &mut InstanceDoc, share: f64, slack: f64, random: &mut Random) {
-        let done = self.finish_times();
-        let queries = doc.queries.iter_mut().map(|query| (sink_id(&query.id), &mut query.deadline));
-        let sinks =
-            doc.operators.iter_mut().filter(|it| it.op == "sink").map(|sink| (sink.id.clone(), &mut sink.deadline));
-        let mut ends: Vec<_> = queries.chain(sinks).collect();
-        for chosen in random.sample(ends.len(), (share * ends.len() as f64).ceil() as usize) {
-            let (id, deadline) = &mut ends[chosen];
-            **deadline = self.data.dag.find(id).map(|sink| rounded_up(done[sink] * slack));
+    for operator in &mut doc.operators {
+        for figure in [&mut operator.rate, &mut operator.cpu, &mut operator.state].into_iter().flatten() {
+            *figure *= factor;
         }
     }
 }
 
 /// Gives a table or a plane the links that it stands for.
-fn list_links(doc: &mut InstanceDoc) -> Result<(), InputError> {
+fn list_links(doc: &mut InstanceDoc, knob: &str) -> Result<(), InputError> {
     if doc.network.nodes.len() > MESH_LIMIT {
         let cause = format!(
             "a table or a plane gets a link for each pair, so it may have {MESH_LIMIT} nodes; use a list of links"
         );
-        return Err(InputError::new("tightness", cause));
+        return Err(InputError::new(knob, cause));
     }
     let bare = Instance::from_document(&InstanceDoc { network: doc.network.clone(), ..InstanceDoc::default() })?;
     let network = &bare.network;
@@ -270,34 +92,48 @@ fn list_links(doc: &mut InstanceDoc) -> Result<(), InputError> {
     Ok(())
 }
 
-/// Applies the knobs `tightness` and `deadlines`, each of which adds nothing at 0.
+/// Applies the knobs `rate-scale`, `headroom`, `tightness` and `deadlines`. The last two add nothing at 0.
 pub fn tighten(draft: &mut Draft) -> Result<(), InputError> {
-    let tightness = draft.knobs.tightness.unwrap_or(0.0);
-    let deadlines = draft.knobs.deadlines.unwrap_or(0.0);
-    if tightness == 0.0 && deadlines == 0.0 {
-        return Ok(());
+    let Draft { knobs, doc, random, .. } = draft;
+    if let Some(factor) = knobs.rate_scale {
+        scale_rates(doc, factor);
     }
-    if tightness > 0.0 && draft.doc.network.links.is_none() {
-        list_links(&mut draft.doc)?;
-    }
-    let instance = Instance::from_document(&draft.doc)?;
-    let data = instance.placement()?;
-    let mut witness = Witness::new(&instance.network, data, tightness, &mut draft.random);
-    let knob = if tightness > 0.0 { "tightness" } else { "deadlines" };
-    for (id, target) in sink_by_sink(&data.dag) {
-        if witness.add(id, target).is_none() {
-            let cause =
-                "no plan was found within the limits that the network states; remove those, or ask for fewer queries";
-            return Err(InputError::new(knob, cause));
+    let tightness = knobs.tightness.unwrap_or(0.0);
+    let deadlines = knobs.deadlines.unwrap_or(0.0);
+    let knob = match knobs.headroom {
+        Some(_) if tightness > 0.0 => {
+            return Err(InputError::new("headroom", "`tightness` sets the same limits; give one"));
         }
+        Some(_) => "headroom",
+        None if tightness > 0.0 => "tightness",
+        None if deadlines > 0.0 => "deadlines",
+        None => return Ok(()),
+    };
+    let sets_limits = tightness > 0.0 || knobs.headroom.is_some();
+    if sets_limits && doc.network.links.is_none() {
+        list_links(doc, knob)?;
     }
-    if tightness > 0.0 && !witness.write_limits(&mut draft.doc) {
+    let instance = Instance::from_document(doc)?;
+    let data = instance.placement()?;
+    let within = |limits: &Amounts| {
+        let cause = "no plan was found within the limits that the network states; remove those, or ask for less";
+        Witness::within(&instance.network, data, limits).ok_or_else(|| InputError::new(knob, cause))
+    };
+    let mut witness = within(&drawn_limits(&instance, data, tightness, random))?;
+    let unlimited_loads = witness.loads();
+    if knobs.headroom.is_some() {
+        // One witness serves each headroom, so that more of it never takes a plan away.
+        witness = within(&limits_from(&unlimited_loads, LEAST_HEADROOM))?;
+    }
+    witness.write_deadlines(doc, deadlines, 1.0 + DEADLINE_SLACK * (1.0 - tightness), random);
+    if let Some(headroom) = knobs.headroom {
+        witness.set_limits(&limits_from(&unlimited_loads, headroom));
+    }
+    if sets_limits && !witness.write_limits(doc) {
         return Err(InputError::new(
             knob,
             "the network already states a cpu for each node and a bandwidth for each link",
         ));
     }
-    let slack = 1.0 + DEADLINE_SLACK * (1.0 - tightness);
-    witness.write_deadlines(&mut draft.doc, deadlines, slack, &mut draft.random);
     Ok(())
 }

@@ -36,6 +36,12 @@ pub struct KnobFlags {
     /// How tight the limits on nodes and links are, from 0 to 1; with --network, adds such limits to it
     #[arg(long, value_name = "SHARE")]
     tightness: Option<f64>,
+    /// Sets each cpu and bandwidth to this multiple of the load that a plan without limits puts there, from 0.1; below 1 they bind
+    #[arg(long, value_name = "FACTOR")]
+    headroom: Option<f64>,
+    /// Multiplies each rate, so that the limits of your own network can bind [default: 1]
+    #[arg(long, value_name = "FACTOR")]
+    rate_scale: Option<f64>,
     /// The share of the queries that have a deadline, from 0 to 1 [default: 0]
     #[arg(long, value_name = "SHARE")]
     deadlines: Option<f64>,
@@ -81,6 +87,8 @@ impl From<KnobFlags> for Knobs {
             streams: flags.streams,
             resolution: flags.resolution,
             tightness: flags.tightness,
+            headroom: flags.headroom,
+            rate_scale: flags.rate_scale,
             deadlines: flags.deadlines,
             objective: flags.objective,
             values: flags.values,
