@@ -1,7 +1,7 @@
 //! Checks a proof that no plan is cheaper than a bound, or that there is no plan. `docs/certificates.md` has the format.
 //!
 //! `model` turns the instance into integers, each rounded so that no plan is lost or gets dearer. All reasoning is on those
-//! integers, or on exact fractions. Nothing here searches, and nothing of the solvers is used.
+//! integers, or on exact fractions. No solver is called.
 //!
 //! | File | Holds a certificate to |
 //! |---|---|
@@ -24,7 +24,6 @@ use crate::error::InputError;
 use crate::problem::{Instance, Problem};
 
 pub const FORMAT: &str = "streamgrid-certificate/1";
-/// Checking takes about three times as much memory.
 pub const BYTE_LIMIT: usize = 1 << 30;
 /// A bound proves a cost optimal if it is short by at most one part in so many.
 const OPTIMALITY_PARTS: u32 = 1_000_000;
@@ -55,7 +54,7 @@ pub fn verify(instance: &Instance, fingerprint: &str, text: &str) -> Result<(Pro
     let problem: Problem = reader.word()?.parse().map_err(|error| reader.error(error))?;
     reader.expect("instance")?;
     if reader.word()? != fingerprint {
-        return Err(reader.error("it is of another instance"));
+        return Err(reader.error("it is of another instance, or of this one with other --from, --changes or --horizon"));
     }
     instance.prepare(problem)?;
     reader.expect("claim")?;
@@ -101,7 +100,7 @@ fn least_cost(
 ) -> Result<Option<Exact>, InputError> {
     reader.expect("proof")?;
     let mut units = 0;
-    match reader.one_of(&["sets", "tables", "program"])? {
+    match reader.one_of(&["sets", "tables", "program", "program-without-replicas"])? {
         "sets" => {
             let forests = model::Forests::new(instance, problem)?;
             for forest in &forests.list {
@@ -113,8 +112,11 @@ fn least_cost(
                 units += table::check(reader, &recurrence, grid)?;
             }
         }
-        _ => {
-            let program = model::program(instance, problem, grid, cap)?;
+        method => {
+            let program = match method {
+                "program" => model::program(instance, problem, grid, cap)?,
+                _ => model::program_without_replicas(instance, problem, grid)?,
+            };
             let premises = premises::Premises::read(reader, &program)?;
             return vipr::check(reader, &premises);
         }

@@ -16,11 +16,24 @@ pub struct Reader<'t> {
     lines: Lines<'t>,
     words: SplitAsciiWhitespace<'t>,
     line_number: usize,
+    pub bytes: usize,
+    skips_comments: bool,
 }
 
 impl<'t> Reader<'t> {
     pub fn new(text: &'t str) -> Self {
-        Self { lines: text.lines(), words: "".split_ascii_whitespace(), line_number: 0 }
+        Self {
+            lines: text.lines(),
+            words: "".split_ascii_whitespace(),
+            line_number: 0,
+            bytes: text.len(),
+            skips_comments: false,
+        }
+    }
+
+    /// VIPR takes a line that begins with `%` for a comment. So our own lines, which come first, begin with that.
+    pub fn skip_comments_from_here(&mut self) {
+        self.skips_comments = true;
     }
 
     pub fn error(&self, cause: impl Display) -> InputError {
@@ -40,8 +53,9 @@ impl<'t> Reader<'t> {
             if let Some(word) = self.words.next() {
                 return Some(word);
             }
-            // VIPR takes a line with this mark for a comment, so our own lines have it.
-            self.words = self.lines.next()?.trim_start().trim_start_matches('%').split_ascii_whitespace();
+            let line = self.lines.next()?.trim_start();
+            let content = line.strip_prefix('%').map_or(line, |comment| if self.skips_comments { "" } else { comment });
+            self.words = content.split_ascii_whitespace();
             self.line_number += 1;
         }
     }

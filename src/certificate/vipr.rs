@@ -10,8 +10,10 @@ use super::premises::Premises;
 use super::reader::Reader;
 use crate::error::InputError;
 
-/// The most assumptions that one row may rest on.
-const DEPTH_LIMIT: usize = 10_000;
+/// Of all derived rows together: the assumptions that they take on, and the terms of the rows that they use. A short line can
+/// name a long row, so the size of the file bounds neither.
+const ASSUMPTION_LIMIT: usize = 10_000_000;
+const TERMS_PER_BYTE: usize = 100;
 
 /// The places of the variables ascend, and no coefficient is zero.
 type Terms = Vec<(usize, Exact)>;
@@ -62,6 +64,8 @@ struct Proof<'r, 't> {
     constraints: Vec<Constraint>,
     /// By variable. All are zero between two derivations.
     sums: Vec<Exact>,
+    assumptions_taken: usize,
+    terms_used: usize,
 }
 
 impl Proof<'_, '_> {
@@ -123,7 +127,15 @@ impl Proof<'_, '_> {
     fn read_reference(&mut self) -> Result<usize, InputError> {
         let now = self.constraints.len();
         let place = self.reader.number("an earlier row", ..now)?;
-        self.reader.require(self.constraints[place].last_use >= now as i64, "a row is used after its last use")?;
+        let Constraint { inequality, assumptions, last_use, .. } = &self.constraints[place];
+        self.reader.require(*last_use >= now as i64, "a row is used after its last use")?;
+        self.assumptions_taken += assumptions.len();
+        self.terms_used += inequality.terms.len();
+        self.reader
+            .require(self.assumptions_taken <= ASSUMPTION_LIMIT, "its rows take on over 10 million assumptions")?;
+        let is_short = self.terms_used <= TERMS_PER_BYTE * self.reader.bytes;
+        self.reader
+            .require(is_short, format_args!("its rows use over {TERMS_PER_BYTE} terms for each of its bytes"))?;
         Ok(place)
     }
 
@@ -182,8 +194,6 @@ impl Proof<'_, '_> {
             _ => self.read_branches(&mut stated)?,
         };
         self.reader.require(holds, "this row does not follow from its reason")?;
-        let is_shallow = stated.assumptions.len() <= DEPTH_LIMIT;
-        self.reader.require(is_shallow, format_args!("a row rests on over {DEPTH_LIMIT} assumptions"))?;
         self.reader.expect("}")?;
         stated.last_use = self.reader.number("the last use of the row", -1..)?;
         self.constraints.push(stated);
@@ -193,7 +203,15 @@ impl Proof<'_, '_> {
 
 /// Returns the bound that is proved, or `None` if it is proved that there is no plan.
 pub fn check(reader: &mut Reader, premises: &Premises) -> Result<Option<Exact>, InputError> {
-    let mut proof = Proof { reader, columns: Vec::new(), constraints: Vec::new(), sums: Vec::new() };
+    reader.skip_comments_from_here();
+    let mut proof = Proof {
+        reader,
+        columns: Vec::new(),
+        constraints: Vec::new(),
+        sums: Vec::new(),
+        assumptions_taken: 0,
+        terms_used: 0,
+    };
     proof.reader.expect("VER")?;
     proof.reader.expect("1.0")?;
     proof.read_variables(premises)?;

@@ -5,6 +5,7 @@ use crate::analysis::account::{Account, Admission, Excerpt, PartLine, QueryLine,
 use crate::analysis::changes::{Change, Differences};
 use crate::check::{Load, PartKind, Usage};
 use crate::error::Error;
+use crate::problem::{Instance, Problem};
 
 #[derive(clap::Args)]
 pub struct Detail {
@@ -193,4 +194,22 @@ pub fn print(account: &Account, detail: &Detail) -> Result<(), Error> {
         print_usage(usage, detail)?;
     }
     Ok(())
+}
+
+/// What a claim about `problem` is a statement about, where that is less than it seems.
+pub fn scope(instance: &Instance, problem: Problem) -> Vec<String> {
+    match problem {
+        Problem::Joint => {
+            let cuts = instance.built_joint().into_iter().flat_map(|data| &data.cuts);
+            let mut lines: Vec<_> = cuts.map(|cut| format!("A cap cut the space of plans: {cut}.")).collect();
+            if instance.spec.running.is_some() && instance.spec.movable_state() < instance.spec.state_limit {
+                lines.push("Without a horizon, no state is copied to another node. --horizon allows that.".into());
+            }
+            lines
+        }
+        Problem::Placement if instance.has_rewrites() && !instance.queries.is_empty() => {
+            vec!["This is for the DAG as it was written. --problem joint also chooses what to share and the order of joins.".into()]
+        }
+        _ => Vec::new(),
+    }
 }

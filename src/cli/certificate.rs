@@ -38,9 +38,9 @@ pub fn write(
 ) -> Result<Certificate, Error> {
     let begun = Instant::now();
     let fingerprint = doc.fingerprint();
-    // A plan to start from can widen the space of `joint`, and a certificate is about the instance's own.
-    let is_widened = !instance.spec.adopted.is_empty();
-    let instance = if is_widened { Arc::new(Instance::from_document(doc)?) } else { instance.clone() };
+    // A plan to start from can widen or renumber the space of `joint`, and a certificate is about the instance's own.
+    let is_own = instance.spec.adopted.is_empty();
+    let instance = if is_own { instance.clone() } else { Arc::new(Instance::from_document(doc)?) };
     let summary = summary.clone();
     let left = deadline.left();
     let work = move || certify(&instance, &fingerprint, &summary, deadline);

@@ -94,7 +94,6 @@ struct Answer<'a> {
     summary: &'a Summary,
     #[serde(flatten)]
     certificate: Option<&'a Certificate>,
-    /// What the status is a statement about, where that is less than it seems.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     scope: Vec<String>,
     /// The keys of the instance that play no part in the problem.
@@ -224,23 +223,6 @@ pub fn run(arguments: Arguments, registry: &Registry) -> Result<Exit, Error> {
     failure.map_or(Ok(if plan.is_some() { Exit::Done } else { Exit::NoPlan }), Err)
 }
 
-fn scope(instance: &Instance, problem: Problem) -> Vec<String> {
-    match problem {
-        Problem::Joint => {
-            let cuts = instance.built_joint().into_iter().flat_map(|data| &data.cuts);
-            let mut lines: Vec<_> = cuts.map(|cut| format!("A cap cut the space of plans: {cut}.")).collect();
-            if instance.spec.running.is_some() && instance.spec.movable_state() < instance.spec.state_limit {
-                lines.push("Without a horizon, no state is copied to another node. --horizon allows that.".into());
-            }
-            lines
-        }
-        Problem::Placement if instance.has_rewrites() && !instance.queries.is_empty() => {
-            vec!["This is for the DAG as it was written. --problem joint also chooses what to share and the order of joins.".into()]
-        }
-        _ => Vec::new(),
-    }
-}
-
 fn present(
     summary: &Summary,
     Extras { account, compared, certificate }: &Extras,
@@ -261,7 +243,7 @@ fn present(
     let answer = Answer {
         summary,
         certificate: certificate.as_ref(),
-        scope: scope(instance, summary.problem),
+        scope: account::scope(instance, summary.problem),
         unused: instance.unused_keys(summary.problem),
         objective,
         network_usage: usage.filter(|_| objective.is_some() || admission.is_some()).map(|usage| usage.network_usage),

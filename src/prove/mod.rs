@@ -8,7 +8,7 @@ mod table;
 
 use crate::algo::deadline::Deadline;
 use crate::certificate::grid::{Exact, Grid, Units, exact};
-use crate::certificate::model::{self, Forests, independent_recurrences};
+use crate::certificate::model::{self, Forests, Program, independent_recurrences};
 use crate::certificate::{Certified, FORMAT};
 use crate::error::{Error, InputError};
 use crate::problem::{Instance, Problem};
@@ -22,12 +22,14 @@ const DIGITS: i32 = 36;
 const FINDING_SHARE: f64 = 0.5;
 /// The last step of a program's search may run on.
 const SEARCH_SHARE: f64 = 0.93;
+const SHARE_WITHOUT_REPLICAS: f64 = 0.25;
 /// The table of a Steiner tree comes first if it has at most so many steps. A larger one waits for this share of the time.
 const FEW_STEPS: f64 = 1e8;
 const SHARE_BEFORE_TABLE: f64 = 0.15;
 const MOST_STEPS: f64 = 1e10;
-/// Each cap as a share of the target, with its share of the time that is left.
-const CAPS: [(f64, f64); 3] = [(1.0 - MARGIN, 0.7), (0.9, 0.6), (0.5, 1.0)];
+/// The caps on a latency or a load that are tried, and the share of the time left that each gets.
+const CAPS: usize = 25;
+const SHARE_OF_CAP: f64 = 0.7;
 
 const OUT_OF_TIME: &str = "its time ran out";
 const CHEAPER_POINT: &str = "its model has a cheaper solution, so the plan may not be optimal";
@@ -92,6 +94,7 @@ enum Method {
     Sets,
     Tables,
     Program,
+    ProgramWithoutReplicas,
 }
 
 struct Prover<'a> {
@@ -104,6 +107,10 @@ impl Prover<'_> {
     /// In the order in which they are tried, each with its share of the time that is left.
     fn methods(&self) -> Vec<(Method, f64)> {
         let program = (Method::Program, 1.0);
+        let is_usage = !self.instance.spec.objective.is_peak();
+        if is_usage && model::can_do_without_replicas(self.instance, self.problem) == Ok(true) {
+            return vec![(Method::ProgramWithoutReplicas, SHARE_WITHOUT_REPLICAS), program];
+        }
         let quick = match independent_recurrences(self.instance, self.problem) {
             Ok(recurrences) if self.problem == Problem::ProjectRelayed => {
                 let steps = recurrences.iter().map(|own| 3f64.powi(own.neighbours.len() as i32) * own.sites as f64);
@@ -133,17 +140,24 @@ impl Prover<'_> {
         let Self { instance, problem, .. } = *self;
         let deadline = self.deadline.part(share);
         in_time(deadline)?;
-        match method {
-            Method::Sets => nested_sets::derive(&Forests::new(instance, problem)?, grid, deadline),
-            Method::Tables => table::derive(&independent_recurrences(instance, problem)?, grid, target, deadline),
-            Method::Program => {
-                let before = deadline.left().as_secs_f64();
-                let program = model::program(instance, problem, grid, cap)?;
-                // The checker builds the program again.
-                let building = 1.0 - deadline.left().as_secs_f64() / before;
-                program::derive(&program, target, deadline.part((SEARCH_SHARE - 2.0 * building).max(0.0)))
+        let before = deadline.left().as_secs_f64();
+        let of_program = |program: Program| {
+            // The checker builds the program again.
+            let building = 1.0 - deadline.left().as_secs_f64() / before;
+            program::derive(&program, target, deadline.part((SEARCH_SHARE - 2.0 * building).max(0.0)))
+        };
+        let (name, mut derivation) = match method {
+            Method::Sets => ("sets", nested_sets::derive(&Forests::new(instance, problem)?, grid, deadline)?),
+            Method::Tables => {
+                ("tables", table::derive(&independent_recurrences(instance, problem)?, grid, target, deadline)?)
             }
-        }
+            Method::Program => ("program", of_program(model::program(instance, problem, grid, cap)?)?),
+            Method::ProgramWithoutReplicas => {
+                ("program-without-replicas", of_program(model::program_without_replicas(instance, problem, grid)?)?)
+            }
+        };
+        derivation.text.insert_str(0, &format!("% proof {name}\n"));
+        Ok(derivation)
     }
 
     /// Of the plans whose latency or load is at most `cap`. It claims `claim` if it succeeds.
@@ -154,7 +168,9 @@ impl Prover<'_> {
                 Ok(Derivation { bound: 1.., text, .. }) => {
                     return Ok(Attempt { proof: Some(Proof { claim, body: text }), obstacle: None });
                 }
-                Ok(Derivation { obstacle: CHEAPER_POINT, .. }) => "its model has a solution".into(),
+                Ok(Derivation { obstacle: CHEAPER_POINT, .. }) if claim == Certified::Infeasible => {
+                    "its model has a solution".into()
+                }
                 Ok(derivation) => derivation.obstacle.into(),
                 Err(Halt::Obstacle(obstacle)) => obstacle,
                 Err(Halt::Fault(error)) => return Err(error),
@@ -163,18 +179,28 @@ impl Prover<'_> {
         Ok(Attempt { proof: None, obstacle })
     }
 
+    /// The first cap lies just below `target`. If that is not ruled out, the others bisect what is left.
     fn bound_peak(&self, target: f64) -> Result<Attempt, Error> {
-        let mut obstacle = None;
-        for (height, share) in CAPS {
-            let cap = target * height;
-            let attempt =
-                Self { deadline: self.deadline.part(share), ..*self }.rule_out_all_plans(cap, Certified::Bound(cap))?;
-            obstacle = obstacle.or(attempt.obstacle);
-            if attempt.proof.is_some() {
-                return Ok(Attempt { proof: attempt.proof, obstacle });
+        let mut best = Attempt::default();
+        let mut low = 0.0;
+        let mut high = target * (1.0 - MARGIN);
+        let mut cap = high;
+        for _ in 0..CAPS {
+            let trial = Self { deadline: self.deadline.part(SHARE_OF_CAP), ..*self };
+            let Attempt { proof, obstacle } = trial.rule_out_all_plans(cap, Certified::Bound(cap))?;
+            best.obstacle = best.obstacle.or(obstacle);
+            if proof.is_some() {
+                best.proof = proof;
+                low = cap;
+            } else {
+                high = cap;
             }
+            if low >= high * (1.0 - MARGIN) || self.deadline.passed() {
+                break;
+            }
+            cap = f64::midpoint(low, high);
         }
-        Ok(Attempt { proof: None, obstacle })
+        Ok(best)
     }
 
     fn bound_cost(&self, target: f64) -> Result<Attempt, Error> {

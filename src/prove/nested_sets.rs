@@ -97,7 +97,7 @@ fn priced_sets(forests: &Forests, forest: &Forest, grid: Grid, deadline: Deadlin
 }
 
 pub fn derive(forests: &Forests, grid: Grid, deadline: Deadline) -> Result<Derivation, Halt> {
-    let mut text = String::from("% proof sets\n");
+    let mut text = String::new();
     let mut bound = 0;
     for forest in &forests.list {
         let sets = priced_sets(forests, forest, grid, deadline)?;

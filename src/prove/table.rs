@@ -50,7 +50,7 @@ pub fn derive(
     target: Option<Units>,
     deadline: Deadline,
 ) -> Result<Derivation, Halt> {
-    let mut text = String::from("% proof tables\n");
+    let mut text = String::new();
     let mut bound = 0;
     for recurrence in recurrences {
         let mut table = FxHashMap::default();

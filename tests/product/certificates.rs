@@ -220,6 +220,10 @@ fn each_rule_of_the_checker_stops_a_proof_that_breaks_only_it() {
     };
     assert_eq!(verdict_on(witness, row, &branches("0 1 1 1", "1 1 1 1")), Ok(2.0));
     let long = format!("d G 2 2 0 8 1 2 {{ lin 2 0 6 1 {}2 }} -1", "0".repeat(1000));
+    let assumed = "a G 0 0 { asm } 9999\n".repeat(3000);
+    let all: String = (2..3002).map(|row| format!(" {row} 1")).collect();
+    let inherited =
+        format!("{assumed}b G 0 0 {{ lin 3000{all} }} 9999\nc G 0 0 {{ lin 4000{} }} -1", " 3002 1".repeat(4000));
     for (witness, row, derivations, cause) in [
         ("cost 0 1 0 1", row, sum, "no valid row"),
         ("time 0 0", row, sum, "no valid row"),
@@ -238,6 +242,8 @@ fn each_rule_of_the_checker_stops_a_proof_that_breaks_only_it() {
         (witness, row, "d G 1 2 0 8 1 2 { lin 2 0 6 1 2 } -1", "does not prove the claim"),
         (witness, row, "d G 2 2 0 8 1 2 { sol } -1", "expected asm"),
         (witness, row, "d G 2 2 0 8 1 2 { lin 2 0 18/3 1 2 } -1", "a power of two"),
+        (witness, row, &format!("% {sum}"), "ends too soon"),
+        (witness, row, &inherited, "10 million assumptions"),
         (witness, row, &long, "1000 bytes"),
         (witness, row, &format!("{sum} more"), "expected the end"),
         (witness, row, &format!("{sum}\nd G 2 2 0 8 1 2 {{ lin 1 2 1 }} -1"), "after its last use"),
@@ -324,7 +330,7 @@ fn two_commands_lead_to_a_checked_optimum() {
     folder.write("c.txt", folder.read("c.txt").replace('\n', "\r\n"));
     assert_eq!(
         folder.succeed("check i.json --certificate c.txt").stdout,
-        "certified that no plan costs less than 26\n"
+        "under project-composable, certified that no plan costs less than 26\n"
     );
 }
 
@@ -340,6 +346,11 @@ fn a_heuristic_plan_gets_the_true_bound_and_is_not_called_optimal() {
     );
     let checked = folder.succeed("check i.json p.json --certificate c.txt --json").json();
     assert!(checked["cost"] == 5.0 && checked["certified_bound"] == 4.0 && checked["certified_optimal"] == false);
+    assert!(checked["certificate_note"].as_str().unwrap().contains("a gap of 20"), "{checked}");
+
+    let instance = instance(&case("cases-choices/joint-4x2-tight-11-latency"));
+    let least = proved_by("auto", &instance, Joint);
+    assert!(same(certified_toward(&instance, Joint, 3.0 * least), least));
 }
 
 #[test]
@@ -347,7 +358,10 @@ fn infeasibility_is_checked_without_a_plan() {
     let folder = with_case("cases/placement-6x3-146");
     let solved = folder.run("solve i.json --problem placement --out p.json --certificate c.txt --json");
     assert!(solved.status == 1 && solved.json()["certified_infeasible"] == true && !folder.has("p.json"));
-    assert_eq!(folder.succeed("check i.json --certificate c.txt").stdout, "certified infeasible: there is no plan\n");
+    assert_eq!(
+        folder.succeed("check i.json --certificate c.txt").stdout,
+        "under placement, certified infeasible: there is no plan\n"
+    );
 }
 
 #[test]
@@ -362,7 +376,7 @@ fn a_certificate_of_something_else_gives_status_1() {
     folder.write("binary.txt", "\0");
     for (files, cause) in [
         ("dearer.json p.json --certificate c.txt", "c.txt: line 3: it is of another instance"),
-        ("i.json other.json --certificate c.txt", "it is about project-composable"),
+        ("i.json other.json --certificate c.txt", "is about project-composable"),
         ("i.json p.json --certificate half.txt", "half.txt: line"),
         ("i.json p.json --certificate p.json", "expected streamgrid-certificate/1"),
         ("i.json p.json --certificate binary.txt", "not text"),

@@ -103,7 +103,9 @@ pub fn certified_toward(instance: &Instance, problem: Problem, target: f64) -> f
 pub fn hold_certificates(instance: &Instance, problem: Problem, optimum: f64) {
     let reached = certified_toward(instance, problem, optimum);
     assert!(same(reached, optimum), "{:?} as {problem}: {reached} is certified, of {optimum}", instance.name());
-    for target in [1.001 * optimum + f64::MIN_POSITIVE, f64::INFINITY] {
+    let beyond_optimum =
+        if optimum.is_finite() { &[1.001 * optimum + f64::MIN_POSITIVE, f64::INFINITY][..] } else { &[] };
+    for &target in beyond_optimum {
         let beyond = certified_toward(instance, problem, target);
         assert!(beyond <= optimum * (1.0 + 1e-9), "{:?} as {problem}: {beyond} is above {optimum}", instance.name());
     }

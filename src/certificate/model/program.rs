@@ -57,7 +57,8 @@ pub struct Program {
     /// By column.
     pub costs: Vec<Units>,
     milliseconds: Vec<f64>,
-    passes_a_limit: Vec<bool>,
+    /// Whether it exceeds a limit all by itself.
+    is_too_heavy: Vec<bool>,
     pub rows: Vec<Row>,
     /// By vertex.
     pub arcs_into: Vec<Vec<Arc>>,
@@ -67,6 +68,7 @@ pub struct Program {
     /// Those of the running plan, if changes are limited, and the choices that supply each of their needs.
     kept: Supplies,
     supplies: BTreeMap<Need, Vec<(Supply, Column)>>,
+    changes: BTreeMap<Need, Column>,
 }
 
 impl Program {
@@ -75,7 +77,7 @@ impl Program {
             grid,
             costs: Vec::new(),
             milliseconds: Vec::new(),
-            passes_a_limit: Vec::new(),
+            is_too_heavy: Vec::new(),
             rows: Vec::new(),
             arcs_into: Vec::new(),
             layers: Vec::new(),
@@ -83,6 +85,7 @@ impl Program {
             size: 0,
             kept,
             supplies: BTreeMap::new(),
+            changes: BTreeMap::new(),
         }
     }
 
@@ -107,7 +110,7 @@ impl Program {
         self.size += 1;
         self.costs.push(self.grid.floor(cost));
         self.milliseconds.push(milliseconds);
-        self.passes_a_limit.push(false);
+        self.is_too_heavy.push(false);
         self.costs.len() as Column - 1
     }
 
@@ -151,7 +154,7 @@ impl Program {
         let mut total: Units = 0;
         for &(choice, load) in loads {
             let load = grid.floor(load).min(2 * most);
-            self.passes_a_limit[choice as usize] |= load > most && waiver.is_none();
+            self.is_too_heavy[choice as usize] |= load > most && waiver.is_none();
             total = total.saturating_add(load);
             if load > 0 {
                 terms.push((choice, -load));
@@ -177,12 +180,17 @@ impl Program {
         }
     }
 
+    /// The choice to meet `need` otherwise than before.
+    pub(super) fn change(&mut self, need: Need) -> Column {
+        let change = self.changes.get(&need).copied().unwrap_or_else(|| self.choice(0.0));
+        self.changes.insert(need, change);
+        change
+    }
+
     /// To use another supply is a change. So is to drop an old one, except for a result, which no plan has to bring anywhere.
     fn limit_changes(&mut self, most: usize) {
-        let mut changes = Vec::new();
         for (need, supplies) in std::mem::take(&mut self.supplies) {
-            let change = self.choice(0.0);
-            changes.push(change);
+            let change = self.change(need);
             let old = &self.kept.0[&need];
             for &(_, other) in supplies.iter().filter(|(supply, _)| !old.contains(supply)) {
                 self.rows.push(Row { terms: vec![(other, -1), (change, 1)], side: 0 });
@@ -192,7 +200,8 @@ impl Program {
                 self.rows.push(Row { terms: keeping.chain([change]).map(|choice| (choice, 1)).collect(), side: 1 });
             }
         }
-        self.at_most(most, changes);
+        let changes = std::mem::take(&mut self.changes);
+        self.at_most(most, changes.into_values());
     }
 
     pub(super) fn finish(mut self, change_limit: Option<usize>) -> Self {
@@ -200,7 +209,7 @@ impl Program {
             self.limit_changes(most);
         }
         for arcs in &mut self.arcs_into {
-            arcs.retain(|arc| arc.choice.is_none_or(|choice| !self.passes_a_limit[choice as usize]));
+            arcs.retain(|arc| arc.choice.is_none_or(|choice| !self.is_too_heavy[choice as usize]));
         }
         self
     }

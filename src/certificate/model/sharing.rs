@@ -22,15 +22,15 @@ pub fn add_forests(program: &mut Program, instance: &Instance, problem: Problem)
     let forests = Forests::new(instance, problem)?;
     for forest in &forests.list {
         let first = program.vertices(forest.receivers, 0);
-        for (place, receiver) in forest.members[..forest.receivers].iter().enumerate() {
+        for (receiving, receiver) in forest.members[..forest.receivers].iter().enumerate() {
             program.make_room(forest.members.len())?;
-            let head = first + place as Vertex;
+            let head = first + receiving as Vertex;
             program.goal(head, NO_DEADLINE);
-            for (place, cost) in forests.feeds_into(forest, place) {
+            for (sending, cost) in forests.feeds_into(forest, receiving) {
                 let feed = program.choice(cost);
-                let tail = (place < forest.receivers).then_some(first + place as Vertex);
+                let tail = (sending < forest.receivers).then_some(first + sending as Vertex);
                 program.arc(head, tail.as_slice(), Some(feed));
-                let sender = forest.members[place];
+                let sender = forest.members[sending];
                 match (forest.cargo, receiver.provider) {
                     (Cargo::Attribute(column), _) => {
                         program.supply(Need::Attribute(column, receiver.node), Supply::Sender(sender.node), feed);
@@ -108,6 +108,16 @@ pub fn add_pieces(program: &mut Program, instance: &Instance) -> Result<(), Inpu
                     let tail = providers[place].query().map(|other| first + other.0);
                     program.arc(cell, tail.as_slice(), Some(pieces[place]));
                 }
+            }
+        }
+        // Unless the query is changed, it comes after each old provider, even one whose piece it could do without.
+        for old in program.kept(Need::Query(query)).unwrap_or_default().to_vec() {
+            if let Supply::Provider(Provider::Query(other)) = old {
+                let in_order = program.vertices(1, 0);
+                let change = program.change(Need::Query(query));
+                program.arc(in_order, &[first + other.0], None);
+                program.arc(in_order, &[], Some(change));
+                needs.push(in_order);
             }
         }
         program.combining_arc(first + query.0, &needs, Combine::Max, None);

@@ -250,7 +250,7 @@ pub fn write(program: &Program, tree: &Tree, bound: Option<i128>) -> String {
     }
 
     let count = writer.choices.len();
-    let mut text = format!("% proof program\n{witnesses}VER 1.0\nVAR {count}\n");
+    let mut text = format!("{witnesses}VER 1.0\nVAR {count}\n");
     push_words(&mut text, writer.choices.iter().map(|choice| format!("x{choice}")));
     text += &format!("\nINT {count}\n");
     push_words(&mut text, 0..count);

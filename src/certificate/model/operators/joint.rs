@@ -4,11 +4,30 @@ use super::Choices;
 use super::unfolding::Unfolding;
 use crate::certificate::model::program::Program;
 use crate::error::InputError;
+use crate::model::cost_model::Rewrite;
+use crate::model::dag::Operator;
 use crate::model::ids::NodeId;
 use crate::model::needs::{Need, Supply};
 use crate::problem::{Instance, Problem};
 
-pub fn add_joint(program: &mut Program, instance: &Instance, cap: f64) -> Result<(), InputError> {
+/// Without limits on nodes and links, some cheapest plan has no replicas: `compile::space::slack` says why. So to leave out both
+/// is a relaxation, and a far smaller one.
+#[derive(Clone, Copy, PartialEq)]
+pub enum ReplicasAndLimits {
+    Kept,
+    LeftOut,
+}
+
+pub fn is_replica(operator: &Operator) -> bool {
+    operator.provenance.rule == Some(Rewrite::Partition)
+}
+
+pub fn add_joint(
+    program: &mut Program,
+    instance: &Instance,
+    cap: f64,
+    extent: ReplicasAndLimits,
+) -> Result<(), InputError> {
     let data = instance.joint()?;
     let space = &data.space;
     let network = &instance.network;
@@ -21,7 +40,8 @@ pub fn add_joint(program: &mut Program, instance: &Instance, cap: f64) -> Result
         let origin = |node: NodeId| running?.origin_of_state(network, &data.graph, operator, (id, node));
         // State on a node that is down is lost, at no charge.
         let fetch = |node: NodeId| origin(node).filter(|&(old, _)| network.available[old]).map(|(_, route)| route);
-        let own = choices.runs(program, operator, fetch);
+        let is_left_out = extent == ReplicasAndLimits::LeftOut && is_replica(operator);
+        let own = if is_left_out { Vec::new() } else { choices.runs(program, operator, fetch) };
         if operator.runs_once {
             program.at_most(1, own.iter().map(|&(_, run)| run));
         }
@@ -35,7 +55,8 @@ pub fn add_joint(program: &mut Program, instance: &Instance, cap: f64) -> Result
     }
     let mut sends = Vec::new();
     for result in space.results() {
-        let own = choices.sends(program, space.maker(result));
+        let can_be_made = space.makers[result].iter().any(|&maker| !runs[maker].is_empty());
+        let own = if can_be_made { choices.sends(program, space.maker(result)) } else { Vec::new() };
         for &(link, send) in &own {
             program.supply(Need::Result(result, link.to), Supply::Sender(link.from), send);
         }
@@ -46,6 +67,9 @@ pub fn add_joint(program: &mut Program, instance: &Instance, cap: f64) -> Result
     for sink in space.sinks() {
         let operator = &space.operators[sink];
         let forgo = operator.value.map(|value| program.choice(value));
+        if let Some(forgo) = forgo {
+            program.supply(Need::Sink(sink), Supply::Host(NodeId::NOWHERE), forgo);
+        }
         for goal in unfolding.add_sink(program, sink) {
             program.goal(goal, choices.deadline(operator));
             if forgo.is_some() {
@@ -54,6 +78,8 @@ pub fn add_joint(program: &mut Program, instance: &Instance, cap: f64) -> Result
         }
     }
     unfolding.finish(program)?;
-    choices.add_limits(program);
+    if extent == ReplicasAndLimits::Kept {
+        choices.add_limits(program);
+    }
     Ok(())
 }

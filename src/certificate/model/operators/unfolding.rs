@@ -19,16 +19,15 @@ use crate::model::space::Space;
 
 const FLAT: usize = 0;
 const COPYING: usize = 1;
-/// No copy is begun once all together hold each result so many times, and so many results in any case.
+/// No copy is begun once the copies hold this many results for each of the space. A small space may reach the least number.
 const COPIES_PER_RESULT: usize = 8;
 const LEAST_COPIES: usize = 2000;
 const RESULT_LIMIT: usize = 50_000;
 
-struct Duplicate {
+/// The copy that reads another, and the results that the two may both need.
+struct Origin {
     parent: usize,
     shared: FixedBitSet,
-    /// Whether the shared results are free here. Replicas are many, and would each copy all that they read.
-    is_shallow: bool,
 }
 
 pub struct Unfolding<'a> {
@@ -41,7 +40,7 @@ pub struct Unfolding<'a> {
     /// By result: itself, and all that it may be made from.
     upstream: Vec<FixedBitSet>,
     /// By copy, of which the first two have none.
-    duplicates: Vec<Option<Duplicate>>,
+    origins: Vec<Option<Origin>>,
     /// The copy of an input, by the copy that reads it, the first of its reader's peers, and its place.
     copies: FxHashMap<(usize, OperatorId, usize), usize>,
     /// By copy and result: its vertex on the first node.
@@ -49,12 +48,13 @@ pub struct Unfolding<'a> {
     unfinished: VecDeque<(usize, ResultId)>,
 }
 
-fn upstream(space: &Space, result: ResultId) -> FixedBitSet {
+fn upstream(space: &Space, runs: &[Vec<(NodeId, Column)>], result: ResultId) -> FixedBitSet {
     let mut seen = FixedBitSet::with_capacity(space.makers.len());
     let mut open = vec![result];
     while let Some(result) = open.pop() {
         if !seen.put(result.index()) {
-            open.extend(space.makers[result].iter().flat_map(|&maker| &space.inputs[maker]));
+            let makers = space.makers[result].iter().filter(|&&maker| !runs[maker].is_empty());
+            open.extend(makers.flat_map(|&maker| &space.inputs[maker]));
         }
     }
     seen
@@ -75,8 +75,8 @@ impl<'a> Unfolding<'a> {
             nodes,
             runs,
             sends,
-            upstream: space.results().map(|result| upstream(space, result)).collect(),
-            duplicates: vec![None, None],
+            upstream: space.results().map(|result| upstream(space, runs, result)).collect(),
+            origins: vec![None, None],
             copies: FxHashMap::default(),
             firsts: FxHashMap::default(),
             unfinished: VecDeque::new(),
@@ -102,52 +102,43 @@ impl<'a> Unfolding<'a> {
         shared
     }
 
-    fn gathers(&self, id: OperatorId) -> bool {
-        !self.space.gathered_by(id).is_empty()
-    }
-
     /// Makers of one result are *peers*, and share their copies. Within a copy, a derivation makes a result at most once from
     /// inputs that cannot depend on it. So it enters each copy at most once.
     fn copy_of_input(&mut self, parent: usize, id: OperatorId, place: usize) -> usize {
-        let is_shallow = self.gathers(id);
-        let peers = match self.space.output[id] {
-            Some(made) if !is_shallow => {
-                self.space.makers[made].iter().copied().filter(|&it| !self.gathers(it)).collect()
-            }
-            _ => vec![id],
-        };
-        let copy = *self.copies.entry((parent, peers[0], place)).or_insert(self.duplicates.len());
-        if copy == self.duplicates.len() {
+        let peers = self.space.output[id].map_or(vec![id], |made| self.space.makers[made].clone());
+        let copy = *self.copies.entry((parent, peers[0], place)).or_insert(self.origins.len());
+        if copy == self.origins.len() {
             let mut shared = FixedBitSet::with_capacity(self.upstream.len());
             for peer in peers {
                 shared.union_with(&self.overlap(&self.inputs(peer), place));
             }
-            self.duplicates.push(Some(Duplicate { parent, shared, is_shallow }));
+            self.origins.push(Some(Origin { parent, shared }));
         }
         copy
     }
 
-    /// The first vertex of `result` in `copy`. `None` if it is free there.
-    fn first(&mut self, program: &mut Program, copy: usize, result: ResultId) -> Option<Vertex> {
+    /// The first vertex of `result` in `copy`.
+    fn first(&mut self, program: &mut Program, copy: usize, result: ResultId) -> Vertex {
         let mut layer = copy;
-        while let Some(Duplicate { parent, shared, is_shallow }) = &self.duplicates[layer] {
-            match (shared.contains(result.index()), is_shallow) {
-                (true, true) => return None,
-                (true, false) => break,
-                (false, _) => layer = *parent,
-            }
+        while let Some(origin) = self.origins[layer].as_ref().filter(|it| !it.shared.contains(result.index())) {
+            layer = origin.parent;
         }
-        Some(*self.firsts.entry((copy, result)).or_insert_with(|| {
+        *self.firsts.entry((copy, result)).or_insert_with(|| {
             self.unfinished.push_back((copy, result));
             program.vertices(self.nodes, layer as u32)
-        }))
+        })
     }
 
     fn add_runs(&mut self, program: &mut Program, copy: usize, id: OperatorId, head: impl Fn(NodeId) -> Vertex) {
+        if self.runs[id].is_empty() {
+            return;
+        }
         let inputs = self.inputs(id);
         let depends_on = |made: ResultId| inputs.iter().any(|&input| self.upstream[input].contains(made.index()));
         let has_room = self.firsts.len() < LEAST_COPIES.max(COPIES_PER_RESULT * self.upstream.len());
-        let may_copy = copy != FLAT && has_room && !self.space.output[id].is_some_and(depends_on);
+        // Portions are many, and would each copy all that they read.
+        let gathers = !self.space.gathered_by(id).is_empty();
+        let may_copy = copy != FLAT && has_room && !gathers && !self.space.output[id].is_some_and(depends_on);
         let mut combine = Combine::Sum;
         let mut firsts = Vec::new();
         for (place, &input) in inputs.iter().enumerate() {
@@ -159,7 +150,7 @@ impl<'a> Unfolding<'a> {
                     combine = Combine::Max;
                 }
             }
-            firsts.extend(self.first(program, own_copy, input));
+            firsts.push(self.first(program, own_copy, input));
         }
         for &(node, run) in &self.runs[id] {
             let tails: Vec<_> = firsts.iter().map(|first| first + node.0).collect();
