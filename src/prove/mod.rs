@@ -9,7 +9,7 @@ mod table;
 use crate::algo::deadline::Deadline;
 use crate::certificate::grid::{Exact, Grid, Units, exact};
 use crate::certificate::model::{self, Forests, Program, independent_recurrences};
-use crate::certificate::{Certified, FORMAT};
+use crate::certificate::{BYTE_LIMIT, Certified, FORMAT};
 use crate::error::{Error, InputError};
 use crate::problem::{Instance, Problem};
 
@@ -31,6 +31,10 @@ const MOST_STEPS: f64 = 1e10;
 const CAPS: usize = 25;
 const SHARE_OF_CAP: f64 = 0.7;
 
+/// More than the lines before a proof take.
+const HEADER_BYTES: usize = 1000;
+
+const TOO_LONG: &str = "it would grow beyond the limit on its size";
 const OUT_OF_TIME: &str = "its time ran out";
 const CHEAPER_POINT: &str = "its model has a cheaper solution, so the plan may not be optimal";
 
@@ -156,6 +160,9 @@ impl Prover<'_> {
                 ("program-without-replicas", of_program(model::program_without_replicas(instance, problem, grid)?)?)
             }
         };
+        if derivation.text.len() + HEADER_BYTES > BYTE_LIMIT {
+            return Err(Halt::Obstacle(TOO_LONG.into()));
+        }
         derivation.text.insert_str(0, &format!("% proof {name}\n"));
         Ok(derivation)
     }

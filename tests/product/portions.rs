@@ -218,6 +218,7 @@ fn a_split_keeps_a_stated_width_and_rate() {
     doc["compile"]["wire"] = json!({"compression": 0.4});
     doc["queries"][0]["at"] = json!("W1");
     doc["network"]["nodes"][2]["cpu"] = json!(1);
+    doc["sql"] = json!({});
     let filter = operators_of(&doc).into_iter().find(|it| it["op"] == "select" && it["rule"].is_null()).unwrap();
     doc["sql"] = json!({"operators": {filter["id"].as_str().unwrap(): {"width": 2, "rate": 700}}});
     let reads_filter = |split: &Value| split["inputs"] == json!([filter["makes"]]);

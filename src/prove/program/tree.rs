@@ -15,7 +15,7 @@ use crate::certificate::grid::Units;
 use crate::certificate::model::{Column, Program};
 use crate::error::Error;
 use crate::ilp::growing::Corner;
-use crate::prove::{CHEAPER_POINT, Halt, OUT_OF_TIME};
+use crate::prove::{CHEAPER_POINT, Halt, OUT_OF_TIME, TOO_LONG};
 
 #[derive(Clone, Copy)]
 struct Effort {
@@ -32,7 +32,8 @@ const PRICED_ENOUGH: f64 = 0.02;
 /// The most numbers in a certificate, which keeps it below the checker's limit, and the time to write and check each.
 const SIZE_LIMIT: usize = 30_000_000;
 const TIME_OF_NUMBER: Duration = Duration::from_nanos(700);
-const TOO_LONG: &str = "it would grow beyond the limit on its size";
+/// A node takes on each assumption above it twice, and the checker allows a third as many of those as of numbers.
+const SIZE_OF_ASSUMPTION: usize = 8;
 
 pub enum Node {
     Leaf {
@@ -149,6 +150,7 @@ impl Search<'_> {
     fn add_leaf(&mut self, dual: Dual, bound: i128) -> usize {
         self.nodes.push(Node::Leaf { dual: Dual::default(), bound: 0 });
         self.places.push(None);
+        self.size += SIZE_OF_ASSUMPTION * (self.master.fixings().len() + 1);
         self.set_leaf(self.nodes.len() - 1, dual, bound);
         self.nodes.len() - 1
     }
