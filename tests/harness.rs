@@ -80,6 +80,17 @@ fn a_killed_worker_leaves_its_plan_and_bound() {
     }
 }
 
+fn a_killed_worker_is_drawn_whether_or_not_plans_are_kept() {
+    for plans in [true, false] {
+        let (folder, _, rows) = bench(&format!("time_limit = 0.2\nplans = {plans}"), &["hangs"]);
+        assert_eq!(outline(&rows[0]), "feasible timeout");
+        assert!(!rows[0]["drawing"]["flows"].as_array().unwrap().is_empty());
+        let page = std::fs::read_to_string(folder.path().join("out/index.html")).unwrap();
+        assert!(page.contains("the best known, but unproved"));
+    }
+    assert!(bench("time_limit = 0.2\ndrawings = false", &["hangs"]).2[0]["drawing"].is_null());
+}
+
 fn each_failure_is_a_row() {
     let (folder, _, rows) = bench("", &["miscounts", "cheats", "denies", "panics", "aborts"]);
     let expected = ["unknown rejected", "unknown rejected", "unknown rejected", "feasible crashed", "feasible crashed"];
@@ -129,6 +140,7 @@ fn main() -> ExitCode {
     }
     let trials = trials![
         a_killed_worker_leaves_its_plan_and_bound,
+        a_killed_worker_is_drawn_whether_or_not_plans_are_kept,
         each_failure_is_a_row,
         exact_solvers_that_disagree_fail_the_run_and_save_the_instance,
         solve_stops_a_solver_that_hangs_and_keeps_its_output_clean,

@@ -9,6 +9,7 @@ pub mod machine;
 mod places;
 pub mod process;
 pub mod proving;
+mod redrawing;
 pub mod report_options;
 pub mod results;
 pub mod row;

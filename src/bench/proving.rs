@@ -130,6 +130,7 @@ fn solve(suite: &Suite, series: &Series, instance: &Path, effort: Effort) -> Res
         draw: false,
         is_stage: false,
         claim: None,
+        only_draws: false,
     };
     std::fs::copy(instance, job.instance()).map_err(Error::io(instance))?;
     let supervise::Report { summary, ended, .. } = supervise::run(&job, suite.memory_limit)?;

@@ -6,6 +6,7 @@ use std::sync::{Arc, Mutex};
 
 use super::certifying::certify_row;
 use super::history::to_microseconds;
+use super::redrawing;
 use super::results::PLAN_FOLDER;
 use super::row::{Machine, Row, Setting, Varied, content_hash};
 use super::run_log::RunLog;
@@ -222,22 +223,29 @@ impl<'a> Bench<'a> {
     ) -> Result<Row, Error> {
         let scratch = scratch::folder()?;
         let plan = series.keeps_plans.then(|| format!("{PLAN_FOLDER}/{run}.json"));
+        let external = self.suite.external(&entrant.info);
+        // A run that is killed is drawn from its last plan. A program of its own is stopped before its worker is.
+        let plan_to_draw = (series.draws && external.is_none()).then(|| scratch.path().join(scratch::PLAN_NAME));
         let job = Assignment {
             scratch: scratch.path().into(),
             problem: entrant.info.problem,
             solver: entrant.info.name.clone(),
             parameters: entrant.parameters.clone(),
-            external: self.suite.external(&entrant.info).map(|external| (external.clone(), self.suite.folder.clone())),
+            external: external.map(|external| (external.clone(), self.suite.folder.clone())),
             time_limit: series.time_limit,
             threads: self.threads(),
             seed: entrant.seed,
-            plan: plan.as_ref().map(|plan| self.folder.join(plan)),
+            plan: plan.as_ref().map(|plan| self.folder.join(plan)).or(plan_to_draw),
             draw: series.draws,
             is_stage: !series.timelines.is_empty(),
             claim: None,
+            only_draws: false,
         };
         std::fs::write(job.instance(), &case.text).map_err(Error::io(&job.instance()))?;
-        let report = supervise::run(&job, self.suite.memory_limit)?;
+        let mut report = supervise::run(&job, self.suite.memory_limit)?;
+        if job.draw && report.is_cut_short {
+            report.drawing = redrawing::last_plan(&report, &job, &case.text, self.suite.memory_limit)?;
+        }
         if report.summary.cost.is_none()
             && let Some(disowned) = &job.plan
         {

@@ -8,6 +8,7 @@ use crate::error::Error;
 
 const PREFIX: &str = "streamgrid-";
 pub const INSTANCE_NAME: &str = "instance.json";
+pub const PLAN_NAME: &str = "last-plan.json";
 
 /// It is removed when dropped.
 pub fn folder() -> Result<TempDir, Error> {

@@ -39,6 +39,8 @@ pub struct Report {
     pub history: History,
     pub placed: Option<Placed>,
     pub drawing: Option<Drawing>,
+    /// Whether the worker never got to its end.
+    pub is_cut_short: bool,
 }
 
 pub fn run(job: &Assignment, memory_limit: Option<u64>) -> Result<Report, Error> {
@@ -112,6 +114,7 @@ impl<'a> Supervisor<'a> {
             history: History::default(),
             placed: None,
             drawing: None,
+            is_cut_short: false,
         };
         Self { job, memory_limit, worker, report, deadline: Deadline::after(HOUSEKEEPING), solving_since: None }
     }
@@ -197,6 +200,6 @@ impl<'a> Supervisor<'a> {
             self.report.summary.seconds = since.elapsed().as_secs_f64();
         }
         self.report.summary.note = note;
-        Report { ended, ..self.report }
+        Report { ended, is_cut_short: true, ..self.report }
     }
 }

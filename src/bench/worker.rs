@@ -1,5 +1,5 @@
 //! The worker process: it solves one instance, and tells its parent each checked plan and each bound at once, so
-//! that they survive a kill. Or it certifies what an earlier worker has claimed.
+//! that they survive a kill. Or it certifies what an earlier worker has claimed, or draws the plan that one has left.
 
 use std::collections::BTreeMap;
 use std::io::Write;
@@ -48,6 +48,8 @@ pub struct Assignment {
     pub is_stage: bool,
     /// The result of an earlier run, to certify in place of solving.
     pub claim: Option<Summary>,
+    /// Whether to draw the plan that an earlier run has kept, in place of solving.
+    pub only_draws: bool,
 }
 
 impl Assignment {
@@ -100,6 +102,7 @@ pub fn work(job: &Assignment, registry: &Registry, channel: impl Write + Send) {
     rayon::ThreadPoolBuilder::new().num_threads(job.threads).build_global().ok();
     let outcome = match &job.claim {
         Some(claim) => certify_claim(job, claim, &send),
+        None if job.only_draws => draw_kept_plan(job),
         None => attempt(job, registry.clone(), &send),
     };
     send(match outcome {
@@ -113,12 +116,22 @@ pub fn work(job: &Assignment, registry: &Registry, channel: impl Write + Send) {
     });
 }
 
-fn small_drawing(instance: &Instance, plan: &Plan) -> Option<Drawing> {
+/// With the cost of the plan.
+fn small_drawing(instance: &Instance, plan: &Plan) -> Option<(Drawing, Option<f64>)> {
     if instance.network.len() > DRAWN_NODES {
         return None;
     }
-    let (drawing, _) = Drawing::new(instance, Some(plan)).ok()?;
-    (drawing.size() <= DRAWN_PARTS).then_some(drawing)
+    let (drawing, cost) = Drawing::new(instance, Some(plan)).ok()?;
+    (drawing.size() <= DRAWN_PARTS).then_some((drawing, cost))
+}
+
+/// Its summary has only the cost of that plan.
+fn draw_kept_plan(job: &Assignment) -> Result<Done, Error> {
+    let instance = Instance::load_for(&job.instance(), false)?;
+    let plan = job.plan.as_ref().map(|path| Plan::load(&instance, path)).transpose()?;
+    let (drawing, cost) = plan.and_then(|plan| small_drawing(&instance, &plan)).unzip();
+    let summary = Summary { cost: cost.flatten(), ..Summary::unknown(job.problem, &job.solver) };
+    Ok(Done { summary, crashed: false, peak_memory: None, cpu_seconds: 0.0, placed: None, drawing })
 }
 
 fn attempt(job: &Assignment, mut registry: Registry, send: &(dyn Fn(Message) + Sync)) -> Result<Done, Error> {
@@ -155,7 +168,7 @@ fn attempt(job: &Assignment, mut registry: Registry, send: &(dyn Fn(Message) + S
         peak_memory: usage.memory,
         cpu_seconds: usage.cpu_seconds,
         placed: plan.filter(|_| job.is_stage).map(|plan| Placed::new(&instance, plan)).transpose()?,
-        drawing: if job.draw { plan.and_then(|plan| small_drawing(&instance, plan)) } else { None },
+        drawing: plan.filter(|_| job.draw).and_then(|plan| small_drawing(&instance, plan)).map(|(drawing, _)| drawing),
         crashed: solution.crashed,
         summary: solution.summary,
     })
