@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::Serialize;
 
 use super::changes::Differences;
+use crate::algo::grouping::distinct;
 use crate::algo::unsigned_zero;
 use crate::check::{Item, Itemized, Part, PartKind, Step, Trace, Usage, itemize};
 use crate::error::Error;
@@ -35,6 +36,9 @@ pub struct PartLine {
 
 #[derive(Serialize)]
 pub struct RunLine {
+    /// That of its result.
+    #[serde(skip)]
+    pub number: usize,
     pub id: String,
     pub result: String,
     pub node: String,
@@ -146,6 +150,12 @@ fn usage_unit(instance: &Instance, problem: Problem) -> &str {
     if problem.kind() == QueryKind::Any { instance.network.cost_unit() } else { instance.network.usage_unit() }
 }
 
+/// The number of each result, from 1. It depends on the instance alone, so it is the same in every plan.
+pub fn result_numbers(operators: &[Operator]) -> BTreeMap<&str, usize> {
+    let results = distinct(operators.iter().filter(|operator| !operator.is_sink()).map(Operator::result));
+    results.into_iter().zip(1..).collect()
+}
+
 struct Sink<'a> {
     operator: &'a Operator,
     /// Its place in the trace.
@@ -155,6 +165,7 @@ struct Sink<'a> {
 struct Reader<'a> {
     instance: &'a Instance,
     operators: &'a [Operator],
+    numbers: BTreeMap<&'a str, usize>,
     graph: &'a LinkGraph,
     trace: &'a Trace,
     sinks: Vec<Sink<'a>>,
@@ -182,7 +193,7 @@ impl<'a> Reader<'a> {
                 open.extend(step.inputs.iter().filter(|&&input| seen.insert(input)));
             }
         }
-        Ok(Self { instance, operators, graph, trace, sinks, users })
+        Ok(Self { instance, operators, numbers: result_numbers(operators), graph, trace, sinks, users })
     }
 
     /// By sink. Each item is split evenly among its users.
@@ -257,6 +268,7 @@ impl<'a> Reader<'a> {
             .filter_map(|candidate| candidate.provenance.origin.as_ref())
             .find(|origin| origin.file.is_some());
         RunLine {
+            number: self.numbers[operator.result()],
             id: operator.id.clone(),
             result: operator.result().into(),
             node: self.instance.network.name(node).into(),

@@ -40,10 +40,10 @@ fn left_out(count: usize) -> Result<(), Error> {
     Ok(())
 }
 
-/// Results go by the number of the first listed operator that makes them.
+/// `None` unless a listed operator makes `result`.
 fn number(account: &Account, result: &str) -> Option<String> {
     let runs = &account.operators.as_ref()?.listed;
-    runs.iter().position(|run| run.result == result).map(|place| format!("#{}", place + 1))
+    runs.iter().find(|run| run.result == result).map(|run| format!("#{}", run.number))
 }
 
 fn part_row(account: &Account, part: &PartLine) -> Vec<String> {
@@ -92,8 +92,7 @@ fn operators(account: &Account, runs: &Excerpt<RunLine>) -> Result<(), Error> {
         if let (Some(file), Some(line)) = (&run.file, run.line) {
             details.push(format!("{file}, line {line}"));
         }
-        let number = number(account, &run.result).unwrap_or_default();
-        vec![number, run.node.clone(), format!("{}\n  {}", run.does, details.join("; "))]
+        vec![format!("#{}", run.number), run.node.clone(), format!("{}\n  {}", run.does, details.join("; "))]
     };
     section("What runs where.", &["", "node", "operator"], runs.listed.iter().map(row).collect(), runs.others)
 }

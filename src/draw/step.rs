@@ -56,7 +56,7 @@ impl Step {
         Some((number.parse().ok()?, kind))
     }
 
-    /// Equal for the same work on the same node in two plans, which number their operators differently.
+    /// Equal for the same work on the same node in two plans. Two operators that make one result have one number.
     pub fn identity(&self) -> (Role, u32, &str) {
         (self.role, self.node, self.operator.as_ref().unwrap_or(&self.name))
     }

@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use self::single_kind::Reader;
 use super::step::{Role, Step, narrowed};
-use crate::analysis::account::Account;
+use crate::analysis::account::result_numbers;
 use crate::check::{Item, Trace};
 use crate::error::Error;
 use crate::model::dag::Operator;
@@ -61,17 +61,13 @@ impl Steps {
         Ok(reader.steps)
     }
 
-    /// Operators have the numbers that `solve --all` and `check --all` print.
+    /// Operators have the numbers that `solve` and `check` print.
     fn of_operators(instance: &Instance, plan: &Plan, trace: &Trace) -> Result<Self, Error> {
         let operators = match plan.problem {
             Problem::Joint => &instance.joint()?.space.operators,
             _ => &instance.placement()?.dag.operators,
         };
-        let runs = Account::new(instance, plan, usize::MAX)?.operators;
-        let mut numbers = BTreeMap::new();
-        for (run, number) in runs.iter().flat_map(|runs| &runs.listed).zip(1..) {
-            numbers.entry(run.result.as_str()).or_insert(number);
-        }
+        let numbers = result_numbers(operators);
         // By step of the trace: the step that made its result. A copy on a link has one input, which comes earlier.
         let mut steps = Self::default();
         let mut makers = Vec::<u32>::new();
