@@ -119,7 +119,13 @@ impl Picture {
     }
 
     pub fn to_svg(&self) -> String {
-        svg::page(&self.0)
+        svg::page(&self.0, svg::common_bounds(&self.0))
+    }
+
+    /// One for each plan, which a narrow page can set one above the other. A node has the same place in each.
+    pub fn to_separate_svgs(&self) -> Vec<String> {
+        let bounds = svg::common_bounds(&self.0);
+        self.0.chunks(1).map(|scene| svg::page(scene, bounds)).collect()
     }
 
     pub fn to_dot(&self) -> String {

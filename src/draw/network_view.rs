@@ -6,7 +6,7 @@ use serde::Deserialize;
 
 use super::drawing::{Cargo, Drawing, Flow, Move};
 use super::geometry::Point;
-use super::scene::{ADDED, Arrow, BORDER, Card, DIFFERENCE, FLOW, HIGHLIGHT, LINK, MOVE, MUTED, Sample, Scene, Stroke};
+use super::scene::{ADDED, Arrow, BORDER, Card, DIFFERENCE, FLOW, LINK, MOVE, MUTED, Sample, Scene, Stroke};
 use super::step::{Role, Step};
 use super::text::{self, Line, Style};
 use crate::analysis::changes::Fate;
@@ -309,7 +309,7 @@ impl NetworkView<'_> {
             }
         }
         if scene.cards.iter().flat_map(|card| &card.lines).any(|line| line.differs) {
-            legend.push((Sample::Fill(HIGHLIGHT), "runs here only in this plan"));
+            legend.push((Sample::Highlight, "runs here only in this plan"));
         }
         if !scene.links.is_empty() {
             legend.push((Sample::Arrow(Stroke::solid(LINK, 1.0)), "link"));

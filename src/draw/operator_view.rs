@@ -75,13 +75,29 @@ pub fn scene(drawing: &Drawing, other: Option<&Drawing>, queries: &[String], tit
     }
     scene.arrows.retain(|arrow| arrow.from != arrow.to);
     scene.arrows.sort_by_key(|arrow| arrow.stroke.colour == INK);
-    for node in BTreeSet::from_iter(shown.iter().map(|&at| steps[at].node)) {
-        scene.legend.push((Sample::Fill(fills[&node]), label(node).clone()));
+    for role in BTreeSet::from_iter(scene.cards.iter().map(|card| card.role)) {
+        scene.legend.push((Sample::Mark(role), role_name(role).into()));
     }
-    scene.legend.push((Sample::Arrow(CROSSING), "crosses the network".into()));
-    scene.legend.push((Sample::Arrow(LOCAL), "stays on a node".into()));
-    if other.is_some() {
-        scene.legend.push((Sample::Arrow(CHANGED), "around a step: on this node only in this plan".into()));
+    for node in BTreeSet::from_iter(shown.iter().map(|&at| steps[at].node)) {
+        scene.legend.push((Sample::Node(node, fills[&node]), label(node).clone()));
+    }
+    for (stroke, meaning) in [(CROSSING, "crosses the network"), (LOCAL, "stays on a node")] {
+        if scene.arrows.iter().any(|arrow| arrow.stroke.colour == stroke.colour) {
+            scene.legend.push((Sample::Arrow(stroke), meaning.into()));
+        }
+    }
+    if shown.iter().any(|&at| differs(&steps[at])) {
+        scene.legend.push((Sample::Border(CHANGED), "on this node only in this plan".into()));
     }
     scene
+}
+
+fn role_name(role: Role) -> &'static str {
+    match role {
+        Role::Source => "source",
+        Role::View => "view",
+        Role::Operator => "operator",
+        Role::Query => "query",
+        Role::Relay => "copy",
+    }
 }

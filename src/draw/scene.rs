@@ -90,7 +90,24 @@ impl Arrow {
 pub enum Sample {
     Mark(Role),
     Arrow(Stroke),
-    Fill(&'static str),
+    /// The fill of the steps on a node.
+    Node(u32, &'static str),
+    /// The ground of a line that the other plan lacks.
+    Highlight,
+    Border(Stroke),
+}
+
+impl Sample {
+    /// In the order of every legend.
+    pub fn place(self) -> (usize, usize) {
+        const ARROWS: [&str; 8] = [INK, FLOW, BORDER, DIFFERENCE, ADDED, MUTED, MOVE, LINK];
+        match self {
+            Self::Mark(role) => (0, role as usize),
+            Self::Node(node, _) => (1, node as usize),
+            Self::Arrow(stroke) => (2, ARROWS.iter().position(|&colour| colour == stroke.colour).unwrap_or(0)),
+            Self::Highlight | Self::Border(_) => (3, 0),
+        }
+    }
 }
 
 #[derive(Clone, Debug, Default)]

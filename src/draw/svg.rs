@@ -138,14 +138,13 @@ fn legend(entries: &[&(Sample, String)], width: f64) -> (String, f64) {
             at = Point::new(0.0, at.y + LINE_HEIGHT + 2.0);
         }
         let middle = at + Point::new(0.0, LINE_HEIGHT / 2.0);
-        let size = Point::new(SAMPLE_WIDTH, 10.0);
+        let frame = Rect { centre: middle + Point::new(SAMPLE_WIDTH / 2.0, 0.0), size: Point::new(SAMPLE_WIDTH, 10.0) };
         svg += &match *sample {
             Sample::Mark(role) => mark(role, middle + TO_MARK),
             Sample::Arrow(own) => format!("<path d=\"M{}h{SAMPLE_WIDTH}\" {}/>", pair(middle), stroke(own)),
-            Sample::Fill(fill) => {
-                let frame = Rect { centre: middle + Point::new(size.x / 2.0, 0.0), size };
-                rectangle(frame, &format!("fill=\"{fill}\" stroke=\"{BORDER}\""))
-            }
+            Sample::Node(_, fill) => rectangle(frame, &format!("fill=\"{fill}\" stroke=\"{BORDER}\"")),
+            Sample::Highlight => rectangle(frame, &format!("fill=\"{HIGHLIGHT}\"")),
+            Sample::Border(own) => rectangle(frame, &format!("fill=\"none\" {}", stroke(own))),
         };
         let words = text::wrapped(meaning, ((width - lead) / FONT_SIZE) as usize * 3 / 2, Style::Muted);
         svg += &lines(&words, at + Point::new(lead, 0.0));
@@ -158,10 +157,22 @@ fn moved(to: Point, svg: &str) -> String {
     format!("<g transform=\"translate({})\">\n{svg}</g>\n", pair(to))
 }
 
-/// One panel for each scene, each under its title, and one legend for all.
-pub fn page(scenes: &[Scene]) -> String {
-    // Panels of one network share their bounds, so that a node is at the same place in each.
-    let all = Rect::around(scenes.iter().map(Scene::bounds).flat_map(|own| [own.top_left(), own.bottom_right()]));
+/// Panels of one network share their bounds, so that a node is at the same place in each.
+pub fn common_bounds(scenes: &[Scene]) -> Rect {
+    Rect::around(scenes.iter().map(Scene::bounds).flat_map(|own| [own.top_left(), own.bottom_right()]))
+}
+
+/// The entries of all `scenes`, each once, and in one order whichever scene has them.
+fn legend_entries(scenes: &[Scene]) -> Vec<&(Sample, String)> {
+    let mut seen = std::collections::BTreeSet::new();
+    let all = scenes.iter().flat_map(|scene| &scene.legend);
+    let mut entries: Vec<_> = all.filter(|(sample, meaning)| seen.insert((sample.place(), meaning))).collect();
+    entries.sort_by_key(|(sample, _)| sample.place());
+    entries
+}
+
+/// One panel for each scene, each under its title, and one legend for all. `all` holds every scene.
+pub fn page(scenes: &[Scene], all: Rect) -> String {
     let columns = (all.size.x.max(LEAST_WIDTH) / BOLD_LETTER) as usize;
     let titles: Vec<_> = scenes.iter().map(|scene| text::wrapped(&scene.title, columns, Style::Bold)).collect();
     let heading = titles.iter().map(|title| text::extent(title)).fold(Point::default(), Point::max);
@@ -185,10 +196,7 @@ pub fn page(scenes: &[Scene]) -> String {
         svg += &(lines(title, corner) + &moved(inside - bounds.top_left(), &body(scene)));
         end = end.max(Point::new(corner.x + width, inside.y + bounds.size.y));
     }
-    let mut seen = std::collections::BTreeSet::new();
-    let entries: Vec<_> =
-        scenes.iter().flat_map(|scene| &scene.legend).filter(|(_, meaning)| seen.insert(meaning)).collect();
-    let (legend, legend_height) = legend(&entries, end.x - MARGIN);
+    let (legend, legend_height) = legend(&legend_entries(scenes), end.x - MARGIN);
     svg += &moved(Point::new(MARGIN, end.y + MARGIN), &legend);
     let width = (end.x + MARGIN).ceil();
     let height = (end.y + legend_height + 2.0 * MARGIN).ceil();

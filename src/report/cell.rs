@@ -5,6 +5,7 @@ use crate::wording;
 
 /// Stands for a figure that is not known.
 pub const NONE: &str = "–";
+pub const MEBIBYTE: f64 = 1_048_576.0;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Cell {
@@ -58,7 +59,6 @@ impl Cell {
 
     /// To `digits` significant digits.
     pub fn mebibytes(bytes: Option<u64>, digits: usize) -> Self {
-        const MEBIBYTE: f64 = 1_048_576.0;
         Self::number(bytes.map(|bytes| bytes as f64 / MEBIBYTE), digits)
     }
 
@@ -84,15 +84,6 @@ impl Cell {
 
     pub fn is_numeric(&self) -> bool {
         self.data != Data::Text
-    }
-
-    /// The number to sort by.
-    pub fn value(&self) -> Option<f64> {
-        match self.data {
-            Data::Text => None,
-            Data::Number(value) | Data::Seconds(value) => value,
-            Data::Interval(ends) => ends.map(|[low, _]| low),
-        }
     }
 }
 

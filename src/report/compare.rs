@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use super::question::excess;
+use super::reference::excess;
 use super::statistics::{mean, shifted_mean};
 use crate::algo::grouping::grouped;
 use crate::bench::contradiction;

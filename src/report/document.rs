@@ -39,6 +39,8 @@ pub enum Block {
     /// In small print.
     Note(String),
     List(Vec<String>),
+    /// The solvers that the blocks before it name.
+    Terms(Vec<Term>),
     /// What a reader must not miss.
     Alert(String, Vec<String>),
     /// Problems by their complexity class, and the same as a picture for formats that cannot lay it out.
@@ -48,6 +50,11 @@ pub enum Block {
     Figures(Vec<Figure>, String),
     /// One figure, laid out for a wide page and for a narrow one, with its caption.
     Banner([Figure; 2], String),
+}
+
+pub struct Term {
+    pub name: String,
+    pub meaning: String,
 }
 
 impl Block {
@@ -142,9 +149,21 @@ pub struct Exhibit {
     /// The same in every report that has the instance.
     pub address: String,
     pub title: String,
-    pub svgs: Vec<String>,
+    /// A reader sees one at a time.
+    pub views: Vec<View>,
     /// Whether the page holds it. Otherwise it is a page of its own.
     pub is_inline: bool,
+}
+
+/// One plan, or two with their differences marked.
+pub struct View {
+    pub name: String,
+    pub plans: Vec<DrawnPlan>,
+}
+
+pub struct DrawnPlan {
+    pub title: String,
+    pub svg: String,
 }
 
 impl Exhibit {

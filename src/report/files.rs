@@ -27,7 +27,7 @@ const STEMS: &[&str] = &[
     "gap-distribution-*", "gap-to-bound-*", "growth-laws-*", "paired-*", "performance-profile-*", "plan-and-bound-*",
     "scaling-*", "scaling-log-log-*", "scaling-semi-log-*", "speed-*", "cumulative-cost-*", "state-moved-*",
     "complexity-under-limits", "complexity-with-more-freedom", "what-composition-saves-for-projects",
-    "what-composition-saves-for-selects",
+    "what-composition-saves-for-selects", "where-exact-*",
 ];
 fn own_files(folder: &Path) -> OwnFiles {
     OwnFiles::new(folder, "report").adopting(older::report_files(folder))

@@ -4,12 +4,14 @@
 mod cell;
 mod chart;
 pub mod compare;
+mod counting;
 mod document;
-
 mod files;
 mod fit;
-
+mod glossary;
 mod question;
+mod ranking;
+mod reference;
 mod render;
 mod scores;
 mod sections;

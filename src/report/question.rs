@@ -1,14 +1,13 @@
 //! One instance under one problem, and what its rows say together.
 
+use super::reference::{Reference, excess};
 use crate::algo::grouping::{by_key, distinct, grouped};
 use crate::bench::report_options::Options;
 use crate::bench::row::{Known, Origin, Row};
 use crate::problem::Problem;
-use crate::solving::{OPTIMALITY_TOLERANCE, Status};
+use crate::solving::Status;
 
-pub fn excess(cost: f64, reference: f64) -> f64 {
-    if cost <= reference * (1.0 + OPTIMALITY_TOLERANCE) { 0.0 } else { (cost - reference) / reference }
-}
+const SOURCES_NAMED: usize = 3;
 
 /// Whether a run is judged by its plan alone. A conditional solver is, where it finished without a proof.
 pub fn is_guess(row: &Row) -> bool {
@@ -52,6 +51,10 @@ pub struct Question<'a> {
     /// The best from any solver, or stored.
     pub cost: Option<f64>,
     pub bound: Option<f64>,
+    /// `None` if no plan is known.
+    pub reference: Option<Reference>,
+    /// A row of the earlier instance that this one equals, since its limits change no result.
+    pub repeats: Option<&'a Row>,
     pub is_infeasible: bool,
     /// Of the optimum, or of there being no plan.
     pub certified_by: Option<Certifier>,
@@ -65,9 +68,21 @@ impl<'a> Question<'a> {
         let stored = stated.map(|cost| Known { cost, bound: cost }).or(runs.iter().find_map(|row| row.setting.known));
         let is_optimal = |row: &&&Row| row.summary.status == Status::Optimal || row.is_certified();
         let proved = all.iter().filter(is_optimal).filter_map(|row| row.summary.cost);
-        let optimum = proved.reduce(f64::min).or(stored.and_then(Known::optimum));
-        let costs = all.iter().filter_map(|row| row.summary.cost).chain(stored.map(|known| known.cost));
+        let proved = proved.reduce(f64::min);
+        let optimum = proved.or(stored.and_then(Known::optimum)).filter(|_| !contradicted);
+        let found = all.iter().filter_map(|row| row.summary.cost).reduce(f64::min);
+        let cost = found.into_iter().chain(stored.map(|known| known.cost)).reduce(f64::min);
         let bounds = all.iter().filter_map(|row| row.summary.bound).chain(stored.map(|known| known.bound));
+        let bound = bounds.reduce(f64::max).filter(|_| !contradicted);
+        let reference = match optimum {
+            Some(cost) => Some(Reference { cost, bound: cost, is_optimum: true, is_stored: proved.is_none() }),
+            None => cost.map(|cost| Reference {
+                cost,
+                bound: bound.unwrap_or(0.0).clamp(0.0, cost.max(0.0)),
+                is_optimum: false,
+                is_stored: found.is_none_or(|found| excess(found, cost) > 0.0),
+            }),
+        };
         let says_infeasible = |row: &&Row| {
             let is_certified = row.certificate.as_ref().is_some_and(|certificate| certificate.certified_infeasible);
             row.summary.status == Status::Infeasible || row.setting.known_infeasible || is_certified
@@ -77,9 +92,11 @@ impl<'a> Question<'a> {
         rows.sort_by_key(|row| options.rank(&row.summary.solver));
         Self {
             problem: runs[0].summary.problem,
-            optimum: optimum.filter(|_| !contradicted),
-            cost: costs.reduce(f64::min),
-            bound: bounds.reduce(f64::max).filter(|_| !contradicted),
+            optimum,
+            cost,
+            bound,
+            reference,
+            repeats: None,
             is_infeasible: !contradicted && all.iter().any(says_infeasible),
             certified_by: Certifier::among(all).filter(|_| !contradicted),
             contradicted,
@@ -106,6 +123,14 @@ impl<'a> Question<'a> {
         self.optimum.is_some() || self.is_infeasible
     }
 
+    /// Whether the proof is that of the library or of a table of optima, and of none of these runs.
+    pub fn is_proved_by_stored_result(&self) -> bool {
+        match self.reference {
+            Some(reference) => reference.is_optimum && reference.is_stored,
+            None => self.is_infeasible && self.proof().is_none() && self.certified_by != Some(Certifier::Run),
+        }
+    }
+
     /// The quickest run that proved it.
     pub fn proof(&self) -> Option<&'a Row> {
         let proofs = self.runs.iter().copied().filter(|row| row.is_proved() && !self.contradicted);
@@ -115,6 +140,11 @@ impl<'a> Question<'a> {
     /// The same under every problem.
     pub fn instance_key(&self) -> &'a str {
         self.sample().instance_key()
+    }
+
+    /// The same for equal instances.
+    pub fn identity(&self) -> &'a str {
+        self.repeats.unwrap_or(self.sample()).instance_key()
     }
 
     pub fn origin(&self) -> Option<&'a Origin> {
@@ -130,6 +160,15 @@ impl<'a> Question<'a> {
         let collections = self.collections();
         if collections.is_empty() { vec![self.origin().map_or("files", |origin| &origin.family)] } else { collections }
     }
+}
+
+/// The first few sources of `questions`.
+pub fn source_names(questions: &[&Question]) -> String {
+    let mut sources = distinct(questions.iter().flat_map(|question| question.sources()));
+    if sources.len() > SOURCES_NAMED {
+        sources.splice(SOURCES_NAMED - 1.., ["others"]);
+    }
+    sources.join(", ")
 }
 
 /// The last of the rows of each key.

@@ -1,8 +1,10 @@
-//! How good a solver's plans are: against the optimum, and against another solver's.
+//! How good a solver's plans are: against the reference of each instance, and against another solver's.
 
 use std::cmp::Ordering;
 
-use super::question::{Question, excess, is_guess};
+use super::counting::Tally;
+use super::question::{Question, is_guess};
+use super::reference::{Reference, excess};
 use super::series::plotted_seconds;
 use super::statistics::{Estimate, largest, mean, median, shifted_mean, signed_rank_test};
 use crate::algo::grouping::grouped;
@@ -33,8 +35,10 @@ impl<'a> Attempt<'a> {
         Some(Self { question, solver: &rows.first().copied()?.summary.solver, rows })
     }
 
+    /// Beside heuristics, a conditional solver is judged even where it was stopped, or its misses would vanish.
     pub fn is_guess(&self) -> bool {
-        self.rows.iter().any(|row| is_guess(row))
+        let is_among_heuristics = || self.question.runs.iter().any(|row| row.is_heuristic());
+        self.rows.iter().any(|row| is_guess(row) || (row.is_conditional() && !row.is_proved() && is_among_heuristics()))
     }
 
     /// The median over the seeds, where finding no plan costs infinitely much.
@@ -43,9 +47,9 @@ impl<'a> Attempt<'a> {
         median(&costs).unwrap_or(f64::INFINITY)
     }
 
-    /// The mean over the seeds that gave a plan.
-    fn excess_over(&self, reference: f64) -> Option<f64> {
-        shifted_mean(&Vec::from_iter(self.rows.iter().filter_map(|row| Some(excess(row.summary.cost?, reference)))))
+    /// Of each seed that gave a plan, by one of the measures of [`Reference`].
+    pub fn excesses(&self, measure: fn(Reference, f64) -> f64) -> Vec<f64> {
+        self.rows.iter().filter_map(|row| Some(measure(self.question.reference?, row.summary.cost?))).collect()
     }
 }
 
@@ -56,59 +60,48 @@ pub fn mean_time(attempts: &[Attempt]) -> Option<Estimate> {
     Some(Estimate::of(&attempts.iter().filter_map(logarithm).collect::<Vec<_>>())?.map(f64::exp))
 }
 
-/// One solver's plans against the optima.
+/// One solver's plans, on the instances that have a known plan. Every chart, table and finding shows these figures.
 pub struct Score {
-    /// On instances whose optimum is known.
+    pub tally: Tally,
     pub runs: usize,
+    /// The runs that reached a proved optimum.
     pub optimal: usize,
     pub without_plan: usize,
-    /// The geometric mean of cost / optimum, less 1. An instance counts once, however many seeds ran on it.
+    /// The geometric mean of cost / reference, less 1. An instance counts once, however many seeds ran on it.
     pub excess: Option<Estimate>,
+    /// The same with the bound in place of each unproved cost. `None` if all are proved, and infinite if one has no bound.
+    pub over_bound: Option<f64>,
     pub median: Option<f64>,
     pub worst: Option<f64>,
-    /// On instances that are not settled: how many, how many gave no plan, and their mean excess over the best bound.
-    pub unjudged: usize,
-    pub unjudged_without_plan: usize,
-    pub excess_over_bound: Option<f64>,
 }
 
 impl Score {
     pub fn of<'a>(attempts: impl IntoIterator<Item = &'a Attempt<'a>>) -> Self {
+        let attempts: Vec<_> = attempts.into_iter().filter(|attempt| attempt.question.reference.is_some()).collect();
+        let tally = Tally::of(attempts.iter().map(|attempt| attempt.question));
+        let runs = attempts.iter().map(|attempt| attempt.rows.len()).sum();
         let mut per_run = Vec::new();
         let mut logarithms = Vec::new();
         let mut over_bounds = Vec::new();
-        let mut runs = 0;
-        let mut unjudged = 0;
-        let mut unjudged_without_plan = 0;
-        for attempt @ Attempt { question, rows, .. } in attempts {
-            if let Some(optimum) = question.optimum {
-                runs += rows.len();
-                per_run.extend(rows.iter().filter_map(|row| question.excess(row)));
-                if let Some(excess) = attempt.excess_over(optimum) {
-                    logarithms.push(excess.ln_1p());
-                }
-            } else if !question.is_proved() {
-                unjudged += rows.len();
-                if question.cost.is_some() {
-                    unjudged_without_plan += rows.iter().filter(|row| row.summary.cost.is_none()).count();
-                }
-                if let Some(bound) = question.bound
-                    && bound > 0.0
-                {
-                    over_bounds.extend(attempt.excess_over(bound));
-                }
+        let mut optimal = 0;
+        for attempt in attempts {
+            let excesses = attempt.excesses(Reference::excess);
+            if attempt.question.is_proved() {
+                optimal += excesses.iter().filter(|&&excess| excess == 0.0).count();
             }
+            logarithms.extend(shifted_mean(&excesses).map(f64::ln_1p));
+            over_bounds.extend(shifted_mean(&attempt.excesses(Reference::excess_over_bound)));
+            per_run.extend(excesses);
         }
         Self {
+            tally,
             runs,
-            optimal: per_run.iter().filter(|&&excess| excess == 0.0).count(),
+            optimal,
             without_plan: runs - per_run.len(),
             excess: Estimate::of(&logarithms).map(|estimate| estimate.map(|logarithm| logarithm.exp_m1().max(0.0))),
+            over_bound: shifted_mean(&over_bounds).filter(|_| !tally.is_all_proved()),
             median: median(&per_run),
             worst: largest(&per_run),
-            unjudged,
-            unjudged_without_plan,
-            excess_over_bound: shifted_mean(&over_bounds),
         }
     }
 
@@ -120,44 +113,18 @@ impl Score {
         self.excess?.interval
     }
 
-    /// The runs that missed a plan which exists, whether or not its instance is settled, and all runs.
-    fn misses(&self) -> (usize, usize) {
-        (self.without_plan + self.unjudged_without_plan, self.runs + self.unjudged)
-    }
-
     /// Why the solver ranks lower than its mean excess suggests, if it does.
     pub fn caveat(&self) -> Option<String> {
-        let (missed, runs) = self.misses();
-        (missed > 0).then(|| format!("no plan in {} of {}", with_commas(missed), counted(runs, "run")))
+        let missed = self.without_plan;
+        (missed > 0).then(|| format!("no plan in {} of {}", with_commas(missed), counted(self.runs, "run")))
     }
 
     /// The better goes first. Missing a plan that exists counts before any excess.
-    fn compare(&self, other: &Self) -> Ordering {
-        let missed_share = |score: &Self| {
-            let (missed, runs) = score.misses();
-            missed as f64 / runs.max(1) as f64
-        };
-        let excess = |score: &Self| score.mean().or(score.excess_over_bound).unwrap_or(f64::INFINITY);
+    pub fn compare(&self, other: &Self) -> Ordering {
+        let missed_share = |score: &Self| score.without_plan as f64 / score.runs.max(1) as f64;
+        let excess = |score: &Self| score.mean().unwrap_or(f64::INFINITY);
         missed_share(self).total_cmp(&missed_share(other)).then(excess(self).total_cmp(&excess(other)))
     }
-}
-
-/// A solver's attempts, and their score.
-pub struct Entry<'a> {
-    pub solver: &'a str,
-    pub attempts: Vec<Attempt<'a>>,
-    pub score: Score,
-}
-
-/// The heuristics that ran on `questions`, with the best first.
-pub fn ranking<'a>(questions: impl Iterator<Item = &'a Question<'a>>) -> Vec<Entry<'a>> {
-    let by_solver = grouped(questions.flat_map(Attempt::guesses), |attempt| attempt.solver);
-    let mut entries: Vec<_> = by_solver
-        .into_iter()
-        .map(|(solver, attempts)| Entry { solver, score: Score::of(&attempts), attempts })
-        .collect();
-    entries.sort_by(|a, b| a.score.compare(&b.score));
-    entries
 }
 
 /// Two solvers on the instances that both ran on. Wins and losses are the first one's.

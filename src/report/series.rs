@@ -9,17 +9,44 @@ use crate::algo::grouping::{by_key, distinct, grouped};
 use crate::algo::pool::in_pool;
 use crate::bench::row::{Ended, Origin, Row};
 use crate::problem::Problem;
+use crate::wording::{listed, with_commas};
 
 // Zero has no logarithm, so shorter times are fitted and plotted as these seconds.
 const LEAST_TIMED: f64 = 1e-6;
 const LEAST_PLOTTED: f64 = 1e-5;
 
 /// The largest size at which every instance was proved.
-#[derive(Clone, Copy)]
 pub struct Reach {
     pub size: usize,
     /// The longest that one of those took.
     pub seconds: f64,
+    /// The smaller sizes at which one was not, as in "time-out at 14 and 16".
+    pub lapses: Option<String>,
+}
+
+impl Reach {
+    /// How the smaller sizes fared.
+    pub fn below(self) -> String {
+        self.lapses.unwrap_or("all proved".into())
+    }
+
+    /// `text`, which states the size, with the lapses below it.
+    pub fn qualify(&self, text: String) -> String {
+        match &self.lapses {
+            Some(lapses) => format!("{text} (but {lapses})"),
+            None => text,
+        }
+    }
+}
+
+/// Why one of `rows` has no proof, if that is so.
+pub fn shortfall(rows: &[&Row]) -> Option<&'static str> {
+    Some(match rows.iter().find(|row| !row.is_proved())?.ended {
+        Ended::Finished => "no proof",
+        Ended::Timeout => "time-out",
+        Ended::Memory => "out of memory",
+        Ended::Crashed | Ended::Rejected => "failure",
+    })
 }
 
 /// One solver on the growing sizes of one family.
@@ -41,7 +68,14 @@ impl Series<'_> {
 
     pub fn reach(&self) -> Option<Reach> {
         let (size, rows) = self.proved_sizes().last()?;
-        Some(Reach { size: *size, seconds: rows.iter().map(|row| row.summary.seconds).fold(0.0, f64::max) })
+        let smaller = self.by_size.iter().take_while(|(smaller, _)| smaller < size);
+        let by_cause = by_key(smaller.filter_map(|(size, rows)| Some((shortfall(rows)?, with_commas(*size)))));
+        let lapses: Vec<_> = by_cause.iter().map(|(cause, sizes)| format!("{cause} at {}", listed(sizes))).collect();
+        Some(Reach {
+            size: *size,
+            seconds: rows.iter().map(|row| row.summary.seconds).fold(0.0, f64::max),
+            lapses: (!lapses.is_empty()).then(|| lapses.join("; ")),
+        })
     }
 
     pub fn is_frontier(&self) -> bool {

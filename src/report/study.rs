@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::chart::{Chart, Figure, Palette, Trace};
+use super::counting::mark_repeats;
 use super::question::{Question, latest_of_each};
 use super::series::{self, Series};
 use crate::algo::grouping::grouped;
@@ -65,12 +66,19 @@ impl<'a> Study<'a> {
             }
             study.contradictions.extend(contradiction);
         }
+        mark_repeats(&mut study.questions);
+        mark_repeats(&mut study.variants);
         study.series = series::all(&study.questions);
         study
     }
 
     pub fn of(&self, problem: Problem) -> impl Iterator<Item = &Question<'a>> + Clone {
         self.questions.iter().filter(move |question| question.problem == problem)
+    }
+
+    /// Those that count where costs are compared: each has a known plan, and equals no earlier one.
+    pub fn counted(&self, problem: Problem) -> impl Iterator<Item = &Question<'a>> {
+        self.of(problem).filter(|question| question.reference.is_some() && question.repeats.is_none())
     }
 
     /// Those that the table of instances lists.
@@ -112,9 +120,17 @@ impl<'a> Study<'a> {
         self.options.label(solver)
     }
 
+    /// In the one order of all legends: that of the options, and otherwise the palette's.
+    pub fn place(&self, solver: &str) -> usize {
+        let last = self.palette.len();
+        let chosen = self.options.rank(solver).unwrap_or(self.options.solvers.len());
+        chosen * (last + 1) + self.palette.place(solver).unwrap_or(last)
+    }
+
     /// A trace without data, in the solver's name and style.
     pub fn trace(&self, solver: &str) -> Trace {
-        Trace { name: self.label(solver).into(), style: self.palette.style(solver), ..Trace::default() }
+        let place = Some(self.place(solver));
+        Trace { name: self.label(solver).into(), place, style: self.palette.style(solver), ..Trace::default() }
     }
 
     pub fn figure_width(&self) -> f64 {

@@ -6,17 +6,17 @@ use serde_json::{Value, json};
 
 use crate::support::{Folder, same, tiny};
 
-type Record = BTreeMap<String, String>;
+pub type Record = BTreeMap<String, String>;
 
-fn records(folder: &Folder, name: &str) -> Vec<Record> {
+pub fn records(folder: &Folder, name: &str) -> Vec<Record> {
     csv::Reader::from_reader(folder.read(name).as_bytes()).deserialize().map(Result::unwrap).collect()
 }
 
-fn number(record: &Record, column: &str) -> f64 {
+pub fn number(record: &Record, column: &str) -> f64 {
     record[column].parse().unwrap_or_else(|_| panic!("{column} of {record:?}"))
 }
 
-fn columns<const N: usize>(records: &[Record], names: [&str; N]) -> Vec<String> {
+pub fn columns<const N: usize>(records: &[Record], names: [&str; N]) -> Vec<String> {
     records.iter().map(|record| names.map(|name| record[name].as_str()).join(" ")).collect()
 }
 

@@ -10,6 +10,7 @@ mod evaluation;
 mod evaluators;
 mod exports;
 mod externals;
+mod fairness;
 mod folders;
 mod generators;
 mod imported;

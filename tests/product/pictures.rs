@@ -1,6 +1,6 @@
 //! Pictures say all that a plan does, in text that can be read; and the pages that show them stay true.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use serde_json::{Value, json};
@@ -145,6 +145,52 @@ fn a_comparison_marks_just_what_differs() {
     }
     folder.succeed("draw join.json best.json greedy.json --out d.svg");
     assert_readable(&folder.read("d.svg"));
+}
+
+/// Each operator's number in the table that a command prints, with the first words of what it does.
+fn printed_numbers(output: &str) -> BTreeMap<String, String> {
+    let rows = output.lines().filter(|line| line.starts_with('#')).map(|line| Vec::from_iter(line.split_whitespace()));
+    rows.map(|words| (words[0].to_owned(), words[2..].join(" "))).collect()
+}
+
+#[test]
+fn an_operator_has_one_number_in_every_plan_command_and_picture() {
+    let folder = Folder::new();
+    folder.succeed("generate placement-fog --size 10 --queries 8 --tightness 0 --out i.json");
+    let mut known = BTreeMap::new();
+    let mut pictures = BTreeSet::new();
+    for solver in ["local-search", "top-down", "bottom-up"] {
+        let brief = folder.succeed(&format!("solve i.json --problem placement --solver {solver} --out p.json")).stdout;
+        let all = printed_numbers(&folder.succeed("check i.json p.json --all").stdout);
+        assert!(all.len() > printed_numbers(&brief).len(), "the brief list must be an excerpt");
+        for (number, does) in printed_numbers(&brief).into_iter().chain(all.clone()) {
+            assert_eq!(known.entry(number).or_insert(does.clone()), &does, "{solver}");
+        }
+        folder.succeed("draw i.json p.json --view operators --out d.svg");
+        let drawn = texts(&folder.read("d.svg"));
+        let operators: Vec<_> = drawn.iter().filter(|text| text.starts_with('#')).collect();
+        assert!(operators.len() > 10);
+        for (number, kind) in operators.iter().filter_map(|text| text.split_once(' ')) {
+            assert!(all[number].starts_with(kind), "{number} {kind} is {}", all[number]);
+        }
+        pictures.insert(drawn);
+    }
+    assert!(pictures.len() > 1, "the plans must differ");
+}
+
+#[test]
+fn a_legend_has_one_order_whichever_plan_comes_first() {
+    let folder = Folder::copy_of("examples/worked");
+    folder.succeed("solve selects.json --problem select-noncomposable --solver no-sharing --out a.json");
+    folder.succeed("solve selects.json --problem select-carved --out b.json");
+    for view in ["network", "operators"] {
+        let legends = ["a.json b.json", "b.json a.json"].map(|plans| {
+            folder.succeed(&format!("draw selects.json {plans} --view {view} --out d.svg"));
+            let all = texts(&folder.read("d.svg"));
+            all[all.iter().rposition(|text| text == "source").unwrap()..].to_vec()
+        });
+        assert!(legends[0].len() > 3 && legends[0] == legends[1], "{legends:?}");
+    }
 }
 
 #[test]

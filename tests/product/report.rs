@@ -41,7 +41,7 @@ fn a_suite_leaves_a_row_a_run_and_resumes_after_a_torn_line() {
         (first.len(), first[..4].iter().map(outline).collect::<Vec<_>>()),
         (6, expected.map(String::from).into())
     );
-    assert!(folder.read("out/report.md").contains("| no-sharing | 1 | 0 | 0 | 90.9% |"));
+    assert!(folder.read("out/report.md").contains("| no-sharing | 1 | 1 | 1 | 1 | 0 | 0 | 90.9% |"));
     let text = folder.read("out/results.jsonl");
     folder.write("out/results.jsonl", &text[..text.len() - 30]);
     folder.succeed("report out");

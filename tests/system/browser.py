@@ -1,14 +1,19 @@
 """Drives the report in headless Chromium."""
 import base64
+import csv
 import json
 import os
 import pathlib
+import re
 import subprocess
 import tempfile
 import unittest
+from xml.etree import ElementTree
 
 from selenium import webdriver
 from selenium.webdriver.common.by import By
+from selenium.webdriver.common.keys import Keys
+from selenium.webdriver.support.select import Select
 from selenium.webdriver.support.wait import WebDriverWait
 
 from support import ROOT, need, rows, streamgrid
@@ -23,10 +28,44 @@ const page = { left: 0, right: arguments[0] };
 const isShown = (it) => it.checkVisibility();
 const isCut = (it) => outside(it.getBoundingClientRect(), page) || (it.matches(".scroller") && it.scrollWidth > it.clientWidth + 1);
 const isClipped = (text) => outside(text.getBoundingClientRect(), text.closest("svg").getBoundingClientRect());
-const cut = [...document.querySelectorAll("p, li, td, th, svg, .scroller, dialog")].filter(isShown).filter(isCut);
+const cut = [...document.querySelectorAll("p, li, td, th, svg, .scroller, dialog")].filter(isShown).filter((it) => !it.closest(".plan")).filter(isCut);
 return cut.concat([...document.querySelectorAll(".chart text")].filter(isShown).filter(isClipped)).map((it) => it.outerHTML.slice(0, 150)).slice(0, 5);
 """
 HOSTILE = "<img src=x onerror=\"document.title='owned'\"></script>"
+SAVED = """
+const links = [...document.querySelectorAll(arguments[0])];
+Promise.all(links.map(async (link) => [link.download, await (await fetch(link.href)).text()])).then(arguments[1]);
+"""
+# The names in each chart's legend, and the samples there that look like nothing in the chart.
+LEGENDS = """
+const look = (path) => [...["stroke", "fill", "stroke-dasharray"].map((it) => path.getAttribute(it)), /m.*?z/.exec(path.getAttribute("d"))].join();
+return [...document.querySelectorAll(arguments[0])].filter((chart) => chart.querySelector(".legend")).map((chart) => {
+  const drawn = [...chart.querySelectorAll("path:not(.legend path)")].map(look);
+  // A grey sample stands for that kind of line in any colour.
+  const isDrawn = (sample) => drawn.some((it) => it === sample || (sample.startsWith("#858585") && it.slice(7) === sample.slice(7)));
+  const strays = [...chart.querySelectorAll(".legend path")].map(look).filter((it) => !isDrawn(it));
+  return [chart.querySelector("title").textContent, [...chart.querySelectorAll(".legend text")].map((it) => it.textContent), strays];
+});
+"""
+# In pixels on the screen.
+SMALLEST_TEXT = """
+const texts = [...document.querySelectorAll("dialog .view:not([hidden]) text")];
+return Math.min(...texts.map((it) => parseFloat(getComputedStyle(it).fontSize) * it.getScreenCTM().a));
+"""
+HEURISTICS = ["local-search", "single-move", "paper", "distributed", "bottom-up", "top-down", "spring"]
+SUITE = f"""
+threads = 1
+memory_limit = "3GiB"
+[[runs]]
+problem = "placement"
+files = ["proved.json"]
+solvers = {["auto", *HEURISTICS]}
+parameters.local-search.rounds = [1, 2, 3]
+[[runs]]
+problem = "placement"
+files = ["unproved.json"]
+solvers = ["local-search", "top-down"]
+"""
 
 
 def made_up_row(number: int) -> dict:
@@ -92,6 +131,33 @@ class Page(unittest.TestCase):
         streamgrid("report", folder)
         return folder
 
+    @classmethod
+    def benchmarked(cls) -> pathlib.Path:
+        """A folder in which SUITE has run."""
+        if not hasattr(cls, "results"):
+            scratch = tempfile.TemporaryDirectory()
+            cls.addClassCleanup(scratch.cleanup)
+            folder = pathlib.Path(scratch.name)
+            for seed, name in enumerate(["proved.json", "unproved.json"], start=1):
+                streamgrid("generate", "placement-fog", "--size", 10, "--queries", 8, "--seed", seed, "--tightness", 0, "--out", folder / name)
+            (folder / "suite.toml").write_text(SUITE)
+            streamgrid("bench", folder / "suite.toml", "--out", folder / "out")
+            cls.results = folder / "out"
+        return cls.results
+
+    def press(self, *keys: str) -> None:
+        webdriver.ActionChains(self.browser).send_keys(*keys).perform()
+
+    def shown_plans(self) -> list:
+        return self.browser.find_elements(By.CSS_SELECTOR, "dialog .view:not([hidden]) .plan")
+
+    def filtered(self, table, heading: str, words: str, column: int = 0) -> list[str]:
+        field = table.find_element(By.CSS_SELECTOR, f"[aria-label='{heading}']")
+        field.send_keys(words)
+        shown = self.column(table, column)
+        field.send_keys(Keys.BACKSPACE * len(words))
+        return shown
+
     def column(self, table, number: int) -> list[str]:
         script = "return [...arguments[0].querySelector('tbody').rows].map(row => row.cells[arguments[1]].textContent)"
         return self.browser.execute_script(script, table, number)
@@ -101,7 +167,7 @@ class Page(unittest.TestCase):
         for folder in (REFERENCE, exported):
             self.open(folder)
             self.assertEqual(self.browser.execute_script("return performance.getEntriesByType('resource').length"), 0)
-            links = self.browser.execute_script("return [...document.links].map(link => link.getAttribute('href'))")
+            links = self.browser.execute_script("return [...document.links].filter(link => !link.download).map(link => link.getAttribute('href'))")
             ids = self.browser.execute_script("return [...document.querySelectorAll('[id]')].map(it => '#' + it.id)")
             self.assertEqual(any(link.endswith(".pdf") for link in links), folder == exported)
             for link in set(links) - set(ids):
@@ -114,7 +180,7 @@ class Page(unittest.TestCase):
         self.assertEqual(len(self.browser.find_elements(By.CSS_SELECTOR, "main .curve")), 5)
         figure = self.find(".banner svg").rect
         self.assertLessEqual(figure["y"] + figure["height"], LAPTOP[1])
-        self.assertEqual(self.browser.find_elements(By.CSS_SELECTOR, "details[open]"), [])
+        self.assertEqual(self.browser.find_elements(By.CSS_SELECTOR, "body > details[open]"), [])
 
     def test_nothing_is_cut_off_on_a_laptop_or_a_phone(self) -> None:
         for size in (LAPTOP, PHONE):
@@ -198,7 +264,7 @@ class Page(unittest.TestCase):
         table.find_element(By.CSS_SELECTOR, "tbody a").click()
         dialog = self.find("dialog")
         self.eventually(dialog.is_displayed)
-        self.assertRegex(dialog.find_element(By.TAG_NAME, "svg").text, r"(?s)optimal.*above")
+        self.assertRegex(dialog.text, r"(?s)optimal.*above")
         address = "#plans-project-relayed-worst-project-relayed-mst-overlay"
         self.assertTrue(self.browser.current_url.endswith(address))
         self.browser.back()
@@ -211,6 +277,149 @@ class Page(unittest.TestCase):
         self.find("dialog button").click()
         self.eventually(lambda: self.browser.current_url.endswith("#instances"))
         self.assertFalse(self.find("dialog").is_displayed())
+
+    def test_each_figure_and_table_of_the_reference_can_be_saved_as_its_export(self) -> None:
+        scratch = tempfile.TemporaryDirectory()
+        self.addCleanup(scratch.cleanup)
+        exported = pathlib.Path(scratch.name) / "exported"
+        streamgrid("report", REFERENCE, "--out", exported, "--exports", "true")
+        files = {it.name: it for it in exported.glob("*/*") if it.suffix in (".svg", ".csv", ".tex") and it.name != "runs.csv"}
+        self.open()
+        saved = dict(self.browser.execute_async_script(SAVED, ".downloads a"))
+        self.assertEqual(set(saved), set(files))
+        outline = lambda text: [(it.tag, it.attrib, it.text) for it in ElementTree.fromstring(text).iter()]
+        for name, text in saved.items():
+            read = outline if name.endswith(".svg") else str
+            self.assertEqual(read(text), read(files[name].read_text(encoding="utf-8")), name)
+        self.browser.execute_cdp_cmd("Browser.setDownloadBehavior", {"behavior": "allow", "downloadPath": scratch.name})
+        self.open(address="#instances")
+        self.find("[download='instances.csv']").click()
+        download = pathlib.Path(scratch.name) / "instances.csv"
+        self.eventually(download.is_file)
+        with download.open(encoding="utf-8") as table:
+            self.assertGreater(len(list(csv.DictReader(table))), 300)
+
+    def test_any_heuristic_can_be_compared_with_the_optimum_and_saved(self) -> None:
+        folder = self.benchmarked()
+        self.open(folder, "#plans-placement-proved")
+        choice = Select(self.find("dialog select"))
+        planned = [row for row in rows(folder / "results.jsonl") if row["instance"] == "proved.json" and row["cost"] and row["solver"] != "auto"]
+        self.assertGreater(len(planned), 8)
+        for row in planned:
+            name = row["solver"] + "".join(f" {key}={value}" for key, value in row.get("parameters", {}).items())
+            choice.select_by_visible_text(f"{name} against auto")
+            best, other = [it.get_attribute("aria-label") for it in self.shown_plans()]
+            self.assertRegex(best, "^auto: .*, optimal$")
+            self.assertAlmostEqual(float(other.removeprefix(f"{name}: ").split(", ")[0].replace(",", "")) / row["cost"], 1, places=4)
+        choice.select_by_visible_text("top-down against auto")
+        self.browser.refresh()
+        self.assertIn("only in this plan", self.shown_plans()[1].get_attribute("textContent"))
+        saved = dict(self.browser.execute_async_script(SAVED, ".view:not([hidden]) .downloads a"))
+        self.assertIn("above the optimum", ElementTree.fromstring(saved["plan-top-down.svg"])[0].text)
+
+    def test_an_unproved_instance_has_drawings_that_say_so(self) -> None:
+        table = self.open_instances(self.benchmarked())
+        table.find_element(By.NAME, "unproved").click()
+        self.assertEqual(self.column(table, 0), ["unproved.json"])
+        table.find_element(By.CSS_SELECTOR, "tbody a").click()
+        self.eventually(self.shown_plans)
+        best, other = [it.get_attribute("aria-label") for it in self.shown_plans()]
+        self.assertRegex(best, "^local-search: .*, the best known, but unproved$")
+        self.assertRegex(other, "^top-down: .* above the best cost found$")
+
+    def test_operators_have_the_numbers_that_solve_prints_in_every_plan(self) -> None:
+        folder = self.benchmarked()
+        printed = streamgrid("solve", folder.parent / "proved.json", "--problem", "placement", "--all")
+        kinds = dict(re.findall(r"(?m)^(#\d+) +\S+ +(\w+)", printed))
+        self.open(folder, "#plans-placement-proved")
+        script = "return [...document.querySelectorAll('dialog .plan')].map(plan => [...plan.querySelectorAll('g > title')].map(it => it.textContent).join('\\n'))"
+        plans = [set(re.findall(r"(?m)^(#\d+) (\w+): (.*)", it)) for it in self.browser.execute_script(script)]
+        self.assertGreater(len(plans[0]), 5)
+        self.assertTrue(all(plan == plans[0] for plan in plans))
+        self.assertEqual({(number, kind) for number, kind, _ in plans[0]} - set(kinds.items()), set())
+
+    def test_a_drawing_can_be_read_on_a_phone(self) -> None:
+        self.resize(PHONE)
+        self.open(self.benchmarked(), "#plans-placement-proved")
+        self.assertGreaterEqual(self.browser.execute_script(SMALLEST_TEXT), 9)
+        self.assertEqual(self.browser.execute_script(CUT_OFF, PHONE[0]), [])
+        first, second = self.shown_plans()
+        self.assertLessEqual(second.rect["x"] + second.rect["width"], PHONE[0])
+        self.browser.execute_script("arguments[0].scrollLeft = 20", first)
+        self.eventually(lambda: second.get_property("scrollLeft") == 20)
+        self.find("dialog [data-key='0']").click()
+        self.assertLessEqual(first.get_property("scrollWidth"), first.get_property("clientWidth"))
+        box = first.find_element(By.CSS_SELECTOR, "g:has(> title):has(> rect)")
+        box.click()
+        self.assertEqual(self.find("dialog .hint").text.split(" · ")[0], box.find_element(By.TAG_NAME, "title").get_attribute("textContent").split("\n")[0])
+
+    def test_a_drawing_takes_the_keyboard(self) -> None:
+        link = self.open_instances(self.benchmarked()).find_element(By.LINK_TEXT, "proved.json")
+        link.send_keys(Keys.ENTER)
+        self.eventually(self.shown_plans)
+        plan = self.shown_plans()[0]
+        self.assertEqual(self.browser.switch_to.active_element, plan)
+        before = self.browser.execute_script(SMALLEST_TEXT)
+        self.press("+" * 5)
+        self.assertGreater(self.browser.execute_script(SMALLEST_TEXT), 2 * before)
+        left = plan.get_property("scrollLeft")
+        self.press(Keys.ARROW_RIGHT)
+        self.eventually(lambda: plan.get_property("scrollLeft") > left)
+        hints = []
+        for key in "nnp":
+            self.press(key)
+            hints.append(self.find("dialog .hint").text)
+        self.assertTrue(hints[0] == hints[2] != hints[1] and "B/s" in hints[0], hints)
+        self.find("dialog select").send_keys(Keys.ARROW_DOWN)
+        self.assertNotEqual(self.shown_plans()[0], plan)
+        self.press(Keys.ESCAPE)
+        self.eventually(lambda: self.browser.switch_to.active_element == link)
+        self.assertFalse(self.find("dialog").is_displayed())
+
+    def test_a_filter_matches_a_whole_name(self) -> None:
+        table = self.open_instances()
+        self.assertEqual(set(self.filtered(table, "Filter by Problem", "join", 1)), {"join"})
+        self.assertEqual(set(self.filtered(table, "Filter by Problem", "relayed", 1)), {"join-relayed", "project-relayed"})
+        table = self.open_instances(self.report_on([made_up_row(it) for it in range(80)]))
+        for heading in ("Filter by Instance", "Search all columns"):
+            self.assertEqual(self.filtered(table, heading, "case-1"), ["case-1"])
+
+    def test_a_filter_reads_numbers_as_they_are_printed(self) -> None:
+        runs = [(1234.5678, 0.029), (12340, 0.02), (1.5e-7, 2), (2.5e15, 20), (5, 0.5), (15, 1), (50, 1), (500, 1)]
+        stopped = {"status": "feasible", "ended": "timeout", "bound": None}
+        lines = [made_up_row(4 * at) | stopped | {"cost": cost, "seconds": time} for at, (cost, time) in enumerate(runs)]
+        self.open(self.report_on(lines), "#unfinished-runs")
+        table = self.find("#table-timed-out")
+        costs = {"1234.57": [0], "=1234.57": [0], "12,340": [1], "12340": [1], "5": [4], "1.5 × 10−7": [2], "<1e-6": [2], "≥ 2.5 × 10^15": [3], ">1,000": [0, 1, 3]}
+        times = {"=29 ms": [0], "<=29ms": [0, 1], "20 ms": [1], "20 s": [3], "20": [1, 3], ">1 s": [2, 3]}
+        for heading, filters in (("Its cost", costs), ("Ran for", times)):
+            for words, expected in filters.items():
+                self.assertEqual(self.filtered(table, f"Filter by {heading}", words), [f"case-{it}" for it in expected], words)
+
+    def test_each_solver_is_described_where_it_is_named_and_the_memory_limit_is_stated(self) -> None:
+        self.open(self.benchmarked())
+        self.assertIn("Memory limit: 3 GiB.", self.find("#runs-and-method").get_attribute("textContent"))
+        self.assertIn("top-down one greedy pass from the sinks (heuristic)", self.find("main .terms").text)
+        self.open()
+        solvers = {it["name"].split()[0] for it in json.loads((REFERENCE / "setup" / "setup.json").read_text())["solvers"] if it.get("method")}
+        script = "return [...arguments[0].querySelectorAll(arguments[1])].map(it => it.textContent)"
+        described = 0
+        for part in self.browser.find_elements(By.CSS_SELECTOR, "main, body > details"):
+            named = solvers & set(self.browser.execute_script(script, part, ".table td, .chart text"))
+            terms = {it.split(",")[0] for it in self.browser.execute_script(script, part, "dt")}
+            self.assertEqual(named - terms, set(), part.get_attribute("id"))
+            described += len(named)
+        self.assertGreater(described, 100)
+
+    def test_legends_match_their_marks_and_keep_their_order(self) -> None:
+        self.open()
+        legends = self.browser.execute_script(LEGENDS, "svg.chart")
+        self.assertGreater(len(legends), 100)
+        self.assertEqual([(title, strays) for title, _, strays in legends if strays], [])
+        solvers = {it["name"] for it in json.loads((REFERENCE / "setup" / "setup.json").read_text())["solvers"]}
+        orders = [[name for name in names if name in solvers] for _, names, _ in legends]
+        pairs = {(first, second) for names in orders for at, first in enumerate(names) for second in names[at + 1 :]}
+        self.assertEqual({pair for pair in pairs if pair[::-1] in pairs}, set())
 
     def test_a_report_of_100000_rows_opens_and_names_stay_text(self) -> None:
         table = self.open_instances(self.report_on([made_up_row(it) for it in range(100_000)]))

@@ -103,6 +103,7 @@ impl Grid {
             width: left(self.columns.len()),
             height: top(self.rows.len()),
             body,
+            names: Vec::new(),
         }
     }
 }

@@ -17,6 +17,8 @@ pub struct Figure {
     pub width: f64,
     pub height: f64,
     pub body: String,
+    /// Of its lines or dots.
+    pub names: Vec<String>,
 }
 
 impl Figure {

@@ -2,16 +2,12 @@
 
 use std::ops::Range;
 
-use super::figure::{END, Figure, MIDDLE, cell_text, gridlines, polyline, rule, text, text_width, upright_text};
+use super::figure::{END, Figure, MIDDLE, gridlines, rule, text, text_width, upright_text};
+use super::legend::{bound_keys, legend};
 use super::scale::{Axis, Scale, Spacing};
-use super::style::Style;
+use super::trace::{Point, Trace};
 use crate::bench::report_options::FigureSize;
-use crate::format::markup::shortened;
-use crate::report::cell::Cell;
 
-const LEGEND_ROW: f64 = 16.0;
-const LEGEND_SAMPLE: f64 = 26.0;
-const LEGEND_MARGIN: f64 = 4.0;
 const ABOVE_PLOT: f64 = 8.0;
 /// For the ticks and the label of the horizontal axis.
 const BELOW_PLOT: f64 = 34.0;
@@ -24,23 +20,6 @@ const LOWEST_PLOT: f64 = 70.0;
 const DODGE: f64 = 2.5;
 /// All those moves together take at most this share of the plot's width.
 const DODGED_SHARE: f64 = 0.06;
-
-type Point = (f64, f64);
-
-#[derive(Clone, Default)]
-pub struct Trace {
-    pub name: Cell,
-    pub style: Style,
-    pub dashes: &'static str,
-    /// A fitted curve does not widen the axes.
-    pub is_fitted: bool,
-    pub line: Vec<Point>,
-    pub points: Vec<Point>,
-    /// Drawn hollow: the true value is higher.
-    pub censored: Vec<Point>,
-    /// An abscissa, with the ends of its interval.
-    pub intervals: Vec<(f64, [f64; 2])>,
-}
 
 pub struct Chart {
     /// Of its files.
@@ -70,75 +49,6 @@ pub fn staircase(points: &[Point], until: f64) -> Vec<Point> {
     }
     line.dedup();
     line
-}
-
-impl Trace {
-    pub(super) fn data(&self) -> impl Iterator<Item = Point> {
-        self.points.iter().chain(&self.censored).chain(&self.line).copied().filter(|_| !self.is_fitted)
-    }
-
-    /// The places are in pixels.
-    pub(super) fn paint(&self, line: &[Point], points: &[Point], censored: &[Point]) -> String {
-        let colour = self.style.colour();
-        let shape = self.style.shape();
-        let path = |data: String, look: String| {
-            if data.is_empty() { data } else { format!("<path d=\"{data}\" stroke=\"{colour}\" {look}/>") }
-        };
-        let marks = |places: &[Point]| places.iter().map(|(x, y)| format!("M{x:.1} {y:.1}{shape}")).collect();
-        let dashes = if self.dashes.is_empty() { "none" } else { self.dashes };
-        path(polyline(line), format!("fill=\"none\" stroke-width=\"1.6\" stroke-dasharray=\"{dashes}\""))
-            + &path(marks(points), format!("fill=\"{colour}\" stroke-width=\"0\" opacity=\"0.85\""))
-            + &path(marks(censored), "class=\"paper\" fill=\"#fff\" stroke-width=\"1.4\"".into())
-    }
-
-    /// What it looks like, for the legend.
-    fn sample(&self, left: f64, y: f64) -> String {
-        let line = [(left, y), (left + 22.0, y)];
-        let mark = [(left + 11.0, y)];
-        if self.points.is_empty() && self.censored.is_empty() {
-            self.paint(&line, &[], &[])
-        } else if self.points.is_empty() && self.line.is_empty() {
-            self.paint(&[], &[], &mark)
-        } else {
-            self.paint(&line, &mark, &[])
-        }
-    }
-
-    /// `shift` pixels to the right of its true place.
-    pub(super) fn draw(&self, x: &Scale, y: &Scale, shift: f64) -> String {
-        let place = |points: &[Point]| -> Vec<Point> {
-            points.iter().filter_map(|&(at, height)| Some((x.pixel(at)? + shift, y.pixel(height)?))).collect()
-        };
-        let whisker = |&(at, [low, high]): &(f64, [f64; 2])| {
-            Some(format!("M{:.1} {:.1}V{:.1}", x.pixel(at)? + shift, y.clamped(low), y.clamped(high)))
-        };
-        let mut svg: String = self.intervals.iter().filter_map(whisker).collect();
-        if !svg.is_empty() {
-            svg =
-                format!("<path d=\"{svg}\" stroke=\"{}\" stroke-width=\"1.2\" opacity=\"0.7\"/>", self.style.colour());
-        }
-        svg + &self.paint(&place(&self.line), &place(&self.points), &place(&self.censored))
-    }
-}
-
-/// The key to `traces`, with its top at 0, and its height.
-pub(super) fn legend(traces: &[Trace], width: f64) -> (String, f64) {
-    let mut svg = String::new();
-    let mut x = LEGEND_MARGIN;
-    let mut y = 12.0;
-    for trace in traces {
-        let letters = ((width - LEGEND_SAMPLE - LEGEND_MARGIN) / text_width("x")) as usize;
-        let name = Cell { text: shortened(&trace.name.text, letters), ..trace.name.clone() };
-        let taken = LEGEND_SAMPLE + text_width(&name.text) + text_width(name.exponent.as_deref().unwrap_or(""));
-        if x + taken > width && x > LEGEND_MARGIN {
-            x = LEGEND_MARGIN;
-            y += LEGEND_ROW;
-        }
-        svg += &trace.sample(x, y - 4.0);
-        svg += &cell_text(x + LEGEND_SAMPLE, y, "", &name);
-        x += taken + 10.0;
-    }
-    (svg, y + 5.0)
 }
 
 pub(super) fn x_ticks(x: &Scale) -> Vec<(f64, String)> {
@@ -191,12 +101,16 @@ impl Chart {
         self.traces.iter().flat_map(Trace::data)
     }
 
+    fn bounds(&self) -> impl Iterator<Item = f64> {
+        self.traces.iter().flat_map(|trace| &trace.bounds).map(|&(_, [_, bound])| bound)
+    }
+
     fn y_scale(&self, bottom: f64) -> Scale {
         let heights = || self.data().map(|(_, height)| height);
         let reach = if self.y.spacing == Spacing::Stretched { 1.0 } else { INTERVAL_REACH };
         let ceiling = reach * heights().fold(0.0, f64::max);
         let tops = self.traces.iter().flat_map(|trace| &trace.intervals).map(|(_, [_, high])| high.min(ceiling));
-        Scale::new(&self.y.spacing, heights().chain(tops), bottom..ABOVE_PLOT)
+        Scale::new(&self.y.spacing, heights().chain(tops).chain(self.bounds()), bottom..ABOVE_PLOT)
     }
 
     /// `room` is the width to the right of the vertical axis.
@@ -208,8 +122,10 @@ impl Chart {
         self.traces.iter().enumerate().map(|(number, trace)| trace.draw(x, y, shift(number))).collect()
     }
 
-    pub fn figure(self, FigureSize { width, height }: FigureSize) -> Figure {
-        let (key, key_height) = legend(&self.traces, width);
+    pub fn figure(mut self, FigureSize { width, height }: FigureSize) -> Figure {
+        self.traces.sort_by_key(|trace| trace.place.unwrap_or(usize::MAX));
+        let keys = [self.traces.clone(), bound_keys(self.bounds(), "unproved: over the bound")].concat();
+        let (_, key_height) = legend(&keys, width, 0.0);
         let bottom = (height - key_height - BELOW_PLOT).max(ABOVE_PLOT + LOWEST_PLOT);
         let y = self.y_scale(bottom);
         let widest_tick = y_ticks(&y).iter().map(|(_, label)| text_width(label)).fold(0.0, f64::max);
@@ -222,7 +138,9 @@ impl Chart {
         body += &y_labels(&y, left, &self.y.label);
         body += &x_label(&self.x.label, (left + width - overhang) / 2.0, bottom, width);
         body += &self.draw_traces(&x, &y, width - left);
-        body += &format!("<g transform=\"translate(0 {:.1})\">{key}</g>", bottom + BELOW_PLOT);
-        Figure { name: self.name, title: self.title, width, height: bottom + BELOW_PLOT + key_height, body }
+        let (key, _) = legend(&keys, width, bottom + BELOW_PLOT);
+        let names = self.traces.into_iter().map(|trace| trace.name.text).collect();
+        let height = bottom + BELOW_PLOT + key_height;
+        Figure { name: self.name, title: self.title, width, height, body: body + &key, names }
     }
 }

@@ -3,12 +3,15 @@
 pub mod cards;
 pub mod dots;
 mod figure;
+mod legend;
 mod lines;
 pub mod panels;
 mod scale;
 mod style;
+mod trace;
 
 pub use figure::Figure;
-pub use lines::{Chart, LAST_STAIR, Trace, staircase};
+pub use lines::{Chart, LAST_STAIR, staircase};
 pub use scale::{Axis, Spacing, short};
 pub use style::{Palette, Style};
+pub use trace::{BOUND_DASHES, Trace};

@@ -3,8 +3,10 @@
 use std::ops::Range;
 
 use super::figure::{Figure, MIDDLE, MUTED, text};
-use super::lines::{Trace, frame, legend, y_labels};
+use super::legend::legend;
+use super::lines::{frame, y_labels};
 use super::scale::{Scale, Spacing};
+use super::trace::Trace;
 
 const LEFT: f64 = 58.0;
 const GAP: f64 = 12.0;
@@ -48,9 +50,16 @@ impl Panels {
     }
 
     fn finish(&self, name: String, width: f64, height: f64, body: String) -> Figure {
-        let (key, key_height) = legend(&self.key, width);
-        let body = format!("{body}<g transform=\"translate(0 {height:.1})\">{key}</g>");
-        Figure { name, title: self.title.into(), width, height: height + key_height, body }
+        let (key, key_height) = legend(&self.key, width, height);
+        // The key says what each of its solvers is.
+        Figure {
+            name,
+            title: self.title.into(),
+            width,
+            height: height + key_height,
+            body: body + &key,
+            names: Vec::new(),
+        }
     }
 
     /// All in one row.

@@ -38,7 +38,11 @@ impl Style {
 
 /// A solver has one style in every figure, and two solvers of one problem never share one. A built-in solver also has
 /// the same in every report.
-pub struct Palette(BTreeMap<String, Style>);
+pub struct Palette {
+    styles: BTreeMap<String, Style>,
+    /// The baselines, the other built-in solvers, and then the user's own.
+    order: Vec<String>,
+}
 
 impl Palette {
     pub fn new<'a>(entrants: impl Iterator<Item = (Problem, &'a str)>) -> Self {
@@ -48,7 +52,7 @@ impl Palette {
             problems_of.entry(&info.name).or_default().insert(info.problem);
         }
         let baselines = ["auto", "ilp-textbook", "brute-force"].into_iter();
-        let mut palette = Self(BTreeMap::new());
+        let mut palette = Self { styles: BTreeMap::new(), order: Vec::new() };
         for name in baselines.chain(registry.solvers().map(|info| info.name.as_str())) {
             palette.assign(name, &problems_of, 0..);
         }
@@ -67,14 +71,29 @@ impl Palette {
         problems_of: &BTreeMap<&str, BTreeSet<Problem>>,
         wishes: impl Iterator<Item = usize>,
     ) {
-        let rivals = self.0.iter().filter(|(other, _)| !problems_of[other.as_str()].is_disjoint(&problems_of[name]));
+        if self.styles.contains_key(name) {
+            return;
+        }
+        let rivals =
+            self.styles.iter().filter(|(other, _)| !problems_of[other.as_str()].is_disjoint(&problems_of[name]));
         let taken: BTreeSet<_> = rivals.map(|(_, &style)| style).collect();
         let free = wishes.map(Style).find(|style| !taken.contains(style));
-        self.0.entry(name.into()).or_insert(free.unwrap_or_default());
+        self.styles.insert(name.into(), free.unwrap_or_default());
+        self.order.push(name.into());
+    }
+
+    /// A solver whose parameter is swept has its name without that parameter, and stands for its first setting.
+    pub fn place(&self, solver: &str) -> Option<usize> {
+        let is_setting = |name: &String| solver.split(' ').all(|word| name.split(' ').any(|own| own == word));
+        self.order.iter().position(|name| name == solver).or_else(|| self.order.iter().position(is_setting))
     }
 
     pub fn style(&self, solver: &str) -> Style {
-        self.0.get(solver).copied().unwrap_or(Style::GREY)
+        self.place(solver).map_or(Style::GREY, |place| self.styles[&self.order[place]])
+    }
+
+    pub fn len(&self) -> usize {
+        self.order.len()
     }
 }
 

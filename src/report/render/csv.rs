@@ -8,6 +8,7 @@ use crate::format::markup::{inert, slug};
 use crate::report::cell::{Cell, Data};
 use crate::report::document::Table;
 use crate::report::question::{Certifier, Question};
+use crate::report::reference::Reference;
 use crate::report::study::Study;
 
 fn write(headings: Vec<String>, rows: impl Iterator<Item = Vec<String>>) -> Vec<u8> {
@@ -60,7 +61,8 @@ fn certificate_fields(question: &Question, row: &Row) -> [String; CERTIFICATE_CO
 /// A row for each run that no later one has replaced, with a column for each knob that any of them sets.
 pub fn runs(study: &Study) -> Vec<u8> {
     const COLUMNS: &str = "instance,problem,solver,seed,status,ended,cost,bound,gap,seconds,cpu_seconds,peak_memory,time_limit,\
-                           family,size,optimum,excess,best_cost,best_bound,instance_seed,knobs,network,collection,variant,instance_hash";
+                           family,size,optimum,excess,best_cost,best_bound,instance_seed,knobs,network,collection,variant,instance_hash,\
+                           best_cost_is,same_as";
     let origins = study.runs().filter_map(|row| row.setting.generated.as_ref());
     let knobs: BTreeSet<_> = origins.flat_map(|origin| origin.knobs.keys()).collect();
     let has_certificates = study.has_certificates();
@@ -94,6 +96,8 @@ pub fn runs(study: &Study) -> Vec<u8> {
             setting.collections().collect::<Vec<_>>().join("; "),
             optional(setting.varied.as_ref().map(|varied| varied.variant.meaning())),
             optional(setting.instance_hash.as_ref()),
+            optional(question.reference.map(Reference::name)),
+            optional(question.repeats.map(|first| &first.instance)),
         ];
         if has_certificates {
             fields.extend(certificate_fields(question, row));

@@ -6,7 +6,7 @@ use unicode_normalization::UnicodeNormalization;
 
 use crate::report::cell::Cell;
 use crate::report::chart::Figure;
-use crate::report::document::{Block, Document, FIGURE_FOLDER, Section, TABLE_FOLDER, TITLE, Table};
+use crate::report::document::{Block, Document, FIGURE_FOLDER, Section, TABLE_FOLDER, TITLE, Table, Term};
 
 /// A longer table is set in parts, each with the headings.
 const LINES_ON_A_PAGE: usize = 44;
@@ -184,6 +184,13 @@ fn block(block: &Block) -> String {
         Block::Text(text) => prose(text),
         Block::Note(text) => small(text),
         Block::List(items) => list(items),
+        Block::Terms(terms) => {
+            let line = |term: &Term| format!("\\textbf{{{}}}: {}", prose(&term.name), prose(&term.meaning));
+            format!(
+                "{{\\footnotesize\\setlength{{\\parskip}}{{0pt}}{}\\par}}",
+                Vec::from_iter(terms.iter().map(line)).join("\\par\n")
+            )
+        }
         Block::Alert(title, items) => format!("\\textbf{{{}}}\n{}", prose(title), list(items)),
         Block::Grid(_, figure) => picture(figure, 1.0),
         Block::Table(table) => format!("\\input{{{TABLE_FOLDER}/{}.tex}}", table.name),

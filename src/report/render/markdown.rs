@@ -54,6 +54,9 @@ fn lines(block: &Block, has_files: bool) -> Vec<String> {
         Block::Heading(title) => vec![format!("### {}", escape(title))],
         Block::Text(text) | Block::Note(text) => vec![escape(text)],
         Block::List(items) => bullets("-", items),
+        Block::Terms(terms) => {
+            terms.iter().map(|term| format!("- **{}**: {}", escape(&term.name), escape(&term.meaning))).collect()
+        }
         Block::Alert(title, items) => [vec![format!("> **{}**\n>", escape(title))], bullets("> -", items)].concat(),
         Block::Table(rows) => table(rows, has_files),
         Block::Grid(..) | Block::Figures(..) | Block::Banner(..) if !has_files => Vec::new(),

@@ -1,33 +1,7 @@
-"use strict";
 // The address holds each table's filters and order, and the open drawing. So Back, a reload and a link all show the same.
 const PAGE = 300;
 const FILTERED_FROM = 8;
 const collator = new Intl.Collator("en", { numeric: true });
-
-/** The number in "≥ 1,200 ms" or "<0.01%", in seconds or percent, or null. */
-function numberIn(text) {
-  if (text === "unbounded") return Number.MAX_VALUE;
-  const found = /(-?[\d,]*\.?\d+(?:e-?\d+)?) ?(ms)?/.exec(text);
-  return found && Number(found[1].replaceAll(",", "")) * (found[2] ? 1e-3 : 1) * (text.startsWith("<") ? 0.5 : 1);
-}
-
-function element(tag, properties, ...children) {
-  const made = Object.assign(document.createElement(tag), properties);
-  made.append(...children);
-  return made;
-}
-
-/** Whether a cell passes a column's filter: words that it must hold, or a comparison such as ">5". */
-function matcher(filter, isNumeric) {
-  const [, operator, operand] = (isNumeric && /^\s*([<>]=?|=)(.*)/.exec(filter)) || [];
-  if (!operator) {
-    const words = filter.toLowerCase().split(/\s+/).filter(Boolean);
-    return ({ text }) => words.every((word) => text.toLowerCase().includes(word));
-  }
-  const limit = numberIn(operand.trim());
-  const sign = (value) => (value < limit ? "<" : value > limit ? ">" : "=");
-  return ({ value }) => limit === null || (value !== null && operator.includes(sign(value)));
-}
 
 /** Adds sorting and filters to a table, and returns what brings it in step with the address. */
 function enliven(box) {
@@ -36,19 +10,22 @@ function enliven(box) {
   const headings = [...box.querySelectorAll("th")];
   const titles = headings.map((heading) => heading.textContent);
   const isNumeric = headings.map((heading) => heading.classList.contains("n"));
-  const cell = (text, at, value, exponent) => ({ text, exponent, value: isNumeric[at] ? Number(value) || numberIn(text) : text });
+  // A filter goes by what is printed. In a law of growth, the number is in the exponent.
+  const printedNumber = (base, exponent) => numberIn(exponent && !base.includes("×") ? exponent : base + exponent);
+  const cell = (at, base, exponent = "") => ({ base, exponent, text: base + exponent, value: isNumeric[at] ? printedNumber(base, exponent) : base });
   const written = [...body.rows].map((row) => ({
-    cells: [...row.cells].map((it, at) => cell(it.textContent, at, it.dataset.value)),
+    cells: [...row.cells].map((it, at) => cell(at, it.firstChild?.textContent ?? "", it.querySelector("sup")?.textContent)),
     unproved: row.classList.contains("unproved"),
     link: row.querySelector("a"),
     row,
   }));
   const stored = JSON.parse(box.querySelector("script").textContent).map(([cells, unproved, link]) => ({
-    cells: cells.map((it, at) => (Array.isArray(it) ? cell(it[0], at, it[2], it[1]) : cell(it, at))),
+    cells: cells.map((it, at) => cell(at, ...[it].flat())),
     unproved,
     link,
   }));
   const entries = written.concat(stored);
+  entries.forEach((entry) => (entry.text = entry.cells.map((it) => it.text).join(" ")));
   const controls = new Map();
   const count = element("span", { className: "count" });
   const more = element("button", { type: "button" }, "Show more");
@@ -56,8 +33,8 @@ function enliven(box) {
   let order = "";
 
   function build({ cells, link }) {
-    const content = ({ text, exponent }, at) =>
-      at === 0 && link ? [element("a", { href: link }, text)] : [text, exponent ? element("sup", {}, exponent) : ""];
+    const content = ({ base, exponent }, at) =>
+      at === 0 && link ? [element("a", { href: link }, base)] : [base, exponent ? element("sup", {}, exponent) : ""];
     return element("tr", {}, ...cells.map((it, at) => element("td", { className: isNumeric[at] ? "n" : "" }, ...content(it, at))));
   }
 
@@ -67,16 +44,17 @@ function enliven(box) {
   };
 
   function show() {
-    const anywhere = matcher(valueOf("all"), false);
+    const anywhere = wordMatcher(valueOf("all"), entries);
     const filters = titles.map((title, at) => [at, valueOf(title)]).filter(([, filter]) => filter);
-    const tests = filters.map(([at, filter]) => [at, matcher(filter, isNumeric[at])]);
+    const matcher = (at, filter) => (isNumeric[at] ? numberMatcher(filter) : wordMatcher(filter, entries.map((entry) => entry.cells[at])));
+    const tests = filters.map(([at, filter]) => [at, matcher(at, filter)]);
     const [unproved, drawn] = [valueOf("unproved"), valueOf("drawn")];
     const matching = entries.filter(
       (entry) =>
         (!unproved || entry.unproved) &&
         (!drawn || entry.link) &&
         tests.every(([at, passes]) => passes(entry.cells[at])) &&
-        anywhere({ text: (entry.text ??= entry.cells.map((it) => it.text).join(" ")) }),
+        anywhere(entry),
     );
     const [sign, column] = [order.startsWith("-") ? -1 : 1, titles.indexOf(order.replace(/^-/, ""))];
     // What is not known goes last either way.
@@ -149,29 +127,51 @@ function fitTablesSoon() {
   pendingFit = requestAnimationFrame(fitTables);
 }
 
+// Without files beside it, the page holds them. A figure that it shows is its own file.
+const heldFiles = JSON.parse(document.getElementById("held-files").textContent);
+for (const link of document.querySelectorAll("a[download]")) {
+  offer(link, heldFiles[link.download] ?? svgText(link.parentElement.previousElementSibling));
+}
+
 const tables = [...document.querySelectorAll(".table")].map(enliven);
-const viewer = element("dialog", { onclick: (event) => event.target.matches("dialog, button") && viewer.close() });
-document.body.append(viewer);
+const dialog = element("dialog", { onclick: (event) => event.target.matches("dialog, .close") && dialog.close() });
+document.body.append(dialog);
 let wasOpenedHere = false;
 
 const target = () => document.getElementById(location.hash.slice(1));
+
+/** The address of the drawing that is open, or was until just now. */
+let drawing = "";
+
+function openDrawing(template) {
+  document.getElementById("instances").open = true;
+  dialog.replaceChildren(element("button", { type: "button", className: "close" }, "Close"), template.content.cloneNode(true));
+  dialog.ariaLabel = dialog.querySelector("h3").textContent;
+  if (!dialog.open) dialog.showModal();
+  enlivenViewer(dialog.querySelector(".viewer"));
+  // After a link, the browser moves the focus once more.
+  setTimeout(() => dialog.querySelector(".view:not([hidden]) .plan").focus({ preventScroll: true }));
+  drawing = location.hash;
+}
 
 function followAddress() {
   const parameters = new URLSearchParams(location.search);
   tables.forEach((update) => update(parameters));
   if (target()?.matches("template")) {
-    document.getElementById("instances").open = true;
-    viewer.replaceChildren(element("button", { type: "button" }, "Close"), target().content.cloneNode(true));
-    if (!viewer.open) viewer.showModal();
+    openDrawing(target());
   } else {
-    viewer.close();
+    dialog.close();
     target()?.closest("details")?.setAttribute("open", "");
+    // The table's rows were just replaced, so the browser has lost the link that had the focus.
+    const opener = drawing && [...document.links].find((link) => link.hash === drawing);
+    if (opener) setTimeout(() => opener.focus());
+    drawing = "";
   }
   fitTables();
 }
 
-viewer.onclose = () => {
-  if (viewer.open || !target()?.matches("template")) return;
+dialog.onclose = () => {
+  if (dialog.open || !target()?.matches("template")) return;
   if (wasOpenedHere) history.back();
   else location.replace("#instances");
 };

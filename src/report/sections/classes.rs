@@ -3,13 +3,13 @@
 use crate::problem::Problem;
 use crate::problem::facts::Class;
 use crate::report::cell::{Cell, cells};
+use crate::report::chart::Trace;
 use crate::report::chart::cards::{Card, Grid};
 use crate::report::chart::panels::{Panel, Panels};
-use crate::report::chart::{Style, Trace};
 use crate::report::document::{Block, explained};
 use crate::report::fit::SHORTEST_FITTED;
 use crate::report::question::Question;
-use crate::report::series::{Series, was_stopped};
+use crate::report::series::{Reach, Series, was_stopped};
 use crate::report::study::Study;
 use crate::wording::{seconds, with_commas};
 
@@ -105,14 +105,19 @@ fn card(study: &Study, problem: Problem) -> Card {
     };
     let sized = |size: usize| format!("{} {}", with_commas(size), series.origin.unit);
     card.curve = series.medians();
-    card.lines.push(match series.reach() {
-        Some(reach) => format!("{} proved in {}", sized(reach.size), seconds(reach.seconds)).into(),
-        None => "no size was proved throughout".into(),
-    });
+    match series.reach() {
+        Some(Reach { size, seconds: time, lapses }) => {
+            card.lines.push(format!("{} proved in {}", sized(size), seconds(time)).into());
+            card.lines.extend(lapses.map(|lapses| format!("but {lapses}").into()));
+        }
+        None => card.lines.push("no size was proved throughout".into()),
+    }
     card.lines.push(law(series));
     if let Some(baseline) = textbook(study, series) {
-        let size = baseline.reach().map_or("no size".into(), |reach| sized(reach.size));
+        let reach = baseline.reach();
+        let size = reach.as_ref().map_or("no size".into(), |reach| sized(reach.size));
         card.lines.push(format!("textbook ILP: {size}").into());
+        card.lines.extend(reach.and_then(|reach| Some(format!("but {}", reach.lapses?).into())));
     }
     card
 }
@@ -124,8 +129,10 @@ fn fuller_card(study: &Study, problem: Problem) -> Card {
     let is_other =
         |series: &&Series| series.problem == problem && series.solver == "auto" && Some(&series.origin.unit) != unit;
     let others = study.series.iter().filter(is_other);
-    if let Some((size, unit)) = others.filter_map(|series| Some((series.reach()?.size, &series.origin.unit))).max() {
+    let reaches = others.filter_map(|series| Some((series.reach()?, &series.origin.unit)));
+    if let Some((Reach { size, lapses, .. }, unit)) = reaches.max_by_key(|(reach, _)| reach.size) {
         card.lines.push(format!("in another family: {} {unit}", with_commas(size)).into());
+        card.lines.extend(lapses.map(|lapses| format!("but {lapses}").into()));
     }
     card
 }
@@ -146,21 +153,23 @@ fn growth_figure(study: &Study) -> Option<Block> {
         |hard: bool| Vec::from_iter(TABLE_2.iter().filter(|&&(problem, _)| is_hard(problem) == hard).filter_map(panel));
     let mut groups = vec![("In P: polynomial algorithms", side(false)), ("NP-hard: exact search", side(true))];
     groups.retain(|(_, panels)| !panels.is_empty());
-    let named = |solver: &str, meaning: &str| Trace {
-        name: format!("{} ({meaning})", study.label(solver)).into(),
-        ..study.trace(solver)
-    };
-    let stopped = Trace {
-        name: "stopped at its limit".into(),
-        style: Style::GREY,
-        censored: vec![(0.0, 0.0)],
-        ..Trace::default()
-    };
+    let mut key = Vec::new();
+    for (solver, meaning) in [("auto", "our best exact method"), ("ilp-textbook", "the integer program")] {
+        let own = study.trace(solver);
+        let traces = groups.iter().flat_map(|(_, panels)| panels).flat_map(|panel| &panel.traces);
+        let drawn: Vec<_> = traces.filter(|trace| trace.name == own.name).collect();
+        if let Some(line) = drawn.iter().map(|trace| trace.line.clone()).max_by_key(Vec::len) {
+            key.push(Trace { name: format!("{} ({meaning})", study.label(solver)).into(), line, ..own.clone() });
+        }
+        if let Some(stopped) = drawn.iter().find(|trace| !trace.censored.is_empty()) {
+            key.push(Trace { name: "stopped at its limit".into(), censored: stopped.censored.clone(), ..own });
+        }
+    }
     let panels = Panels {
         name: "p and np hard",
         title: "Time to prove the optimum, as the instance grows",
         y_label: "seconds",
-        key: vec![named("auto", "our best exact method"), named("ilp-textbook", "the integer program"), stopped],
+        key,
         groups,
     };
     let caption = "All panels have the same logarithmic axes, on which polynomial growth is a straight line and exponential \
@@ -196,8 +205,10 @@ pub fn blocks(study: &Study) -> Vec<Block> {
         "Largest proved",
         "Its unit",
         "Time",
+        "Below it",
         "Better fit",
         "ILP's largest",
+        "Below that",
         "Small instances",
         "Agreed",
     ];
@@ -227,11 +238,13 @@ fn evidence(study: &Study, problem: Problem) -> Vec<Cell> {
         problem,
         problem.facts().class.name(),
         series.map(|series| series.family.clone()),
-        Cell::count(reach.map(|reach| reach.size)),
+        Cell::count(reach.as_ref().map(|reach| reach.size)),
         series.map(|series| series.origin.unit.clone()),
-        Cell::seconds(reach.map(|reach| reach.seconds)),
+        Cell::seconds(reach.as_ref().map(|reach| reach.seconds)),
+        reach.map(Reach::below),
         series.and_then(|series| Some(series.growth?.verdict().to_owned())),
-        Cell::count(baseline.map(|reach| reach.size)),
+        Cell::count(baseline.as_ref().map(|reach| reach.size)),
+        baseline.map(Reach::below),
         proved,
         agreed,
     ]

@@ -1,11 +1,12 @@
 //! What the rows show, in a few sentences.
 
 use super::classes::{self, TABLE_2};
-use super::{joint, pairs, solvers};
+use super::{joint, pairs, runs, solvers};
 use crate::bench::row::Ended;
 use crate::problem::Problem;
+use crate::report::counting::Tally;
 use crate::report::document::Block;
-use crate::report::scores::{Entry, ranking};
+use crate::report::ranking::{Entry, Ranking, rankings};
 use crate::report::study::Study;
 use crate::wording::{counted, figure, listed, percent, with_commas};
 
@@ -17,10 +18,11 @@ pub fn blocks(study: &Study) -> Vec<Block> {
     let mut findings = Vec::new();
     findings.extend(reach(study));
     findings.extend(heuristics(study));
-    findings.extend(joint::finding(study));
+    findings.extend(joint::findings(study));
     findings.extend(solvers::finding(study));
     findings.extend(agreement(study));
     findings.push(endings(study));
+    findings.extend(repeats(study));
     vec![Block::Heading("Findings".into()), Block::List(findings)]
 }
 
@@ -30,29 +32,36 @@ fn reach(study: &Study) -> Option<String> {
     }
     let mut easy = Vec::new();
     let mut hard = Vec::new();
+    let mut lapses = Vec::new();
     for (problem, _) in TABLE_2 {
         let Some(series) = classes::leading(study, problem) else { continue };
         let Some(reach) = series.reach() else { continue };
         let unit = &series.origin.unit;
+        let size = format!("{} {unit}", with_commas(reach.size));
         if classes::is_hard(problem) {
-            hard.push(format!("{} {unit} for {problem}", with_commas(reach.size)));
-        } else {
-            easy.push((reach.size, unit));
+            hard.push(reach.qualify(format!("{size} for {problem}")));
+            continue;
         }
+        if let Some(sizes) = &reach.lapses {
+            lapses.push(format!("{sizes} for {problem}"));
+        }
+        easy.push((reach.size, size));
     }
-    let (size, unit) = easy.into_iter().min()?;
-    let mut finding = format!("The problems in P were proved optimal for {} {unit} or more.", with_commas(size));
+    let (_, size) = easy.into_iter().min()?;
+    let lapses = if lapses.is_empty() { String::new() } else { format!(" (but {})", lapses.join("; ")) };
+    let mut finding = format!("The problems in P were proved optimal for {size} or more{lapses}.");
     if !hard.is_empty() {
         finding += &format!(" The NP-hard ones reached {}.", listed(&hard));
     }
     Some(finding)
 }
 
+/// Of each problem's first group, which the opening chart shows too.
 fn heuristics(study: &Study) -> Vec<String> {
-    let mut rankings: Vec<_> = Problem::ALL.iter().map(|&problem| (problem, ranking(study.of(problem)))).collect();
-    rankings.retain(|(_, entries)| entries.iter().any(|entry| entry.score.runs > 0));
+    let first = |&problem: &Problem| Some((problem, rankings(study, problem).into_iter().next()?));
+    let rankings: Vec<_> = Problem::ALL.iter().filter_map(first).collect();
     if rankings.len() <= PROBLEMS_TOLD_APART {
-        return rankings.iter().map(|(problem, entries)| of_one_problem(study, *problem, entries)).collect();
+        return rankings.iter().map(|(problem, ranking)| of_one_problem(study, *problem, ranking)).collect();
     }
     Vec::from_iter(of_hard_problems(study, &rankings))
 }
@@ -63,12 +72,13 @@ struct Leader {
     description: String,
 }
 
-fn of_hard_problems(study: &Study, rankings: &[(Problem, Vec<Entry>)]) -> Option<String> {
+fn of_hard_problems(study: &Study, rankings: &[(Problem, Ranking)]) -> Option<String> {
     let mut leaders = Vec::new();
-    for (problem, entries) in rankings.iter().filter(|(problem, _)| classes::is_hard(*problem)) {
-        let Some(best) = entries.iter().find(|entry| entry.attempts[0].rows[0].is_heuristic()) else { continue };
-        let Some(excess) = best.score.mean() else { continue };
-        let description = format!("{} ({} for {problem})", percent(excess), study.label(best.solver));
+    for (problem, Ranking { entries, tally, .. }) in rankings.iter().filter(|(problem, _)| classes::is_hard(*problem)) {
+        let Entry { solver, score, .. } = &entries[0];
+        let Some(excess) = score.mean() else { continue };
+        let caveat = score.caveat().map(|caveat| format!("; {caveat}")).unwrap_or_default();
+        let description = format!("{} ({} for {problem}, on {tally}{caveat})", percent(excess), study.label(solver));
         leaders.push(Leader { excess, description });
     }
     let closest = leaders.iter().min_by(|a, b| a.excess.total_cmp(&b.excess))?;
@@ -78,33 +88,44 @@ fn of_hard_problems(study: &Study, rankings: &[(Problem, Vec<Entry>)]) -> Option
     } else {
         format!("ranges from {} to {}", closest.description, furthest.description)
     };
-    Some(format!("On the NP-hard problems, the best heuristic's mean excess {range}."))
+    Some(format!("On the first group of instances of each NP-hard problem, the best heuristic's mean excess {range}."))
 }
 
-fn of_one_problem(study: &Study, problem: Problem, entries: &[Entry]) -> String {
+fn of_one_problem(study: &Study, problem: Problem, Ranking { entries, tally, .. }: &Ranking) -> String {
     let describe = |Entry { solver, score, .. }: &Entry| {
-        let result = match (score.mean(), score.caveat()) {
-            (None, None) => "no optimum to compare with".into(),
-            (None, Some(missed)) => missed,
-            (Some(excess), None) => format!("{} above the optimum", percent(excess)),
-            (Some(excess), Some(missed)) => format!("{missed}, and {} above the optimum in the rest", percent(excess)),
+        let above = score.mean().map(|excess| format!("{} above {}", percent(excess), tally.reference()));
+        let result = match (score.caveat(), above) {
+            (Some(missed), Some(above)) => format!("{missed}, and {above} in the rest"),
+            (missed, above) => missed.or(above).unwrap_or_default(),
         };
         format!("{} ({result})", study.label(solver))
     };
     let named: Vec<_> = entries.iter().take(HEURISTICS_NAMED).map(describe).collect();
-    let [first, second, ..] = entries else { return format!("For {problem}, the one heuristic is {}.", named[0]) };
+    let subject = format!("For {problem}, on {tally}");
+    let [first, second, ..] = &entries[..] else { return format!("{subject}, the one heuristic is {}.", named[0]) };
     let duel = pairs::duel(study, problem, [first.solver, second.solver]);
-    let mut finding = format!("For {problem}, the best heuristic is {}, then {}.", named[0], listed(&named[1..]));
-    if duel.instances() > 0 {
-        let chance = if duel.p_value < 1e-3 { "p < 0.001".into() } else { format!("p = {}", figure(duel.p_value, 2)) };
-        finding += &format!(
-            " Against the second, the first won on {}, tied on {} and lost on {} ({chance}).",
-            counted(duel.wins, "instance"),
-            with_commas(duel.ties),
-            with_commas(duel.losses)
-        );
-    }
-    finding
+    let chance = if duel.p_value < 1e-3 { "p < 0.001".into() } else { format!("p = {}", figure(duel.p_value, 2)) };
+    format!(
+        "{subject}, the best heuristic is {}, then {}. Of the {} that the first two both ran on, the first won {}, \
+         tied {} and lost {} ({chance}).",
+        named[0],
+        listed(&named[1..]),
+        counted(duel.instances(), "instance"),
+        with_commas(duel.wins),
+        with_commas(duel.ties),
+        with_commas(duel.losses)
+    )
+}
+
+fn repeats(study: &Study) -> Option<String> {
+    let count = study.questions.iter().filter(|question| question.repeats.is_some()).count();
+    (count > 0).then(|| {
+        format!(
+            "On {}, the limits changed no cost from that of an earlier instance with the same workload. Such equal \
+             instances count once wherever costs are compared.",
+            counted(count, "instance")
+        )
+    })
 }
 
 fn agreement(study: &Study) -> Option<String> {
@@ -124,24 +145,30 @@ fn agreement(study: &Study) -> Option<String> {
 }
 
 fn endings(study: &Study) -> String {
-    let count = |ended: &[Ended]| match study.runs().filter(|row| ended.contains(&row.ended)).count() {
+    let count = |ended: &[Ended]| match study.shown_runs().filter(|row| ended.contains(&row.ended)).count() {
         0 => "none".into(),
         count => with_commas(count),
     };
     let runs = format!(
         "Of {}, {} reached a limit on time or memory, and {} crashed or gave a wrong answer.",
-        counted(study.runs().count(), "run"),
+        runs::count(study),
         count(&[Ended::Timeout, Ended::Memory]),
         count(&[Ended::Crashed, Ended::Rejected]),
     );
-    let proved = with_commas(study.instances().filter(|question| question.is_proved()).count());
+    let Tally { instances, proved, .. } = Tally::of(study.instances());
+    let by_stored_result = study.instances().filter(|question| question.is_proved_by_stored_result()).count();
+    let stored = match by_stored_result {
+        0 => String::new(),
+        count => format!(" ({} by a stored result)", with_commas(count)),
+    };
     let certified = match study.instances().filter(|question| question.certified_by.is_some()).count() {
         _ if !study.has_certificates() => String::new(),
         0 => ", and certified for none".into(),
         count => format!(", and certified for {}", with_commas(count)),
     };
-    match study.instances().count() {
-        0 => runs,
-        count => format!("{runs} The answer is proved for {proved} of {}{certified}.", counted(count, "instance")),
+    if instances == 0 {
+        return runs;
     }
+    let proved = with_commas(proved);
+    format!("{runs} The answer is proved for {proved} of {}{stored}{certified}.", counted(instances, "instance"))
 }

@@ -34,7 +34,8 @@ pub fn blocks(study: &Study) -> Vec<Block> {
 }
 
 fn chart(study: &Study, question: &Question) -> Option<Figure> {
-    let best = question.cost.filter(|&cost| cost > 0.0)?;
+    let reference = question.reference.filter(|reference| reference.cost > 0.0)?;
+    let best = reference.cost;
     let mut traces = Vec::new();
     let by_solver = grouped(question.rows.iter().filter(|row| !row.history.is_empty()), |row| &row.summary.solver);
     for (solver, rows) in by_solver.into_iter().take(SOLVERS) {
@@ -56,7 +57,7 @@ fn chart(study: &Study, question: &Question) -> Option<Figure> {
         name: format!("plan and bound {}", question.problem),
         title: format!("{} on {}", question.problem, question.sample().instance),
         x: Axis::logarithmic("seconds"),
-        y: Axis::linear("% of the best plan's cost"),
+        y: Axis::linear(&format!("% of the {}", reference.name())),
         traces,
     }))
 }

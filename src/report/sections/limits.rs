@@ -3,6 +3,7 @@
 use crate::algo::grouping::by_key;
 use crate::problem::Problem;
 use crate::report::cell::{Cell, cells};
+use crate::report::counting::once;
 use crate::report::document::{Block, explained};
 use crate::report::question::Question;
 use crate::report::statistics::{largest, mean};
@@ -50,7 +51,8 @@ fn table_row(change: String, instances: &[Option<Optima>]) -> Vec<Cell> {
 
 pub fn blocks(study: &Study) -> Vec<Block> {
     let mut changes = Vec::new();
-    for (question, original) in study.variants_with_originals() {
+    let pairs = once(study.variants_with_originals(), |(variant, original)| (variant.identity(), original.identity()));
+    for (question, original) in pairs {
         let setting = &question.sample().setting;
         let Some(varied) = setting.varied.as_ref().filter(|varied| !varied.variant.is_about_symmetry()) else {
             continue;
@@ -84,7 +86,7 @@ fn decentralising(study: &Study) -> Option<Block> {
     let mut changes = Vec::new();
     let mut only_central = 0;
     let mut only_distributed = 0;
-    for question in study.of(Problem::Placement) {
+    for question in study.counted(Problem::Placement) {
         let (Some(central), Some(distributed)) = (question.row("paper"), question.row("distributed")) else { continue };
         match (central.summary.cost, distributed.summary.cost) {
             (Some(central), Some(distributed)) if central > 0.0 => changes.push(distributed / central - 1.0),

@@ -5,7 +5,9 @@ mod assumptions;
 mod certificates;
 mod classes;
 mod collections;
+mod exhibits;
 mod findings;
+mod gap_charts;
 mod gaps;
 mod histories;
 mod instances;
@@ -25,7 +27,9 @@ mod worst;
 pub use alerts::warnings;
 
 use super::document::{Block, Document, Section};
+use super::glossary::Glossary;
 use super::study::Study;
+use crate::problem::Problem;
 
 const INTRODUCTION: &str = "A stream grid is a network of machines that run standing queries over streams of data. A plan says \
     which machine sends what to which, and it costs the bandwidth × latency of its links, so queries save by sharing.";
@@ -42,7 +46,14 @@ pub fn document(study: &Study) -> Document {
         findings::blocks(study),
     ];
     let (catalogue, exhibits) = instances::blocks(study);
-    let folded = |title, summary, blocks| Section { title, summary, blocks, is_unfolded: false };
+    let glossary = Glossary::new(study);
+    let about = |subject, title, summary, blocks| Section {
+        title,
+        summary,
+        blocks: glossary.annotate(blocks, subject),
+        is_unfolded: false,
+    };
+    let folded = |title, summary, blocks| about(None, title, summary, blocks);
     let main = |title, summary, blocks| Section { is_unfolded: is_about_heuristics, ..folded(title, summary, blocks) };
     let mut sections = vec![
         folded("Complexity classes", "The other problems, and the evidence for each", classes::blocks(study)),
@@ -50,7 +61,8 @@ pub fn document(study: &Study) -> Document {
         main("Heuristics", "How far each is from the optimum", gaps::blocks(study)),
         main("Heuristics in pairs", "Wins, ties and losses on the same instances", pairs::blocks(study)),
         main("Size and knobs", "How a heuristic's excess and time change with the instance", sweeps::blocks(study)),
-        folded(
+        about(
+            Some(Problem::Joint),
             "Choosing together",
             "What choosing sharing, join order and placement at once saves",
             joint::blocks(study),
@@ -66,7 +78,12 @@ pub fn document(study: &Study) -> Document {
             "What each policy pays above the optimum, against what it changes",
             upkeep::blocks(study),
         ),
-        folded("Migration over time", "Policies along timelines of failures and load", timelines::blocks(study)),
+        about(
+            Some(Problem::Migration),
+            "Migration over time",
+            "Policies along timelines of failures and load",
+            timelines::blocks(study),
+        ),
         folded("Collections", "How much of each named set of instances was proved", collections::blocks(study)),
         folded("Certificates", "Which answers need not be taken on trust", certificates::blocks(study)),
         folded("Instances", "Each one, with drawings of its plans", catalogue),
@@ -74,7 +91,7 @@ pub fn document(study: &Study) -> Document {
         folded("Runs and method", "The machine, the solvers' settings and the statistics", runs::blocks(study)),
     ];
     sections.retain(|section| !section.blocks.is_empty());
-    let opening = opening.into_iter().flatten().collect();
+    let opening = glossary.annotate(opening.into_iter().flatten().collect(), None);
     let exports = study.options.exports.unwrap_or(true);
     let mut document = Document { opening, sections, exhibits, exports, has_pdfs: crate::format::pdf::IS_BUILT_IN };
     document.name_files();

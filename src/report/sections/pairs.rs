@@ -2,11 +2,13 @@
 
 use std::collections::BTreeSet;
 
+use crate::algo::grouping::distinct;
 use crate::bench::report_options::means;
 use crate::problem::Problem;
 use crate::report::cell::{Cell, cells};
 use crate::report::document::{Block, explained};
-use crate::report::scores::{Attempt, Duel, ranking};
+use crate::report::ranking::rankings;
+use crate::report::scores::{Attempt, Duel};
 use crate::report::statistics::holm;
 use crate::report::study::Study;
 
@@ -14,16 +16,16 @@ use crate::report::study::Study;
 const ALL_PAIRED: usize = 10;
 
 pub fn duel(study: &Study, problem: Problem, solvers: [&str; 2]) -> Duel {
-    // Where nobody has a plan, there is nothing to win.
-    Duel::of(study.of(problem).filter(|question| question.cost.is_some()).filter_map(|question| {
+    Duel::of(study.counted(problem).filter_map(|question| {
         let [first, second] = solvers.map(|solver| Attempt::by(question, solver));
         Some([first?.cost(), second?.cost()])
     }))
 }
 
-/// The heuristics, with the better of each pair first.
+/// The heuristics, with the one that ranks higher first.
 fn ranked_pairs<'a>(study: &'a Study, problem: Problem) -> Vec<[&'a str; 2]> {
-    let ranked: Vec<_> = ranking(study.of(problem)).iter().map(|entry| entry.solver).collect();
+    let ranked =
+        distinct(rankings(study, problem).iter().flat_map(|ranking| &ranking.entries).map(|entry| entry.solver));
     let leaders = if ranked.len() > ALL_PAIRED { 1 } else { ranked.len() };
     let mut pairs = Vec::new();
     for (place, &better) in ranked[..leaders].iter().enumerate() {
@@ -76,7 +78,7 @@ pub fn blocks(study: &Study) -> Vec<Block> {
             blocks.extend([Block::Heading(problem.to_string()), table]);
         }
     }
-    let text = "A solver wins an instance if its plan is cheaper, or if only it finds a plan. The cost ratio is the geometric mean of its \
+    let text = "A pair is compared on all instances that both ran on, in any group. A solver wins an instance if its plan is cheaper, or if only it finds a plan. The cost ratio is the geometric mean of its \
                 cost over the other's, where both have a plan. p is the chance of so lopsided a result between equal solvers, by \
                 Wilcoxon's signed-rank test, in which a missing plan is the largest loss. Holm's p allows for the number of pairs in \
                 the table.";

@@ -6,17 +6,34 @@ use crate::algo::grouping::grouped;
 use crate::bench::row::{Ended, Machine, Row};
 use crate::bench::setup::SolverRecord;
 use crate::problem::Problem;
-use crate::report::cell::{Cell, cells};
+use crate::report::cell::{Cell, MEBIBYTE, cells};
 use crate::report::document::{Block, explained};
 use crate::report::fit::{FEWEST_SIZES, SHORTEST_FITTED};
 use crate::report::study::Study;
 use crate::solving::Status;
-use crate::wording::{counted, seconds};
+use crate::wording::{counted, figure, seconds};
 
 /// "a or b", of what the runs have.
 fn alternatives(study: &Study, describe: impl Fn(&Row) -> Option<String>) -> String {
     let found = Vec::from_iter(study.runs().filter_map(describe).collect::<BTreeSet<_>>());
     if found.is_empty() { "not recorded".into() } else { found.join(" or ") }
+}
+
+/// How many runs the tables hold.
+pub fn count(study: &Study) -> String {
+    let shown = study.shown_runs().count();
+    let scope = if shown < study.runs().count() { " of the solvers shown" } else { "" };
+    format!("{}{scope}", counted(shown, "run"))
+}
+
+/// A row that another program wrote may not state its limits.
+fn memory_limit(row: &Row) -> Option<String> {
+    const GIBIBYTE: f64 = 1024.0 * MEBIBYTE;
+    match row.setting.memory_limit.map(|bytes| bytes as f64) {
+        Some(bytes @ GIBIBYTE..) => Some(format!("{} GiB", figure(bytes / GIBIBYTE, 3))),
+        Some(bytes) => Some(format!("{} MiB", figure(bytes / MEBIBYTE, 3))),
+        None => row.setting.run.is_some().then(|| "none".into()),
+    }
 }
 
 pub fn blocks(study: &Study) -> Vec<Block> {
@@ -25,10 +42,11 @@ pub fn blocks(study: &Study) -> Vec<Block> {
         Some(format!("{processor}, {cores} cores, {system}; streamgrid {streamgrid} with HiGHS {highs}"))
     });
     let setting = format!(
-        "{}, each in a process of its own. Machine: {machine}. Threads: {}. Time limit: {}.",
-        counted(study.runs().count(), "run"),
+        "{}, each in a process of its own. Machine: {machine}. Threads: {}. Time limit: {}. Memory limit: {}.",
+        count(study),
         alternatives(study, |row| row.setting.threads.map(|threads| threads.to_string())),
         alternatives(study, |row| row.setting.time_limit.map(seconds)),
+        alternatives(study, memory_limit),
     );
     let method = vec![
         "A time is wall time in the solver. It includes building the model, but not reading the instance or checking the plan. \
@@ -37,6 +55,9 @@ pub fn blocks(study: &Study) -> Vec<Block> {
         "If a run was made again, with other limits or a changed program, only the latest counts.".into(),
         "A mean excess is the geometric mean of cost / optimum, less one. Its interval is Student's, on the logarithms. The seeds \
          of one solver on one instance are averaged first, so each instance counts once. In a pair, their median counts."
+            .into(),
+        "Generated instances are equal if they differ only in the knobs that set limits, and have the same best cost and the same \
+         cost from each heuristic. They count once where costs are compared, and each of them where times are."
             .into(),
         "Wilcoxon's test is two-sided, on the logarithm of the ratio of costs. Ties are left out. It is exact for up to 100 \
          differences, and uses the normal approximation beyond."
@@ -62,18 +83,18 @@ fn endings(study: &Study) -> Option<Block> {
     by_solver.sort_by_key(|((problem, _), _)| *problem);
     let table_row = |((problem, solver), rows): ((Problem, &String), Vec<&Row>)| {
         let count = |matches: &dyn Fn(&Row) -> bool| rows.iter().filter(|row| matches(row)).count();
-        let unproved = |row: &Row, ended: &[Ended]| !row.is_proved() && ended.contains(&row.ended);
+        let finished_as = |status| count(&|row| row.ended == Ended::Finished && row.summary.status == status);
         let peak = rows.iter().filter_map(|row| row.peak_memory).max();
         cells![
             problem,
             study.label(solver),
             rows.len(),
             count(&Row::is_proved),
-            count(&|row| unproved(row, &[Ended::Finished]) && row.summary.status == Status::Feasible),
-            count(&|row| unproved(row, &[Ended::Finished]) && row.summary.status == Status::Unknown),
-            count(&|row| unproved(row, &[Ended::Timeout])),
-            count(&|row| unproved(row, &[Ended::Memory])),
-            count(&|row| unproved(row, &[Ended::Crashed, Ended::Rejected])),
+            finished_as(Status::Feasible),
+            finished_as(Status::Unknown),
+            count(&|row| row.ended == Ended::Timeout),
+            count(&|row| row.ended == Ended::Memory),
+            count(&Row::has_failed),
             Cell::seconds(rows.iter().filter_map(|row| row.cpu_seconds).reduce(|a, b| a + b)),
             Cell::mebibytes(peak, 3),
         ]

@@ -1,13 +1,13 @@
 //! Time to a proof as instances grow.
 
 use crate::algo::grouping::grouped;
-use crate::bench::row::{Ended, Row};
+use crate::bench::row::Row;
 use crate::problem::Problem;
 use crate::report::cell::{Cell, Data, cells};
 use crate::report::chart::{Axis, Chart, Figure, Spacing, Style, Trace};
 use crate::report::document::{Block, explained};
 use crate::report::fit::Fit;
-use crate::report::series::{Series, was_stopped};
+use crate::report::series::{Reach, Series, shortfall, was_stopped};
 use crate::report::study::Study;
 use crate::wording::{listed, with_commas};
 
@@ -21,11 +21,13 @@ pub fn blocks(study: &Study) -> Vec<Block> {
             continue;
         }
         blocks.push(Block::Heading(problem.to_string()));
-        for (_, family) in grouped(all.iter().copied(), |series| &series.family) {
+        for (_, mut family) in grouped(all.iter().copied(), |series| &series.family) {
+            family.sort_by_key(|series| study.place(series.solver));
             let figures = [Spacing::Logarithmic, Spacing::Linear].map(|spacing| chart(study, &family, spacing));
             blocks.push(Block::Figures(figures.into(), caption(study, &family)));
         }
-        let headings = ["Family", "Solver", "Largest proved", "Its slowest proof", "Beyond it", "Better fit"];
+        let headings =
+            ["Family", "Solver", "Largest proved", "Its slowest proof", "Below it", "Beyond it", "Better fit"];
         let rows = all.iter().map(|series| reach_row(study, series)).collect();
         blocks.extend(Block::table(format!("scaling {problem}"), &headings, rows));
         let headings = ["Family", "Solver", "Law", "Formula", "95% interval", "R²"];
@@ -41,8 +43,11 @@ pub fn blocks(study: &Study) -> Vec<Block> {
 
 fn caption(study: &Study, family: &[&Series]) -> String {
     let reach = |series: &&Series| {
-        let size = series.reach().map_or("none".into(), |reach| with_commas(reach.size));
-        format!("{size} by {}", study.label(series.solver))
+        let solver = study.label(series.solver);
+        match series.reach() {
+            Some(reach) => reach.qualify(format!("{} by {solver}", with_commas(reach.size))),
+            None => format!("none by {solver}"),
+        }
     };
     let easy = " This family has only polynomially many connected sets, so it is no evidence of hardness; it is here for contrast.";
     let origin = family[0].origin;
@@ -85,22 +90,15 @@ fn chart(study: &Study, family: &[&Series], spacing: Spacing) -> Figure {
 
 fn reach_row(study: &Study, series: &Series) -> Vec<Cell> {
     let reach = series.reach();
-    let largest = reach.map(|reach| reach.size);
+    let largest = reach.as_ref().map(|reach| reach.size);
     let mut beyond = series.by_size.iter().filter(|(size, _)| Some(*size) > largest);
-    let failure = beyond.find_map(|(size, rows)| {
-        let cause = match rows.iter().find(|row| !row.is_proved())?.ended {
-            Ended::Finished => "no proof",
-            Ended::Timeout => "time-out",
-            Ended::Memory => "out of memory",
-            Ended::Crashed | Ended::Rejected => "failure",
-        };
-        Some(format!("{cause} at {}", with_commas(*size)))
-    });
+    let failure = beyond.find_map(|(size, rows)| Some(format!("{} at {}", shortfall(rows)?, with_commas(*size))));
     cells![
         series.family.as_str(),
         study.label(series.solver),
         Cell::count(largest),
-        Cell::seconds(reach.map(|reach| reach.seconds)),
+        Cell::seconds(reach.as_ref().map(|reach| reach.seconds)),
+        reach.map(Reach::below),
         failure.unwrap_or("not tried".into()),
         series.growth.map_or("too few sizes", |growth| growth.verdict()),
     ]

@@ -2,13 +2,15 @@
 
 use std::collections::BTreeMap;
 
-use crate::algo::grouping::{by_key, distinct, grouped};
+use crate::algo::grouping::{by_key, grouped};
 use crate::bench::row::Row;
 use crate::problem::Problem;
 use crate::report::cell::{Cell, cells};
 use crate::report::chart::{Axis, Chart, LAST_STAIR, Trace, staircase};
+use crate::report::counting::Tally;
 use crate::report::document::{Block, explained};
-use crate::report::question::{Question, excess, is_guess};
+use crate::report::question::{Question, is_guess, source_names};
+use crate::report::reference::excess;
 use crate::report::series::family_name;
 use crate::report::statistics::{mean, median, shifted_mean};
 use crate::report::study::Study;
@@ -16,7 +18,6 @@ use crate::wording::{counted, with_commas};
 
 /// Ratios of shorter times are noise.
 const SHORTEST: f64 = 1e-3;
-const SOURCES_NAMED: usize = 3;
 /// Another solver is clearly faster than `auto` if it saves both this factor and these seconds.
 const CLEAR_FACTOR: f64 = 2.0;
 const CLEAR_SECONDS: f64 = 0.1;
@@ -114,14 +115,6 @@ fn trials<'a>(question: &Question<'a>, goal: Goal, dropouts: &Dropouts<'a>) -> B
     trials
 }
 
-fn source_names(questions: &[&Question]) -> String {
-    let mut sources = distinct(questions.iter().flat_map(|question| question.sources()));
-    if sources.len() > SOURCES_NAMED {
-        sources.splice(SOURCES_NAMED - 1.., ["others"]);
-    }
-    sources.join(", ")
-}
-
 fn contests<'a>(study: &Study<'a>, problem: Problem, dropouts: &Dropouts<'a>) -> Vec<Contest<'a>> {
     let mut contests = Vec::new();
     for goal in [Goal::Proof, Goal::BestPlan] {
@@ -205,10 +198,12 @@ pub fn finding(study: &Study) -> Option<String> {
         return None;
     }
     let contested = study.questions.iter().filter(|question| question.row("auto").is_some() && question.rows.len() > 1);
+    let Tally { instances, proved, .. } = Tally::of(contested);
     Some(format!(
-        "Another solver beat auto on {} of the {} that it shared with one: by a proof, a cheaper plan, or half the time.",
+        "Another solver beat auto on {} of the {} that it shared with one ({} proved): by a proof, a cheaper plan, or half the time.",
         with_commas(lost),
-        counted(contested.count(), "instance")
+        counted(instances, "instance"),
+        with_commas(proved)
     ))
 }
 

@@ -2,12 +2,13 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::gaps::excess_axis;
+use super::gap_charts::excess_axis;
 use crate::algo::grouping::{by_key, grouped};
 use crate::bench::row::Origin;
 use crate::problem::Problem;
 use crate::report::cell::{Cell, cells};
 use crate::report::chart::{Axis, Chart, Figure, Spacing, Trace, short};
+use crate::report::counting::once;
 use crate::report::document::{Block, explained};
 use crate::report::question::{Question, by_source};
 use crate::report::scores::{Attempt, Score, mean_time};
@@ -37,6 +38,15 @@ struct Slice<'a> {
     instances: Vec<(&'a Question<'a>, String)>,
 }
 
+/// The height of a point.
+struct Measurement {
+    estimate: Estimate,
+    /// Whether the true one is higher, since a run failed.
+    is_censored: bool,
+    /// The most that it can be, where it rests on unproved instances.
+    bound: Option<f64>,
+}
+
 /// A solver's attempts at each value.
 struct Line<'a> {
     solver: String,
@@ -64,6 +74,7 @@ fn coordinates(origin: &Origin) -> Coordinates {
 fn lines(samples: Vec<Sample>) -> Vec<Line> {
     let mut lines = Vec::new();
     for (solver, samples) in grouped(samples, |sample| sample.line.clone()) {
+        let samples = once(samples, |sample| (sample.value.clone(), sample.attempt.question.identity()));
         let mut points = by_key(samples.into_iter().map(|sample| (sample.value, sample.attempt)));
         points.sort_by(|(a, _), (b, _)| number(a).unwrap_or(0.0).total_cmp(&number(b).unwrap_or(0.0)).then(a.cmp(b)));
         if points.len() > 1 {
@@ -172,10 +183,13 @@ pub fn blocks(study: &Study) -> Vec<Block> {
             "Against",
             "Value",
             "Solver",
+            "Instances",
+            "Proved",
             "Runs",
             "No plan",
             "Mean excess",
             "95% interval",
+            "Over the bound",
             "Mean time",
         ];
         if let Some(table) = Block::table(format!("gap by size and knob {problem}"), &headings, rows) {
@@ -187,7 +201,8 @@ pub fn blocks(study: &Study) -> Vec<Block> {
         }
     }
     let text = "A knob is a setting of a family, such as how much its queries overlap. There is a chart for each size, knob and solver's \
-                parameter that the suite varies. An excess needs a proved optimum, so a line ends where the proofs do.";
+                parameter that the suite varies. Where an instance has no proof, its best known cost stands for the optimum, \
+                and a dotted line rises from the point to the excess over the bound.";
     explained(text, blocks)
 }
 
@@ -216,22 +231,19 @@ impl<'a> Sweep<'a> {
         (Axis { label: self.axis_label.clone(), spacing }, places)
     }
 
-    /// `measure` gives a point's height, and whether the true one is higher.
-    fn trace(
-        &self,
-        study: &Study,
-        line: &Line<'a>,
-        measure: impl Fn(&[Attempt<'a>]) -> Option<(Estimate, bool)>,
-    ) -> Trace {
+    fn trace(&self, study: &Study, line: &Line<'a>, measure: impl Fn(&[Attempt<'a>]) -> Option<Measurement>) -> Trace {
         let mut trace = study.trace(&line.solver);
         let (_, places) = self.x_axis();
         for (value, attempts) in &line.points {
-            let Some((estimate, is_censored)) = measure(attempts) else { continue };
+            let Some(Measurement { estimate, is_censored, bound }) = measure(attempts) else { continue };
             let x = places[value.as_str()];
             let point = (x, estimate.mean);
             trace.line.push(point);
             if let Some(ends) = estimate.interval {
                 trace.intervals.push((x, ends));
+            }
+            if let Some(bound) = bound {
+                trace.bounds.push((x, [estimate.mean, bound]));
             }
             if is_censored {
                 trace.censored.push(point);
@@ -261,21 +273,28 @@ impl<'a> Sweep<'a> {
     fn excess_figure(&self, study: &Study) -> Option<Figure> {
         let measure = |attempts: &[Attempt<'a>]| {
             let score = Score::of(attempts);
-            Some((score.excess?.map(|excess| 100.0 * excess), score.without_plan > 0))
+            Some(Measurement {
+                estimate: score.excess?.map(|excess| 100.0 * excess),
+                is_censored: score.without_plan > 0,
+                bound: score.over_bound.map(|excess| 100.0 * excess),
+            })
         };
         let traces: Vec<_> = self
             .guessing()
             .map(|line| self.trace(study, line, measure))
             .filter(|trace| !trace.line.is_empty())
             .collect();
-        let peaks: Vec<_> =
-            traces.iter().map(|trace| trace.line.iter().map(|&(_, excess)| excess).fold(0.0, f64::max)).collect();
-        (!traces.is_empty()).then(|| self.figure(study, "gap", "excess", excess_axis(&peaks), traces))
+        let peak = |trace: &Trace| trace.line.iter().map(|&(_, excess)| excess).fold(0.0, f64::max);
+        let bounds = traces.iter().flat_map(|trace| &trace.bounds).map(|&(_, [_, bound])| bound);
+        let is_all_proved = traces.iter().all(|trace| trace.bounds.is_empty());
+        let axis = excess_axis(&traces.iter().map(peak).chain(bounds).collect::<Vec<_>>(), is_all_proved);
+        (!traces.is_empty()).then(|| self.figure(study, "gap", "excess", axis, traces))
     }
 
     fn time_figure(&self, study: &Study) -> Figure {
         let measure = |attempts: &[Attempt<'a>]| {
-            Some((mean_time(attempts)?, attempts.iter().flat_map(|attempt| &attempt.rows).any(|row| was_stopped(row))))
+            let is_censored = attempts.iter().flat_map(|attempt| &attempt.rows).any(|row| was_stopped(row));
+            Some(Measurement { estimate: mean_time(attempts)?, is_censored, bound: None })
         };
         let traces = self.lines.iter().map(|line| self.trace(study, line, measure)).collect();
         self.figure(study, "time", "run time", Axis::logarithmic("seconds"), traces)
@@ -291,10 +310,13 @@ impl<'a> Sweep<'a> {
                     self.against.as_str(),
                     value.as_str(),
                     study.label(solver),
+                    score.tally.instances,
+                    score.tally.proved,
                     score.runs,
                     score.without_plan,
                     Cell::share(score.mean()),
                     Cell::interval(score.interval(), percent),
+                    Cell::share(score.over_bound),
                     Cell::seconds(mean_time(attempts).map(|time| time.mean)),
                 ]);
             }

@@ -21,7 +21,7 @@ pub fn blocks(study: &Study) -> Vec<Block> {
         ]
     };
     let table = |name: &str, limit: &'static str, rows| {
-        Block::table(name, &["Instance", "Problem", "Solver", limit, "Ran for", "Best cost", "Proven gap"], rows)
+        Block::table(name, &["Instance", "Problem", "Solver", limit, "Ran for", "Its cost", "Proven gap"], rows)
     };
     let timed_out = stopped(Ended::Timeout).map(|run| row(run, Cell::seconds(run.setting.time_limit)));
     let too_large = stopped(Ended::Memory).map(|run| row(run, Cell::mebibytes(run.setting.memory_limit, 4)));
