@@ -376,6 +376,15 @@ class Page(unittest.TestCase):
         self.eventually(lambda: self.browser.switch_to.active_element == link)
         self.assertFalse(self.find("dialog").is_displayed())
 
+    def test_drawings_that_the_page_has_no_room_for_work_on_pages_of_their_own(self) -> None:
+        saved = [row for row in rows(self.benchmarked() / "results.jsonl") if row["instance"] == "proved.json"]
+        copies = [row | {"instance": f"copy-{at}", "instance_hash": None, "run": None} for at in range(30) for row in saved]
+        self.open_instances(self.report_on(copies)).find_element(By.LINK_TEXT, "copy-29").click()
+        self.eventually(lambda: "/drawings/" in self.browser.current_url)
+        Select(self.find("select")).select_by_visible_text("top-down against auto")
+        titles = [it.text for it in self.browser.find_elements(By.TAG_NAME, "figcaption") if it.is_displayed()]
+        self.assertEqual([title.split(":")[0] for title in titles], ["auto", "top-down"])
+
     def test_a_filter_matches_a_whole_name(self) -> None:
         table = self.open_instances()
         self.assertEqual(set(self.filtered(table, "Filter by Problem", "join", 1)), {"join"})

@@ -279,16 +279,13 @@ impl<'a> Sweep<'a> {
                 bound: score.over_bound.map(|excess| 100.0 * excess),
             })
         };
-        let traces: Vec<_> = self
-            .guessing()
-            .map(|line| self.trace(study, line, measure))
-            .filter(|trace| !trace.line.is_empty())
-            .collect();
+        let traces: Vec<_> = self.guessing().map(|line| self.trace(study, line, measure)).collect();
         let peak = |trace: &Trace| trace.line.iter().map(|&(_, excess)| excess).fold(0.0, f64::max);
         let bounds = traces.iter().flat_map(|trace| &trace.bounds).map(|&(_, [_, bound])| bound);
         let is_all_proved = traces.iter().all(|trace| trace.bounds.is_empty());
         let axis = excess_axis(&traces.iter().map(peak).chain(bounds).collect::<Vec<_>>(), is_all_proved);
-        (!traces.is_empty()).then(|| self.figure(study, "gap", "excess", axis, traces))
+        let has_points = traces.iter().any(|trace| !trace.line.is_empty());
+        has_points.then(|| self.figure(study, "gap", "excess", axis, traces))
     }
 
     fn time_figure(&self, study: &Study) -> Figure {
