@@ -3,12 +3,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::document::{Block, Term};
-use super::study::Study;
+use super::study::{Study, entrant};
 use crate::algo::grouping::{distinct, grouped};
+use crate::analysis::policy::{Allowance, OPTIMUM, Policy};
 use crate::bench::report_options::means;
 use crate::problem::Problem;
 use crate::solve::{Guarantee, Registry, SolverInfo};
-use crate::wording::listed;
+use crate::wording::{counted, listed};
 
 struct Description {
     problem: Problem,
@@ -27,6 +28,22 @@ pub fn condition(problem: Problem, solver: &str) -> Option<String> {
     match &built_in(&Registry::default(), problem, solver)?.guarantee {
         Guarantee::Conditional { exact_when } => Some(exact_when.clone()),
         _ => None,
+    }
+}
+
+/// `None` unless `name` is that of a policy which limits the changes of a built-in solver.
+fn describe_policy(registry: &Registry, problem: Problem, name: &str) -> Option<String> {
+    let Policy { solver, allowance, .. } = Policy::new(name, problem, registry).ok()?;
+    match allowance {
+        Allowance::AtMost(0) => Some("serves what is new, and changes nothing else (a policy)".into()),
+        Allowance::AtMost(changes) => {
+            let method = &built_in(registry, problem, &solver)?.summary;
+            Some(format!("{method} (a policy of at most {} a step)", counted(changes as usize, "change")))
+        }
+        Allowance::Every(steps) => {
+            Some(format!("solves again once in {}, and stays in between (a policy)", counted(steps as usize, "step")))
+        }
+        Allowance::Usual | Allowance::Afresh => None,
     }
 }
 
@@ -91,13 +108,16 @@ fn texts(blocks: &[Block], subject: Option<Problem>) -> BTreeMap<Option<Problem>
 impl Glossary {
     pub fn new(study: &Study) -> Self {
         let registry = Registry::default();
-        let entrants: BTreeSet<_> =
-            study.runs().map(|row| (row.summary.problem, row.summary.solver.as_str())).collect();
-        let mut entrants = Vec::from_iter(entrants);
+        let names = study
+            .runs()
+            .flat_map(|row| [row.summary.solver.as_str(), entrant(row)].map(|name| (row.summary.problem, name)));
+        // No figure names the policy that the others are measured against, but many speak of an optimum.
+        let mut entrants = distinct(names.filter(|&(_, name)| name != OPTIMUM));
         entrants.sort_by_key(|&(problem, solver)| (study.place(solver), problem));
         let mut descriptions = Vec::new();
         for (problem, solver) in entrants {
-            if let Some(text) = describe(study, &registry, problem, solver) {
+            let policy = describe_policy(&registry, problem, solver);
+            if let Some(text) = policy.or_else(|| describe(study, &registry, problem, solver)) {
                 descriptions.push(Description { problem, label: bare_label(study, solver), text });
             }
         }

@@ -160,6 +160,6 @@ fn without_retested_claims<'a>(rows: &[&'a Row]) -> Vec<&'a Row> {
 }
 
 /// The name under which figures show `row`: that of its policy, or else of its solver.
-fn entrant(row: &Row) -> &str {
+pub fn entrant(row: &Row) -> &str {
     row.step.as_ref().map_or(&row.summary.solver, |step| &step.policy)
 }

@@ -86,7 +86,7 @@ fn instances_whose_limits_change_nothing_count_once() {
     // The savings are 20%, 50% and 75%. The fourth instance repeats the first.
     assert_holds(
         &folder.read("report.md"),
-        &["On 3 instances, all proved, choosing", "48.3% over adding", "On 1 instance, the limits changed no cost"],
+        &["On 3 instances, all proved, choosing", "48.3% over adding", "leaves out 1 instance whose limits changed"],
     );
     assert_holds(&chart(&folder, "choosing-together"), &["3 instances, all proved", "over incremental | 48.3%"]);
     for table in ["choosing-together", "gap-joint", "paired-joint"] {
@@ -228,6 +228,17 @@ fn a_legend_says_which_solver_has_nothing_to_draw() {
     let folder = results.report();
     assert_holds(&chart(&folder, "cactus-plot-join"), &["auto | ilp-textbook (none)"]);
     assert_eq!(folder.read("figures/cactus-plot-join.svg").matches("#d55e00").count(), 0);
+}
+
+#[test]
+fn a_policy_is_described_by_the_changes_that_it_may_make() {
+    let folder = Folder::new();
+    let runs = "[[runs]]\nproblem = 'join'\nfamily = 'join-shared'\nsizes = [3]\nsteps = 2\n";
+    folder.write("suite.toml", format!("{runs}solvers = ['stay', 'auto:2', 'every:2']"));
+    folder.succeed("bench suite.toml --out out");
+    let terms =
+        ["**stay**: serves what is new", "(a policy of at most 2 changes a step)", "**every:2**: solves again once"];
+    assert_holds(&folder.read("out/report.md"), &terms);
 }
 
 #[test]

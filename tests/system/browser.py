@@ -410,7 +410,7 @@ class Page(unittest.TestCase):
         self.assertIn("Memory limit: 3 GiB.", self.find("#runs-and-method").get_attribute("textContent"))
         self.assertIn("top-down one greedy pass from the sinks (heuristic)", self.find("main .terms").text)
         self.open()
-        solvers = {it["name"].split()[0] for it in json.loads((REFERENCE / "setup" / "setup.json").read_text())["solvers"] if it.get("method")}
+        solvers = {it["name"].split()[0] for it in json.loads((REFERENCE / "setup" / "setup.json").read_text())["solvers"] if it.get("method")} - {"optimum"}
         script = "return [...arguments[0].querySelectorAll(arguments[1])].map(it => it.textContent)"
         described = 0
         for part in self.browser.find_elements(By.CSS_SELECTOR, "main, body > details"):

@@ -119,13 +119,8 @@ fn of_one_problem(study: &Study, problem: Problem, Ranking { entries, tally, .. 
 
 fn repeats(study: &Study) -> Option<String> {
     let count = study.questions.iter().filter(|question| question.repeats.is_some()).count();
-    (count > 0).then(|| {
-        format!(
-            "On {}, the limits changed no cost from that of an earlier instance with the same workload. Such equal \
-             instances count once wherever costs are compared.",
-            counted(count, "instance")
-        )
-    })
+    let left_out = format!("That leaves out {} whose limits changed no cost.", counted(count, "instance"));
+    (count > 0).then(|| format!("Equal instances count once wherever costs are compared. {left_out}"))
 }
 
 fn agreement(study: &Study) -> Option<String> {

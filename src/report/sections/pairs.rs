@@ -78,9 +78,9 @@ pub fn blocks(study: &Study) -> Vec<Block> {
             blocks.extend([Block::Heading(problem.to_string()), table]);
         }
     }
-    let text = "A pair is compared on all instances that both ran on, in any group. A solver wins an instance if its plan is cheaper, or if only it finds a plan. The cost ratio is the geometric mean of its \
-                cost over the other's, where both have a plan. p is the chance of so lopsided a result between equal solvers, by \
-                Wilcoxon's signed-rank test, in which a missing plan is the largest loss. Holm's p allows for the number of pairs in \
-                the table.";
+    let text = "A pair is compared on all instances that both ran on, in any group. A solver wins an instance if its plan is cheaper, \
+                or if only it finds a plan. The cost ratio is the geometric mean of its cost over the other's, where both have a plan. \
+                p is the chance of so lopsided a result between equal solvers, by Wilcoxon's signed-rank test, in which a missing plan \
+                is the largest loss. Holm's p allows for the number of pairs in the table.";
     explained(text, blocks)
 }
