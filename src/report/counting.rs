@@ -13,7 +13,7 @@ use crate::bench::row::Origin;
 use crate::wording::{counted, with_commas};
 
 /// These knobs set limits, and leave the workload as it is. Under any other knob, equal costs are a coincidence.
-const LIMIT_KNOBS: [&str; 2] = ["tightness", "deadlines"];
+const LIMIT_KNOBS: [&str; 3] = ["tightness", "headroom", "deadlines"];
 
 /// The same for generated instances that differ only in their limits.
 fn workload(question: &Question) -> Option<String> {
