@@ -40,6 +40,8 @@ pub struct Report {
     pub placed: Option<Placed>,
     pub drawing: Option<Drawing>,
     pub certificate: Option<Certificate>,
+    /// Whether the worker never got to its end.
+    pub is_cut_short: bool,
 }
 
 pub fn run(job: &Assignment, memory_limit: Option<u64>) -> Result<Report, Error> {
@@ -114,6 +116,7 @@ impl<'a> Supervisor<'a> {
             placed: None,
             drawing: None,
             certificate: None,
+            is_cut_short: false,
         };
         Self { job, memory_limit, worker, report, deadline: Deadline::after(HOUSEKEEPING), solving_since: None }
     }
@@ -199,6 +202,6 @@ impl<'a> Supervisor<'a> {
             self.report.summary.seconds = since.elapsed().as_secs_f64();
         }
         self.report.summary.note = note;
-        Report { ended, ..self.report }
+        Report { ended, is_cut_short: true, ..self.report }
     }
 }
