@@ -120,6 +120,7 @@ worst: build
 
 library: build
 	$(PYTHON) scripts/library.py target/release/streamgrid
+	$(PYTHON) scripts/records.py target/release/streamgrid $(RECORDS)
 
 certify: build
 	$(PYTHON) scripts/certify.py target/release/streamgrid $(CERTIFY)

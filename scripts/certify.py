@@ -21,6 +21,7 @@ import library
 
 SHELF_SECONDS = 60.0
 FOLDER_SECONDS = 10.0
+SECOND_TRY = 10
 # Exit status 1 is an answer too: there is no plan, or the certificate does not hold.
 ANSWERED = (0, 1)
 CERTIFIED = ("optimal", "infeasible")
@@ -94,16 +95,12 @@ def run(program: str, *words: object) -> tuple[subprocess.CompletedProcess[str],
     return done, time.perf_counter() - started
 
 
-def is_above(bound: float, cost: float) -> bool:
-    return bound > cost * (1 + library.TOLERANCE)
-
-
 def hold_to_stored(case: Case, verdict: dict[str, Any]) -> None:
     bound = math.inf if verdict["certified_infeasible"] else verdict["certified_bound"]
-    if bound is not None and is_above(bound, case.cost):
+    if bound is not None and library.is_above(bound, case.cost):
         raise Failure(f"the certified bound {bound} is above the stored cost {case.cost}")
     cost = verdict.get("cost")
-    if cost is not None and is_above(case.bound, cost):
+    if cost is not None and library.is_above(case.bound, cost):
         raise Failure(f"a plan costs {cost}, which is below the stored bound {case.bound}")
 
 
@@ -144,8 +141,16 @@ def certify(case: Case, program: str, seconds: float, out: pathlib.Path) -> Resu
     except Failure as failure:
         result.status = "FAULT"
         result.fault = str(failure)
-    if case.is_marked and result.status not in CERTIFIED and not result.fault:
-        result.fault = "it is marked as certified, but was not"
+    return result
+
+
+def certify_as_marked(case: Case, program: str, seconds: float, out: pathlib.Path) -> Result:
+    """A mark does not depend on the speed of the machine, so a marked entry gets a second, longer try."""
+    for patience in (1, SECOND_TRY):
+        result = certify(case, program, patience * seconds, out)
+        if not case.is_marked or result.status in CERTIFIED or result.fault:
+            return result
+    result.fault = "it is marked as certified, but was not"
     return result
 
 
@@ -184,7 +189,7 @@ def mark(file: pathlib.Path, results: list[Result]) -> None:
         shelf = json.loads(version.read_text())
         for entry in shelf["instances"]:
             # An open entry must first get its optimum from `make library`.
-            if identity(entry) in certified and entry["bound"] >= entry["cost"] * (1 - library.TOLERANCE / 2):
+            if identity(entry) in certified and library.is_proved(entry):
                 entry["certified"] = True
         library.save(shelf, version)
 
@@ -211,7 +216,7 @@ def certify_all(file: pathlib.Path, arguments: argparse.Namespace) -> list[Resul
     print_line(f"{name}, {seconds:g} s each", "problem", "certified", ["solve (s)", "check (s)", "bytes"])
     results = []
     for case in cases:
-        result = certify(case, arguments.program, seconds, out)
+        result = certify_as_marked(case, arguments.program, seconds, out)
         print_line(case.name, case.problem, result.status, figures_of([result]), result.fault or result.note)
         results.append(result)
     print_totals(results)

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Fills in, and improves, the hash, best cost and best bound of each instance of instances/library.
+"""Fills in the hash, cost and bound of each new instance of instances/library. records.py improves them.
 
 Usage: library.py PROGRAM [SECONDS_EACH] [SHELF ...]
 """
@@ -20,6 +20,14 @@ def latest() -> dict[str, pathlib.Path]:
     return {file.stem.rsplit("-", 1)[0]: file for file in shelves}
 
 
+def is_above(figure: float, other: float) -> bool:
+    return figure > other * (1 + TOLERANCE)
+
+
+def is_proved(entry: dict) -> bool:
+    return entry["bound"] >= entry["cost"] * (1 - TOLERANCE / 2)
+
+
 def save(shelf: dict, file: pathlib.Path) -> None:
     lines = ",\n".join(f" {json.dumps(entry)}" for entry in shelf["instances"])
     file.write_text(f'{{"name": "{shelf["name"]}", "version": {shelf["version"]}, "instances": [\n{lines}\n]}}\n')
@@ -38,17 +46,13 @@ def generate(entry: dict, program: str, path: pathlib.Path) -> tuple[list[str], 
 
 def refresh(entry: dict, program: str, seconds: str, path: pathlib.Path) -> None:
     recipe, digest = generate(entry, program, path)
-    if entry["hash"] and entry["bound"] >= entry["cost"] * (1 - TOLERANCE / 2):
+    if entry["hash"]:
         return
     command = [program, "solve", path, "--problem", entry["problem"], "--time-limit", seconds, "--json"]
     answer = json.loads(subprocess.run(command, stdout=subprocess.PIPE).stdout)
     if answer["cost"] is None:
         sys.exit(f"{recipe} has no plan as {entry['problem']}: {answer['note']}")
-    cost = min(answer["cost"], entry["cost"]) if entry["hash"] else answer["cost"]
-    bound = max(answer["bound"] or 0, entry["bound"])
-    if bound > cost * (1 + TOLERANCE):
-        sys.exit(f"{recipe} as {entry['problem']}: the bound {bound} is above the cost {cost}")
-    entry.update(hash=digest, cost=cost, bound=bound)
+    entry.update(hash=digest, cost=answer["cost"], bound=answer["bound"] or 0)
     print(entry["problem"], *recipe, answer["status"], f"{answer['seconds']:.2f} s", flush=True)
 
 

@@ -138,6 +138,45 @@ fn the_tightest_instances_are_feasible_and_their_limits_bind() {
 }
 
 #[test]
+fn less_headroom_never_costs_less_and_mostly_costs_more() {
+    for family in ROUTED_FAMILIES {
+        let problem = if family == "placement-dag" { Placement } else { Joint };
+        let mut dearer = 0;
+        for (seed, topology) in (1..).zip(["plane", "scale-free", "transit-stub", "sparse"]) {
+            let optimum = |headroom: &str| {
+                let deadlines = ["0", "0.5"][seed as usize % 2];
+                let knobs = [("topology", topology), ("headroom", headroom), ("deadlines", deadlines)];
+                proved_by("auto", &instance(&document(family, 3, seed, &knobs)), problem)
+            };
+            let optima = ["100", "1", "0.6", "0.3", "0.1"].map(optimum);
+            assert!(optima[4].is_finite() && optima.is_sorted_by(|a, b| a < b || same(*a, *b)), "{family}: {optima:?}");
+            dearer += usize::from(!same(optima[0], optima[4]));
+        }
+        assert!(dearer >= 3, "{family}: {dearer}");
+    }
+}
+
+#[test]
+fn scaled_rates_fill_the_links_that_a_network_states() {
+    let folder = Folder::new();
+    let link =
+        |from: &str, to: &str, latency: u32| json!({"from": from, "to": to, "latency": latency, "bandwidth": 1e9});
+    let links = [link("a", "b", 1), link("b", "c", 1), link("a", "c", 5)];
+    let network = json!({"nodes": [{"id": "a"}, {"id": "b"}, {"id": "c"}], "links": links});
+    folder.write("net.json", json!({"format": "streamgrid/1", "network": network}));
+    let cost = |scale: f64| {
+        folder
+            .succeed(&format!("generate placement-dag --size 4 --network net.json --rate-scale {scale} --out i.json"));
+        folder.run("solve i.json --problem placement --json").json()["cost"].as_f64()
+    };
+    assert!(same(cost(8.0).unwrap(), 8.0 * cost(1.0).unwrap()) && cost(1.0) > Some(0.0));
+    assert_eq!(cost(1e9), None);
+    folder.refuse("generate placement-fog --size 9 --rate-scale 2 --out i.json", &["rate-scale", "another network"]);
+    folder.refuse("generate joint-mixed --size 4 --headroom 1 --tightness 1 --out i.json", &["headroom", "give one"]);
+    folder.refuse("generate joint-mixed --size 4 --headroom 0 --out i.json", &["headroom", "between 0.1 and 100"]);
+}
+
+#[test]
 fn the_joint_families_reward_rewriting_and_overlap() {
     for family in &ROUTED_FAMILIES[..3] {
         let instance = Recipe::new(*family, 5, 1).instance().unwrap();
@@ -211,32 +250,48 @@ fn tightness_sets_limits_on_the_users_network_and_keeps_those_that_it_states() {
     folder.refuse("generate placement-dag --size 4 --steps 3 --out t.json", &["no queries that could come and go"]);
 }
 
-/// Another test generates the latest version, and so every instance of the first.
+fn library_entries(shelf: &str) -> Vec<Value> {
+    let text = std::fs::read_to_string(in_project(&format!("instances/library/{shelf}.json"))).unwrap();
+    serde_json::from_value(serde_json::from_str::<Value>(&text).unwrap()["instances"].take()).unwrap()
+}
+
+fn is_proved(entry: &Value) -> bool {
+    same(entry["cost"].as_f64().unwrap(), entry["bound"].as_f64().unwrap())
+}
+
 #[test]
-fn the_first_version_of_the_library_is_unchanged_and_lies_within_the_second() {
-    for (shelf, released) in
-        [("smoke", "be3f5a7dfc6ee3da"), ("standard", "457f2a5f25b14d3c"), ("hard", "5782d8e696ae4680")]
+fn each_record_that_is_not_proved_has_its_plan() {
+    let open: Vec<_> = library_entries("hard-2").into_iter().filter(|entry| !is_proved(entry)).collect();
+    assert!(!open.is_empty());
+    for entry in open {
+        let text = |key: &str| entry[key].as_str().unwrap();
+        let number = |key: &str| entry[key].as_u64().unwrap();
+        let mut recipe = Recipe::new(text("family"), number("size") as usize, number("seed"));
+        for (knob, value) in entry["knobs"].as_object().unwrap() {
+            recipe = recipe.with(knob, &value.to_string()).unwrap();
+        }
+        let instance = recipe.instance().unwrap();
+        let path = in_project(&format!("instances/library/plans/{}.{}.json", text("hash"), text("problem")));
+        let cost = streamgrid::check(&instance, &streamgrid::Plan::load(&instance, path).unwrap()).unwrap().cost;
+        assert!(same(cost.unwrap(), entry["cost"].as_f64().unwrap()), "{entry}");
+    }
+}
+
+/// Another test generates each instance, and holds it to its hash.
+#[test]
+fn the_released_versions_of_the_library_keep_their_instances_and_agree_on_their_records() {
+    for (shelf, first_count, released) in
+        [("smoke", 21, "3bf3a2bf278e7ac8"), ("standard", 87, "065caca25cb717ab"), ("hard", 22, "f60eb35e2f9dd409")]
     {
-        let [first, second] = [1, 2]
-            .map(|version| std::fs::read(in_project(&format!("instances/library/{shelf}-{version}.json"))).unwrap());
-        // An optimum may be certified after its release.
-        let unmarked = String::from_utf8_lossy(&first).replace(", \"certified\": true", "");
-        assert_eq!(
-            Sha256::digest(unmarked).iter().take(8).map(|byte| format!("{byte:02x}")).collect::<String>(),
-            released
-        );
-        let [first, second] =
-            [first, second].map(|bytes| serde_json::from_slice::<Value>(&bytes).unwrap()["instances"].take());
-        let (first, second) = (first.as_array().unwrap(), second.as_array().unwrap());
-        for (old, new) in first.iter().zip(second) {
-            assert!(
-                ["problem", "family", "size", "seed", "knobs", "hash"].iter().all(|&key| old[key] == new[key]),
-                "{old}"
-            );
+        let [first, second] = [1, 2].map(|version| library_entries(&format!("{shelf}-{version}")));
+        let listed: String = second.iter().map(|entry| format!("{}{}", entry["problem"], entry["hash"])).collect();
+        let digest: String = Sha256::digest(listed).iter().take(8).map(|byte| format!("{byte:02x}")).collect();
+        assert_eq!((first.len(), digest.as_str()), (first_count, released));
+        for (old, new) in first.iter().zip(&second) {
+            assert_eq!(old, new);
         }
         assert!(second[first.len()..].iter().any(|entry| entry["problem"] == "joint"));
-        let is_proved = |entry: &Value| same(entry["cost"].as_f64().unwrap(), entry["bound"].as_f64().unwrap());
         assert!(shelf == "hard" || second.iter().all(is_proved), "{shelf}");
-        assert!(first.iter().chain(second).filter(|entry| entry["certified"] == true).all(is_proved), "{shelf}");
+        assert!(second.iter().filter(|entry| entry["certified"] == true).all(is_proved), "{shelf}");
     }
 }
