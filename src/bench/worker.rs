@@ -128,7 +128,7 @@ fn draw_kept_plan(job: &Assignment) -> Result<Done, Error> {
     let plan = job.plan.as_ref().map(|path| Plan::load(&instance, path)).transpose()?;
     let (drawing, cost) = plan.and_then(|plan| small_drawing(&instance, &plan)).unzip();
     let summary = Summary { cost: cost.flatten(), ..Summary::unknown(job.problem, &job.solver) };
-    Ok(Done { summary, crashed: false, peak_memory: None, cpu_seconds: 0.0, placed: None, drawing })
+    Ok(Done { certificate: None, summary, crashed: false, peak_memory: None, cpu_seconds: 0.0, placed: None, drawing })
 }
 
 fn attempt(job: &Assignment, mut registry: Registry, send: &(dyn Fn(Message) + Sync)) -> Result<Done, Error> {
