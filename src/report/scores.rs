@@ -69,7 +69,8 @@ pub struct Score {
     pub without_plan: usize,
     /// The geometric mean of cost / reference, less 1. An instance counts once, however many seeds ran on it.
     pub excess: Option<Estimate>,
-    /// The same with the bound in place of each unproved cost. `None` if all are proved, and infinite if one has no bound.
+    /// The same with the bound in place of each unproved cost. `None` if all its plans are of proved instances, and
+    /// infinite if one has no bound.
     pub over_bound: Option<f64>,
     pub median: Option<f64>,
     pub worst: Option<f64>,
@@ -84,10 +85,13 @@ impl Score {
         let mut logarithms = Vec::new();
         let mut over_bounds = Vec::new();
         let mut optimal = 0;
+        let mut has_unproved_plan = false;
         for attempt in attempts {
             let excesses = attempt.excesses(Reference::excess);
             if attempt.question.is_proved() {
                 optimal += excesses.iter().filter(|&&excess| excess == 0.0).count();
+            } else {
+                has_unproved_plan |= !excesses.is_empty();
             }
             logarithms.extend(shifted_mean(&excesses).map(f64::ln_1p));
             over_bounds.extend(shifted_mean(&attempt.excesses(Reference::excess_over_bound)));
@@ -99,7 +103,7 @@ impl Score {
             optimal,
             without_plan: runs - per_run.len(),
             excess: Estimate::of(&logarithms).map(|estimate| estimate.map(|logarithm| logarithm.exp_m1().max(0.0))),
-            over_bound: shifted_mean(&over_bounds).filter(|_| !tally.is_all_proved()),
+            over_bound: shifted_mean(&over_bounds).filter(|_| has_unproved_plan),
             median: median(&per_run),
             worst: largest(&per_run),
         }

@@ -5,6 +5,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::dual::Lemma;
 use super::master::is_cover;
+use crate::algo::max_flow::FlowNetwork;
 use crate::algo::sorted_set;
 use crate::certificate::model::{Program, Vertex};
 use crate::certificate::premises::Measure;
@@ -14,6 +15,7 @@ const WORTH_ADDING: f64 = 1.0 - 1e-4;
 /// A set is grown while its pieces add up to less than this, and up to so many members.
 const WORTH_GROWING: f64 = 2.5;
 const LARGEST_SET: usize = 40;
+const LEAST_GAIN: f64 = 1e-6;
 /// All queries together get so many rows for their bare cells in one round, and each at least two.
 const BARE_CELLS: usize = 200;
 
@@ -34,6 +36,14 @@ impl Supply {
     fn is_within(&self, other: &Self) -> bool {
         self.from_holders <= other.from_holders && self.from_queries.iter().all(|own| other.from_queries.contains(own))
     }
+}
+
+#[derive(Clone)]
+struct Cluster {
+    /// By goal.
+    is_member: Vec<bool>,
+    /// Of the pieces that bring the members' weakest cells from outside.
+    total: f64,
 }
 
 struct Support<'p> {
@@ -102,22 +112,26 @@ impl<'p> Support<'p> {
         cells.min_by(|a, b| a.1.total_cmp(&b.1)).expect("a member has a cell")
     }
 
-    /// Greedily from `seed`. Returns the most violated set on the way, with its cells.
-    fn grow(&self, seed: usize) -> Option<Vec<(usize, Vertex)>> {
+    fn cluster(&self, is_member: Vec<bool>) -> Cluster {
+        let members = (0..is_member.len()).filter(|&goal| is_member[goal]);
+        let total = members.map(|goal| self.weakest(goal, &is_member).1).sum();
+        Cluster { is_member, total }
+    }
+
+    /// Greedily from `seed`. Returns the set with the least total on the way.
+    fn grow(&self, seed: usize) -> Cluster {
         let mut is_member = vec![false; self.supplies.len()];
         let mut members = Vec::new();
-        let mut best = None;
-        let mut least = WORTH_ADDING;
-        let mut next = Some((seed, 1.0));
+        let mut best = Cluster { is_member: Vec::new(), total: f64::INFINITY };
+        let mut next = Some((seed, WORTH_GROWING));
         while let Some((joining, total)) =
-            next.filter(|&(_, total)| total < WORTH_GROWING && members.len() < LARGEST_SET)
+            next.filter(|&(_, total)| total <= WORTH_GROWING && members.len() < LARGEST_SET)
         {
             members.push(joining);
             is_member[joining] = true;
-            if total < least {
-                least = total;
-                best = Some(sorted_set(members.iter().map(|&goal| (goal, self.weakest(goal, &is_member).0.cell))));
-            } else if best.is_some() {
+            if total < best.total {
+                best = Cluster { is_member: is_member.clone(), total };
+            } else if best.total < WORTH_ADDING {
                 break;
             }
             let senders = members.iter().flat_map(|&goal| &self.supplies[goal]).flat_map(|supply| &supply.from_queries);
@@ -133,6 +147,38 @@ impl<'p> Support<'p> {
         }
         best
     }
+
+    /// Each query takes its weakest cell for the set `is_member`. For those cells, a least cut is the best set with `seed`.
+    fn recut(&self, seed: usize, is_member: &[bool]) -> Option<Cluster> {
+        let holders = self.supplies.len();
+        let mut network = FlowNetwork::new(holders + 1);
+        for goal in 0..holders {
+            if self.supplies[goal].is_empty() {
+                network.add(holders, goal, WORTH_GROWING);
+                continue;
+            }
+            let (supply, _) = self.weakest(goal, is_member);
+            network.add(holders, goal, supply.from_holders);
+            for &(sender, value) in &supply.from_queries {
+                network.add(sender, goal, value);
+            }
+        }
+        let mut is_member = vec![false; holders];
+        for goal in network.cut_below(holders, seed, WORTH_GROWING)? {
+            is_member[goal] = true;
+        }
+        Some(self.cluster(is_member))
+    }
+
+    /// Chooses cells and sets in turn, for as long as that lowers the total. Returns a violated set with its cells.
+    fn polish(&self, seed: usize, mut best: Cluster) -> Option<Vec<(usize, Vertex)>> {
+        while let Some(better) = self.recut(seed, &best.is_member).filter(|next| next.total < best.total - LEAST_GAIN) {
+            best = better;
+        }
+        let members = (0..best.is_member.len()).filter(|&goal| best.is_member[goal]);
+        (best.total < WORTH_ADDING)
+            .then(|| members.map(|goal| (goal, self.weakest(goal, &best.is_member).0.cell)).collect())
+    }
 }
 
 pub fn separate(program: &Program, values: &[f64]) -> Vec<Lemma> {
@@ -147,7 +193,10 @@ pub fn separate(program: &Program, values: &[f64]) -> Vec<Lemma> {
     support.drop_implied_cells();
     let mut seen = FxHashSet::default();
     let seeds = (0..program.goals.len()).filter(|&goal| !support.supplies[goal].is_empty());
-    let sets = seeds.filter_map(|seed| support.grow(seed)).filter(|cells| seen.insert(cells.clone()));
+    let everyone = Cluster { is_member: vec![true; program.goals.len()], total: f64::INFINITY };
+    // Growth finds the small sets, and shrinking from all queries the large ones.
+    let of_seed = |seed: usize| [support.grow(seed), everyone.clone()].map(|start| support.polish(seed, start));
+    let sets = seeds.flat_map(of_seed).flatten().filter(|cells| seen.insert(cells.clone()));
     rows.extend(sets.filter_map(|cells| support.row(&cells)));
     rows
 }

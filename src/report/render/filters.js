@@ -18,12 +18,14 @@ function wordsIn(text) {
   return text.toLowerCase().replace(/(?<=\d),(?=\d{3})/g, "").split(/[\s,;]+/).filter(Boolean);
 }
 
-/** A test for those of `items` that hold each word. One that is a whole name in any of them must be whole. */
+/** A test for those of `items` that hold each word. The closest kind of match that any of them has counts. */
 function wordMatcher(filter, items) {
   const wordsOf = (item) => (item.words ??= wordsIn(item.text));
   const tests = wordsIn(filter).map((word) => {
     const isWholeIn = (item) => wordsOf(item).includes(word);
-    return items.some(isWholeIn) ? isWholeIn : (item) => wordsOf(item).some((own) => own.includes(word));
+    const isPartIn = (item) => wordsOf(item).some((own) => own.split(/[-/.=]/).includes(word));
+    const isAnywhereIn = (item) => wordsOf(item).some((own) => own.includes(word));
+    return [isWholeIn, isPartIn].find((passes) => items.some(passes)) ?? isAnywhereIn;
   });
   return (item) => tests.every((passes) => passes(item));
 }

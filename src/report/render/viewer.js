@@ -49,10 +49,13 @@ function enlivenViewer(viewer) {
     classList.remove("upright");
     classList.toggle("upright", fittingScale() < READABLE_SCALE);
     zoom(Math.max(fittingScale(), READABLE_SCALE));
-    // The corners of a drawing are often empty.
-    for (const pane of panes()) {
-      pane.scrollTo((pane.scrollWidth - pane.clientWidth) / 2, (pane.scrollHeight - pane.clientHeight) / 2);
-    }
+    // Much of a drawing is empty, so it opens on its first box. The other pane follows.
+    const [pane] = panes();
+    const box = pane.querySelector("g:has(> title) rect")?.getBoundingClientRect();
+    if (!box) return;
+    const frame = pane.getBoundingClientRect();
+    const offset = (start, size) => box[start] + box[size] / 2 - frame[start] - frame[size] / 2;
+    pane.scrollBy(offset("left", "width"), offset("top", "height"));
   }
 
   const actions = {

@@ -2,6 +2,7 @@
 
 use super::classes::{self, TABLE_2};
 use super::{joint, pairs, runs, solvers};
+use crate::algo::grouping::distinct;
 use crate::bench::row::Ended;
 use crate::problem::Problem;
 use crate::report::counting::Tally;
@@ -49,7 +50,8 @@ fn reach(study: &Study) -> Option<String> {
     }
     let (_, size) = easy.into_iter().min()?;
     let lapses = if lapses.is_empty() { String::new() } else { format!(" (but {})", lapses.join("; ")) };
-    let mut finding = format!("The problems in P were proved optimal for {size} or more{lapses}.");
+    let mut finding =
+        format!("Of the five problems of Mukherjee et al., those in P were proved optimal for {size} or more{lapses}.");
     if !hard.is_empty() {
         finding += &format!(" The NP-hard ones reached {}.", listed(&hard));
     }
@@ -118,7 +120,8 @@ fn of_one_problem(study: &Study, problem: Problem, Ranking { entries, tally, .. 
 }
 
 fn repeats(study: &Study) -> Option<String> {
-    let count = study.questions.iter().filter(|question| question.repeats.is_some()).count();
+    let repeats = study.questions.iter().filter(|question| question.repeats.is_some());
+    let count = distinct(repeats.map(|question| question.instance_key())).len();
     let left_out = format!("That leaves out {} whose limits changed no cost.", counted(count, "instance"));
     (count > 0).then(|| format!("Equal instances count once wherever costs are compared. {left_out}"))
 }

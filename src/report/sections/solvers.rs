@@ -119,7 +119,9 @@ fn contests<'a>(study: &Study<'a>, problem: Problem, dropouts: &Dropouts<'a>) ->
     let mut contests = Vec::new();
     for goal in [Goal::Proof, Goal::BestPlan] {
         let mut by_solvers = Vec::new();
-        for question in study.of(problem).filter(|question| goal == Goal::Proof || question.cost.is_some()) {
+        let counts =
+            |question: &&Question| goal == Goal::Proof || (question.cost.is_some() && question.repeats.is_none());
+        for question in study.of(problem).filter(counts) {
             let (solvers, trials): (Vec<_>, Vec<_>) = trials(question, goal, dropouts).into_iter().unzip();
             if !solvers.is_empty() {
                 by_solvers.push((solvers, (question, trials)));
@@ -153,7 +155,7 @@ pub fn blocks(study: &Study) -> Vec<Block> {
         let rows = contests.iter().zip(1..).flat_map(|(contest, group)| contest.table_rows(study, group));
         blocks.extend(Block::table(format!("speed {problem}"), &headings, rows.collect()));
     }
-    let text = "A group is the instances that the same solvers ran on. An exact solver's goal is a proof, and a heuristic's is the best \
+    let text = "A group is the instances that the same solvers ran on, and its number holds for this section alone. An exact solver's goal is a proof, and a heuristic's is the best \
                 plan known. The shifted mean is the geometric mean of time + 1 s, less 1 s. An exact run that misses its goal, or that a \
                 frontier skipped, counts there as its time limit, so the mean is then a lower bound. PAR2 is the plain mean in which such \
                 a run counts as twice its limit. Times under 1 ms tie for the fastest. Of several seeds, the median counts.";
