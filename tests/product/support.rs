@@ -107,7 +107,11 @@ pub fn hold_certificates(instance: &Instance, problem: Problem, optimum: f64) {
         if optimum.is_finite() { &[1.001 * optimum + f64::MIN_POSITIVE, f64::INFINITY][..] } else { &[] };
     for &target in beyond_optimum {
         let beyond = certified_toward(instance, problem, target);
-        assert!(beyond <= optimum * (1.0 + 1e-9), "{:?} as {problem}: {beyond} is above {optimum}", instance.name());
+        assert!(
+            beyond < optimum || same(beyond, optimum),
+            "{:?} as {problem}: {beyond} is above {optimum}",
+            instance.name()
+        );
     }
 }
 
