@@ -66,6 +66,15 @@ pub fn once<T, K: Ord>(items: impl IntoIterator<Item = T>, identity: impl Fn(&T)
     items.into_iter().filter(|item| seen.insert(identity(item))).collect()
 }
 
+/// Whether two instances have one workload, and each pair of costs is the same. A figure that rests on those costs alone counts
+/// them once, whatever the limits do to other solvers.
+pub fn are_equal_in(questions: [&Question; 2], costs: impl IntoIterator<Item = (f64, f64)>) -> bool {
+    let finite = |cost: f64| cost.is_finite().then_some(cost);
+    let [first, second] = questions;
+    costs.into_iter().all(|(own, other)| are_same(finite(own), finite(other)))
+        && workload(first).is_some_and(|own| Some(own) == workload(second))
+}
+
 /// The instances behind a figure.
 #[derive(Clone, Copy, Default)]
 pub struct Tally {

@@ -101,6 +101,21 @@ fn instances_whose_limits_change_nothing_count_once() {
 }
 
 #[test]
+fn a_limit_that_hinders_only_another_heuristic_does_not_count_a_saving_twice() {
+    let mut results = Results::new("joint");
+    for (tightness, other_cost) in [(0, 160.0), (1, 170.0)] {
+        let instance = format!("i-{tightness}");
+        let generated = origin(4, 1, json!({"tightness": tightness}));
+        results.search(&instance, 100.0, 100.0)["generated"] = generated.clone();
+        for (solver, cost) in [("incremental", 125.0), ("mine", other_cost)] {
+            results.guess(&instance, solver, cost)["generated"] = generated.clone();
+        }
+    }
+    let table = records(&results.report(), "tables/choosing-together.csv");
+    assert_eq!(columns(&table, ["against", "instances"]), ["mine 2", "incremental 1"]);
+}
+
+#[test]
 fn a_saving_over_a_users_method_is_labelled_as_autos() {
     let folder = workloads("overlap", 200.0);
     assert_holds(&chart(&folder, "choosing-together"), &["auto saves", "over mine | 37.5%", "mean saving of auto (%)"]);

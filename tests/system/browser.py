@@ -215,10 +215,10 @@ class Page(unittest.TestCase):
         lines = [made_up_row(it) for it in range(80)]
         lines[12] |= {"status": "feasible", "bound": 900, "gap": 0.1, "ended": "timeout", "seconds": 2.1}
         table = self.open_instances(self.report_on(lines))
-        table.find_element(By.CSS_SELECTOR, "[aria-label='Filter by Instance']").send_keys("1")
+        table.find_element(By.CSS_SELECTOR, "[aria-label='Filter by Instance']").send_keys("e-1")
         table.find_element(By.CSS_SELECTOR, "[aria-label='Filter by Best cost']").send_keys("<1,012")
         self.assertEqual(self.column(table, 0), ["case-1", "case-10", "case-11"])
-        table.find_element(By.CSS_SELECTOR, "[aria-label='Filter by Instance']").send_keys("\b")
+        table.find_element(By.CSS_SELECTOR, "[aria-label='Filter by Instance']").send_keys("\b" * 3)
         table.find_element(By.NAME, "unproved").click()
         self.assertEqual(self.column(table, 0), ["case-3"])
         stopped = self.find("#table-timed-out")
@@ -240,12 +240,14 @@ class Page(unittest.TestCase):
     def test_every_instance_with_a_drawing_has_a_link_that_opens_it(self) -> None:
         table = self.open_instances()
         table.find_element(By.NAME, "drawn").click()
-        links = self.browser.execute_script("return [...arguments[0].querySelectorAll('tbody a')].map(it => it.hash)", table)
+        links = self.browser.execute_script("return [...arguments[0].querySelectorAll('tbody a')].map(it => it.getAttribute('href'))", table)
         saved = rows(REFERENCE / "results.jsonl")
         drawn = {(row["problem"], row["instance_hash"]) for row in saved if "drawing" in row}
         self.assertEqual(len(set(links)), len(drawn))
         script = "return arguments[0].every(it => document.querySelector(it).content.querySelector('svg'))"
-        self.assertTrue(self.browser.execute_script(script, links))
+        self.assertTrue(self.browser.execute_script(script, [link for link in links if link.startswith("#")]))
+        for link in links:
+            self.assertTrue(link.startswith("#") or "<svg" in (REFERENCE / link).read_text(encoding="utf-8"), link)
         self.assertEqual(table.find_element(By.CSS_SELECTOR, "tbody a").value_of_css_property("text-decoration-line"), "underline")
 
     def test_a_table_sorts_by_number_and_filters(self) -> None:
@@ -260,12 +262,14 @@ class Page(unittest.TestCase):
 
     def test_an_instance_opens_to_its_heuristic_beside_its_optimum(self) -> None:
         table = self.open_instances()
-        table.find_element(By.TAG_NAME, "input").send_keys("worst project-relayed mst-overlay.json")
-        table.find_element(By.CSS_SELECTOR, "tbody a").click()
+        table.find_element(By.TAG_NAME, "input").send_keys("select-composable select-boxes-30-1 overlap=0.8")
+        link = table.find_element(By.CSS_SELECTOR, "tbody a")
+        address = link.get_dom_attribute("href")
+        link.click()
         dialog = self.find("dialog")
         self.eventually(dialog.is_displayed)
         self.assertRegex(dialog.text, r"(?s)optimal.*above")
-        address = "#plans-project-relayed-worst-project-relayed-mst-overlay"
+        self.assertTrue(address.startswith("#plans-select-composable-select-boxes-30-1"))
         self.assertTrue(self.browser.current_url.endswith(address))
         self.browser.back()
         self.eventually(lambda: not dialog.is_displayed())

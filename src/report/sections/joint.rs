@@ -8,7 +8,7 @@ use crate::problem::Problem;
 use crate::report::cell::{Cell, NONE, cells};
 use crate::report::chart::Axis;
 use crate::report::chart::dots::{Dot, DotChart, DotGroup};
-use crate::report::counting::{Tally, once};
+use crate::report::counting::{Tally, are_equal_in};
 use crate::report::document::{Block, explained};
 use crate::report::question::{Question, by_source};
 use crate::report::scores::Attempt;
@@ -29,8 +29,8 @@ const IN_TURN: [(&str, &str); 2] = [
 #[derive(Clone, Copy)]
 struct Comparison<'a> {
     question: &'a Question<'a>,
-    /// The instance that the other way solved: the same, or that under `placement`, where other limits may bind.
-    solved: &'a Question<'a>,
+    /// Of `auto`, and of the other way.
+    costs: [f64; 2],
     /// Negative if the other way is cheaper, and `None` if it has no plan.
     saved: Option<f64>,
 }
@@ -61,6 +61,16 @@ impl Rival<'_> {
     }
 }
 
+fn without_repeats(comparisons: Vec<Comparison>) -> Vec<Comparison> {
+    let mut kept = Vec::<Comparison>::new();
+    for new in comparisons {
+        if !kept.iter().any(|old| are_equal_in([old.question, new.question], old.costs.into_iter().zip(new.costs))) {
+            kept.push(new);
+        }
+    }
+    kept
+}
+
 /// Those of a group ran on the same instances.
 fn rivals<'a>(study: &'a Study) -> Vec<Vec<Rival<'a>>> {
     let as_written: BTreeMap<_, _> =
@@ -75,18 +85,19 @@ fn rivals<'a>(study: &'a Study) -> Vec<Vec<Rival<'a>>> {
         if let Some(&placed) = as_written.get(question.instance_key())
             && placed.is_proved()
         {
-            others.push((AS_WRITTEN, placed, placed.optimum.unwrap_or(f64::INFINITY)));
+            others.push((AS_WRITTEN, placed.optimum.unwrap_or(f64::INFINITY)));
         }
-        others.extend(Attempt::guesses(question).map(|attempt| (attempt.solver, question, attempt.cost())));
-        for (name, solved, cost) in others {
+        others.extend(Attempt::guesses(question).map(|attempt| (attempt.solver, attempt.cost())));
+        for (name, cost) in others {
             let saved = if cost >= together { saving(together, cost) } else { -saving(cost, together) };
-            all.push((name, Comparison { question, solved, saved: cost.is_finite().then_some(saved) }));
+            all.push((
+                name,
+                Comparison { question, costs: [together, cost], saved: cost.is_finite().then_some(saved) },
+            ));
         }
     }
-    let rivals = by_key(all).into_iter().map(|(name, comparisons)| Rival {
-        name,
-        comparisons: once(comparisons, |comparison| (comparison.question.identity(), comparison.solved.identity())),
-    });
+    let rivals =
+        by_key(all).into_iter().map(|(name, comparisons)| Rival { name, comparisons: without_repeats(comparisons) });
     let instances = |rival: &Rival<'a>| Vec::from_iter(rival.comparisons.iter().map(|it| it.question.instance_key()));
     let mut groups: Vec<_> = grouped(rivals, instances).into_iter().map(|(_, rivals)| rivals).collect();
     groups.sort_by_key(|rivals| std::cmp::Reverse(rivals[0].comparisons.len()));
