@@ -268,6 +268,7 @@ class Page(unittest.TestCase):
         link.click()
         dialog = self.find("dialog")
         self.eventually(dialog.is_displayed)
+        dialog.find_element(By.TAG_NAME, "select").send_keys("no-sharing")
         self.assertRegex(dialog.text, r"(?s)optimal.*above")
         self.assertTrue(address.startswith("#plans-select-composable-select-boxes-30-1"))
         self.assertTrue(self.browser.current_url.endswith(address))
